@@ -1,0 +1,211 @@
+#pragma once
+
+#include <cudaxx/error.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <iosfwd>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+/// Controls of the emulator, for any test framework. They act on the whole process.
+///
+/// On another backend a control fails with `Errc::not_supported`, and a list is empty.
+namespace cudaxx::testing::emulator {
+
+/// Whether `CUDAXX_BACKEND` chose the emulator, and it loaded.
+CUDAXX_EXPORT bool active();
+
+/// Undoes every control: settings, planned faults, lost contexts, hidden symbols and stand-ins. Forgets the logs and
+/// the races. Fails with `Errc::invalid_argument`, keeping only the number of devices, if an added one is still in use.
+CUDAXX_EXPORT Result<void> reset();
+
+/// Sets the number of devices, from 0 to 64. Fails with `Errc::invalid_argument` if that removes one that is in use.
+CUDAXX_EXPORT Result<void> set_device_count(int count);
+
+/// Sets each device's memory; the default is 8 GiB.
+CUDAXX_EXPORT Result<void> set_device_memory(std::size_t bytes);
+
+/// Sets whether devices have memory pools. Call it while no context is live.
+CUDAXX_EXPORT Result<void> set_memory_pools(bool supported);
+
+/// Sets whether devices can be given access to each other's memory.
+CUDAXX_EXPORT Result<void> set_peer_access(bool supported);
+
+/// Makes the `n`th vendor call from now fail, once; 1 is the next.
+///
+/// `status` is a number of the library that the call belongs to. 0 means `CUDA_ERROR_UNKNOWN` or
+/// `CUBLAS_STATUS_INTERNAL_ERROR`. A call that gives something back or waits takes effect before it fails; any other
+/// does nothing. The calls that name a status are never counted.
+CUDAXX_EXPORT Result<void> fail_nth_call(std::uint64_t n, int status = 0);
+
+/// Makes the next call of `name` fail, once, as `fail_nth_call` does. The suffixes `_v2` and `_64` may be left out.
+/// A name that the emulator does not export is `Errc::invalid_argument`.
+CUDAXX_EXPORT Result<void> fail_call(std::string_view name, int status = 0);
+
+/// Drops the planned faults that have not fired.
+CUDAXX_EXPORT Result<void> cancel_faults();
+
+/// The exported names of the calls that planned faults have failed since this was last called.
+CUDAXX_EXPORT std::vector<std::string> take_failed_calls();
+
+/// The exported names of the vendor calls made since this was last called: the latest 4096, oldest first.
+CUDAXX_EXPORT std::vector<std::string> take_calls();
+
+/// The number of vendor calls since the start or the last `reset`.
+CUDAXX_EXPORT std::uint64_t call_count();
+
+/// Acts as if a kernel had touched an illegal address: the device's contexts are lost until `reset`.
+CUDAXX_EXPORT Result<void> lose_context(int device = 0);
+
+/// Hides a symbol from cudaxx, as an old driver would. `name` is as for `fail_call`.
+CUDAXX_EXPORT Result<void> hide_symbol(std::string_view name);
+
+/// Something that was made and not yet given back. Prints as its description.
+struct Resource {
+  std::string kind;  ///< Such as `device memory`, `stream`, `context` or `cuBLAS handle`.
+  std::string description;
+  std::size_t bytes = 0;  ///< 0 unless it is memory.
+  int device = 0;
+
+  friend bool operator==(const Resource&, const Resource&) = default;
+};
+
+/// Everything that is live. Memory whose free is enqueued counts as given back.
+CUDAXX_EXPORT std::vector<Resource> live_resources();
+
+/// Two operations on different streams that touch the same bytes, one writing, in no fixed order. Prints as its
+/// description.
+struct Race {
+  std::string first;   ///< The vendor call that was made first.
+  std::string second;  ///< The one that should have waited for it.
+  std::string description;
+};
+
+/// The races found since this was last called. A race is found when its second operation is enqueued.
+CUDAXX_EXPORT std::vector<Race> take_races();
+
+CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Resource& resource);
+CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Race& race);
+
+/// A launch, as its stand-in sees it. The stand-in runs once and does the work of every thread.
+class CUDAXX_EXPORT Launch {
+ public:
+  explicit Launch(void* native) noexcept;
+
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  unsigned shared_bytes = 0;
+
+  /// The number of threads in the whole grid.
+  [[nodiscard]] std::size_t threads() const noexcept;
+
+  /// The memory from a device pointer to the end of its allocation: for pointers inside other arguments.
+  /// It is empty for a null pointer, and empty with a fault for one that the device cannot reach.
+  template <class T>
+  [[nodiscard]] std::span<T> memory(T* device_pointer) const {
+    return typed<T>(bytes_at(device_pointer));
+  }
+
+  /// A variable of the kernel's PTX module. It is empty, with a fault, if there is none.
+  template <class T>
+  [[nodiscard]] std::span<T> global(const char* name) const {
+    return typed<T>(bytes_of(name));
+  }
+
+  /// Loses the context when the stand-in returns, as an illegal address does.
+  void fault() const noexcept;
+
+ private:
+  template <class T>
+  static std::span<T> typed(std::span<std::byte> bytes) {
+    return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+  std::span<std::byte> bytes_at(const void* device_pointer) const;
+  std::span<std::byte> bytes_of(const char* name) const;
+
+  void* native_;
+};
+
+/// @cond
+namespace detail {
+
+struct Parameter {
+  std::size_t size;
+  std::size_t alignment;
+  bool is_pointer;
+  bool writes;
+};
+
+template <class T>
+struct Argument {
+  static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>,
+                "a stand-in takes plain values, and a std::span for each pointer");
+  static constexpr Parameter parameter{sizeof(T), alignof(T), false, false};
+
+  static T read(const Launch&, const void* bytes, bool&) {
+    T value;
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
+  }
+};
+
+template <class T>
+struct Argument<std::span<T>> {
+  static constexpr Parameter parameter{sizeof(T*), alignof(T*), true, !std::is_const_v<T>};
+
+  static std::span<T> read(const Launch& launch, const void* bytes, bool& valid) {
+    T* pointer = nullptr;
+    std::memcpy(&pointer, bytes, sizeof(T*));
+    const std::span<T> memory = launch.memory(pointer);
+    valid = valid && (memory.data() != nullptr || pointer == nullptr);
+    return memory;
+  }
+};
+
+using ErasedStandIn = std::function<void(const Launch&, void* const* arguments)>;
+
+CUDAXX_EXPORT Result<void> register_kernel(std::string_view name, std::span<const Parameter> parameters,
+                                           ErasedStandIn stand_in);
+
+template <class... Ts>
+Result<void> register_typed(std::string_view name, std::function<void(const Launch&, Ts...)> stand_in) {
+  constexpr std::array<Parameter, sizeof...(Ts)> parameters{Argument<std::remove_cvref_t<Ts>>::parameter...};
+  auto erased = [run = std::move(stand_in)](const Launch& launch, [[maybe_unused]] void* const* arguments) {
+    bool valid = true;
+    // Braces read the arguments in order.
+    const std::tuple<std::remove_cvref_t<Ts>...> values{
+        Argument<std::remove_cvref_t<Ts>>::read(launch, *arguments++, valid)...};
+    if (valid) std::apply([&](const auto&... value) { run(launch, value...); }, values);
+  };
+  return register_kernel(name, parameters, std::move(erased));
+}
+
+}  // namespace detail
+/// @endcond
+
+/// Makes a host function stand in for every kernel called `name`, until `reset`.
+///
+/// It takes a `const Launch&` and then the kernel's parameters, with a `std::span` for each pointer. The span reaches
+/// to the end of the allocation; make its elements const if the kernel only reads them. It runs in stream order, when
+/// something waits, and must make no CUDA call. An exception or a pointer to freed or host memory loses the context.
+///
+/// ```cpp
+/// register_kernel("scale", [](const Launch&, int n, float factor, std::span<float> x) {
+///   for (float& value : x.first(n)) value *= factor;
+/// });
+/// ```
+template <class F>
+Result<void> register_kernel(std::string_view name, F stand_in) {
+  return detail::register_typed(name, std::function{std::move(stand_in)});
+}
+
+}  // namespace cudaxx::testing::emulator

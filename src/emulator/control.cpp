@@ -1,0 +1,139 @@
+#include "control.hpp"
+
+#include <cinttypes>
+#include <utility>
+
+#include "faults.hpp"
+#include "module.hpp"
+#include "schedule.hpp"
+
+namespace cudaxx::emulator {
+namespace {
+
+constexpr int cublas_internal_error = 14;
+
+void add(CudaxxEmulatorSink sink, std::array<const char*, 3> texts, std::size_t bytes = 0, int device = 0) {
+  sink.add(sink.list, texts.data(), bytes, device);
+}
+
+const char* kind_of(const Allocation& allocation) {
+  switch (allocation.kind) {
+    case MemoryKind::managed: return "managed memory";
+    case MemoryKind::pinned: return "pinned memory";
+    case MemoryKind::registered: return "registered memory";
+    default: return "device memory";
+  }
+}
+
+void live_resources(CudaxxEmulatorSink sink) {
+  const Lock lock;
+  for (const auto& [handle, object] : state().objects) {
+    if (dynamic_cast<const Function*>(object.get())) continue;  // Part of its module.
+    const std::string text = format("%s %#" PRIxPTR " on device %d", object->kind, handle, object->device);
+    add(sink, {object->kind, text.c_str(), ""}, 0, object->device);
+  }
+  for (const auto& [address, memory] : allocations()) {
+    if (memory->kind == MemoryKind::module_global) continue;
+    const std::string text =
+        format("%zu bytes of %s at %#" PRIx64 " on device %d", memory->size, kind_of(*memory), address, memory->device);
+    add(sink, {kind_of(*memory), text.c_str(), ""}, memory->size, memory->device);
+  }
+}
+
+const char* set_device_count(int count) {
+  const Lock lock;
+  if (count < 0 || count > State::max_devices) return "the number of devices must be from 0 to 64";
+  bool in_use = false;
+  for (const auto& [handle, object] : state().objects) in_use |= object->device >= count;
+  for (const auto& [address, memory] : allocations()) in_use |= memory->device >= count;
+  if (in_use) return "a device that would go still has live resources";
+  state().settings.device_count = count;
+  return nullptr;
+}
+
+template <class T, T Settings::* setting>
+void set(T value) {
+  const Lock lock;
+  state().settings.*setting = value;
+}
+
+const char* lose_context(int device, int status) {
+  const Lock lock;
+  if (device < 0 || device >= state().settings.device_count) return "there is no such device";
+  device_at(device).fault = static_cast<CUresult>(status);
+  return nullptr;
+}
+
+void plan_fault(const char* name, std::uint64_t n, int status) {
+  const Lock lock;
+  faults().planned.push_back({name, n, status ? status : CUDA_ERROR_UNKNOWN, status ? status : cublas_internal_error});
+}
+
+void cancel_faults() {
+  const Lock lock;
+  faults().planned.clear();
+}
+
+std::uint64_t call_count() {
+  const Lock lock;
+  return faults().call_count;
+}
+
+template <std::deque<const char*> Faults::* log>
+void take_names(CudaxxEmulatorSink sink) {
+  const Lock lock;
+  for (const char* name : std::exchange(faults().*log, {})) add(sink, {name, "", ""});
+}
+
+void take_races(CudaxxEmulatorSink sink) {
+  const Lock lock;
+  for (const Race& race : std::exchange(races(), {})) {
+    add(sink, {race.first.c_str(), race.second.c_str(), race.description.c_str()});
+  }
+}
+
+void register_kernel(const char* name, CudaxxEmulatorStandIn stand_in) {
+  const Lock lock;
+  stand_ins()[name] =
+      std::make_shared<StandIn>(StandIn{{stand_in.parameters, stand_in.parameters + stand_in.parameter_count},
+                                        {stand_in.closure, stand_in.destroy},
+                                        stand_in.run});
+}
+
+const char* reset() {
+  const Lock lock;
+  // The work that a lost context still holds never runs.
+  for (const auto& context : all<Context>()) {
+    if (device_at(context->device).fault == CUDA_SUCCESS) continue;
+    for (const StreamPtr& stream : context->streams) position(stream).wait();
+  }
+  for (Device& device : state().devices) device.fault = CUDA_SUCCESS;
+  faults() = {};
+  races().clear();
+  stand_ins().clear();
+  const int count = state().settings.device_count;
+  state().settings = state().initial_settings;
+  return set_device_count(std::exchange(state().settings.device_count, count));
+}
+
+constexpr CudaxxEmulatorControls controls{
+    .set_device_count = set_device_count,
+    .set_device_memory = set<std::size_t, &Settings::device_memory>,
+    .set_memory_pools = set<bool, &Settings::memory_pools>,
+    .set_peer_access = set<bool, &Settings::peer_access>,
+    .lose_context = lose_context,
+    .plan_fault = plan_fault,
+    .cancel_faults = cancel_faults,
+    .call_count = call_count,
+    .take_calls = take_names<&Faults::calls>,
+    .take_failed_calls = take_names<&Faults::failed_calls>,
+    .take_races = take_races,
+    .live_resources = live_resources,
+    .register_kernel = register_kernel,
+    .reset = reset,
+};
+
+}  // namespace
+}  // namespace cudaxx::emulator
+
+const CudaxxEmulatorControls* cudaxx_emulator_controls() { return &cudaxx::emulator::controls; }

@@ -1,0 +1,64 @@
+// The controls of the emulator: the plain C interface between it and cudaxx-testing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+extern "C" {
+
+/// What a stand-in is given when its launch runs.
+struct CudaxxEmulatorLaunch {
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned shared_bytes;
+  void* const* arguments;  ///< The address of each argument's value.
+  /// The host's copy of device memory, and its size to the end of the allocation. Null, with a fault, if there is none.
+  void* (*memory)(CudaxxEmulatorLaunch* launch, const void* address, std::size_t* size);
+  /// The same for a variable of the kernel's module.
+  void* (*global)(CudaxxEmulatorLaunch* launch, const char* name, std::size_t* size);
+  /// Loses the context with a `CUresult`, once the stand-in returns.
+  void (*fault)(CudaxxEmulatorLaunch* launch, int status);
+};
+
+struct CudaxxEmulatorParameter {
+  std::size_t size;
+  std::size_t alignment;
+  bool is_pointer;
+  bool writes;
+};
+
+struct CudaxxEmulatorStandIn {
+  const CudaxxEmulatorParameter* parameters;
+  std::size_t parameter_count;
+  void* closure;  ///< The emulator owns it.
+  void (*run)(void* closure, CudaxxEmulatorLaunch* launch);
+  void (*destroy)(void* closure);
+};
+
+/// Receives one item of a list. The texts last until it returns.
+struct CudaxxEmulatorSink {
+  void* list;
+  void (*add)(void* list, const char* const texts[3], std::size_t bytes, int device);
+};
+
+/// A control that returns text returns null on success, and otherwise why it changed nothing.
+struct CudaxxEmulatorControls {
+  const char* (*set_device_count)(int count);
+  void (*set_device_memory)(std::size_t bytes);
+  void (*set_memory_pools)(bool supported);
+  void (*set_peer_access)(bool supported);
+  const char* (*lose_context)(int device, int status);
+  /// Fails the nth call of `name`, or of any name if that is empty. A status of 0 means the library's catch-all.
+  void (*plan_fault)(const char* name, std::uint64_t n, int status);
+  void (*cancel_faults)();
+  std::uint64_t (*call_count)();
+  void (*take_calls)(CudaxxEmulatorSink sink);         ///< The name.
+  void (*take_failed_calls)(CudaxxEmulatorSink sink);  ///< The name.
+  void (*take_races)(CudaxxEmulatorSink sink);         ///< Both operations, and a description.
+  void (*live_resources)(CudaxxEmulatorSink sink);     ///< The kind, and a description.
+  void (*register_kernel)(const char* name, CudaxxEmulatorStandIn stand_in);
+  const char* (*reset)();
+};
+
+[[gnu::visibility("default")]] const CudaxxEmulatorControls* cudaxx_emulator_controls();
+}

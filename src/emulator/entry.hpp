@@ -1,0 +1,84 @@
+// The way into the emulator: one lock, planned faults, and failures as exceptions that never leave it.
+#pragma once
+
+// What the vendor's header declares and the emulator defines is exported; the rest is hidden.
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include <string>
+
+namespace cudaxx::emulator {
+
+/// Ends the current call with a driver status.
+struct Failure {
+  CUresult status;
+};
+
+[[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
+
+/// Prints one line on stderr that names the current call.
+void complain(const std::string& problem);
+
+/// Fails silently, as the driver does.
+inline void require(bool condition, CUresult status = CUDA_ERROR_INVALID_VALUE) {
+  if (!condition) throw Failure{status};
+}
+
+/// Fails with an explanation: for mistakes that a GPU would let pass, or crash on.
+[[noreturn]] void refuse(CUresult status, const std::string& problem);
+
+/// The object behind an output parameter, which must not be null.
+template <class T>
+T& out(T* pointer) {
+  require(pointer != nullptr);
+  return *pointer;
+}
+
+/// A reference to a callable that outlives it.
+class Body {
+ public:
+  template <class F>
+  Body(const F& callable) : callable_(&callable), call_([](const void* f) { (*static_cast<const F*>(f))(); }) {}
+  void operator()() const { call_(callable_); }
+
+ private:
+  const void* callable_;
+  void (*call_)(const void*);
+};
+
+/// Holds the emulator's lock, unless this thread already does.
+class Lock {
+ public:
+  Lock();
+  ~Lock();
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+
+ private:
+  bool owner_;
+};
+
+enum class Api { driver, cublas };
+
+/// What becomes of a call that a planned fault hits.
+enum class OnFault {
+  skip,
+  take_effect,  ///< It gives something back or waits, and then reports the failure.
+};
+
+/// Runs one vendor call under the lock. Returns the status of the planned fault that hit it, or 0.
+/// Throws `Failure` in a forked child, inside a callback, and whenever `body` does.
+int run_call(Api api, const char* name, OnFault on_fault, Body body);
+
+/// Runs one driver call, which needs `cuInit` unless it comes through `enter_uninitialized`.
+CUresult enter(const char* name, Body body, OnFault on_fault = OnFault::skip) noexcept;
+CUresult enter_uninitialized(const char* name, Body body, OnFault on_fault = OnFault::skip) noexcept;
+
+/// The name of the call that this thread is in.
+const char* current_call();
+
+/// From now on a forked child gets `CUDA_ERROR_NOT_INITIALIZED` from every call.
+void guard_against_fork();
+
+}  // namespace cudaxx::emulator
