@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cudaxx/span.hpp>
+
+#include <cstddef>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace cudaxx {
+
+/// Owns device memory, taken from and freed to a pool in order on its stream. Move-only.
+///
+/// Its copies are ordered on that stream, and follow the rules of `DeviceSpan`. A temporary buffer does not convert
+/// to a span or a view.
+template <DeviceStorable T>
+class DeviceBuffer {
+ public:
+  using value_type = T;
+
+  /// Allocates `size` uninitialised elements; 0 is valid. `Errc::out_of_memory` leaves the device usable.
+  static Result<DeviceBuffer> allocate(const Stream& stream, std::size_t size) {
+    auto memory = detail::Allocation::create(stream, size, sizeof(T));
+    if (!memory) return unexpected(std::move(memory).error());
+    return DeviceBuffer(*std::move(memory));
+  }
+  /// Allocates `size` elements and enqueues clearing their bytes.
+  static Result<DeviceBuffer> zeros(const Stream& stream, std::size_t size) {
+    auto buffer = allocate(stream, size);
+    if (buffer) CUDAXX_TRY(detail::zero(stream, {buffer->data(), size, sizeof(T), buffer->device()}));
+    return buffer;
+  }
+
+  /// The device address, for kernels and raw calls.
+  [[nodiscard]] T* data() noexcept { return static_cast<T*>(memory_.data()); }
+  [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(memory_.data()); }
+  [[nodiscard]] std::size_t size() const noexcept { return memory_.size(); }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(T); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  [[nodiscard]] Device device() const noexcept { return memory_.device(); }
+  [[nodiscard]] const Stream& stream() const noexcept { return memory_.stream(); }
+
+  [[nodiscard]] DeviceSpan<T> span() & noexcept { return DeviceSpan<T>::from_raw_unchecked(data(), size(), device()); }
+  [[nodiscard]] DeviceSpan<const T> span() const& noexcept {
+    return DeviceSpan<const T>::from_raw_unchecked(data(), size(), device());
+  }
+  void span() const&& = delete;
+  operator DeviceSpan<T>() & noexcept { return span(); }
+  operator DeviceSpan<const T>() const& noexcept { return span(); }
+  operator DeviceSpan<const T>() const&& = delete;
+
+  /// Uploads, and waits.
+  Result<void> copy_from(std::span<const T> host) { return span().copy_from(stream(), host); }
+  /// Downloads, and waits.
+  Result<void> copy_to(std::span<T> host) const { return span().copy_to(stream(), host); }
+  /// Downloads, and waits.
+  Result<std::vector<T>> to_vector() const { return span().to_vector(stream()); }
+  /// Enqueues an upload.
+  Result<void> copy_from_async(PinnedSpan<const T> host) { return span().copy_from_async(stream(), host); }
+  /// Enqueues a download.
+  Result<void> copy_to_async(PinnedSpan<T> host) const { return span().copy_to_async(stream(), host); }
+  /// Enqueues a copy from memory on this or another device.
+  Result<void> copy_from(DeviceSpan<const T> source) { return span().copy_from(stream(), source); }
+  /// Enqueues setting every element to `value`.
+  Result<void> fill(const T& value) { return span().fill(stream(), value); }
+
+  /// Delays the free until `other` has done what it holds when the buffer is dropped. It orders nothing else: `other`
+  /// must still `wait` for the buffer's stream before its first use.
+  Result<void> used_on(const Stream& other) { return memory_.used_on(other); }
+
+ private:
+  explicit DeviceBuffer(detail::Allocation&& memory) noexcept : memory_(std::move(memory)) {}
+
+  detail::Allocation memory_;
+};
+
+/// Makes a buffer that holds a copy of a contiguous host range, and waits for the copy.
+template <class Range, class T = detail::HostElement<Range>>
+Result<DeviceBuffer<T>> to_device(const Stream& stream, const Range& range) {
+  const std::span<const T> host(range);
+  auto buffer = DeviceBuffer<T>::allocate(stream, host.size());
+  if (buffer) CUDAXX_TRY(buffer->copy_from(host));
+  return buffer;
+}
+
+}  // namespace cudaxx

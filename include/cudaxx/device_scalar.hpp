@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cudaxx/buffer.hpp>
+
+#include <utility>
+
+namespace cudaxx {
+
+/// Owns one value in device memory, so that results can feed later work without a wait. Move-only.
+template <DeviceStorable T>
+class DeviceScalar {
+ public:
+  using value_type = T;
+
+  /// Allocates the scalar and enqueues setting it.
+  static Result<DeviceScalar> create(const Stream& stream, const T& value = T{}) {
+    auto buffer = DeviceBuffer<T>::allocate(stream, 1);
+    if (!buffer) return unexpected(std::move(buffer).error());
+    CUDAXX_TRY(buffer->fill(value));
+    return DeviceScalar(*std::move(buffer));
+  }
+
+  /// Waits for the scalar's stream and gives the value.
+  Result<T> read() const { return ref().read(stream()); }
+  /// Enqueues setting the value.
+  Result<void> write(const T& value) { return buffer_.fill(value); }
+  /// As `DeviceBuffer::used_on`.
+  Result<void> used_on(const Stream& other) { return buffer_.used_on(other); }
+
+  /// The device address, for kernels and raw calls.
+  [[nodiscard]] T* data() noexcept { return buffer_.data(); }
+  [[nodiscard]] const T* data() const noexcept { return buffer_.data(); }
+  [[nodiscard]] Device device() const noexcept { return buffer_.device(); }
+  [[nodiscard]] const Stream& stream() const noexcept { return buffer_.stream(); }
+
+  [[nodiscard]] DeviceRef<T> ref() & noexcept { return detail::Access::make<DeviceRef<T>>(data(), device()); }
+  [[nodiscard]] DeviceRef<const T> ref() const& noexcept {
+    return detail::Access::make<DeviceRef<const T>>(data(), device());
+  }
+  void ref() const&& = delete;
+  operator DeviceRef<T>() & noexcept { return ref(); }
+  operator DeviceRef<const T>() const& noexcept { return ref(); }
+  operator DeviceRef<const T>() const&& = delete;
+
+ private:
+  explicit DeviceScalar(DeviceBuffer<T>&& buffer) noexcept : buffer_(std::move(buffer)) {}
+
+  DeviceBuffer<T> buffer_;
+};
+
+}  // namespace cudaxx

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cudaxx/stream.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+
+namespace cudaxx {
+
+namespace detail {
+struct GraphState;
+}
+
+/// Recorded device work that replays at the cost of one launch. Move-only; serves one thread at a time.
+///
+/// It keeps alive the workspaces, modules and host functions that the work uses, and whatever was dropped during the
+/// capture. Other buffers must outlive its launches. Dropping it waits for the streams that it was launched on.
+class CUDAXX_EXPORT Graph {
+ public:
+  /// Records, without running, what `record` enqueues on `stream` and on streams that wait for it. Those must be
+  /// joined again with `stream.wait`. `record` returns `Result<void>`.
+  ///
+  /// The capture ends even if `record` fails or throws. A call inside it that would wait is `Errc::invalid_argument`,
+  /// and the capture goes on. Host scalars are frozen into the graph; device scalars are read at each launch.
+  template <std::invocable F>
+    requires std::same_as<std::invoke_result_t<F&>, Result<void>>
+  static Result<Graph> capture(const Stream& stream, F record) {
+    return capture(stream, &record, [](void* f) { return (*static_cast<F*>(f))(); });
+  }
+
+  Graph(Graph&&) noexcept = default;
+  Graph& operator=(Graph&&) noexcept = default;
+
+  /// Enqueues the recorded work on `stream`, which must be of the capture's context and not capturing.
+  Result<void> launch(const Stream& stream) const;
+
+  /// The number of recorded operations.
+  [[nodiscard]] std::size_t size() const noexcept;
+  /// The `CUgraphExec`.
+  [[nodiscard]] CUgraphExec_st* native_handle() const noexcept;
+
+ private:
+  friend struct detail::Access;
+  explicit Graph(std::shared_ptr<detail::GraphState> state) noexcept : state_(std::move(state)) {}
+  static Result<Graph> capture(const Stream& stream, void* record, Result<void> (*invoke)(void*));
+
+  std::shared_ptr<detail::GraphState> state_;
+};
+
+}  // namespace cudaxx

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cudaxx/kernel.hpp>
+#include <cudaxx/span.hpp>
+#include <cudaxx/stream.hpp>
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace cudaxx {
+
+/// An extent in up to three dimensions.
+struct Dim3 {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+};
+
+/// The shape of a launch.
+struct LaunchConfig {
+  Dim3 grid{};                    ///< In blocks.
+  Dim3 block{};                   ///< In threads.
+  std::size_t shared_memory = 0;  ///< Dynamic bytes for each block.
+  /// Lets the kernel start before the previous one has ended (programmatic dependent launch). It must then call
+  /// `cudaGridDependencySynchronize()` before touching memory. Ignored below compute capability 9.0.
+  bool overlap_previous = false;
+};
+
+namespace detail {
+
+/// What `launch` checks of one argument.
+struct ArgumentInfo {
+  std::size_t size;
+  bool is_device_memory;
+  Device device;
+};
+
+template <class T>
+struct Argument {
+  T value;
+  ArgumentInfo info;
+};
+
+template <class T>
+auto to_argument(T&& argument) {
+  using Plain = std::remove_cvref_t<T>;
+  if constexpr (requires { std::forward<T>(argument).ref(); }) {
+    return to_argument(argument.ref());
+  } else if constexpr (DeviceMemory<T>) {
+    const auto span = argument.span();
+    const bool checked = !span.empty() || span.device() == no_device();
+    return Argument<const void*>{span.data(), {sizeof(void*), checked, span.device()}};
+  } else if constexpr (requires {
+                         PinnedSpan<const std::remove_pointer_t<decltype(argument.data())>>(std::forward<T>(argument));
+                       }) {
+    return Argument<const void*>{argument.data(), {sizeof(void*), false, {}}};
+  } else {
+    static_assert(DeviceStorable<Plain>,
+                  "a kernel argument must be a buffer or scalar that is not a temporary, a span, or a trivially "
+                  "copyable value");
+    return Argument<Plain>{argument, {sizeof(Plain), false, {}}};  // NOLINT(bugprone-sizeof-expression)
+  }
+}
+
+CUDAXX_EXPORT Result<void> launch_kernel(const Stream& stream, const Kernel& kernel, const LaunchConfig& config,
+                                         std::span<const ArgumentInfo> infos, void** values);
+
+template <class... T>
+Result<void> launch_arguments(const Stream& stream, const Kernel& kernel, const LaunchConfig& config,
+                              Argument<T>... arguments) {
+  const std::array<ArgumentInfo, sizeof...(T)> infos{arguments.info...};
+  std::array<void*, sizeof...(T)> values{&arguments.value...};
+  return launch_kernel(stream, kernel, config, infos, values.data());
+}
+
+}  // namespace detail
+
+/// Enqueues `kernel` on `stream`, which must be of the kernel's context.
+///
+/// A buffer, span or device scalar passes as its pointer; any other argument is copied as it is, with no conversion.
+/// Fails with `Errc::invalid_argument`, enqueuing nothing, if the number or sizes of the arguments differ from the
+/// kernel's (drivers from CUDA 12.4 tell), if memory is on a device out of reach, or if the shape is beyond a limit.
+template <class... Args>
+Result<void> launch(const Stream& stream, const Kernel& kernel, const LaunchConfig& config, Args&&... arguments) {
+  return detail::launch_arguments(stream, kernel, config, detail::to_argument(std::forward<Args>(arguments))...);
+}
+
+}  // namespace cudaxx

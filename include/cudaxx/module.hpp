@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cudaxx/kernel.hpp>
+#include <cudaxx/span.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace cudaxx {
+
+namespace detail {
+struct ModuleState;
+}
+
+/// A shared handle on device code loaded into a context.
+///
+/// An image that is empty or cut short is `Errc::invalid_argument`; one that the driver rejects is
+/// `Errc::compilation_failed`, with its log. The image is not needed after loading.
+class CUDAXX_EXPORT Module {
+ public:
+  /// Loads a cubin, a fatbin, or PTX that ends in a zero byte.
+  static Result<Module> load(const DeviceContext& context, std::span<const std::byte> image);
+  /// Loads PTX text.
+  static Result<Module> load(const DeviceContext& context, std::string_view ptx);
+  /// Loads a cubin, fatbin or PTX file; `Errc::not_found` if there is none.
+  static Result<Module> load_file(const DeviceContext& context, const std::string& path);
+
+  /// The kernel of that name, mangled unless it is `extern "C"`; `Errc::not_found` if there is none.
+  Result<Kernel> kernel(std::string_view name) const;
+
+  /// The `__device__` or `__constant__` variable of that name as elements of `T`, valid while the module lives.
+  template <DeviceStorable T>
+  Result<DeviceSpan<T>> global(std::string_view name) const {
+    const auto bytes = CUDAXX_TRY(find_global(name, sizeof(T), alignof(T)));
+    return DeviceSpan<T>::from_raw_unchecked(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T),
+                                             bytes.device());
+  }
+
+  [[nodiscard]] DeviceContext context() const noexcept;
+  /// The `CUmodule`.
+  [[nodiscard]] CUmod_st* native_handle() const noexcept;
+
+ private:
+  friend struct detail::Access;
+  explicit Module(std::shared_ptr<detail::ModuleState> state) noexcept : state_(std::move(state)) {}
+  Result<DeviceSpan<std::byte>> find_global(std::string_view name, std::size_t element_size,
+                                            std::size_t alignment) const;
+
+  std::shared_ptr<detail::ModuleState> state_;
+};
+
+}  // namespace cudaxx

@@ -1,0 +1,23 @@
+project('cudaxx', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release'],
+)
+
+cpp = meson.get_compiler('cpp')
+fs = import('fs')
+pkgconfig = import('pkgconfig')
+add_project_arguments('-Wshadow', '-Wconversion', language: 'cpp')
+
+# These four are for work on cudaxx itself, so a parent project gets them only by asking.
+features = {}
+foreach name : ['tests', 'examples', 'benchmarks', 'docs']
+  features += {name: get_option(name).disable_auto_if(meson.is_subproject())}
+endforeach
+
+subdir('cuda')
+subdir('src')
+subdir('test')
+
+install_subdir('include/cudaxx', install_dir: get_option('includedir'))

@@ -1,0 +1,91 @@
+#include <cudaxx/detail/memory.hpp>
+
+#include "driver/bytes.hpp"
+#include "driver/capture.hpp"
+
+#include <algorithm>
+
+namespace cudaxx::detail {
+namespace {
+
+constexpr const char* what = "a buffer";
+
+}  // namespace
+
+Allocation::Allocation(Stream stream, std::size_t size) noexcept
+    : stream_(std::move(stream)), size_(size), device_(stream_.device()) {}
+
+Allocation::Allocation(Allocation&& other) noexcept
+    : stream_(std::move(other.stream_)),
+      other_streams_(std::move(other.other_streams_)),
+      data_(std::exchange(other.data_, nullptr)),
+      size_(std::exchange(other.size_, 0)),
+      device_(std::exchange(other.device_, no_device())),
+      pooled_(other.pooled_) {}
+
+Allocation& Allocation::operator=(Allocation&& other) noexcept {
+  Allocation taken(std::move(other));
+  std::swap(stream_, taken.stream_);
+  std::swap(other_streams_, taken.other_streams_);
+  std::swap(data_, taken.data_);
+  std::swap(size_, taken.size_);
+  std::swap(device_, taken.device_);
+  std::swap(pooled_, taken.pooled_);
+  return *this;
+}
+
+Result<Allocation> Allocation::create(const Stream& stream, std::size_t size, std::size_t element_size) {
+  const StreamState* state = CUDAXX_TRY(state_of("allocate", stream));
+  const std::size_t bytes = CUDAXX_TRY(byte_size("allocate", size, element_size));
+  Allocation memory(stream, size);
+  if (bytes == 0) return memory;
+
+  CUdeviceptr address = 0;
+  const auto allocated = with_current(state->context->handle, [&]() -> Result<void> {
+    // A captured allocation would exist only while the graph runs, so during capture the plain path is taken.
+    memory.pooled_ = state->context->pool != nullptr && !CUDAXX_TRY(is_capturing(*state));
+    if (memory.pooled_) return api::cuMemAllocFromPoolAsync(&address, bytes, state->context->pool, state->handle);
+    return beside_captures([&] { return api::cuMemAlloc_v2(&address, bytes); });
+  });
+  memory.data_ = reinterpret_cast<void*>(address);
+  if (!allocated) return prefixed({"allocate: ", bytes, " bytes on ", memory.device_}, allocated.error());
+  return memory;
+}
+
+Allocation::~Allocation() {
+  if (data_ == nullptr) return;
+  bool captured = false;
+  release(what, *Access::state(stream_)->context, [&] {
+    captured = is_captured();
+    return captured ? Result<void>() : free_in_order();
+  });
+  if (captured) keep_for_capture(std::make_shared<Allocation>(std::move(*this)));
+}
+
+bool Allocation::is_captured() const noexcept {
+  const auto captured = [](const Stream& stream) { return seems_captured(what, stream); };
+  return this_threads_capture != nullptr || captured(stream_) ||
+         std::any_of(other_streams_.begin(), other_streams_.end(), captured);
+}
+
+Result<void> Allocation::free_in_order() {
+  for (const Stream& other : other_streams_) {
+    if (report_release(what, stream_.wait(other))) wait_before_release(what, other);
+  }
+  const StreamState& state = *Access::state(stream_);
+  if (pooled_) return api::cuMemFreeAsync(device_address(data_), state.handle);
+  wait_before_release(what, stream_);
+  release_beside_captures(what, *state.context, [&] { return api::cuMemFree_v2(device_address(data_)); });
+  return {};
+}
+
+Result<void> Allocation::used_on(const Stream& other) {
+  CUDAXX_TRY(state_of("used_on", "the buffer", stream_));
+  CUDAXX_TRY(state_of("used_on", other));
+  if (other != stream_ && std::find(other_streams_.begin(), other_streams_.end(), other) == other_streams_.end()) {
+    other_streams_.push_back(other);
+  }
+  return {};
+}
+
+}  // namespace cudaxx::detail

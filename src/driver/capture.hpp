@@ -1,0 +1,81 @@
+#pragma once
+
+// What the rest of the library must do while a graph is being captured.
+
+#include "driver/call.hpp"
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace cudaxx::detail {
+
+/// What a graph keeps alive. Things go in the reverse of the order in which they came.
+class KeptAlive {
+ public:
+  ~KeptAlive();
+  void add(std::shared_ptr<void> resource);
+  [[nodiscard]] bool empty();
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<void>> resources_;
+};
+
+/// Marks the span of one `Graph::capture` on this thread.
+class CaptureScope {
+ public:
+  CaptureScope(KeptAlive& kept, ContextState& context);
+  CaptureScope(const CaptureScope&) = delete;
+  CaptureScope& operator=(const CaptureScope&) = delete;
+  ~CaptureScope();
+
+ private:
+  ContextState& context_;
+};
+
+/// Set while this thread is in `Graph::capture`.
+extern constinit thread_local KeptAlive* this_threads_capture;
+
+/// Whether `stream`, whose context is current, is in anyone's capture.
+Result<bool> is_capturing(const StreamState& stream);
+
+/// The same for a destructor that is dropping `what`: if the driver cannot say, the stream is taken not to be.
+bool seems_captured(const char* what, const Stream& stream) noexcept;
+
+/// Why a call that waits is refused during capture.
+[[gnu::cold]] unexpected<Error> would_wait();
+
+/// As `in_context`, for a `body` that waits for `stream`: it is refused if this thread or the stream is capturing.
+template <class Body>
+std::invoke_result_t<Body&> blocking_call(const char* routine, const StreamState& stream, Body&& body) {
+  return in_context(routine, *stream.context, [&]() -> std::invoke_result_t<Body&> {
+    if (this_threads_capture != nullptr || CUDAXX_TRY(is_capturing(stream))) return would_wait();
+    return body();
+  });
+}
+
+/// Has the graph that this thread is capturing, if any, keep `resource` alive.
+template <class T>
+void keep_if_capturing(const std::shared_ptr<T>& resource) {
+  if (this_threads_capture != nullptr) [[unlikely]]
+    this_threads_capture->add(resource);
+}
+
+/// Keeps `resource` alive for a capture that is known to be going on, on whichever thread. If cudaxx did not begin it,
+/// there is no telling when the graph dies, so the resource stays until the process ends.
+void keep_for_capture(std::shared_ptr<void> resource);
+
+/// Makes shared state that, if dropped during this thread's capture, goes to the graph instead.
+template <class T, class... Args>
+std::shared_ptr<T> make_shared_state(Args&&... args) {
+  struct Retire {
+    void operator()(T* state) const {
+      if (this_threads_capture == nullptr) return delete state;
+      this_threads_capture->add(std::shared_ptr<T>(state, *this));
+    }
+  };
+  return std::shared_ptr<T>(new T(std::forward<Args>(args)...), Retire{});
+}
+
+}  // namespace cudaxx::detail

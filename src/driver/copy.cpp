@@ -1,0 +1,125 @@
+// Copies to, from and within device memory.
+
+#include <cudaxx/detail/memory.hpp>
+
+#include "driver/capture.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace cudaxx::detail {
+namespace {
+
+const char* name_of(Direction direction) { return direction == Direction::to_device ? "copy_from" : "copy_to"; }
+
+Result<void> enqueue_transfer(CUstream stream, CUdeviceptr device, Direction direction, const void* host,
+                              std::size_t bytes) {
+  if (direction == Direction::to_device) return api::cuMemcpyHtoDAsync_v2(device, host, bytes, stream);
+  return api::cuMemcpyDtoHAsync_v2(const_cast<void*>(host), device, bytes, stream);
+}
+
+Result<void> enqueue_rows(CUstream stream, DeviceRows rows, Direction direction, const void* host,
+                          std::size_t host_pitch) {
+  const std::size_t element_size = rows.first.element_size;
+  const std::size_t width = rows.first.size * element_size;
+  const CUdeviceptr device = device_address(rows.first.data);
+  const std::size_t device_step = rows.pitch * element_size;
+  const std::size_t host_step = host_pitch * element_size;
+  if (rows.count == 1 || (device_step == width && host_step == width)) {
+    return enqueue_transfer(stream, device, direction, host, width * rows.count);
+  }
+  // The driver's pitch limit is an int attribute.
+  if (std::max(device_step, host_step) >= std::numeric_limits<int>::max()) {
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      CUDAXX_TRY(enqueue_transfer(stream, device + row * device_step, direction,
+                                  static_cast<const std::byte*>(host) + row * host_step, width));
+    }
+    return {};
+  }
+  const bool up = direction == Direction::to_device;
+  CUDA_MEMCPY2D copy{};
+  copy.srcMemoryType = up ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  copy.dstMemoryType = up ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+  copy.srcHost = copy.dstHost = const_cast<void*>(host);  // the memory types say which of each pair counts
+  copy.srcDevice = copy.dstDevice = device;
+  copy.srcPitch = up ? host_step : device_step;
+  copy.dstPitch = up ? device_step : host_step;
+  copy.WidthInBytes = width;
+  copy.Height = rows.count;
+  return api::cuMemcpy2DAsync_v2(&copy, stream);
+}
+
+/// A synchronous copy would not be ordered with a non-blocking stream, so copies are enqueued and then waited for.
+template <class Enqueue>
+Result<void> copy_and_wait(const char* routine, const StreamState& stream, Enqueue enqueue) {
+  return blocking_call(routine, stream, [&] { return finally(enqueue, [&] { return drain(stream); }); });
+}
+
+}  // namespace
+
+Result<void> transfer(const Stream& stream, DeviceRange device, Direction direction, const void* host,
+                      std::size_t host_size, Completion completion) {
+  const char* routine = name_of(direction);
+  const StreamState* state = CUDAXX_TRY(stream_for(routine, stream, device));
+  if (device.size != host_size) {
+    return refusal(routine, {"the device memory has ", device.size, " elements but the host memory has ", host_size});
+  }
+  if (device.size == 0) return {};
+  const auto enqueue = [&] {
+    return enqueue_transfer(state->handle, device_address(device.data), direction, host,
+                            host_size * device.element_size);
+  };
+  if (completion == Completion::wait) return copy_and_wait(routine, *state, enqueue);
+  return in_context(routine, *state->context, enqueue);
+}
+
+Result<void> transfer(const Stream& stream, DeviceRows device, Direction direction, const void* host,
+                      std::size_t host_size, std::size_t host_pitch) {
+  const char* routine = name_of(direction);
+  const std::size_t width = device.first.size;
+  if (device.count == 0) device.first.size = 0;
+  const StreamState* state = CUDAXX_TRY(stream_for(routine, stream, device.first));
+  if (host_pitch < width) {
+    return refusal(routine, {"the host's leading dimension ", host_pitch, " is below the ", width, " it needs"});
+  }
+  std::size_t needed = 0;
+  const bool wraps = device.first.size != 0 && (__builtin_mul_overflow(device.count - 1, host_pitch, &needed) ||
+                                                __builtin_add_overflow(needed, width, &needed));
+  if (wraps) return refusal(routine, {"the host's leading dimension ", host_pitch, " is too large"});
+  // With a pitch, the host range may be the tail of a larger matrix.
+  if (host_pitch == width ? host_size != needed : host_size < needed) {
+    return refusal(routine, {"the view needs ", needed, " elements of host memory, which has ", host_size});
+  }
+  if (needed == 0) return {};
+  return copy_and_wait(routine, *state,
+                       [&] { return enqueue_rows(state->handle, device, direction, host, host_pitch); });
+}
+
+Result<void> copy_on_device(const Stream& stream, DeviceRange to, DeviceRange from) {
+  constexpr const char* routine = "copy_from";
+  if (from.device == no_device()) return moved_from(routine, "the source");
+  const bool pushed = from.device == stream.device() && to.device != no_device();
+  const StreamState* state = CUDAXX_TRY(stream_for(routine, stream, pushed ? from : to));
+  if (to.size != from.size) {
+    return refusal(routine, {"the destination has ", to.size, " elements but the source has ", from.size});
+  }
+  const std::size_t bytes = to.size * to.element_size;
+  const CUdeviceptr destination = device_address(to.data);
+  const CUdeviceptr source = device_address(from.data);
+  if (bytes == 0 || destination == source) return {};
+  if (destination < source + bytes && source < destination + bytes) {
+    return refusal(routine, {"the source overlaps the destination"});
+  }
+  if (to.device == from.device) {
+    return in_context(routine, *state->context,
+                      [&] { return api::cuMemcpyDtoDAsync_v2(destination, source, bytes, state->handle); });
+  }
+  const auto far = CUDAXX_TRY(DeviceContext::create(pushed ? to.device : from.device));
+  CUcontext near = state->context->handle;
+  return in_context(routine, *state->context, [&] {
+    return api::cuMemcpyPeerAsync(destination, pushed ? far.native_handle() : near, source,
+                                  pushed ? near : far.native_handle(), bytes, state->handle);
+  });
+}
+
+}  // namespace cudaxx::detail

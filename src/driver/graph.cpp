@@ -1,0 +1,108 @@
+#include <cudaxx/graph.hpp>
+
+#include "driver/capture.hpp"
+
+#include <algorithm>
+
+namespace cudaxx {
+
+struct detail::GraphState {
+  explicit GraphState(std::shared_ptr<ContextState> owner) noexcept : context(std::move(owner)) {}
+  ~GraphState() {
+    if (!kept->empty()) {
+      for (const Stream& stream : launched_on) {
+        // If another thread is capturing the stream by now, a wait would spoil that capture.
+        if (seems_captured("a graph", stream)) {
+          keep_for_capture(kept);
+        } else {
+          wait_before_release("a graph", stream);
+        }
+      }
+    }
+    if (executable != nullptr) release("a graph", *context, [&] { return api::cuGraphExecDestroy(executable); });
+    if (recording != nullptr) release("a graph", *context, [&] { return api::cuGraphDestroy(recording); });
+  }
+
+  const std::shared_ptr<ContextState> context;
+  const std::shared_ptr<KeptAlive> kept = std::make_shared<KeptAlive>();
+  std::vector<Stream> launched_on;
+  CUgraph recording = nullptr;
+  CUgraphExec executable = nullptr;
+  std::size_t size = 0;
+};
+
+using detail::GraphState;
+using detail::in_context;
+using detail::state_of;
+
+Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*invoke)(void*)) {
+  constexpr const char* routine = "Graph::capture";
+  CUDAXX_TRY(state_of(routine, stream));
+  const auto origin = detail::Access::state(stream);  // a copy: `record` may drop the caller's
+  if (origin->handle == nullptr || origin->handle == CU_STREAM_LEGACY) {
+    return detail::refusal(routine, {"the default stream cannot be captured"});
+  }
+  if (detail::this_threads_capture != nullptr || CUDAXX_TRY(stream.is_capturing())) {
+    return detail::refusal(routine, {"this thread or stream is already capturing"});
+  }
+
+  auto graph = detail::make_shared_state<GraphState>(origin->context);
+  {
+    const detail::CaptureScope scope(*graph->kept, *graph->context);
+    bool begun = false;
+    // Relaxed mode leaves the driver to refuse only what really conflicts, on this thread and on others.
+    const auto begin_and_record = [&]() -> Result<void> {
+      CUDAXX_TRY(in_context(routine, *graph->context, [&] {
+        return api::cuStreamBeginCapture_v2(origin->handle, CU_STREAM_CAPTURE_MODE_RELAXED).transform([&] {
+          begun = true;
+        });
+      }));
+      return invoke(record);
+    };
+    const auto end_capture = [&] {
+      begun = false;
+      return api::cuStreamEndCapture(origin->handle, &graph->recording);
+    };
+    const auto end = [&]() -> Result<void> {
+      if (!begun) return {};
+      auto ended = in_context(routine, *graph->context, end_capture);
+      if (begun) static_cast<void>(in_context(routine, *graph->context, end_capture));  // entering failed; it must end
+      return ended;
+    };
+    CUDAXX_TRY(detail::finally(begin_and_record, end));
+  }
+  CUDAXX_TRY(in_context(routine, *graph->context, [&]() -> Result<void> {
+    CUDAXX_TRY(api::cuGraphGetNodes(graph->recording, nullptr, &graph->size));
+    return api::cuGraphInstantiateWithFlags(&graph->executable, graph->recording, 0);
+  }));
+  return Graph(std::move(graph));
+}
+
+Result<void> Graph::launch(const Stream& stream) const {
+  constexpr const char* routine = "Graph::launch";
+  GraphState* graph = CUDAXX_TRY(state_of(routine, "the graph", *this));
+  const detail::StreamState* queue = CUDAXX_TRY(state_of(routine, stream));
+  if (graph->context->handle != queue->context->handle) {
+    return detail::refusal(routine, {"the graph is of ", detail::Access::make<DeviceContext>(graph->context),
+                                     " but the stream is of ", stream.context()});
+  }
+  return in_context(routine, *graph->context, [&]() -> Result<void> {
+    if (CUDAXX_TRY(detail::is_capturing(*queue))) {
+      return unexpected(Error(Errc::invalid_argument, "the stream is capturing, and a launch cannot be recorded"));
+    }
+    auto& streams = graph->launched_on;
+    if (std::find(streams.begin(), streams.end(), stream) == streams.end()) {
+      std::erase_if(streams, [](const Stream& old) {
+        return detail::Access::state(old).use_count() == 1 && old.is_done().value_or(false);
+      });
+      streams.push_back(stream);
+    }
+    return api::cuGraphLaunch(graph->executable, queue->handle);
+  });
+}
+
+std::size_t Graph::size() const noexcept { return state_ ? state_->size : 0; }
+
+CUgraphExec Graph::native_handle() const noexcept { return state_ ? state_->executable : nullptr; }
+
+}  // namespace cudaxx

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace cudaxx::detail {
+
+/// Why the driver, which takes no length, would read past the end of `image`; nothing if it would not.
+std::optional<std::string> find_image_defect(std::span<const std::byte> image);
+
+/// Whether `image` starts as a cubin or a fatbin does.
+bool is_binary_image(std::span<const std::byte> image);
+
+}  // namespace cudaxx::detail

@@ -1,0 +1,102 @@
+#include <cudaxx/launch.hpp>
+
+#include "driver/capture.hpp"
+#include "driver/module_state.hpp"
+
+namespace cudaxx::detail {
+namespace {
+
+[[gnu::cold]] unexpected<Error> refuse(const KernelState& kernel, Parts parts) {
+  return refusal(concat({"launch of ", kernel.name}), parts);
+}
+
+Result<void> check_extent(const KernelState& kernel, const char* name, Dim3 extent,
+                          const std::array<unsigned, 3>& limits) {
+  const std::array sizes{extent.x, extent.y, extent.z};
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] == 0 || sizes[axis] > limits[axis]) [[unlikely]] {
+      return refuse(kernel, {name, ".", std::string_view("xyz").substr(axis, 1), " is ", sizes[axis], ", outside 1 to ",
+                             limits[axis]});
+    }
+  }
+  return {};
+}
+
+Result<void> check_shape(const Kernel& handle, KernelState& kernel, const LaunchConfig& config) {
+  CUDAXX_TRY(check_extent(kernel, "grid", config.grid, kernel.module->limits.grid));
+  CUDAXX_TRY(check_extent(kernel, "block", config.block, kernel.module->limits.block));
+  const unsigned threads = config.block.x * config.block.y * config.block.z;
+  if (threads > kernel.max_threads) {
+    return refuse(kernel, {"the block has ", threads, " threads, but the kernel allows ", kernel.max_threads});
+  }
+  if (config.shared_memory > kernel.known_shared_memory.load(std::memory_order_relaxed)) [[unlikely]] {
+    const std::size_t allowed = CUDAXX_TRY(handle.attributes()).max_dynamic_shared_memory;
+    kernel.known_shared_memory = allowed;
+    if (config.shared_memory > allowed) {
+      return refuse(kernel, {"shared_memory is ", config.shared_memory, " bytes, but the kernel allows ", allowed,
+                             "; see set_max_dynamic_shared_memory"});
+    }
+  }
+  return {};
+}
+
+bool reaches(ContextState& context, Device device) {
+  const std::scoped_lock lock(context.mutex);
+  const auto peer = context.peers.find(device);
+  return peer != context.peers.end() && !peer->second.expired();
+}
+
+Result<void> check_arguments(const KernelState& kernel, std::span<const ArgumentInfo> arguments) {
+  const auto& sizes = kernel.parameter_sizes;
+  if (sizes && sizes->size() != arguments.size()) {
+    return refuse(kernel, {"the kernel takes ", sizes->size(), " arguments but was given ", arguments.size()});
+  }
+  ContextState& context = *kernel.module->context;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const ArgumentInfo& argument = arguments[i];
+    if (sizes && (*sizes)[i] != argument.size) {
+      return refuse(kernel, {"argument ", i, " has ", argument.size, " bytes but the kernel takes ", (*sizes)[i]});
+    }
+    if (argument.is_device_memory && argument.device != context.device && !reaches(context, argument.device)) {
+      return wrong_device(concat({"launch of ", kernel.name}).c_str(), concat({"argument ", i}), argument.device,
+                          context.device);
+    }
+  }
+  return {};
+}
+
+Result<void> enqueue(CUstream stream, const KernelState& kernel, const LaunchConfig& config, void** values) {
+  const Dim3 grid = config.grid;
+  const Dim3 block = config.block;
+  const auto shared = static_cast<unsigned>(config.shared_memory);
+  if (!config.overlap_previous || !kernel.module->limits.can_overlap) {
+    return api::cuLaunchKernel(kernel.handle, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, values,
+                               nullptr);
+  }
+  CUlaunchAttribute overlap{};
+  overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig extended{grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, &overlap, 1};
+  return api::cuLaunchKernelEx(&extended, kernel.handle, values, nullptr);
+}
+
+}  // namespace
+
+Result<void> launch_kernel(const Stream& stream, const Kernel& kernel, const LaunchConfig& config,
+                           std::span<const ArgumentInfo> infos, void** values) {
+  const StreamState* queue = CUDAXX_TRY(state_of("launch", stream));
+  KernelState* code = CUDAXX_TRY(state_of("launch", "the kernel", kernel));
+  if (code->module->context->handle != queue->context->handle) {
+    return refuse(*code, {"the kernel is of ", Access::make<DeviceContext>(code->module->context),
+                          " but the stream is of ", stream.context()});
+  }
+  CUDAXX_TRY(check_shape(kernel, *code, config));
+  CUDAXX_TRY(check_arguments(*code, infos));
+  keep_if_capturing(code->module);
+  auto launched = with_current(queue->context->handle, [&] { return enqueue(queue->handle, *code, config, values); });
+  if (!launched) [[unlikely]]
+    return prefixed({"launch of ", code->name}, launched.error());
+  return launched;
+}
+
+}  // namespace cudaxx::detail

@@ -1,0 +1,150 @@
+#include <cudaxx/module.hpp>
+
+#include "driver/capture.hpp"
+#include "driver/image.hpp"
+#include "driver/module_state.hpp"
+#include "loader/status.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <sstream>
+
+namespace cudaxx {
+
+using detail::ModuleState;
+using detail::state_of;
+
+namespace {
+
+Result<detail::LaunchLimits> launch_limits(Device device) {
+  using enum DeviceAttribute;
+  constexpr std::array grid{max_grid_dim_x, max_grid_dim_y, max_grid_dim_z};
+  constexpr std::array block{max_block_dim_x, max_block_dim_y, max_block_dim_z};
+  detail::LaunchLimits limits;
+  for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+    limits.grid[axis] = static_cast<unsigned>(CUDAXX_TRY(device.get_attribute(grid[axis])));
+    limits.block[axis] = static_cast<unsigned>(CUDAXX_TRY(device.get_attribute(block[axis])));
+  }
+  limits.can_overlap = CUDAXX_TRY(device.get_attribute(compute_capability_major)) >= 9;
+  return limits;
+}
+
+Result<Module> load_image(const std::string& routine, const DeviceContext& context, std::span<const std::byte> image) {
+  CUDAXX_TRY(state_of(routine.c_str(), context));
+  if (const auto defect = detail::find_image_defect(image)) return detail::refusal(routine, {*defect});
+  auto state = detail::make_shared_state<ModuleState>(detail::Access::state(context));
+  state->limits = CUDAXX_TRY(launch_limits(context.device()));
+
+  const std::vector<std::byte> aligned(image.begin(), image.end());
+  std::string log(std::size_t{16} << 10U, '\0');
+  std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array<void*, options.size()> values{log.data(), reinterpret_cast<void*>(log.size())};
+  const auto loaded = detail::in_context(routine.c_str(), *state->context, [&] {
+    return detail::beside_captures([&] {
+      return api::cuModuleLoadDataEx(&state->handle, aligned.data(), options.size(), options.data(), values.data());
+    });
+  });
+  if (loaded) return detail::Access::make<Module>(std::move(state));
+  const char* separator = log.front() != '\0' ? "\n" : "";
+  return unexpected(Error(loaded.error().code(), loaded.error().message() + separator + log.c_str()));
+}
+
+/// Text with the zero byte that follows it.
+std::span<const std::byte> terminated(const std::string& text) {
+  return std::as_bytes(std::span(text.c_str(), text.size() + 1));
+}
+
+/// The driver gives no count, so parameters are asked for until one is refused.
+Result<void> find_parameters(detail::KernelState& kernel) {
+  std::vector<std::size_t> sizes;
+  for (;;) {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+    auto found = api::cuFuncGetParamInfo(kernel.handle, sizes.size(), &offset, &size);
+    if (loader::failed_with(found, CUDA_ERROR_INVALID_VALUE)) break;
+    if (!found) return found.error().code() == Errc::not_supported ? Result<void>() : found;
+    sizes.push_back(size);
+  }
+  kernel.parameter_sizes = std::move(sizes);
+  return {};
+}
+
+Result<std::string> symbol_name(const char* routine, std::string_view name) {
+  if (name.empty()) return detail::refusal(routine, {"the name is empty"});
+  if (name.find('\0') != std::string_view::npos) return detail::refusal(routine, {"the name holds a zero byte"});
+  return std::string(name);
+}
+
+}  // namespace
+
+ModuleState::~ModuleState() {
+  if (handle != nullptr) release_beside_captures("a module", *context, [&] { return api::cuModuleUnload(handle); });
+}
+
+Result<Module> Module::load(const DeviceContext& context, std::span<const std::byte> image) {
+  return load_image("Module::load", context, image);
+}
+
+Result<Module> Module::load(const DeviceContext& context, std::string_view ptx) {
+  if (const auto bytes = std::as_bytes(std::span(ptx)); detail::is_binary_image(bytes)) return load(context, bytes);
+  return load(context, terminated(std::string(ptx)));
+}
+
+Result<Module> Module::load_file(const DeviceContext& context, const std::string& path) {
+  const std::string routine = "Module::load_file: " + path;
+  std::ifstream file(path, std::ios::binary);
+  std::ostringstream contents;
+  if (file.peek() != std::ifstream::traits_type::eof()) contents << file.rdbuf();
+  if (file.fail()) {
+    const std::error_code cause(errno, std::generic_category());
+    const bool missing = cause == std::errc::no_such_file_or_directory;
+    return detail::failure(missing ? Errc::not_found : Errc::invalid_argument, routine, {cause.message()});
+  }
+  const std::string text = std::move(contents).str();
+  const auto image = terminated(text);
+  return load_image(routine, context, detail::is_binary_image(image) ? image.first(text.size()) : image);
+}
+
+Result<Kernel> Module::kernel(std::string_view name) const {
+  const ModuleState* module = CUDAXX_TRY(state_of("kernel", "the module", *this));
+  auto kernel = std::make_shared<detail::KernelState>();
+  kernel->module = state_;
+  kernel->name = CUDAXX_TRY(symbol_name("kernel", name));
+  const auto look_up = [&]() -> Result<void> {
+    CUDAXX_TRY(api::cuModuleGetFunction(&kernel->handle, module->handle, kernel->name.c_str()));
+    int threads = 0;
+    CUDAXX_TRY(api::cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->handle));
+    kernel->max_threads = static_cast<unsigned>(threads);
+    return find_parameters(*kernel);
+  };
+  const auto found = detail::with_current(module->context->handle, [&] { return detail::beside_captures(look_up); });
+  if (!found) return detail::prefixed({"kernel \"", name, "\""}, found.error());
+  return detail::Access::make<Kernel>(std::move(kernel));
+}
+
+Result<DeviceSpan<std::byte>> Module::find_global(std::string_view name, std::size_t element_size,
+                                                  std::size_t alignment) const {
+  const ModuleState* module = CUDAXX_TRY(state_of("global", "the module", *this));
+  const std::string symbol = CUDAXX_TRY(symbol_name("global", name));
+  const std::string routine = detail::concat({"global \"", name, "\""});
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+  CUDAXX_TRY(detail::in_context(routine.c_str(), *module->context, [&] {
+    return api::cuModuleGetGlobal_v2(&address, &bytes, module->handle, symbol.c_str());
+  }));
+  if (bytes % element_size != 0) {
+    return detail::refusal(routine,
+                           {"its ", bytes, " bytes are not a whole number of ", element_size, "-byte elements"});
+  }
+  if (address % alignment != 0) return detail::refusal(routine, {"it is not aligned to ", alignment, " bytes"});
+  return DeviceSpan<std::byte>::from_raw_unchecked(reinterpret_cast<std::byte*>(address), bytes,
+                                                   module->context->device);
+}
+
+DeviceContext Module::context() const noexcept {
+  return detail::Access::make<DeviceContext>(state_ ? state_->context : nullptr);
+}
+
+CUmodule Module::native_handle() const noexcept { return state_ ? state_->handle : nullptr; }
+
+}  // namespace cudaxx

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cudaxx/module.hpp>
+
+#include "driver/state.hpp"
+
+#include <array>
+#include <optional>
+#include <string>
+
+namespace cudaxx::detail {
+
+/// A device's limits on the shape of a launch.
+struct LaunchLimits {
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  bool can_overlap = false;
+};
+
+struct ModuleState {
+  explicit ModuleState(std::shared_ptr<ContextState> owner) noexcept : context(std::move(owner)) {}
+  ~ModuleState();
+
+  const std::shared_ptr<ContextState> context;
+  CUmodule handle = nullptr;
+  LaunchLimits limits;
+};
+
+struct KernelState {
+  std::shared_ptr<ModuleState> module;
+  std::string name;
+  CUfunction handle = nullptr;
+  unsigned max_threads = 0;
+  std::optional<std::vector<std::size_t>> parameter_sizes;  ///< Nothing if the driver cannot tell.
+  std::atomic<std::size_t> known_shared_memory{0};          ///< A dynamic size that is known to be allowed.
+};
+
+}  // namespace cudaxx::detail

@@ -1,0 +1,139 @@
+#include "loader/open.hpp"
+
+#include "core/immortal.hpp"
+#include "core/message.hpp"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <ostream>
+
+namespace cudaxx {
+namespace {
+
+using detail::concat;
+
+constexpr int cuda_major = CUDA_VERSION / 1000;
+
+struct Description {
+  const char* name;
+  std::string soname;
+  std::string remedy;
+};
+
+Description describe(Library library) {
+  const auto toolkit_part = [](const char* name, const char* stem) -> Description {
+    return {name, concat({stem, ".so.", cuda_major}),
+            concat({"install ", name, " for CUDA ", cuda_major, ", or add its folder to LD_LIBRARY_PATH"})};
+  };
+  switch (library) {
+    case Library::driver:
+      return {"CUDA driver", "libcuda.so.1",
+              "install NVIDIA's driver, or set CUDAXX_BACKEND=emulator to run tests without a GPU"};
+    case Library::cublas: return toolkit_part("cuBLAS", "libcublas");
+    case Library::cublas_lt: return toolkit_part("cuBLASLt", "libcublasLt");
+    case Library::nvrtc: return toolkit_part("NVRTC", "libnvrtc");
+    case Library::cudnn: break;
+  }
+  return {"cuDNN", "libcudnn.so.9", "install all of cuDNN 9, or add its folder to LD_LIBRARY_PATH"};
+}
+
+void* open_file(const std::string& file) { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); }
+
+/// Opens `file` in the folder of `neighbour`, or else wherever the dynamic linker finds it.
+void* open_beside(const std::string& neighbour, const std::string& file) {
+  void* handle = open_file(neighbour.substr(0, neighbour.rfind('/') + 1) + file);
+  return handle != nullptr ? handle : open_file(file);
+}
+
+unexpected<Error> did_not_load(std::string_view name, std::string_view remedy) {
+  return detail::failure(Errc::unavailable, name, {dlerror(), "; ", remedy});
+}
+
+Result<void*> open_emulator() {
+  Dl_info self{};
+  dladdr(&cuda_major, &self);
+  if (void* handle = open_beside(self.dli_fname, "libcudaxx-emulator.so")) return handle;
+  return did_not_load("emulator", "build and install cudaxx with -Demulator=enabled");
+}
+
+/// Opens what a library would load by itself later, and would fail or abort without.
+Result<void> open_companions(Library library, void* handle, const Description& description) {
+  const std::string path = loader::path_of(handle);
+  if (library == Library::cudnn) {
+    for (const char* part : {"libcudnn_graph.so.9", "libcudnn_ops.so.9"}) {
+      if (open_beside(path, part) == nullptr) return did_not_load(description.name, description.remedy);
+    }
+  }
+  if (library == Library::nvrtc) {
+    int major = 0;
+    int minor = 0;
+    reinterpret_cast<int (*)(int*, int*)>(dlsym(handle, "nvrtcVersion"))(&major, &minor);
+    if (open_beside(path, concat({"libnvrtc-builtins.so.", major, ".", minor})) == nullptr) {
+      return did_not_load(description.name, description.remedy);
+    }
+  }
+  return {};
+}
+
+Result<void*> open_once(Library library) {
+  const Description description = describe(library);
+  // NVRTC needs no GPU, so the real one serves both backends.
+  if (CUDAXX_TRY(backend()) == Backend::emulator && library != Library::nvrtc) {
+    if (library == Library::driver || library == Library::cublas) return open_emulator();
+    return detail::failure(Errc::not_supported, description.name, {"the emulator does not cover it; use a GPU"});
+  }
+  void* handle = open_file(description.soname);
+  if (handle == nullptr) return did_not_load(description.name, description.remedy);
+  CUDAXX_TRY(open_companions(library, handle, description));
+  return handle;
+}
+
+struct OpenLibraries {
+  std::mutex mutex;
+  std::map<Library, Result<void*>> handles;
+};
+
+struct ChosenBackend {
+  static Result<Backend> read() {
+    const char* variable = std::getenv("CUDAXX_BACKEND");
+    const std::string_view name = variable != nullptr ? variable : "cuda";
+    if (name == "cuda") return Backend::cuda;
+    if (name == "emulator") return Backend::emulator;
+    return detail::refusal("CUDAXX_BACKEND", {"\"", name, "\" is neither \"cuda\" nor \"emulator\""});
+  }
+
+  Result<Backend> value = read();
+};
+
+}  // namespace
+
+Result<void*> loader::open(Library library) {
+  auto& libraries = detail::immortal<OpenLibraries>();
+  const std::scoped_lock lock(libraries.mutex);
+  auto found = libraries.handles.find(library);
+  if (found == libraries.handles.end()) found = libraries.handles.emplace(library, open_once(library)).first;
+  return found->second;
+}
+
+std::string loader::path_of(void* handle) {
+  link_map* map = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, &map);
+  return map->l_name;
+}
+
+Result<Backend> backend() { return detail::immortal<ChosenBackend>().value; }
+
+Result<std::string> library_path(Library library) { return loader::open(library).transform(loader::path_of); }
+
+std::ostream& operator<<(std::ostream& out, Backend value) {
+  return out << (value == Backend::cuda ? "cuda" : "emulator");
+}
+
+std::ostream& operator<<(std::ostream& out, Library library) { return out << describe(library).name; }
+
+}  // namespace cudaxx

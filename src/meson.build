@@ -1,0 +1,50 @@
+public_includes = include_directories('../include')
+private_includes = include_directories('.')
+dl = dependency('dl')
+threads = dependency('threads')
+
+cudaxx_args = []
+cudaxx_sources = files(
+  'core/error.cpp',
+  'core/message.cpp',
+  'loader/entry.cpp',
+  'loader/open.cpp',
+  'loader/status.cpp',
+  'loader/version.cpp',
+  'driver/allocation.cpp',
+  'driver/call.cpp',
+  'driver/capture.cpp',
+  'driver/copy.cpp',
+  'driver/device.cpp',
+  'driver/device_attribute.cpp',
+  'driver/device_context.cpp',
+  'driver/event.cpp',
+  'driver/fill.cpp',
+  'driver/graph.cpp',
+  'driver/host_memory.cpp',
+  'driver/image.cpp',
+  'driver/initialize.cpp',
+  'driver/kernel.cpp',
+  'driver/launch.cpp',
+  'driver/module.cpp',
+  'driver/span.cpp',
+  'driver/stream.cpp',
+)
+
+cudaxx_lib = library('cudaxx', cudaxx_sources,
+  cpp_args: cudaxx_args,
+  include_directories: [public_includes, private_includes],
+  dependencies: [cuda_headers, dl, threads],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: '-Wl,-Bsymbolic-functions',
+  version: meson.project_version(),
+  install: true,
+)
+cudaxx_dep = declare_dependency(link_with: cudaxx_lib, include_directories: public_includes, dependencies: threads)
+meson.override_dependency('cudaxx', cudaxx_dep)
+
+# The rpath lets a program run from any prefix, and lets a static build find the emulator.
+pkgconfig.generate(cudaxx_lib,
+  description: 'A thin RAII C++20 SDK over the CUDA driver and cuBLAS',
+  libraries: '-Wl,-rpath,${libdir}',
+)
