@@ -47,4 +47,8 @@ if nvcc.found()
   if get_option('werror')
     fatbin_command += ['-Werror', 'all-warnings']
   endif
+
+  # The command of a capturing custom_target that turns a fatbin into a header. It defines CUDAXX_FATBIN, the path for
+  # CUDAXX_EMBED, and changes whenever the fatbin does.
+  embed_command = [find_program('embed.sh'), '@INPUT@']
 endif

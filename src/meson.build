@@ -30,6 +30,7 @@ cudaxx_sources = files(
   'driver/span.cpp',
   'driver/stream.cpp',
 )
+subdir('cublas')
 
 cudaxx_lib = library('cudaxx', cudaxx_sources,
   cpp_args: cudaxx_args,

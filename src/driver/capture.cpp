@@ -64,6 +64,11 @@ unexpected<Error> would_wait() {
   return unexpected(Error(Errc::invalid_argument, "this call waits for the device, which graph capture forbids"));
 }
 
+Result<void> require_no_capture(const StreamState& stream) {
+  if (this_threads_capture != nullptr || CUDAXX_TRY(is_capturing(stream))) return would_wait();
+  return {};
+}
+
 void keep_for_capture(std::shared_ptr<void> resource) {
   if (this_threads_capture != nullptr) return this_threads_capture->add(std::move(resource));
   auto& captures = immortal<Captures>();

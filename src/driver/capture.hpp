@@ -46,13 +46,13 @@ bool seems_captured(const char* what, const Stream& stream) noexcept;
 /// Why a call that waits is refused during capture.
 [[gnu::cold]] unexpected<Error> would_wait();
 
-/// As `in_context`, for a `body` that waits for `stream`: it is refused if this thread or the stream is capturing.
+/// Refuses to wait for `stream`, whose context is current, if this thread or the stream is capturing.
+Result<void> require_no_capture(const StreamState& stream);
+
+/// As `in_context`, for a `body` that waits for `stream`.
 template <class Body>
 std::invoke_result_t<Body&> blocking_call(const char* routine, const StreamState& stream, Body&& body) {
-  return in_context(routine, *stream.context, [&]() -> std::invoke_result_t<Body&> {
-    if (this_threads_capture != nullptr || CUDAXX_TRY(is_capturing(stream))) return would_wait();
-    return body();
-  });
+  return in_context(routine, *stream.context, [&] { return require_no_capture(stream).and_then(body); });
 }
 
 /// Has the graph that this thread is capturing, if any, keep `resource` alive.

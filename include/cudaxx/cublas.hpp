@@ -1,0 +1,9 @@
+#pragma once
+
+// BLAS on checked views, with everything that it stands on.
+
+#include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/level1.hpp>
+#include <cudaxx/cublas/level2.hpp>
+#include <cudaxx/cublas/level3.hpp>
+#include <cudaxx/cudaxx.hpp>

@@ -1,0 +1,159 @@
+#pragma once
+
+/// @file
+/// Level 1: vectors.
+///
+/// A routine that returns a number waits for the context's stream; every other one only enqueues. A call is
+/// `Errc::invalid_argument`, and changes nothing, if sizes differ, an operand is on another device, or an output
+/// overlaps another operand. An elementwise routine does take one view as both of its vectors.
+
+#include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/vector_view.hpp>
+
+#include <cstdint>
+
+namespace cudaxx::cublas {
+namespace detail {
+
+enum class Conjugate : bool { no, yes };
+enum class Extreme : bool { largest, smallest };
+
+// clang-format off
+template <Element T> CUDAXX_EXPORT Result<void> axpy(Context&, Scalar<T>, VectorView<const T>, VectorView<T>);
+template <Element T> CUDAXX_EXPORT Result<void> scal(Context&, Scalar<T>, VectorView<T>);
+template <ComplexElement T> CUDAXX_EXPORT Result<void> real_scal(Context&, Scalar<Real<T>>, VectorView<T>);
+template <Element T> CUDAXX_EXPORT Result<void> copy(Context&, VectorView<const T>, VectorView<T>);
+template <Element T> CUDAXX_EXPORT Result<void> swap(Context&, VectorView<T>, VectorView<T>);
+
+template <Element T> CUDAXX_EXPORT Result<Real<T>> asum(Context&, VectorView<const T>);
+template <Element T> CUDAXX_EXPORT Result<void> asum_into(Context&, VectorView<const T>, DeviceRef<Real<T>>);
+template <Element T> CUDAXX_EXPORT Result<Real<T>> nrm2(Context&, VectorView<const T>);
+template <Element T> CUDAXX_EXPORT Result<void> nrm2_into(Context&, VectorView<const T>, DeviceRef<Real<T>>);
+template <Element T> CUDAXX_EXPORT Result<T> dot(Context&, Conjugate, VectorView<const T>, VectorView<const T>);
+template <Element T> CUDAXX_EXPORT Result<void> dot_into(Context&, Conjugate, VectorView<const T>, VectorView<const T>, DeviceRef<T>);
+template <Element T> CUDAXX_EXPORT Result<std::int64_t> find(Context&, Extreme, VectorView<const T>);
+template <Element T> CUDAXX_EXPORT Result<void> find_into(Context&, Extreme, VectorView<const T>, DeviceRef<std::int64_t>);
+
+template <Element T> CUDAXX_EXPORT Result<void> divide(Context&, DeviceRef<const T>, DeviceRef<const T>, DeviceRef<T>);
+template <Element T> CUDAXX_EXPORT Result<void> negate(Context&, DeviceRef<const T>, DeviceRef<T>);
+// clang-format on
+
+}  // namespace detail
+
+/// Enqueues `y += alpha * x`. With `alpha` 0, `y` is unchanged even if `x` holds NaN.
+template <MutableVector Y>
+Result<void> axpy(Context& context, ScalarFor<Y> alpha, InputFor<Y> x, Y&& y) {
+  return detail::axpy<element_t<Y>>(context, alpha, x, y);
+}
+
+/// Enqueues `x *= alpha`. Scaling NaN by 0 gives NaN, so clear memory with `fill` instead.
+template <MutableVector X>
+Result<void> scal(Context& context, ScalarFor<X> alpha, X&& x) {
+  return detail::scal<element_t<X>>(context, alpha, x);
+}
+
+/// Enqueues scaling both parts of each complex element by a real `alpha`.
+template <class Alpha, MutableVector X>
+  requires ComplexElement<element_t<X>> && std::convertible_to<Alpha, Scalar<Real<element_t<X>>>>
+Result<void> scal(Context& context, Alpha&& alpha, X&& x) {
+  return detail::real_scal<element_t<X>>(context, alpha, x);
+}
+
+/// Enqueues `y = x`.
+template <MutableVector Y>
+Result<void> copy(Context& context, InputFor<Y> x, Y&& y) {
+  return detail::copy<element_t<Y>>(context, x, y);
+}
+
+/// Enqueues exchanging the elements of `x` and `y`.
+template <MutableVector X>
+Result<void> swap(Context& context, X&& x, VectorView<element_t<X>> y) {
+  return detail::swap<element_t<X>>(context, x, y);
+}
+
+/// The sum of `|re| + |im|` over `x`.
+template <Vector X>
+Result<Real<element_t<X>>> asum(Context& context, X&& x) {
+  return detail::asum<element_t<X>>(context, x);
+}
+
+/// Enqueues `result = asum(x)`.
+template <Vector X>
+Result<void> asum_into(Context& context, X&& x, DeviceRef<Real<element_t<X>>> result) {
+  return detail::asum_into<element_t<X>>(context, x, result);
+}
+
+/// The Euclidean norm, with no needless overflow or underflow. It is infinite if any element is, even beside a NaN.
+template <Vector X>
+Result<Real<element_t<X>>> nrm2(Context& context, X&& x) {
+  return detail::nrm2<element_t<X>>(context, x);
+}
+
+/// Enqueues `result = nrm2(x)`.
+template <Vector X>
+Result<void> nrm2_into(Context& context, X&& x, DeviceRef<Real<element_t<X>>> result) {
+  return detail::nrm2_into<element_t<X>>(context, x, result);
+}
+
+/// The sum of `x[i] * y[i]`.
+template <Vector X>
+Result<element_t<X>> dot(Context& context, X&& x, InputFor<X> y) {
+  return detail::dot<element_t<X>>(context, detail::Conjugate::no, x, y);
+}
+
+/// Enqueues `result = dot(x, y)`.
+template <Vector X>
+Result<void> dot_into(Context& context, X&& x, InputFor<X> y, DeviceRef<element_t<X>> result) {
+  return detail::dot_into<element_t<X>>(context, detail::Conjugate::no, x, y, result);
+}
+
+/// The sum of `conj(x[i]) * y[i]`; for real vectors, `dot`.
+template <Vector X>
+Result<element_t<X>> dotc(Context& context, X&& x, InputFor<X> y) {
+  return detail::dot<element_t<X>>(context, detail::Conjugate::yes, x, y);
+}
+
+/// Enqueues `result = dotc(x, y)`.
+template <Vector X>
+Result<void> dotc_into(Context& context, X&& x, InputFor<X> y, DeviceRef<element_t<X>> result) {
+  return detail::dot_into<element_t<X>>(context, detail::Conjugate::yes, x, y, result);
+}
+
+/// The 0-based index of the first element with the largest `|re| + |im|`. NaN is skipped; if all are NaN, it is 0.
+/// An empty `x` is `Errc::invalid_argument`.
+template <Vector X>
+Result<std::int64_t> iamax(Context& context, X&& x) {
+  return detail::find<element_t<X>>(context, detail::Extreme::largest, x);
+}
+
+/// Enqueues `index = iamax(x)`.
+template <Vector X>
+Result<void> iamax_into(Context& context, X&& x, DeviceRef<std::int64_t> index) {
+  return detail::find_into<element_t<X>>(context, detail::Extreme::largest, x, index);
+}
+
+/// As `iamax`, for the smallest.
+template <Vector X>
+Result<std::int64_t> iamin(Context& context, X&& x) {
+  return detail::find<element_t<X>>(context, detail::Extreme::smallest, x);
+}
+
+/// Enqueues `index = iamin(x)`.
+template <Vector X>
+Result<void> iamin_into(Context& context, X&& x, DeviceRef<std::int64_t> index) {
+  return detail::find_into<element_t<X>>(context, detail::Extreme::smallest, x, index);
+}
+
+/// Enqueues `quotient = a / b` on device scalars, any of which may be the same.
+template <MutableDeviceScalar Q>
+Result<void> divide(Context& context, DeviceRef<const element_t<Q>> a, DeviceRef<const element_t<Q>> b, Q&& quotient) {
+  return detail::divide<element_t<Q>>(context, a, b, quotient);
+}
+
+/// Enqueues `result = -a` on device scalars, which may be the same.
+template <MutableDeviceScalar R>
+Result<void> negate(Context& context, DeviceRef<const element_t<R>> a, R&& result) {
+  return detail::negate<element_t<R>>(context, a, result);
+}
+
+}  // namespace cudaxx::cublas

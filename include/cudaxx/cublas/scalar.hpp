@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cudaxx/cublas/element.hpp>
+#include <cudaxx/device_scalar.hpp>
+
+#include <concepts>
+#include <type_traits>
+
+namespace cudaxx::cublas {
+
+/// Where cuBLAS expects a call's scalars to be.
+enum class PointerMode { host, device };
+
+/// A factor such as `alpha`. A plain number converts to one on the host, and is read during the call. A `DeviceScalar`
+/// or `DeviceRef` converts to one on the device, and is read when the work runs.
+///
+/// All the scalars of one call must be on the same side.
+template <class T>
+class Scalar {
+ public:
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Scalar(Number value) noexcept : value_(static_cast<Real<T>>(value)) {}
+  template <ComplexElement Number>
+    requires ComplexElement<T>
+  Scalar(Number value) noexcept : value_(value) {}
+  template <std::convertible_to<DeviceRef<const T>> OnDevice>
+  Scalar(OnDevice&& scalar) noexcept : mode_(PointerMode::device) {  // NOLINT(bugprone-forwarding-reference-overload)
+    const DeviceRef<const T> ref = scalar;
+    on_device_ = ref.data();
+    device_ = ref.device();
+  }
+
+  [[nodiscard]] PointerMode mode() const noexcept { return mode_; }
+  /// Where the value is: inside this object, or on `device()`.
+  [[nodiscard]] const T* address() const noexcept { return mode_ == PointerMode::host ? &value_ : on_device_; }
+  [[nodiscard]] Device device() const noexcept { return device_; }
+
+ private:
+  alignas(sizeof(T)) T value_{};  // cuBLAS's complex types align to their size
+  const T* on_device_ = nullptr;
+  Device device_;
+  PointerMode mode_ = PointerMode::host;
+};
+
+/// A scalar of `Operand`'s element type.
+template <class Operand>
+using ScalarFor = Scalar<element_t<Operand>>;
+
+/// A `DeviceScalar` that is not a temporary, or a `DeviceRef`, that can be written.
+template <class S>
+concept MutableDeviceScalar = Element<element_t<S>> && std::convertible_to<S, DeviceRef<element_t<S>>>;
+
+}  // namespace cudaxx::cublas

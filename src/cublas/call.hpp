@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/function_ref.hpp"
+#include "core/message.hpp"
+#include "cublas/arguments.hpp"
+#include "cublas/shapes.hpp"
+#include "cublas/state.hpp"
+
+#include <initializer_list>
+
+namespace cudaxx::cublas::detail {
+
+using cudaxx::detail::FunctionRef;
+
+/// Runs `steps` with the handle in `wanted` mode, and leaves it in the mode that it was in.
+Result<void> in_pointer_mode(cublasHandle_t handle, PointerMode wanted,
+                             FunctionRef<Result<void>(cublasHandle_t)> steps);
+
+/// One BLAS call whose operands have been checked. It deals with the current context, the pointer mode and the status.
+class Call {
+ public:
+  /// Refuses a moved-from context; operands that are misaligned or on another device; scalars on different sides; and
+  /// outputs that overlap other operands. The scalars' side becomes the call's pointer mode.
+  static Result<Call> check(const char* routine, Context& context, std::initializer_list<Operand> operands);
+
+  /// Marks the call as one that waits for the stream, which a capture forbids.
+  [[nodiscard]] Call waiting() const noexcept {
+    Call call = *this;
+    call.waits_ = true;
+    return call;
+  }
+
+  /// Runs one cuBLAS function. Views and scalars pass as their addresses.
+  template <class Entry, class... Args>
+  Result<void> vendor(Entry& entry, const Args&... arguments) const {
+    return vendor_steps([&](cublasHandle_t handle) { return invoke(entry, handle, arguments...); });
+  }
+  /// Runs several cuBLAS functions as one call.
+  Result<void> vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const;
+  /// Runs one of cudaxx's own kernels.
+  Result<void> tuned(FunctionRef<Result<void>(TunedEngine&)> launch) const;
+
+  /// `Errc::not_supported`, for what cuBLAS cannot express.
+  [[nodiscard, gnu::cold]] unexpected<Error> unsupported(cudaxx::detail::Parts why) const;
+  /// The flag with which cuBLAS reads operand `name` into a result of that layout.
+  template <class T>
+  Result<cublasOperation_t> operation_on(const char* name, const MatrixInput<T>& a, Layout result) const {
+    if (const auto flag = operation(a, result)) return *flag;
+    return unsupported({name,
+                        " is the adjoint of a complex matrix in the other layout than the result's, and cuBLAS "
+                        "cannot conjugate without transposing"});
+  }
+
+  [[nodiscard]] const char* routine() const noexcept { return routine_; }
+  [[nodiscard]] State& state() const noexcept { return *state_; }
+  /// For a call with no scalar operand, which would otherwise run in the resting mode.
+  [[nodiscard]] Call in_mode(PointerMode mode) const noexcept {
+    Call call = *this;
+    call.mode_ = mode;
+    return call;
+  }
+
+ private:
+  Call(const char* routine, State& state) noexcept : routine_(routine), state_(&state) {}
+  template <class Body>
+  Result<void> run(std::uint64_t& count, Body body) const;
+
+  const char* routine_;
+  State* state_;
+  std::optional<PointerMode> mode_;
+  bool waits_ = false;
+};
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,210 @@
+#include <cudaxx/cublas/context.hpp>
+
+#include "cublas/state.hpp"
+#include "cublas/tuned_engine.hpp"
+#include "driver/capture.hpp"
+
+#include <ostream>
+
+namespace cudaxx::cublas {
+
+using cudaxx::detail::Access;
+using cudaxx::detail::in_context;
+using detail::State;
+
+static_assert(static_cast<int>(PointerMode::host) == CUBLAS_POINTER_MODE_HOST);
+static_assert(static_cast<int>(PointerMode::device) == CUBLAS_POINTER_MODE_DEVICE);
+
+namespace {
+
+Result<State*> state_of(const char* routine, const Context& context) {
+  return cudaxx::detail::state_of(routine, "the cuBLAS context", context);
+}
+
+/// Runs `body(handle)` in the handle's context.
+template <class Body>
+Result<void> with_handle(const char* routine, const Context& context, Body body) {
+  const State* state = CUDAXX_TRY(state_of(routine, context));
+  return in_context(routine, *state->queue.context, [&] { return body(state->handle); });
+}
+
+/// The sizes that the cuBLAS manual recommends.
+std::size_t workspace_bytes(ComputeCapability capability) {
+  return std::size_t{capability.major >= 9 ? 32U : 4U} << 20U;
+}
+
+/// Sets the scratch memory's constants. In a capture that would only be recorded, so another stream does it, now.
+Result<void> prepare_scratch(State& state) {
+  const auto enqueue = [&](const Stream& stream) -> Result<void> {
+    kernels::Scratch* scratch = state.scratch.data();
+    CUDAXX_TRY(DeviceSpan<unsigned>::from_raw_unchecked(&scratch->blocks_done, 1, stream.device()).fill(stream, 0));
+    return DeviceSpan<std::int64_t>::from_raw_unchecked(&scratch->one, 1, stream.device()).fill(stream, 1);
+  };
+  if (!CUDAXX_TRY(state.stream.is_capturing())) return enqueue(state.stream);
+  const auto side = CUDAXX_TRY(Stream::create(state.stream.context()));
+  return cudaxx::detail::finally(
+      [&] { return enqueue(side); },
+      [&] {
+        return cudaxx::detail::with_current(state.queue.context->handle, [&] {
+          return cudaxx::detail::beside_captures([&] { return cudaxx::detail::drain(*Access::state(side)); });
+        });
+      });
+}
+
+Result<std::shared_ptr<State>> make_state(const Stream& stream) {
+  auto scratch = CUDAXX_TRY(DeviceBuffer<kernels::Scratch>::allocate(stream, 1));
+  auto state = cudaxx::detail::make_shared_state<State>(stream, std::move(scratch));
+  CUDAXX_TRY(prepare_scratch(*state));
+  if (CUDAXX_TRY(detail::TunedEngine::was_measured_on(stream.device()))) {
+    state->tuned = CUDAXX_TRY(detail::TunedEngine::create(stream, state->scratch.data()));
+  }
+  return state;
+}
+
+Result<void> bind_fresh_handle(State& state) {
+  CUDAXX_TRY(state.pool->take(state.handle));
+  CUDAXX_TRY(api::cublasSetPointerMode_v2(state.handle, CUBLAS_POINTER_MODE_HOST));
+  CUDAXX_TRY(api::cublasSetMathMode(state.handle, CUBLAS_DEFAULT_MATH));
+  CUDAXX_TRY(api::cublasSetAtomicsMode(state.handle, CUBLAS_ATOMICS_NOT_ALLOWED));
+  CUDAXX_TRY(api::cublasSetSmCountTarget(state.handle, 0));
+  // Setting the stream discards the workspace, so it comes first.
+  CUDAXX_TRY(api::cublasSetStream_v2(state.handle, state.queue.handle));
+  return api::cublasSetWorkspace_v2(state.handle, state.workspace->data(), state.workspace->size());
+}
+
+Result<std::shared_ptr<State>> create_state(const Stream& stream) {
+  auto state = CUDAXX_TRY(make_state(stream));
+  const std::size_t bytes = workspace_bytes(CUDAXX_TRY(stream.device().compute_capability()));
+  state->workspace = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream, bytes));
+  state->pool = state->queue.context->attachment<detail::HandlePool>();
+  CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle, [&]() -> Result<void> {
+    auto bound = bind_fresh_handle(*state);
+    return bound ? bound : cudaxx::detail::diagnose(state->queue, bound.error());
+  }));
+  return state;
+}
+
+Result<std::shared_ptr<State>> borrow_state(cublasHandle_t handle) {
+  CUstream stream = nullptr;
+  CUDAXX_TRY(api::cublasGetStream_v2(handle, &stream));
+  auto state = CUDAXX_TRY(Stream::borrow(stream).and_then(make_state));
+  state->handle = handle;
+  return state;
+}
+
+Result<Context> wrap(const char* routine, Result<std::shared_ptr<State>> state) {
+  if (!state) return cudaxx::detail::prefixed({routine}, state.error());
+  return Access::make<Context>(*std::move(state));
+}
+
+}  // namespace
+
+State::State(Stream bound, DeviceBuffer<kernels::Scratch> small) noexcept
+    : stream(std::move(bound)), queue(*Access::state(stream)), scratch(std::move(small)) {}
+
+State::~State() { cudaxx::detail::report_release("a cuBLAS context", give_back_handle()); }
+
+Result<void> State::give_back_handle() {
+  cublasHandle_t owned = std::exchange(handle, nullptr);
+  if (!pool || owned == nullptr) return {};
+  // An idle handle must not point at a stream and a workspace that are about to go.
+  auto detached =
+      cudaxx::detail::with_current(queue.context->handle, [&] { return api::cublasSetStream_v2(owned, nullptr); });
+  pool->give_back(owned);
+  return detached;
+}
+
+Result<Context> Context::create(const Stream& stream) {
+  constexpr const char* routine = "cublas::Context::create";
+  CUDAXX_TRY(cudaxx::detail::state_of(routine, stream));
+  return wrap(routine, create_state(stream));
+}
+
+Result<Context> Context::borrow(cublasHandle_t handle) {
+  constexpr const char* routine = "cublas::Context::borrow";
+  if (handle == nullptr) return cudaxx::detail::refusal(routine, {"the handle is null"});
+  return wrap(routine, borrow_state(handle));
+}
+
+Result<void> Context::destroy() && {
+  const Context last(std::move(*this));
+  const auto detached = CUDAXX_TRY(state_of("destroy", last))->give_back_handle();
+  return detached ? detached : cudaxx::detail::prefixed({"destroy"}, detached.error());
+}
+
+Result<Version> Context::version() const {
+  CUDAXX_TRY(state_of("version", *this));
+  return library_version(Library::cublas);
+}
+
+Result<PointerMode> Context::pointer_mode() const {
+  cublasPointerMode_t mode{};
+  CUDAXX_TRY(
+      with_handle("pointer_mode", *this, [&](auto handle) { return api::cublasGetPointerMode_v2(handle, &mode); }));
+  return static_cast<PointerMode>(mode);
+}
+
+Result<void> Context::set_pointer_mode(PointerMode mode) {
+  return with_handle("set_pointer_mode", *this, [&](auto handle) {
+    return api::cublasSetPointerMode_v2(handle, static_cast<cublasPointerMode_t>(mode));
+  });
+}
+
+Result<MathMode> Context::math_mode() const {
+  cublasMath_t mode{};
+  CUDAXX_TRY(with_handle("math_mode", *this, [&](auto handle) { return api::cublasGetMathMode(handle, &mode); }));
+  switch (const int base = mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) {
+    case CUBLAS_DEFAULT_MATH: return MathMode::full_precision;
+    case CUBLAS_PEDANTIC_MATH: return MathMode::pedantic;
+    case CUBLAS_TF32_TENSOR_OP_MATH: return MathMode::tf32;
+    default: return cudaxx::detail::failure(Errc::not_supported, "math_mode", {"a raw call has set mode ", base});
+  }
+}
+
+Result<void> Context::set_math_mode(MathMode mode) {
+  const cublasMath_t native = mode == MathMode::pedantic ? CUBLAS_PEDANTIC_MATH
+                              : mode == MathMode::tf32   ? CUBLAS_TF32_TENSOR_OP_MATH
+                                                         : CUBLAS_DEFAULT_MATH;
+  return with_handle("set_math_mode", *this, [&](auto handle) { return api::cublasSetMathMode(handle, native); });
+}
+
+Engine Context::engine() const noexcept { return state_ ? state_->engine : Engine::automatic; }
+
+Result<void> Context::set_engine(Engine engine) {
+  State* state = CUDAXX_TRY(state_of("set_engine", *this));
+  if (engine == Engine::tuned && !state->tuned) {
+    auto tuned = detail::TunedEngine::create(state->stream, state->scratch.data());
+    if (!tuned) return cudaxx::detail::prefixed({"set_engine"}, tuned.error());
+    state->tuned = *std::move(tuned);
+  }
+  state->engine = engine;
+  return {};
+}
+
+EngineCounts Context::engine_counts() const noexcept { return state_ ? state_->counts : EngineCounts{}; }
+
+Stream Context::stream() const noexcept { return state_ ? state_->stream : Access::make<Stream>(nullptr); }
+
+cublasHandle_t Context::native_handle() const {
+  if (!state_) return nullptr;
+  cudaxx::detail::keep_if_capturing(state_);  // a raw call uses the workspace too
+  return state_->handle;
+}
+
+std::ostream& operator<<(std::ostream& out, PointerMode mode) {
+  return out << (mode == PointerMode::host ? "host" : "device");
+}
+
+std::ostream& operator<<(std::ostream& out, MathMode mode) {
+  return out << (mode == MathMode::pedantic ? "pedantic" : mode == MathMode::tf32 ? "tf32" : "full_precision");
+}
+
+std::ostream& operator<<(std::ostream& out, Engine engine) {
+  return out << (engine == Engine::vendor ? "vendor" : engine == Engine::tuned ? "tuned" : "automatic");
+}
+
+std::ostream& operator<<(std::ostream& out, const EngineCounts& counts) {
+  return out << counts.vendor << " vendor, " << counts.tuned << " tuned";
+}
+
+}  // namespace cudaxx::cublas

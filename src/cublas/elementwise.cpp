@@ -1,0 +1,117 @@
+// axpy, scal, copy and swap, and the two routines on device scalars.
+
+#include <cudaxx/cublas/level1.hpp>
+
+#include "cublas/choose_engine.hpp"
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+Result<void> run_tuned(const Call& call, const Work& work) {
+  return call.tuned([&](TunedEngine& engine) { return engine.map(work); });
+}
+
+template <class T>
+Result<void> run_tuned(const Call& call, const Work& work, const Scalar<T>& alpha) {
+  return call.tuned([&](TunedEngine& engine) { return engine.map(work, alpha.address(), alpha.mode()); });
+}
+
+template <class Factor, class T, class Entry>
+Result<void> scale(Context& context, Entry& entry, Scalar<Factor> alpha, VectorView<T> x) {
+  const Call call = CUDAXX_TRY(Call::check("scal", context, {in("alpha", alpha), out("x", x)}));
+  if (const auto work = tuned_work<Factor>(call, Routine::scal, x, x)) return run_tuned(call, *work, alpha);
+  return call.vendor(entry, x.size(), alpha, x, inc(ascending(x)));  // cuBLAS ignores a negative increment
+}
+
+template <Element T>
+constexpr auto& copy_entry =
+    pick<T>(api::cublasScopy_v2_64, api::cublasDcopy_v2_64, api::cublasCcopy_v2_64, api::cublasZcopy_v2_64);
+
+template <Element T>
+Result<void> copy_one(cublasHandle_t handle, const T* from, T* to) {
+  return from == to ? Result<void>() : invoke(copy_entry<T>, handle, 1, from, 1, to, 1);
+}
+
+template <class T>
+VectorView<T> as_single(DeviceRef<T> scalar) {
+  return scalar.span();
+}
+
+}  // namespace
+
+template <Element T>
+Result<void> axpy(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<T> y) {
+  const Call call = CUDAXX_TRY(Call::check("axpy", context, {in("alpha", alpha), in("x", x), out_elementwise("y", y)}));
+  CUDAXX_TRY(require_same_shape("axpy", {"x", x}, {"y", y}));
+  if (const auto work = tuned_work<T>(call, Routine::axpy, x, y)) return run_tuned(call, *work, alpha);
+  auto& entry = pick<T>(api::cublasSaxpy_v2_64, api::cublasDaxpy_v2_64, api::cublasCaxpy_v2_64, api::cublasZaxpy_v2_64);
+  return call.vendor(entry, x.size(), alpha, x, inc(x), y, inc(y));
+}
+CUDAXX_INSTANTIATE_SDCZ(axpy);
+
+template <Element T>
+Result<void> scal(Context& context, Scalar<T> alpha, VectorView<T> x) {
+  auto& entry = pick<T>(api::cublasSscal_v2_64, api::cublasDscal_v2_64, api::cublasCscal_v2_64, api::cublasZscal_v2_64);
+  return scale(context, entry, alpha, x);
+}
+CUDAXX_INSTANTIATE_SDCZ(scal);
+
+template <ComplexElement T>
+Result<void> real_scal(Context& context, Scalar<Real<T>> alpha, VectorView<T> x) {
+  return scale(context, pick<T>(api::cublasCsscal_v2_64, api::cublasZdscal_v2_64), alpha, x);
+}
+CUDAXX_INSTANTIATE_CZ(real_scal);
+
+template <Element T>
+Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
+  const Call call = CUDAXX_TRY(Call::check("copy", context, {in("x", x), out_elementwise("y", y)}));
+  CUDAXX_TRY(require_same_shape("copy", {"x", x}, {"y", y}));
+  if (const auto work = tuned_work<Real<T>>(call, Routine::copy, x, y)) return run_tuned(call, *work);
+  return call.vendor(copy_entry<T>, x.size(), x, inc(x), y, inc(y));
+}
+CUDAXX_INSTANTIATE_SDCZ(copy);
+
+template <Element T>
+Result<void> swap(Context& context, VectorView<T> x, VectorView<T> y) {
+  const Call call = CUDAXX_TRY(Call::check("swap", context, {out_elementwise("x", x), out_elementwise("y", y)}));
+  CUDAXX_TRY(require_same_shape("swap", {"x", x}, {"y", y}));
+  if (const auto work = tuned_work<Real<T>>(call, Routine::swap, x, y)) return run_tuned(call, *work);
+  auto& entry = pick<T>(api::cublasSswap_v2_64, api::cublasDswap_v2_64, api::cublasCswap_v2_64, api::cublasZswap_v2_64);
+  return call.vendor(entry, x.size(), x, inc(x), y, inc(y));
+}
+CUDAXX_INSTANTIATE_SDCZ(swap);
+
+template <Element T>
+Result<void> divide(Context& context, DeviceRef<const T> a, DeviceRef<const T> b, DeviceRef<T> quotient) {
+  const Call call =
+      CUDAXX_TRY(Call::check("divide", context, {in("a", a), in("b", b), out_elementwise("quotient", quotient)}));
+  if (const auto work = tuned_work<T>(call, Routine::divide, as_single(a), as_single(b))) {
+    return call.tuned([&](TunedEngine& engine) { return engine.on_scalars(*work, quotient.data()); });
+  }
+  // A 1 x 1 triangular solve divides in place, so it needs room if the divisor is there.
+  auto& trsv = pick<T>(api::cublasStrsv_v2_64, api::cublasDtrsv_v2_64, api::cublasCtrsv_v2_64, api::cublasZtrsv_v2_64);
+  T* place = quotient.data() == b.data() ? reinterpret_cast<T*>(call.state().scratch.data()->partial) : quotient.data();
+  return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+    CUDAXX_TRY(copy_one(handle, a.data(), place));
+    CUDAXX_TRY(invoke(trsv, handle, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, 1, b, 1, place, 1));
+    return copy_one(handle, place, quotient.data());
+  });
+}
+CUDAXX_INSTANTIATE_SDCZ(divide);
+
+template <Element T>
+Result<void> negate(Context& context, DeviceRef<const T> a, DeviceRef<T> result) {
+  const Call call = CUDAXX_TRY(Call::check("negate", context, {in("a", a), out_elementwise("result", result)}));
+  if (const auto work = tuned_work<T>(call, Routine::negate, as_single(a), as_single(a))) {
+    return call.tuned([&](TunedEngine& engine) { return engine.on_scalars(*work, result.data()); });
+  }
+  auto& by_real =
+      pick<T>(api::cublasSscal_v2_64, api::cublasDscal_v2_64, api::cublasCsscal_v2_64, api::cublasZdscal_v2_64);
+  return call.in_mode(PointerMode::host).vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+    CUDAXX_TRY(copy_one(handle, a.data(), result.data()));
+    return invoke(by_real, handle, 1, Scalar<Real<T>>(-1), result, 1);
+  });
+}
+CUDAXX_INSTANTIATE_SDCZ(negate);
+
+}  // namespace cudaxx::cublas::detail

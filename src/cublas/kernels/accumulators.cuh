@@ -1,0 +1,88 @@
+#pragma once
+
+// What each reduction keeps while it runs: `add` takes in one element, `merge` another accumulator.
+
+#include "cublas/kernels/number.cuh"
+
+#include <cstdint>
+
+namespace cudaxx::cublas::kernels {
+
+template <class T>
+struct AbsoluteSum {
+  static constexpr bool reads_y = false;
+
+  __device__ void add(T x, T, std::int64_t) { sum += magnitude(x); }
+  __device__ void merge(const AbsoluteSum& other) { sum += other.sum; }
+  __device__ T result() const { return sum; }
+
+  T sum{};
+};
+
+template <class T, bool ConjugateX>
+struct ProductSum {
+  static constexpr bool reads_y = true;
+
+  __device__ void add(T x, T y, std::int64_t) { sum = multiply_add(ConjugateX ? conjugate(x) : x, y, sum); }
+  __device__ void merge(const ProductSum& other) { sum = sum + other.sum; }
+  __device__ T result() const { return sum; }
+
+  T sum{};
+};
+
+/// Blue's method: small, ordinary and big elements are squared at three scales, so one pass neither overflows nor
+/// underflows. The limits leave room for 2^47 terms.
+template <class T>
+struct Norm {
+  static constexpr bool reads_y = false;
+  static constexpr bool single = sizeof(T) == sizeof(float);
+  static constexpr T big_above = static_cast<T>(single ? 0x1p40 : 0x1p480);
+  static constexpr T small_below = static_cast<T>(single ? 0x1p-50 : 0x1p-480);
+  static constexpr T shrink = static_cast<T>(single ? 0x1p-90 : 0x1p-590);
+  static constexpr T grow = 1 / shrink;
+
+  __device__ void add(T x, T, std::int64_t) {
+    const T size = magnitude(x);
+    if (size > big_above) {
+      big = fma(size * shrink, size * shrink, big);
+    } else if (size < small_below) {
+      small = fma(size * grow, size * grow, small);
+    } else {
+      ordinary = fma(size, size, ordinary);  // NaN lands here
+    }
+  }
+  __device__ void merge(const Norm& other) {
+    small += other.small;
+    ordinary += other.ordinary;
+    big += other.big;
+  }
+  /// `hypot` of an infinity and a NaN is infinite, which is what cuBLAS gives too.
+  __device__ T result() const {
+    if (big == 0 && small == 0) return sqrt(ordinary);
+    if (isnan(ordinary) && !isinf(big)) return ordinary;
+    return hypot(sqrt(big) * grow, hypot(sqrt(ordinary), sqrt(small) * shrink));
+  }
+
+  T small{};
+  T ordinary{};
+  T big{};
+};
+
+/// A thread meets its elements in rising order, so a strict comparison keeps the first of a tie, and skips NaN.
+template <class T>
+struct Largest {
+  static constexpr bool reads_y = false;
+
+  __device__ void add(T x, T, std::int64_t at) {
+    if (magnitude(x) > size) *this = {at, magnitude(x)};
+  }
+  __device__ void merge(const Largest& other) {
+    if (other.size > size || (other.size == size && other.index < index)) *this = other;
+  }
+  __device__ std::int64_t result() const { return index; }
+
+  std::int64_t index = 0;
+  decltype(magnitude(T{})) size = -1;
+};
+
+}  // namespace cudaxx::cublas::kernels

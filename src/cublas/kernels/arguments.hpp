@@ -1,0 +1,66 @@
+#pragma once
+
+// What the tuned kernels and the code that launches them agree on.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cudaxx::cublas::kernels {
+
+constexpr int block_size = 256;
+/// The widest load, in bytes.
+constexpr int pack_bytes = 16;
+/// The packs of each vector that a thread has in flight.
+constexpr int map_unroll = 2;
+constexpr int reduce_unroll = 4;
+constexpr int max_reduce_blocks = 2048;
+
+/// A cuBLAS context's small device memory.
+struct Scratch {
+  struct alignas(32) Slot {
+    std::byte bytes[32];
+  };
+
+  unsigned blocks_done;  ///< 0 between reductions.
+  std::int64_t one;
+  Slot partial[max_reduce_blocks];  ///< A reduction's result for each block; otherwise free for a temporary.
+};
+
+/// Pinned host memory that a reduction writes its result to, so that no copy has to follow it.
+///
+/// Each word holds the call's ticket above 32 bits of the result. A word arrives whole, so no fence is needed.
+struct alignas(64) Mailbox {
+  std::uint64_t words[4];
+};
+
+struct MapArguments {
+  alignas(16) std::byte host_alpha[16];
+  const void* device_alpha;  ///< Null to use `host_alpha`.
+  const void* x;             ///< Null for `scal`, which works on `y`.
+  void* y;
+  std::int64_t size;
+};
+
+struct ReduceArguments {
+  const void* x;
+  const void* y;  ///< Null except for `dot`.
+  std::int64_t size;
+  Scratch* scratch;
+  void* result;  ///< On the device if `ticket` is 0, and otherwise a `Mailbox`.
+  std::uint32_t ticket;
+};
+
+struct ScalarArguments {
+  const void* a;
+  const void* b;
+  void* result;
+};
+
+}  // namespace cudaxx::cublas::kernels
+
+/// Every kernel: X(routine, element type). What has no complex kernel runs on the parts as twice as many reals.
+#define CUDAXX_REAL_KERNELS(X, T) \
+  X(axpy, T) X(scal, T) X(copy, T) X(swap, T) X(asum, T) X(nrm2, T) X(dot, T) X(iamax, T) X(divide, T) X(negate, T)
+#define CUDAXX_COMPLEX_KERNELS(X, T) X(axpy, T) X(scal, T) X(dot, T) X(dotc, T) X(iamax, T) X(divide, T) X(negate, T)
+#define CUDAXX_KERNELS(X) \
+  CUDAXX_REAL_KERNELS(X, f32) CUDAXX_REAL_KERNELS(X, f64) CUDAXX_COMPLEX_KERNELS(X, c32) CUDAXX_COMPLEX_KERNELS(X, c64)

@@ -1,0 +1,56 @@
+#pragma once
+
+// Arithmetic that reads the same for real and complex elements.
+
+#include <concepts>
+
+namespace cudaxx::cublas::kernels {
+
+template <class T>
+concept RealNumber = std::floating_point<T>;
+
+template <RealNumber R>
+struct alignas(2 * sizeof(R)) Complex {
+  R re;
+  R im;
+};
+
+using f32 = float;
+using f64 = double;
+using c32 = Complex<float>;
+using c64 = Complex<double>;
+
+// clang-format off
+template <RealNumber R> __device__ bool is_zero(R a) { return a == 0; }
+template <RealNumber R> __device__ R magnitude(R a) { return fabs(a); }
+template <RealNumber R> __device__ R conjugate(R a) { return a; }
+template <RealNumber R> __device__ R multiply_add(R a, R b, R c) { return fma(a, b, c); }
+
+template <class R> __device__ bool is_zero(Complex<R> a) { return a.re == 0 && a.im == 0; }
+template <class R> __device__ R magnitude(Complex<R> a) { return fabs(a.re) + fabs(a.im); }
+template <class R> __device__ Complex<R> conjugate(Complex<R> a) { return {a.re, -a.im}; }
+template <class R> __device__ Complex<R> operator-(Complex<R> a) { return {-a.re, -a.im}; }
+template <class R> __device__ Complex<R> operator+(Complex<R> a, Complex<R> b) { return {a.re + b.re, a.im + b.im}; }
+// clang-format on
+
+template <class R>
+__device__ Complex<R> operator*(Complex<R> a, Complex<R> b) {
+  return {fma(a.re, b.re, -(a.im * b.im)), fma(a.re, b.im, a.im * b.re)};
+}
+
+template <class R>
+__device__ Complex<R> multiply_add(Complex<R> a, Complex<R> b, Complex<R> c) {
+  return {fma(-a.im, b.im, fma(a.re, b.re, c.re)), fma(a.im, b.re, fma(a.re, b.im, c.im))};
+}
+
+/// Both are scaled first, so that the divisor's squared modulus neither overflows nor underflows.
+template <class R>
+__device__ Complex<R> operator/(Complex<R> a, Complex<R> b) {
+  const R scale = fmax(fabs(b.re), fabs(b.im));
+  const Complex<R> divisor{b.re / scale, b.im / scale};
+  const Complex<R> product = Complex<R>{a.re / scale, a.im / scale} * conjugate(divisor);
+  const R squared = fma(divisor.re, divisor.re, divisor.im * divisor.im);
+  return {product.re / squared, product.im / squared};
+}
+
+}  // namespace cudaxx::cublas::kernels

@@ -1,0 +1,160 @@
+#pragma once
+
+// The reductions, in one launch: each block leaves a partial result, and the last to finish merges them. The order
+// of the additions depends on the grid alone, so a result repeats bit for bit.
+
+#include "cublas/kernels/accumulators.cuh"
+#include "cublas/kernels/tiles.cuh"
+
+#include <cstring>
+
+namespace cudaxx::cublas::kernels {
+
+/// A value as 32-bit words, which is how shuffles and the mailbox carry it.
+template <class T>
+struct Words {
+  static constexpr int count = sizeof(T) / sizeof(unsigned);
+
+  Words() = default;
+  __device__ explicit Words(const T& value) { std::memcpy(word, &value, sizeof(T)); }
+  __device__ T value() const {
+    T whole;
+    std::memcpy(&whole, word, sizeof(T));
+    return whole;
+  }
+
+  unsigned word[count];
+};
+
+constexpr int warp_size = 32;
+
+/// Lane 0 gets the merge of the first `Lanes` lanes.
+template <int Lanes, class Accumulator>
+__device__ void merge_lanes(Accumulator& own) {
+#pragma unroll
+  for (int distance = Lanes / 2; distance > 0; distance /= 2) {
+    Words<Accumulator> other(own);
+#pragma unroll
+    for (unsigned& word : other.word) word = __shfl_down_sync(~0U, word, distance);
+    own.merge(other.value());
+  }
+}
+
+/// Thread 0 gets the merge of the block. A barrier must come between two calls.
+template <class Accumulator>
+__device__ void merge_block(Accumulator& own) {
+  constexpr int warps = block_size / warp_size;
+  __shared__ Words<Accumulator> of_warp[warps];
+  merge_lanes<warp_size>(own);
+  if (threadIdx.x % warp_size == 0) of_warp[threadIdx.x / warp_size] = Words<Accumulator>(own);
+  __syncthreads();
+  if (threadIdx.x >= warp_size) return;
+  own = of_warp[threadIdx.x % warps].value();
+  merge_lanes<warps>(own);
+}
+
+/// Adds this thread's share of `packs` packs, whose first element has the index `offset`.
+template <int Size, int Unroll, class T, class Accumulator>
+__device__ void add_packs(Accumulator& own, const T* x, const T* y, std::int64_t offset, std::int64_t packs) {
+  using P = Pack<T, Size>;
+  constexpr std::int64_t tile = std::int64_t{block_size} * Unroll;
+  const P* const xs = reinterpret_cast<const P*>(x + offset);
+  const P* const ys = reinterpret_cast<const P*>(y + offset);
+  for (std::int64_t first = blockIdx.x * tile + threadIdx.x; first < packs; first += gridDim.x * tile) {
+    const auto visit = [&](auto present) {
+      P a[Unroll]{};
+      P b[Unroll]{};
+#pragma unroll
+      for (int i = 0; i < Unroll; ++i) {
+        if (present(i)) a[i] = xs[first + i * block_size];
+        if (present(i) && Accumulator::reads_y) b[i] = ys[first + i * block_size];
+      }
+#pragma unroll
+      for (int i = 0; i < Unroll; ++i) {
+#pragma unroll
+        for (int j = 0; j < Size; ++j) {
+          if (present(i)) own.add(a[i].element[j], b[i].element[j], offset + (first + i * block_size) * Size + j);
+        }
+      }
+    };
+    if (first + (Unroll - 1) * block_size < packs) {
+      visit([](int) { return true; });
+    } else {
+      visit([left = static_cast<int>(packs - first)](int i) { return i * block_size < left; });
+    }
+  }
+}
+
+/// Whether this block is the last to finish. If so, each of its threads gets a share of the partial results.
+template <class Accumulator>
+__device__ bool gather_partials(Accumulator& own, Scratch& scratch) {
+  static_assert(sizeof(Accumulator) <= sizeof(Scratch::Slot));
+  auto* const partials = reinterpret_cast<Words<Accumulator>*>(scratch.partial);
+  bool is_last = false;
+  if (threadIdx.x == 0) {
+    partials[blockIdx.x] = Words<Accumulator>(own);
+    __threadfence();
+    is_last = atomicInc(&scratch.blocks_done, gridDim.x - 1) == gridDim.x - 1;  // and wraps to 0 for the next call
+    if (is_last) __threadfence();
+  }
+  if (!__syncthreads_or(is_last)) return false;
+  own = {};
+#pragma unroll 4
+  for (unsigned block = threadIdx.x; block < gridDim.x; block += block_size) {
+    Words<Accumulator> partial;
+#pragma unroll
+    for (int i = 0; i < partial.count; ++i) partial.word[i] = __ldcg(&partials[block].word[i]);
+    own.merge(partial.value());
+  }
+  return true;
+}
+
+template <class Value>
+__device__ void deliver(const ReduceArguments& arguments, Value value) {
+  if (arguments.ticket == 0) {
+    *static_cast<Value*>(arguments.result) = value;
+    return;
+  }
+  volatile std::uint64_t* const mailbox = static_cast<Mailbox*>(arguments.result)->words;
+  const Words<Value> parts(value);
+#pragma unroll
+  for (int i = 0; i < parts.count; ++i) mailbox[i] = std::uint64_t{arguments.ticket} << 32U | parts.word[i];
+}
+
+template <class T, class Accumulator>
+__device__ void reduce(const ReduceArguments& arguments) {
+  constexpr int wide = widest<T>;
+  constexpr int unroll = Accumulator::reads_y ? reduce_unroll / 2 : reduce_unroll;
+  const T* const x = static_cast<const T*>(arguments.x);
+  const T* const y = Accumulator::reads_y ? static_cast<const T*>(arguments.y) : x;
+  const Parts<T> parts(x, arguments.size);
+
+  Accumulator own;
+  if (blockIdx.x == 0 && threadIdx.x < parts.head) own.add(x[threadIdx.x], y[threadIdx.x], threadIdx.x);
+  if (wide == 1 || !Accumulator::reads_y || in_step(x, y)) {
+    add_packs<wide, unroll>(own, x, y, parts.head, parts.body / wide);
+  } else {
+    add_packs<1, unroll * wide>(own, x, y, parts.head, parts.body);
+  }
+  if (blockIdx.x == 0 && threadIdx.x < parts.tail) {
+    const std::int64_t index = parts.head + parts.body + threadIdx.x;
+    own.add(x[index], y[index], index);
+  }
+
+  merge_block(own);
+  if (gridDim.x > 1) {
+    if (!gather_partials(own, *arguments.scratch)) return;
+    merge_block(own);
+  }
+  if (threadIdx.x == 0) deliver(arguments, own.result());
+}
+
+// clang-format off
+template <class T> __device__ void asum(const ReduceArguments& arguments) { reduce<T, AbsoluteSum<T>>(arguments); }
+template <class T> __device__ void nrm2(const ReduceArguments& arguments) { reduce<T, Norm<T>>(arguments); }
+template <class T> __device__ void dot(const ReduceArguments& arguments) { reduce<T, ProductSum<T, false>>(arguments); }
+template <class T> __device__ void dotc(const ReduceArguments& arguments) { reduce<T, ProductSum<T, true>>(arguments); }
+template <class T> __device__ void iamax(const ReduceArguments& arguments) { reduce<T, Largest<T>>(arguments); }
+// clang-format on
+
+}  // namespace cudaxx::cublas::kernels

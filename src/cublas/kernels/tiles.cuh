@@ -1,0 +1,47 @@
+#pragma once
+
+// How a grid walks one or two vectors at any alignment and length.
+
+#include "cublas/kernels/arguments.hpp"
+
+namespace cudaxx::cublas::kernels {
+
+/// Elements that one instruction loads or stores.
+template <class T, int Size>
+struct alignas(Size * sizeof(T)) Pack {
+  T element[Size];
+};
+
+template <class T>
+constexpr int widest = pack_bytes / sizeof(T);
+
+/// Lets the next kernel be set up while this one runs, and waits for the previous one's results.
+__device__ inline void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+/// A vector cut in three: a head up to a cache line's start, a body of whole packs, and a tail. Head and tail are each
+/// shorter than a block.
+template <class T>
+struct Parts {
+  __device__ Parts(const void* leader, std::int64_t size) {
+    constexpr std::uintptr_t line = 128;
+    head = min(size, static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(leader) % line / sizeof(T)));
+    body = (size - head) & -std::int64_t{widest<T>};
+    tail = size - head - body;
+  }
+
+  std::int64_t head;
+  std::int64_t body;
+  std::int64_t tail;
+};
+
+/// Whether wide loads suit `other` wherever they suit `leader`. Otherwise both go an element at a time.
+__device__ inline bool in_step(const void* leader, const void* other) {
+  return other == nullptr ||
+         (reinterpret_cast<std::uintptr_t>(leader) ^ reinterpret_cast<std::uintptr_t>(other)) % pack_bytes == 0;
+}
+
+}  // namespace cudaxx::cublas::kernels

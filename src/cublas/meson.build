@@ -1,0 +1,19 @@
+cudaxx_sources += files(
+  'call.cpp',
+  'context.cpp',
+  'elementwise.cpp',
+  'general.cpp',
+  'handle_pool.cpp',
+  'overlap.cpp',
+  'reductions.cpp',
+  'shapes.cpp',
+  'tuned_engine.cpp',
+  'tuned_kernels.cpp',
+  'view_checks.cpp',
+)
+
+if nvcc.found()
+  level1_fatbin = custom_target(input: 'kernels/level1.cu', output: 'level1.fatbin', depfile: 'level1.d', command: fatbin_command)
+  cudaxx_sources += custom_target(input: level1_fatbin, output: 'level1_fatbin.hpp', capture: true, command: embed_command)
+  cudaxx_args += '-DCUDAXX_HAS_KERNELS'
+endif

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cudaxx/cublas/context.hpp>
+
+#include "cublas/handle_pool.hpp"
+#include "cublas/kernels/arguments.hpp"
+
+#include <optional>
+
+namespace cudaxx::cublas::detail {
+
+class TunedEngine;
+
+/// What a `Context` holds. A graph that recorded one of its calls shares it.
+struct State {
+  State(Stream bound, DeviceBuffer<kernels::Scratch> small) noexcept;
+  ~State();
+
+  /// Returns an owned handle to its pool.
+  Result<void> give_back_handle();
+
+  const Stream stream;
+  const cudaxx::detail::StreamState& queue;
+  DeviceBuffer<kernels::Scratch> scratch;
+  std::optional<DeviceBuffer<std::byte>> workspace;  ///< A borrowed handle has its own.
+  std::shared_ptr<HandlePool> pool;                  ///< Null if the handle is borrowed.
+  cublasHandle_t handle = nullptr;
+
+  Engine engine = Engine::automatic;
+  std::unique_ptr<TunedEngine> tuned;  ///< Null until it can serve a call.
+  EngineCounts counts;
+};
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,64 @@
+#include "cublas/tuned_kernels.hpp"
+
+#include <cudaxx/library.hpp>
+#include <cudaxx/module.hpp>
+
+#include "core/embed.hpp"
+
+#ifdef CUDAXX_HAS_KERNELS
+#include "level1_fatbin.hpp"
+CUDAXX_EMBED(level1_image, CUDAXX_FATBIN)
+#else
+static std::span<const std::byte> level1_image() { return {}; }
+#endif
+
+namespace cudaxx::cublas::detail {
+
+Result<void> TunedKernels::available() {
+  if (CUDAXX_TRY(backend()) == Backend::emulator) {
+    return unexpected(Error(Errc::not_supported, "the tuned engine is device code, which the emulator does not run"));
+  }
+  if (level1_image().empty()) {
+    return unexpected(Error(Errc::not_supported, "cudaxx was built without nvcc, and so without the tuned engine"));
+  }
+  return {};
+}
+
+Result<void> TunedKernels::load() {
+  struct Name {
+    Routine routine;
+    Type type;
+    const char* symbol;
+  };
+#define CUDAXX_NAME(routine, type) Name{Routine::routine, Type::type, #routine "_" #type},
+  static constexpr std::array names{CUDAXX_KERNELS(CUDAXX_NAME)};
+
+  const std::scoped_lock lock(mutex_);
+  if (is_loaded_) return {};
+  const auto module = CUDAXX_TRY(Module::load(context_, level1_image()));
+  const int units = CUDAXX_TRY(context_.device().compute_units());
+  for (const Name& name : names) {
+    auto kernel = CUDAXX_TRY(module.kernel(name.symbol));
+    const int blocks = units * CUDAXX_TRY(kernel.blocks_per_compute_unit(kernels::block_size));
+    loaded_[index(name.routine, name.type)] = Loaded{std::move(kernel), static_cast<unsigned>(blocks)};
+  }
+  is_loaded_ = true;
+  return {};
+}
+
+Result<NumberedMailbox> TunedKernels::take_mailbox() {
+  if (const std::scoped_lock lock(mutex_); !idle_mailboxes_.empty()) {
+    NumberedMailbox mailbox = std::move(idle_mailboxes_.back());
+    idle_mailboxes_.pop_back();
+    return mailbox;
+  }
+  auto memory = CUDAXX_TRY(PinnedBuffer<kernels::Mailbox>::allocate(context_, 1));
+  return NumberedMailbox{std::move(memory)};
+}
+
+void TunedKernels::give_back(NumberedMailbox mailbox) {
+  const std::scoped_lock lock(mutex_);
+  idle_mailboxes_.push_back(std::move(mailbox));
+}
+
+}  // namespace cudaxx::cublas::detail
