@@ -1,6 +1,10 @@
 // One cuBLAS call: its handle, its checked operands, and the work that it enqueues.
 #pragma once
 
+// These come first so that their classes stay hidden.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 #pragma GCC visibility push(default)
 #include <cublas_v2.h>
 #pragma GCC visibility pop

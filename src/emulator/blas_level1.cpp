@@ -130,7 +130,7 @@ template <class T, class Sine>
 void rot(Call& call, Index n, T* x, Index incx, T* y, Index incy, const Real<T>* cosine, const Sine* sine) {
   if (n <= 0) return;
   elementwise(call, n, x, incx, y, incy, [cs = call.scalar("c", cosine), sn = call.scalar("s", sine)] {
-    return [c = *cs, s = *sn](T& a, T& b) {
+    return [s = *sn, c = *cs](T& a, T& b) {
       const T turned = c * a + s * b;
       b = c * b - conjugate(s) * a;
       a = turned;

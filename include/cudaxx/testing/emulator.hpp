@@ -176,17 +176,21 @@ using ErasedStandIn = std::function<void(const Launch&, void* const* arguments)>
 CUDAXX_EXPORT Result<void> register_kernel(std::string_view name, std::span<const Parameter> parameters,
                                            ErasedStandIn stand_in);
 
+template <class... Ts, std::size_t... indices>
+void run_typed(const std::function<void(const Launch&, Ts...)>& stand_in, const Launch& launch,
+               [[maybe_unused]] void* const* arguments, std::index_sequence<indices...>) {
+  bool valid = true;
+  [[maybe_unused]] const std::tuple<std::remove_cvref_t<Ts>...> values{
+      Argument<std::remove_cvref_t<Ts>>::read(launch, arguments[indices], valid)...};
+  if (valid) stand_in(launch, std::get<indices>(values)...);
+}
+
 template <class... Ts>
 Result<void> register_typed(std::string_view name, std::function<void(const Launch&, Ts...)> stand_in) {
   constexpr std::array<Parameter, sizeof...(Ts)> parameters{Argument<std::remove_cvref_t<Ts>>::parameter...};
-  auto erased = [run = std::move(stand_in)](const Launch& launch, [[maybe_unused]] void* const* arguments) {
-    bool valid = true;
-    // Braces read the arguments in order.
-    const std::tuple<std::remove_cvref_t<Ts>...> values{
-        Argument<std::remove_cvref_t<Ts>>::read(launch, *arguments++, valid)...};
-    if (valid) std::apply([&](const auto&... value) { run(launch, value...); }, values);
-  };
-  return register_kernel(name, parameters, std::move(erased));
+  return register_kernel(name, parameters, [typed = std::move(stand_in)](const Launch& launch, void* const* arguments) {
+    run_typed(typed, launch, arguments, std::index_sequence_for<Ts...>{});
+  });
 }
 
 }  // namespace detail
