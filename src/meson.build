@@ -49,3 +49,30 @@ pkgconfig.generate(cudaxx_lib,
   description: 'A thin RAII C++20 SDK over the CUDA driver and cuBLAS',
   libraries: '-Wl,-rpath,${libdir}',
 )
+
+# The loader opens it by this name, beside libcudaxx.
+emulator_lib = []
+if get_option('emulator').allowed()
+  subdir('emulator')
+  emulator_lib = shared_library('cudaxx-emulator', emulator_sources,
+    dependencies: [cuda_headers, dl, threads],
+    gnu_symbol_visibility: 'inlineshidden',
+    link_args: '-Wl,-Bsymbolic',
+    override_options: ['cpp_eh=default', 'cpp_rtti=true'],
+    install: true,
+  )
+endif
+
+cudaxx_testing_lib = library('cudaxx-testing', files('testing/emulator.cpp'),
+  dependencies: cudaxx_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+cudaxx_testing_dep = declare_dependency(link_with: cudaxx_testing_lib, dependencies: cudaxx_dep)
+meson.override_dependency('cudaxx-testing', cudaxx_testing_dep)
+pkgconfig.generate(cudaxx_testing_lib,
+  description: 'Test helpers and emulator controls for cudaxx',
+  requires: cudaxx_lib,
+)

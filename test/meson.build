@@ -6,11 +6,13 @@ endif
 
 # One program a folder.
 suites = {
+  'contract': files('contract/cublas.cpp', 'contract/driver.cpp'),
+  'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
 }
 
 foreach name, sources : suites
   program = executable('test-' + name, sources,
-    dependencies: [cudaxx_dep, catch2, cuda_headers],
+    dependencies: [cudaxx_testing_dep, catch2, cuda_headers],
   )
-  test(name, program, timeout: 600)
+  test(name, program, depends: emulator_lib, timeout: 600)
 endforeach

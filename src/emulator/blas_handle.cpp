@@ -150,3 +150,22 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t native, cublasMath_t mode) {
     handle->math_mode = number_of(mode);
   });
 }
+
+cublasStatus_t cublasGetAtomicsMode(cublasHandle_t native, cublasAtomicsMode_t* mode) {
+  return enter_setting(__func__, [&] { out(mode) = find_blas_handle(native)->atomics_mode; });
+}
+
+cublasStatus_t cublasSetAtomicsMode(cublasHandle_t native, cublasAtomicsMode_t mode) {
+  return enter_setting(__func__, [&] { find_blas_handle(native)->atomics_mode = mode; });
+}
+
+cublasStatus_t cublasGetSmCountTarget(cublasHandle_t native, int* count) {
+  return enter_setting(__func__, [&] { out(count) = find_blas_handle(native)->sm_count_target; });
+}
+
+cublasStatus_t cublasSetSmCountTarget(cublasHandle_t native, int count) {
+  return enter_setting(__func__, [&] {
+    require(count >= 0);
+    find_blas_handle(native)->sm_count_target = count;
+  });
+}
