@@ -63,7 +63,7 @@ if get_option('emulator').allowed()
   )
 endif
 
-cudaxx_testing_lib = library('cudaxx-testing', files('testing/emulator.cpp'),
+cudaxx_testing_lib = library('cudaxx-testing', files('testing/compare.cpp', 'testing/emulator.cpp', 'testing/leak_check.cpp'),
   dependencies: cudaxx_dep,
   gnu_symbol_visibility: 'inlineshidden',
   version: meson.project_version(),

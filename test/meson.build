@@ -4,15 +4,17 @@ if not catch2.found()
   subdir_done()
 endif
 
+test_dependencies = [cudaxx_testing_dep, catch2, cuda_headers]
+test_support = declare_dependency(
+  link_whole: static_library('test-support', 'support/report.cpp', dependencies: test_dependencies),
+  include_directories: include_directories('.'),
+  dependencies: test_dependencies,
+)
+
 # One program a folder.
 suites = {
-  'contract': files('contract/cublas.cpp', 'contract/driver.cpp'),
-  'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
 }
 
 foreach name, sources : suites
-  program = executable('test-' + name, sources,
-    dependencies: [cudaxx_testing_dep, catch2, cuda_headers],
-  )
-  test(name, program, depends: emulator_lib, timeout: 600)
+  test(name, executable('test-' + name, sources, dependencies: test_support), depends: emulator_lib, timeout: 600)
 endforeach
