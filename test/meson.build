@@ -7,12 +7,14 @@ endif
 test_dependencies = [cudaxx_testing_dep, catch2, cuda_headers]
 test_support = declare_dependency(
   link_whole: static_library('test-support', 'support/report.cpp', dependencies: test_dependencies),
-  include_directories: include_directories('.'),
+  include_directories: [include_directories('.'), private_includes],
   dependencies: test_dependencies,
 )
 
 # One program a folder.
 suites = {
+  'contract': files('contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
+  'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
 }
 
 foreach name, sources : suites

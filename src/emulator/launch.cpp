@@ -128,27 +128,40 @@ void read_arguments(Launch& launch, void* const* arguments) {
   }
 }
 
+void enqueue_launch(CUfunction handle, const CUlaunchConfig& config, void** arguments, void** extra) {
+  const auto function = lookup<Function>(handle);
+  const auto stream = healthy_stream(config.hStream);
+  if (function->context != stream->context) {
+    refuse(CUDA_ERROR_INVALID_HANDLE, "the kernel and the stream belong to different contexts");
+  }
+  const CudaxxEmulatorLaunch shape{{config.gridDimX, config.gridDimY, config.gridDimZ},
+                                   {config.blockDimX, config.blockDimY, config.blockDimZ},
+                                   config.sharedMemBytes,
+                                   {},
+                                   {},
+                                   {},
+                                   {}};
+  check_shape(shape, *function);
+  // Launch attributes are for clusters, cooperation and overlap, none of which the emulator models.
+  require(extra == nullptr && config.numAttrs == 0, CUDA_ERROR_NOT_SUPPORTED);
+  const auto launch =
+      std::make_shared<Launch>(Launch{shape, stand_in_for(*function), function, function->module.lock()});
+  read_arguments(*launch, arguments);
+  enqueue(stream, {.uses = launch->pointers, .run = [launch] { run(*launch); }, .code = launch->module});
+}
+
 }  // namespace
 }  // namespace cudaxx::emulator
 
 using namespace cudaxx::emulator;
 
 CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream_handle,
-                        void** arguments, void** extra) {
-  return enter(__func__, [&] {
-    const auto function = lookup<Function>(handle);
-    const auto stream = healthy_stream(stream_handle);
-    if (function->context != stream->context) {
-      refuse(CUDA_ERROR_INVALID_HANDLE, "the kernel and the stream belong to different contexts");
-    }
-    const CudaxxEmulatorLaunch shape{
-        {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, {}, {}, {}, {}};
-    check_shape(shape, *function);
-    require(extra == nullptr, CUDA_ERROR_NOT_SUPPORTED);
-    const auto launch =
-        std::make_shared<Launch>(Launch{shape, stand_in_for(*function), function, function->module.lock()});
-    read_arguments(*launch, arguments);
-    enqueue(stream, {.uses = launch->pointers, .run = [launch] { run(*launch); }, .code = launch->module});
-  });
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** arguments,
+                        void** extra) {
+  const CUlaunchConfig config{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, nullptr, 0};
+  return enter(__func__, [&] { enqueue_launch(handle, config, arguments, extra); });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** arguments, void** extra) {
+  return enter(__func__, [&] { enqueue_launch(handle, out(config), arguments, extra); });
 }
