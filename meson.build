@@ -18,6 +18,13 @@ endforeach
 
 subdir('cuda')
 subdir('src')
+example_programs = []
+if features['examples'].allowed()
+  subdir('examples')
+endif
+if features['benchmarks'].allowed()
+  subdir('bench')
+endif
 subdir('test')
 
 install_subdir('include/cudaxx', install_dir: get_option('includedir'))

@@ -1,0 +1,9 @@
+# Each example checks its own result, so it is a test too. The value says whether the emulator can run it.
+examples = {
+  'demo': true,
+}
+
+foreach name, runs_on_emulator : examples
+  program = executable(name, name + '.cpp', dependencies: [cudaxx_dep, cuda_headers])
+  example_programs += [{'name': name, 'program': program, 'runs_on_emulator': runs_on_emulator}]
+endforeach
