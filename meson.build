@@ -8,7 +8,10 @@ project('cudaxx', 'cpp',
 cpp = meson.get_compiler('cpp')
 fs = import('fs')
 pkgconfig = import('pkgconfig')
-add_project_arguments('-Wshadow', '-Wconversion', language: 'cpp')
+
+# In a unity build, one file's local names would seem to shadow and leak into the next.
+warnings = get_option('unity') == 'off' ? ['-Wshadow'] : ['-Wshadow=local', '-Wno-subobject-linkage']
+add_project_arguments(cpp.get_supported_arguments(warnings, '-Wconversion'), language: 'cpp')
 
 # These four are for work on cudaxx itself, so a parent project gets them only by asking.
 features = {}

@@ -4,6 +4,8 @@ if not catch2.found()
   subdir_done()
 endif
 
+add_test_setup('default', exe_wrapper: find_program('with_backend.sh'), is_default: not meson.is_subproject())
+
 test_dependencies = [cudaxx_testing_dep, catch2, cuda_headers]
 test_support = declare_dependency(
   link_whole: static_library('test-support', 'support/report.cpp', dependencies: test_dependencies),
@@ -18,5 +20,10 @@ suites = {
 }
 
 foreach name, sources : suites
-  test(name, executable('test-' + name, sources, dependencies: test_support), depends: emulator_lib, timeout: 600)
+  test(name, executable('test-' + name, sources, dependencies: test_support),
+    args: '--allow-running-no-tests', # a program whose cases all skip has not failed
+    suite: 'catch2',
+    depends: emulator_lib,
+    timeout: 600,
+  )
 endforeach
