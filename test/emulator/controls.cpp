@@ -10,8 +10,6 @@ using Names = std::vector<std::string>;
 
 namespace {
 
-constexpr float two = 2;
-
 Names live_kinds() {
   Names kinds;
   for (const auto& resource : emulator::live_resources()) kinds.push_back(resource.kind);

@@ -6,6 +6,10 @@
 
 namespace emulator = cudaxx::testing::emulator;
 
+inline constexpr float zero = 0;
+inline constexpr float one = 1;
+inline constexpr float two = 2;
+
 /// Skips on a GPU, and undoes every control before and after the test.
 struct Controlled {
   Controlled() {

@@ -7,8 +7,6 @@ using namespace raw;
 
 namespace {
 
-constexpr float one = 1;
-
 struct TwoStreams : Emulated {
   CUstream other = new_stream();
   float* x = upload(Floats(64, 0));

@@ -12,9 +12,6 @@ using namespace raw;
 
 namespace {
 
-constexpr float zero = 0;
-constexpr float one = 1;
-constexpr float two = 2;
 constexpr auto refused = CUBLAS_STATUS_EXECUTION_FAILED;
 constexpr auto plain = CUBLAS_OP_N;
 
