@@ -27,3 +27,5 @@ foreach name, sources : suites
     timeout: 600,
   )
 endforeach
+
+subdir('netlib')

@@ -1,0 +1,16 @@
+# A sanitizer's runtime must be the first library of a program, and the testers are not ours to link.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+netlib_shim = shared_library('netlib-shim', 'session.cpp', 'shim.cpp',
+  dependencies: cudaxx_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+)
+netlib_runner = find_program('run.py')
+
+foreach level : ['1', '2', '3']
+  foreach type : ['s', 'd', 'c', 'z']
+    test('netlib-' + level + type, netlib_runner, args: [netlib_shim, level, type], depends: emulator_lib, suite: 'netlib', timeout: 600)
+  endforeach
+endforeach
