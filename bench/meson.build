@@ -5,6 +5,10 @@ harness = declare_dependency(
 
 # run.py runs every program named bench-*.
 benchmarks = {
+  'copies': [],
+  'level1': [],
+  'overhead': [],
+  'solver': [],
 }
 
 foreach name, dependencies : benchmarks

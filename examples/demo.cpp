@@ -3,6 +3,8 @@
 
 #include <cudaxx/cublas.hpp>
 
+#include "positive_definite.hpp"
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -26,17 +28,6 @@ Result<void> list_devices() {
               << " compute units, " << (CUDAXX_TRY(device.total_memory()) >> 20U) << " MiB\n";
   }
   return {};
-}
-
-/// A(i, j) = 0.9^|i - j|, whose eigenvalues lie between 1/19 and 19.
-std::vector<double> positive_definite(std::size_t n) {
-  std::vector<double> powers(n);
-  for (std::size_t i = 0; i < n; ++i) powers[i] = std::pow(0.9, i);
-  std::vector<double> a(n * n);
-  for (std::size_t j = 0; j < n; ++j) {
-    for (std::size_t i = 0; i < n; ++i) a[j * n + i] = powers[i > j ? i - j : j - i];
-  }
-  return a;
 }
 
 std::vector<double> random_values(std::size_t count) {
@@ -95,7 +86,7 @@ Result<bool> run() {
 
   const auto stream = CUDAXX_TRY(cudaxx::Stream::create(CUDAXX_TRY(cudaxx::Device::get_device(0))));
   auto blas = CUDAXX_TRY(cublas::Context::create(stream));
-  auto a_memory = CUDAXX_TRY(cudaxx::to_device(stream, positive_definite(size)));
+  auto a_memory = CUDAXX_TRY(cudaxx::to_device(stream, example::positive_definite(size, 0.9)));
   auto b_memory = CUDAXX_TRY(cudaxx::to_device(stream, random_values(size * right_hand_sides)));
   auto x_memory = CUDAXX_TRY(Buffer::zeros(stream, b_memory.size()));
   const auto a = CUDAXX_TRY(cublas::as_matrix(a_memory, n, n));

@@ -1,6 +1,8 @@
 # Each example checks its own result, so it is a test too. The value says whether the emulator can run it.
 examples = {
   'demo': true,
+  'graph_solver': true,
+  'pipeline': true,
 }
 
 foreach name, runs_on_emulator : examples

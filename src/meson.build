@@ -28,6 +28,7 @@ cudaxx_sources = files(
   'driver/launch.cpp',
   'driver/module.cpp',
   'driver/span.cpp',
+  'driver/staged_copier.cpp',
   'driver/stream.cpp',
 )
 subdir('cublas')

@@ -15,4 +15,5 @@
 #include <cudaxx/module.hpp>
 #include <cudaxx/pinned.hpp>
 #include <cudaxx/span.hpp>
+#include <cudaxx/staged_copier.hpp>
 #include <cudaxx/stream.hpp>

@@ -1,0 +1,88 @@
+// Conjugate gradients: the example's graph, beside the plain loop of raw cuBLAS calls in host pointer mode.
+
+#include "../examples/graph_solver.hpp"
+#include "../examples/positive_definite.hpp"
+#include "harness.hpp"
+
+#include <cublas_v2.h>
+
+namespace {
+
+namespace cublas = cudaxx::cublas;
+using Buffer = cudaxx::DeviceBuffer<float>;
+
+/// Each call starts afresh and takes this many steps, which is too few to converge.
+constexpr int steps = 100;
+
+void compare(const bench::Run& run, int n, double target) {
+  const cudaxx::Stream& stream = run.stream();
+  const auto size = static_cast<std::size_t>(n);
+  auto blas = cublas::Context::create(stream).value();
+  const auto a = cudaxx::to_device(stream, example::positive_definite(size, 0.95F)).value();
+  auto b = Buffer::allocate(stream, size).value();
+  bench::randomize(stream, b.span());
+  const float bb = cublas::dot(blas, b, b).value();
+  auto x = Buffer::allocate(stream, size).value();
+  auto r = Buffer::allocate(stream, size).value();
+  auto p = Buffer::allocate(stream, size).value();
+  auto ap = Buffer::allocate(stream, size).value();
+  auto device_rr = cudaxx::DeviceScalar<float>::create(stream).value();
+  const auto restart = [&] {
+    x.fill(0).value();
+    r.copy_from(b).value();
+    p.copy_from(b).value();
+    device_rr.write(bb).value();
+  };
+
+  const auto step = example::record_step(blas, cublas::as_matrix(a, n, n).value(), x, r, p, device_rr).value();
+  const auto replayed = [&] {
+    restart();
+    for (int i = 0; i < steps; ++i) step.launch(stream).value();
+  };
+
+  cublasHandle_t handle = blas.native_handle();
+  const auto gemv = RAW(cublas, cublasSgemv_v2);
+  const auto dot = RAW(cublas, cublasSdot_v2);
+  const auto axpy = RAW(cublas, cublasSaxpy_v2);
+  const auto scal = RAW(cublas, cublasSscal_v2);
+  const auto check = [](cublasStatus_t status) { bench::require(status == CUBLAS_STATUS_SUCCESS, "cuBLAS failed"); };
+  const auto plain = [&] {
+    restart();
+    const float one = 1;
+    const float zero = 0;
+    float rr = bb;
+    for (int i = 0; i < steps; ++i) {
+      float product = 0;
+      check(gemv(handle, CUBLAS_OP_N, n, n, &one, a.data(), n, p.data(), 1, &zero, ap.data(), 1));
+      check(dot(handle, n, p.data(), 1, ap.data(), 1, &product));
+      float factor = rr / product;
+      check(axpy(handle, n, &factor, p.data(), 1, x.data(), 1));
+      factor = -factor;
+      check(axpy(handle, n, &factor, ap.data(), 1, r.data(), 1));
+      check(dot(handle, n, r.data(), 1, r.data(), 1, &product));
+      factor = product / std::exchange(rr, product);
+      check(scal(handle, n, &factor, p.data(), 1));
+      check(axpy(handle, n, &one, r.data(), 1, p.data(), 1));
+    }
+  };
+
+  plain();
+  const float plain_norm = cublas::nrm2(blas, x).value();
+  replayed();
+  bench::require(std::abs(cublas::nrm2(blas, x).value() / plain_norm - 1) < 1e-2F, "the two solvers disagree");
+
+  auto timings = bench::take_turns(stream, {{"cudaxx", replayed}, {"cuBLAS", plain}});
+  for (bench::Timing& timing : timings) {
+    for (double& seconds : timing.turns) seconds /= steps;
+  }
+  run.report({"solver", "one step, float, n = " + std::to_string(n), timings, target});
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const bench::Run run(argc, argv);
+  if (!run.wants("solver")) return 0;
+  compare(run, 1024, 3);
+  compare(run, 4096, 0);
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+// Conjugate gradients with every scalar on the device, so that a step never waits and can be replayed as a graph.
+
+#include <cudaxx/cublas.hpp>
+
+namespace example {
+
+namespace cublas = cudaxx::cublas;
+
+/// Records one step towards `a x = b`. Before the first, `x` is 0, `r` and `p` are `b`, and `rr` is `dot(b, b)`.
+inline cudaxx::Result<cudaxx::Graph> record_step(cublas::Context& blas, cublas::MatrixView<const float> a,
+                                                 cublas::VectorView<float> x, cublas::VectorView<float> r,
+                                                 cublas::VectorView<float> p, cudaxx::DeviceRef<float> rr) {
+  return cudaxx::Graph::capture(blas.stream(), [&]() -> cudaxx::Result<void> {
+    // The graph keeps what is dropped during its capture.
+    auto ap = CUDAXX_TRY(cudaxx::DeviceBuffer<float>::allocate(blas.stream(), static_cast<std::size_t>(x.size())));
+    auto scalars = CUDAXX_TRY(cudaxx::DeviceBuffer<float>::allocate(blas.stream(), 2));
+    const auto factor = CUDAXX_TRY(scalars.span().at(0));
+    const auto next_rr = CUDAXX_TRY(scalars.span().at(1));
+    CUDAXX_TRY(cublas::gemv(blas, 1, a, p, 0, ap));
+    CUDAXX_TRY(cublas::dot_into(blas, p, ap, factor));
+    CUDAXX_TRY(cublas::divide(blas, rr, factor, factor));
+    CUDAXX_TRY(cublas::axpy(blas, factor, p, x));
+    CUDAXX_TRY(cublas::negate(blas, factor, factor));
+    CUDAXX_TRY(cublas::axpy(blas, factor, ap, r));
+    CUDAXX_TRY(cublas::dot_into(blas, r, r, next_rr));
+    CUDAXX_TRY(cublas::divide(blas, next_rr, rr, factor));
+    CUDAXX_TRY(cublas::scal(blas, factor, p));
+    CUDAXX_TRY(cublas::axpy(blas, 1, r, p));
+    return cublas::copy(blas, next_rr.span(), rr.span());
+  });
+}
+
+}  // namespace example
