@@ -17,6 +17,7 @@ test_support = declare_dependency(
 suites = {
   'contract': files('contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
+  'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp'),
 }
 
 foreach name, sources : suites
