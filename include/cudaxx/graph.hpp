@@ -16,7 +16,7 @@ struct GraphState;
 /// Recorded device work that replays at the cost of one launch. Move-only; serves one thread at a time.
 ///
 /// It keeps alive the workspaces, modules and host functions that the work uses, and whatever was dropped during the
-/// capture. Other buffers must outlive its launches. Dropping it waits for the streams that it was launched on.
+/// capture. Other buffers must outlive its launches. If it keeps anything, dropping it waits for them.
 class CUDAXX_EXPORT Graph {
  public:
   /// Records, without running, what `record` enqueues on `stream` and on streams that wait for it. Those must be

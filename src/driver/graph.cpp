@@ -1,31 +1,50 @@
 #include <cudaxx/graph.hpp>
 
+#include <cudaxx/event.hpp>
+
 #include "driver/capture.hpp"
 
-#include <algorithm>
+#include <optional>
 
 namespace cudaxx {
 
 struct detail::GraphState {
   explicit GraphState(std::shared_ptr<ContextState> owner) noexcept : context(std::move(owner)) {}
   ~GraphState() {
-    if (!kept->empty()) {
-      for (const Stream& stream : launched_on) {
-        // If another thread is capturing the stream by now, a wait would spoil that capture.
-        if (seems_captured("a graph", stream)) {
-          keep_for_capture(kept);
-        } else {
-          wait_before_release("a graph", stream);
-        }
-      }
-    }
-    if (executable != nullptr) release("a graph", *context, [&] { return api::cuGraphExecDestroy(executable); });
+    if (!kept->empty()) wait_for_launches();
+    if (executable != nullptr)
+      release_beside_captures("a graph", *context, [&] { return api::cuGraphExecDestroy(executable); });
     if (recording != nullptr) release("a graph", *context, [&] { return api::cuGraphDestroy(recording); });
+  }
+
+  /// The driver runs a graph's launches in order, on whichever streams, so only the latest needs to be remembered.
+  Result<void> note_launch(const Stream& stream) {
+    if (kept->empty()) return {};
+    latest_stream = stream;
+    if (Access::state(stream)->is_owned) return {};
+    // A borrowed stream may be destroyed before the graph is.
+    if (!latest_launch) latest_launch = CUDAXX_TRY(Event::create(stream.context()));
+    CUDAXX_TRY(latest_launch->record(stream));
+    latest_stream.reset();
+    return {};
+  }
+
+  void wait_for_launches() noexcept {
+    if (!latest_stream) {
+      if (latest_launch)
+        release_beside_captures("a graph", *context,
+                                [&] { return api::cuEventSynchronize(latest_launch->native_handle()); });
+    } else if (seems_captured("a graph", *latest_stream)) {
+      keep_for_capture(kept);  // a wait would spoil that capture
+    } else {
+      wait_before_release("a graph", *latest_stream);
+    }
   }
 
   const std::shared_ptr<ContextState> context;
   const std::shared_ptr<KeptAlive> kept = std::make_shared<KeptAlive>();
-  std::vector<Stream> launched_on;
+  std::optional<Stream> latest_stream;
+  std::optional<Event> latest_launch;  ///< Counts only if there is no `latest_stream`.
   CUgraph recording = nullptr;
   CUgraphExec executable = nullptr;
   std::size_t size = 0;
@@ -90,14 +109,7 @@ Result<void> Graph::launch(const Stream& stream) const {
     if (CUDAXX_TRY(detail::is_capturing(*queue))) {
       return unexpected(Error(Errc::invalid_argument, "the stream is capturing, and a launch cannot be recorded"));
     }
-    auto& streams = graph->launched_on;
-    if (std::find(streams.begin(), streams.end(), stream) == streams.end()) {
-      std::erase_if(streams, [](const Stream& old) {
-        return detail::Access::state(old).use_count() == 1 && old.is_done().value_or(false);
-      });
-      streams.push_back(stream);
-    }
-    return api::cuGraphLaunch(graph->executable, queue->handle);
+    return api::cuGraphLaunch(graph->executable, queue->handle).and_then([&] { return graph->note_launch(stream); });
   });
 }
 

@@ -99,6 +99,12 @@ SWEEP("asynchronous copies") {
   CUDAXX_TRY(s.slot<float>(1).copy_from_async(s.stream, host));
   return s.stream.synchronize();
 }
+SWEEP("StagedCopier") {
+  auto copier = CUDAXX_TRY(cudaxx::StagedCopier::create(s.context, {.threads = 2, .chunk_bytes = 80}));
+  std::vector<std::byte> host(Scene::slot_bytes);
+  CUDAXX_TRY(copier.download(s.stream, s.slot<std::byte>(0), host));
+  return copier.upload(s.stream, host, s.slot<std::byte>(1));
+}
 SWEEP("PinnedBuffer::register_memory") {
   std::vector<float> host(4);
   return Pinned::register_memory(s.context, host);
@@ -143,4 +149,8 @@ SWEEP("a graph launched on streams that come and go") {
   const auto graph = CUDAXX_TRY(Graph::capture(s.stream, [&] { return s.stream.call_on_host([] {}); }));
   CUDAXX_TRY(graph.launch(CUDAXX_TRY(Stream::create(s.context))));
   return graph.launch(s.stream);
+}
+SWEEP("a graph launched on a borrowed stream") {
+  const auto graph = CUDAXX_TRY(Graph::capture(s.stream, [&] { return s.stream.call_on_host([] {}); }));
+  return graph.launch(CUDAXX_TRY(Stream::borrow(s.stream.native_handle())));
 }
