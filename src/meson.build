@@ -77,3 +77,7 @@ pkgconfig.generate(cudaxx_testing_lib,
   description: 'Test helpers and emulator controls for cudaxx',
   requires: cudaxx_lib,
 )
+
+if get_option('pospace').allowed()
+  subdir('pospace')
+endif

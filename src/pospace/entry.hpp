@@ -1,0 +1,80 @@
+// What a table entry holds and how it follows from its parents. Bit strings are big-endian words, padded with zeros.
+#pragma once
+
+#include "blake3.hpp"
+#include "field.hpp"
+
+namespace cudaxx::pospace::detail {
+
+using Metadata = Words<3>;
+using Message = Words<6>;
+using Proof = Words<proof_length * x_bits / 32>;
+
+struct Entry {
+  Word y;
+  Metadata metadata;
+};
+
+CUDAXX_SHARED Word metadata_bits(int table) {
+  return Words<last_table>{20, 40, 80, 80, 60, 40, 0}[static_cast<std::size_t>(table - 1)];
+}
+
+/// Writes the `width` bits of `from` into `to`, whose bits from `offset` on are still zero.
+template <std::size_t N>
+CUDAXX_SHARED void put_bits(Words<N>& to, Word offset, const Metadata& from, Word width) {
+  const Word shift = offset % 32;
+  CUDAXX_UNROLL
+  for (Word i = 0; i < from.size(); ++i) {
+    if (32 * i < width) to[offset / 32 + i] |= from[i] >> shift;
+    if (shift != 0 && 32 * (i + 1) < shift + width) to[offset / 32 + i + 1] |= from[i] << (32 - shift);
+  }
+}
+
+/// Bits [offset, offset + width) of the string at `from`.
+CUDAXX_SHARED Metadata get_bits(const Word* from, Word offset, Word width) {
+  const Word shift = offset % 32;
+  Metadata bits{};
+  CUDAXX_UNROLL
+  for (Word i = 0; i < bits.size(); ++i) {
+    if (32 * i >= width) continue;
+    bits[i] = from[offset / 32 + i] << shift;
+    if (shift != 0 && 32 * (i + 1) < shift + width) bits[i] |= from[offset / 32 + i + 1] >> (32 - shift);
+    if (width - 32 * i < 32) bits[i] &= ~(~Word{0} >> (width - 32 * i));
+  }
+  return bits;
+}
+
+/// The entry of table 1 for `x`, whose bits of the keystream start at `offset`.
+CUDAXX_SHARED Entry first_entry(Word x, const Word* keystream, Word offset) {
+  const Word y = get_bits(keystream, offset, x_bits)[0] >> (32 - y_bits) | x >> (x_bits - extra_bits);
+  return {y, {x << (32 - x_bits), 0, 0}};
+}
+
+/// What is hashed for an entry of `Table`: the y and metadata of its left parent, and the metadata of its right one.
+template <int Table>
+CUDAXX_SHARED Message pair_message(const Entry& left, const Metadata& right) {
+  constexpr Word parent_bits = metadata_bits(Table - 1);
+  Message message{left.y << (32 - y_bits)};
+  put_bits(message, y_bits, left.metadata, parent_bits);
+  put_bits(message, y_bits + parent_bits, right, parent_bits);
+  return message;
+}
+
+CUDAXX_SHARED Word message_bytes(int table) { return (y_bits + 2 * metadata_bits(table - 1) + 7) / 8; }
+
+/// The entry of `Table` for a message and its hash. Up to table 3 the metadata is the parents', joined.
+template <int Table>
+CUDAXX_SHARED Entry child_entry(const Message& message, const Words<8>& hash) {
+  constexpr Word width = metadata_bits(Table);
+  return {hash[0] >> (32 - y_bits), get_bits(Table <= 3 ? message.data() : hash.data(), y_bits, width)};
+}
+
+/// `chunk` XOR the proof's hash.
+CUDAXX_SHARED Chunk masked(Chunk chunk, const Proof& proof) {
+  const Words<8> mask = blake3<sizeof(Proof)>(proof);
+  CUDAXX_UNROLL
+  for (Word i = 0; i < 8; ++i) chunk.words[i] ^= swap_bytes(mask[i]);
+  return chunk;
+}
+
+}  // namespace cudaxx::pospace::detail

@@ -1,0 +1,95 @@
+// One kernel a table: match a pair of groups, hash the matches with full warps, and scatter them into their groups.
+#pragma once
+
+#include "matcher.cuh"
+
+namespace cudaxx::pospace::detail {
+
+extern "C" __global__ void __launch_bounds__(first_table_threads) pospace_table_1(Workspace work, Key key) {
+  constexpr Word blocks = first_table_tile * x_bits / 512;
+  constexpr Word per_thread = first_table_tile / first_table_threads;
+  __shared__ Word keystream[16 * blocks];
+  if (threadIdx.x < blocks) {
+    const Words<16> block = chacha8_block(key, blockIdx.x * blocks + threadIdx.x);
+#pragma unroll
+    for (Word i = 0; i < 16; ++i) keystream[16 * threadIdx.x + i] = block[i];
+  }
+  __syncthreads();
+  follow_previous_kernel();
+
+  // Two loops, so that a thread's atomics are in flight together.
+  Entry entries[per_thread];
+  Word slots[per_thread];
+#pragma unroll
+  for (Word i = 0; i < per_thread; ++i) {
+    const Word index = i * first_table_threads + threadIdx.x;
+    entries[i] = first_entry(blockIdx.x * first_table_tile + index, keystream, index * x_bits);
+    slots[i] = claim_slot(work, 1, entries[i].y);
+  }
+#pragma unroll
+  for (Word i = 0; i < per_thread; ++i) store(work, 1, slots[i], entries[i], 0);
+}
+
+/// Keeps an entry of table 7 if it answers an s-bucket, as one in 16 does.
+__device__ inline void offer_candidate(const Workspace& work, Word y, Word parents) {
+  const Word bucket = swap_bytes(y >> extra_bits << (32 - x_bits));
+  if (bucket >= bucket_count) return;
+  if (work.limits.withheld_period != 0 && bucket % work.limits.withheld_period == 0) return;
+  const Word rank = atomicAdd(&work.counters->candidates[bucket], 1U);
+  if (rank >= work.limits.bucket_candidates) return report(work, Overflow::bucket_candidates);
+  work.storage->candidates[rank][bucket] = {y, parents};
+  if (rank == 0) atomicOr(&work.counters->has_proof[bucket / 32], 1U << bucket % 32);
+}
+
+/// Block g makes the entries of `Table` whose left parent is in group g.
+template <int Table>
+__device__ void make_table(const Workspace& work) {
+  __shared__ Matcher matcher;
+  __builtin_assume(threadIdx.x < match_threads);
+  matcher.clear();
+  follow_previous_kernel();
+
+  const Word group = blockIdx.x;
+  const auto parent_group = [&](Word number) {
+    return Matcher::Group{slots_of(work, Table - 1) + number * group_capacity,
+                          min(size_of(work, Table - 1, number), work.limits.group_entries)};
+  };
+  const Matcher::Group lefts = parent_group(group);
+  const Matcher::Group rights = parent_group(group + 1);
+  const Word count = matcher.find(group, lefts, rights);
+  if (count > work.limits.pair_matches) return report(work, Overflow::pair_matches);
+
+  for (Word i = threadIdx.x; i < count; i += match_threads) {
+    const Word match = matcher.match(i);
+    const Slot left = load(lefts.slots[match / group_capacity]);
+    const Slot right = load(rights.slots[match % group_capacity]);
+    const Message message = pair_message<Table>({y_of(left, group), metadata_of(left)}, metadata_of(right));
+    const Entry entry = child_entry<Table>(message, blake3<message_bytes(Table)>(message));
+    const Word parents = group * group_capacity * group_capacity + match;
+    if constexpr (Table == last_table) {
+      offer_candidate(work, entry.y, parents);
+    } else {
+      store(work, Table, claim_slot(work, Table, entry.y), entry, parents);
+    }
+  }
+}
+
+/// Holds the compiler to the registers that let this many blocks share a multiprocessor.
+#if __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr Word resident_blocks = 7;
+#else
+inline constexpr Word resident_blocks = 3;
+#endif
+
+#define CUDAXX_TABLE_KERNEL(table)                                                                                     \
+  extern "C" __global__ void __launch_bounds__(match_threads, resident_blocks) pospace_table_##table(Workspace work) { \
+    make_table<table>(work);                                                                                           \
+  }
+CUDAXX_TABLE_KERNEL(2)
+CUDAXX_TABLE_KERNEL(3)
+CUDAXX_TABLE_KERNEL(4)
+CUDAXX_TABLE_KERNEL(5)
+CUDAXX_TABLE_KERNEL(6)
+CUDAXX_TABLE_KERNEL(7)
+
+}  // namespace cudaxx::pospace::detail
