@@ -30,3 +30,6 @@ foreach name, sources : suites
 endforeach
 
 subdir('netlib')
+if get_option('pospace').allowed()
+  subdir('pospace')
+endif
