@@ -10,6 +10,9 @@ benchmarks = {
   'overhead': [],
   'solver': [],
 }
+if get_option('pospace').allowed() and nvcc.found()
+  benchmarks += {'pospace': [pospace_dep]}
+endif
 
 foreach name, dependencies : benchmarks
   executable('bench-' + name, name + '.cpp', dependencies: [harness, dependencies])
