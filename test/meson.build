@@ -19,9 +19,13 @@ suites = {
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp'),
 }
+suite_dependencies = {}
+if get_option('pospace').allowed()
+  subdir('pospace')
+endif
 
 foreach name, sources : suites
-  test(name, executable('test-' + name, sources, dependencies: test_support),
+  test(name, executable('test-' + name, sources, dependencies: [test_support, suite_dependencies.get(name, [])]),
     args: '--allow-running-no-tests', # a program whose cases all skip has not failed
     suite: 'catch2',
     depends: emulator_lib,
@@ -30,6 +34,3 @@ foreach name, sources : suites
 endforeach
 
 subdir('netlib')
-if get_option('pospace').allowed()
-  subdir('pospace')
-endif

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 namespace cudaxx::pospace::detail {
@@ -45,7 +46,7 @@ Result<void> check_buffers(std::span<const Job> jobs) {
     extents.push_back({reinterpret_cast<std::uintptr_t>(used.data()), used.size_bytes(), "used", i});
   }
 
-  std::ranges::stable_sort(extents, {}, &Extent::start);
+  std::ranges::sort(extents, {}, [](const Extent& extent) { return std::pair(extent.start, extent.job); });
   const auto overlap = [](const Extent& low, const Extent& high) { return high.start - low.start < low.bytes; };
   if (const auto low = std::ranges::adjacent_find(extents, overlap); low != extents.end()) {
     const bool in_batch = jobs.size() > 1;

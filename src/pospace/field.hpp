@@ -30,7 +30,7 @@ CUDAXX_SHARED Scalar modulus() {
 CUDAXX_SHARED Scalar to_scalar(const Chunk& chunk) {
   Scalar scalar{};
   CUDAXX_UNROLL
-  for (Word i = 0; i < 4; ++i) {
+  for (std::size_t i = 0; i < 4; ++i) {
     scalar.limbs[3 - i] = std::uint64_t{swap_bytes(chunk.words[2 * i])} << 32 | swap_bytes(chunk.words[2 * i + 1]);
   }
   return scalar;

@@ -47,14 +47,19 @@ class Pipeline::Running {
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running() {
-    // Work is pending only if the run has failed already, and that first failure is the one to report.
+    pipeline_.running_ = false;
+    if (finished_) return;
+    // The run has failed already, and that first failure is the one to report.
     std::ignore = pipeline_.record_stream_.synchronize();
     std::ignore = pipeline_.table_stream_.synchronize();
-    pipeline_.running_ = false;
   }
+
+  /// Notes that every job was waited for.
+  void finish() noexcept { finished_ = true; }
 
  private:
   Pipeline& pipeline_;
+  bool finished_ = false;
 };
 
 Result<Pipeline::Kernels> Pipeline::load_kernels(const DeviceContext& context, std::span<const std::byte> image) {
@@ -151,7 +156,7 @@ Result<void> Pipeline::run(std::span<const Job> jobs, const Progress& progress) 
   if (running_) return unexpected(Error(Errc::invalid_argument, "the encoder is in the middle of a batch"));
   CUDAXX_TRY(check_buffers(jobs));
   if (jobs.empty()) return {};
-  const Running running(*this);
+  Running running(*this);
 
   Result<void> enqueued = enqueue(jobs[0], lanes_[0]);
   for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -162,6 +167,7 @@ Result<void> Pipeline::run(std::span<const Job> jobs, const Progress& progress) 
     }
     if (progress) progress(i + 1);
   }
+  running.finish();
   return {};
 }
 

@@ -271,7 +271,7 @@ TEST_CASE("the GPU and the host agree on 200 random seeds", "[pospace][slow]") {
   std::atomic<std::size_t> next = 0;
   std::atomic<std::size_t> succeeded = 0;
   std::vector<std::jthread> workers;
-  for (unsigned worker = 0; worker < std::max(1U, std::thread::hardware_concurrency()); ++worker) {
+  for (unsigned worker = 0; worker < std::clamp(std::thread::hardware_concurrency(), 1U, 16U); ++worker) {
     workers.emplace_back([&] {
       for (std::size_t i = next++; i < jobs.size(); i = next++) {
         if (pospace::encode_on_host(jobs[i].seed, on_host[i].bytes, on_host[i].used)) ++succeeded;
