@@ -16,7 +16,9 @@ test_support = declare_dependency(
 # One program a folder.
 suites = {
   'contract': files('contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
+  'cublas': files('cublas/context.cpp', 'cublas/numbers.cpp', 'cublas/properties.cpp', 'cublas/refusals.cpp', 'cublas/views.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
+  'heap': files('heap/blas_calls.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp'),
 }
 suite_dependencies = {}

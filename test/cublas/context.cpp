@@ -1,0 +1,145 @@
+#include "cublas/engines.hpp"
+
+#include <cublas_v2.h>
+
+using cublas::Engine;
+using cublas::MathMode;
+using cublas::PointerMode;
+
+static_assert(!std::is_copy_constructible_v<cublas::Context> && std::is_nothrow_move_constructible_v<cublas::Context>);
+
+TEST_CASE("a new context has the default settings, whatever its handle had before", "[cublas]") {
+  Gpu gpu;
+  auto first = REQUIRE_OK(cublas::Context::create(gpu.stream));
+  cublasHandle_t handle = first.native_handle();
+  REQUIRE_OK(first.set_pointer_mode(PointerMode::device));
+  REQUIRE_OK(first.set_math_mode(MathMode::tf32));
+  REQUIRE_OK(first.set_engine(Engine::vendor));
+  CHECK(first.pointer_mode().value() == PointerMode::device);
+  CHECK(first.math_mode().value() == MathMode::tf32);
+  REQUIRE_OK(std::move(first).destroy());
+
+  const auto stream = REQUIRE_OK(cudaxx::Stream::create(gpu.device));
+  const auto second = REQUIRE_OK(cublas::Context::create(stream));
+
+  CHECK(second.native_handle() == handle);
+  CHECK(second.stream() == stream);
+  CHECK(second.pointer_mode().value() == PointerMode::host);
+  CHECK(second.math_mode().value() == MathMode::full_precision);
+  CHECK(second.engine() == Engine::automatic);
+  CHECK(second.version().value() >= cudaxx::Version{12, 0, 0});
+}
+
+TEMPLATE_LIST_TEST_CASE("typed calls work in either pointer mode, and leave it as it was", "[cublas]", Elements) {
+  EachEngine gpu;
+  const auto resting = GENERATE(PointerMode::host, PointerMode::device);
+  REQUIRE_OK(gpu.blas.set_pointer_mode(resting));
+  const auto x = gpu.upload<TestType>({1, 2, 3});
+  auto y = gpu.upload<TestType>({10, 20, 30});
+  auto on_device = gpu.scalar<TestType>(3);
+  auto index = gpu.scalar<std::int64_t>();
+  const auto check_mode = [&](const auto& result) {
+    CHECK_OK(result);
+    cublasPointerMode_t mode{};
+    REQUIRE(RAW(cublas, cublasGetPointerMode_v2)(gpu.blas.native_handle(), &mode) == CUBLAS_STATUS_SUCCESS);
+    CHECK(static_cast<PointerMode>(mode) == resting);
+  };
+
+  check_mode(cublas::axpy(gpu.blas, 2, x, y));
+  check_mode(cublas::axpy(gpu.blas, on_device, x, y));
+  check_mode(cublas::dot(gpu.blas, x, y));
+  check_mode(cublas::dot_into(gpu.blas, x, y, on_device));
+  check_mode(cublas::negate(gpu.blas, on_device, on_device));
+  check_mode(cublas::iamax_into(gpu.blas, x, index));
+
+  CHECK_THAT(y, holds({15, 30, 45}));
+  CHECK(on_device.read().value() == TestType(-210));
+  CHECK(index.read().value() == 2);
+}
+
+TEST_CASE("a moved-from context refuses every call", "[cublas]") {
+  Gpu gpu;
+  auto x = gpu.upload<float>({1});
+  auto taken = std::move(gpu.blas);
+
+  CHECK_THAT(cublas::scal(gpu.blas, 2, x), is_refused("scal: the cuBLAS context was moved from"));
+  CHECK_THAT(gpu.blas.version(), is_refused("moved from"));
+  CHECK_THAT(gpu.blas.set_pointer_mode(PointerMode::device), is_refused("moved from"));
+  CHECK_THAT(gpu.blas.set_engine(Engine::vendor), is_refused("moved from"));
+  CHECK_THAT(std::move(gpu.blas).destroy(), is_refused("moved from"));
+  CHECK(cublas::asum(taken, x).value() == 1);
+}
+
+TEST_CASE("typed calls are refused once a raw call has changed the handle's stream", "[cublas]") {
+  EachEngine gpu;
+  auto x = gpu.upload<float>({1});
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(gpu.device));
+  {
+    const auto current = REQUIRE_OK(other.context().make_current());
+    REQUIRE(RAW(cublas, cublasSetStream_v2)(gpu.blas.native_handle(), other.native_handle()) == CUBLAS_STATUS_SUCCESS);
+  }
+
+  CHECK_THAT(cublas::scal(gpu.blas, 2, x), is_refused("another stream"));
+}
+
+TEST_CASE("the emulator has no tuned engine", "[cublas]") {
+  skip_unless_emulator();
+  Gpu gpu;
+
+  CHECK_THAT(gpu.blas.set_engine(Engine::tuned), fails_with(Errc::not_supported, "emulator"));
+  CHECK(gpu.blas.engine() == Engine::automatic);
+}
+
+TEST_CASE("the tuned engine serves unit strides, and is the default where it was measured", "[cublas]") {
+  Gpu gpu;
+  auto x = gpu.upload<float>({1, 2, 3, 4});
+  REQUIRE_OK(cublas::scal(gpu.blas, 2, x));
+  const cublas::EngineCounts by_default = gpu.blas.engine_counts();
+  if (const auto tuned = gpu.blas.set_engine(Engine::tuned); !tuned) SKIP(tuned.error());
+  const bool measured = gpu.device.compute_capability().value() == cudaxx::ComputeCapability{9, 0};
+  CHECK(by_default == (measured ? cublas::EngineCounts{0, 1} : cublas::EngineCounts{1, 0}));
+
+  REQUIRE_OK(cublas::scal(gpu.blas, 2, x));
+  REQUIRE_OK(cublas::scal(gpu.blas, 2, cublas::as_vector(x, 2, 2).value()));
+
+  CHECK(gpu.blas.engine_counts() == cublas::EngineCounts{by_default.vendor + 1, by_default.tuned + 1});
+  CHECK_THAT(x, holds({8, 8, 24, 16}));
+}
+
+TEST_CASE("a graph reads device scalars at each launch, and refuses a returned number", "[cublas]") {
+  EachEngine gpu;
+  auto x = gpu.upload<float>({1, 2});
+  auto alpha = gpu.scalar<float>(2);
+  auto sum = gpu.scalar<float>();
+
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(gpu.stream, [&]() -> Result<void> {
+    CUDAXX_TRY(cublas::scal(gpu.blas, alpha, x));
+    CHECK_THAT(cublas::dot(gpu.blas, x, x), is_refused("dot: this call waits"));
+    CHECK_THAT(cublas::iamax(gpu.blas, x), is_refused("iamax: this call waits"));
+    return cublas::asum_into(gpu.blas, x, sum);
+  }));
+  CHECK_THAT(x, holds({1, 2}));
+
+  REQUIRE_OK(graph.launch(gpu.stream));
+  CHECK(sum.read().value() == 6);
+  REQUIRE_OK(alpha.write(10));
+  REQUIRE_OK(graph.launch(gpu.stream));
+  CHECK(sum.read().value() == 60);
+  gpu.check_served();
+}
+
+TEST_CASE("a graph outlives the context whose calls it recorded", "[cublas]") {
+  EachEngine gpu;
+  const auto x = gpu.upload(std::vector(100'000, 1.F));
+  auto sum = gpu.scalar<float>();
+  const auto graph =
+      REQUIRE_OK(cudaxx::Graph::capture(gpu.stream, [&] { return cublas::dot_into(gpu.blas, x, x, sum); }));
+
+  // If the workspace were freed, the new context would get its memory.
+  gpu.blas = REQUIRE_OK(cublas::Context::create(gpu.stream));
+  auto litter = gpu.upload(std::vector(1U << 20U, 7.F));
+  REQUIRE_OK(graph.launch(gpu.stream));
+
+  CHECK(sum.read().value() == 100'000);
+  CHECK(cublas::asum(gpu.blas, litter).value() == 7 << 20);
+}

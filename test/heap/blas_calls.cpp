@@ -1,0 +1,80 @@
+// A program of its own, since it replaces operator new.
+
+#include "cublas/engines.hpp"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string_view>
+
+namespace {
+
+thread_local bool watching = false;
+thread_local int allocations = 0;
+
+/// Whether the driver, cuBLAS or the emulator is among the callers.
+bool is_under_vendor_call() {
+  std::array<void*, 128> frames{};
+  const int count = backtrace(frames.data(), frames.size());
+  return std::any_of(frames.begin(), frames.begin() + count, [](void* frame) {
+    Dl_info place{};
+    const std::string_view file = dladdr(frame, &place) != 0 ? place.dli_fname : "";
+    return std::ranges::any_of(std::array{"libcuda.so", "libcublas", "libcudaxx-emulator"},
+                               [&](const char* name) { return file.find(name) != std::string_view::npos; });
+  });
+}
+
+/// The allocations that cudaxx makes in a second run of `call`; the first may look up symbols.
+template <class Call>
+int allocations_in(Call call) {
+  static_cast<void>(call());
+  allocations = 0;
+  watching = true;
+  const bool succeeded = call().has_value();
+  watching = false;
+  return succeeded || allocations > 0 ? allocations : -1;
+}
+
+}  // namespace
+
+void* operator new(std::size_t bytes) {
+  if (std::exchange(watching, false)) {
+    allocations += is_under_vendor_call() ? 0 : 1;
+    watching = true;
+  }
+  return std::malloc(bytes);
+}
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return operator new(bytes); }
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+
+TEST_CASE("a successful BLAS call allocates nothing on the heap", "[cublas]") {
+  EachEngine gpu;
+  cublas::Context& blas = gpu.blas;
+  auto x = gpu.upload<double>({1, 2, 3, 4});
+  auto y = gpu.upload<double>({1, 2, 3, 4});
+  auto z = gpu.upload<double>({1, 2, 3, 4});
+  auto number = gpu.scalar<double>(1);
+  auto index = gpu.scalar<std::int64_t>();
+  const auto a = cublas::as_matrix(x, 2, 2).value();
+  const auto c = cublas::as_matrix(y, 2, 2, cublas::Layout::row_major).value();
+
+  CHECK(allocations_in([&] { return cublas::axpy(blas, 2, x, y); }) == 0);
+  CHECK(allocations_in([&] { return cublas::scal(blas, number, x); }) == 0);
+  CHECK(allocations_in([&] { return cublas::copy(blas, x, y); }) == 0);
+  CHECK(allocations_in([&] { return cublas::swap(blas, x, y); }) == 0);
+  CHECK(allocations_in([&] { return cublas::asum(blas, x); }) == 0);
+  CHECK(allocations_in([&] { return cublas::nrm2_into(blas, x, number); }) == 0);
+  CHECK(allocations_in([&] { return cublas::dot(blas, x, y); }) == 0);
+  CHECK(allocations_in([&] { return cublas::iamax(blas, cublas::VectorView<double>(x).reversed()); }) == 0);
+  CHECK(allocations_in([&] { return cublas::iamax_into(blas, x, index); }) == 0);
+  CHECK(allocations_in([&] { return cublas::divide(blas, number, number, number); }) == 0);
+  CHECK(allocations_in([&] { return cublas::gemv(blas, 1, a, a.diagonal(), 0, c.row(0).value()); }) == 0);
+  CHECK(allocations_in([&] { return cublas::gemm(blas, 1, a, a.adjoint(), 0, c); }) == 0);
+
+  // A refusal builds its message, which shows that the count works.
+  CHECK(allocations_in([&] { return cublas::copy(blas, a.diagonal(), z); }) > 0);
+}
