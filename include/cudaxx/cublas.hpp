@@ -2,8 +2,10 @@
 
 // BLAS on checked views, with everything that it stands on.
 
+#include <cudaxx/cublas/batched.hpp>
 #include <cudaxx/cublas/context.hpp>
 #include <cudaxx/cublas/level1.hpp>
 #include <cudaxx/cublas/level2.hpp>
 #include <cudaxx/cublas/level3.hpp>
+#include <cudaxx/cublas/rotations.hpp>
 #include <cudaxx/cudaxx.hpp>

@@ -48,12 +48,16 @@ std::int64_t ld(const MatrixInput<T>& a) noexcept {
   return ld(a.view);
 }
 
-/// The flag with which cuBLAS reads `a` into a result of that layout; nothing if it would have to only conjugate.
+/// The flag with which cuBLAS reads a matrix into a result of that layout; nothing if it would have to only conjugate.
+inline std::optional<cublasOperation_t> operation(Layout layout, bool conjugated, Layout result) noexcept {
+  if (layout != result) return conjugated ? CUBLAS_OP_C : CUBLAS_OP_T;
+  if (conjugated) return {};
+  return CUBLAS_OP_N;
+}
+
 template <class T>
 std::optional<cublasOperation_t> operation(const MatrixInput<T>& a, Layout result) noexcept {
-  if (a.view.layout() != result) return a.conjugated ? CUBLAS_OP_C : CUBLAS_OP_T;
-  if (a.conjugated) return {};
-  return CUBLAS_OP_N;
+  return operation(a.view.layout(), a.conjugated, result);
 }
 
 template <class Plain>

@@ -8,9 +8,14 @@ namespace {
 using cudaxx::detail::refusal;
 
 bool conflict(const Operand& output, const Operand& other) {
+  if (!overlap(output.bytes, other.bytes)) [[likely]]
+    return false;
+  if (output.pieces || other.pieces) {
+    return pieces_overlap(output.pieces.value_or(Pieces{output.bytes}), other.pieces.value_or(Pieces{other.bytes}));
+  }
   const bool same_view =
       output.bytes == other.bytes && output.is_flipped == other.is_flipped && output.kind == other.kind;
-  return !(same_view && output.use == Operand::Use::write_elementwise) && overlap(output.bytes, other.bytes);
+  return !same_view || output.use != Operand::Use::write_elementwise;
 }
 
 const char* side_of(const Operand& scalar) { return scalar.kind == Operand::Kind::host_scalar ? "host" : "device"; }

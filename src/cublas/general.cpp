@@ -1,9 +1,9 @@
-// The products of general dense matrices: gemv and gemm.
+// The products of general matrices: gemv, gbmv, ger, gerc and gemm.
 
 #include <cudaxx/cublas/level2.hpp>
 #include <cudaxx/cublas/level3.hpp>
 
-#include "cublas/call.hpp"
+#include "cublas/structured.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -11,6 +11,35 @@ namespace {
 template <Element T>
 constexpr auto& gemm_entry =
     pick<T>(api::cublasSgemm_v2_64, api::cublasDgemm_v2_64, api::cublasCgemm_v2_64, api::cublasZgemm_v2_64);
+
+/// A product with an empty x, for which cuBLAS's gemv and gbmv would leave y unscaled.
+template <Element T>
+Result<void> scale_only(const Call& call, const Scalar<T>& alpha, VectorView<const T> x, const Scalar<T>& beta,
+                        VectorView<T> y) {
+  return call.vendor(gemm_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, 1, y.size(), 0, alpha, x, 1, x, 1, beta, y,
+                     inc(ascending(y)));
+}
+
+template <Element T>
+Result<void> outer_product(const char* routine, Context& context, bool conjugates, Scalar<T> alpha,
+                           VectorView<const T> x, VectorView<const T> y, MatrixView<T> a) {
+  const Call call =
+      CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), in("y", y), out("a", a)}));
+  CUDAXX_TRY(require_product(routine, {"a", a}, {"y", y}, {"x", x}));
+  if (a.empty()) return {};
+  if (a.layout() == Layout::row_major) std::swap(x, y);
+  if (a.layout() == Layout::row_major && conjugates) {  // Now x is the conjugated one, which only gemm can do.
+    CUDAXX_TRY(require_level3_can_serve(call, Storage::dense, x, y));
+    const auto one = CUDAXX_TRY(one_beside<T>(call, alpha));
+    return call.vendor(gemm_entry<T>, CUBLAS_OP_C, CUBLAS_OP_N, x.size(), y.size(), 1, alpha, x, inc(x), y, inc(y), one,
+                       a, ld(a));
+  }
+  auto& entry =
+      conjugates
+          ? pick<T>(api::cublasSger_v2_64, api::cublasDger_v2_64, api::cublasCgerc_v2_64, api::cublasZgerc_v2_64)
+          : pick<T>(api::cublasSger_v2_64, api::cublasDger_v2_64, api::cublasCgeru_v2_64, api::cublasZgeru_v2_64);
+  return call.vendor(entry, x.size(), y.size(), alpha, x, inc(x), y, inc(y), a, ld(a));
+}
 
 }  // namespace
 
@@ -21,23 +50,53 @@ Result<void> gemv(Context& context, Scalar<T> alpha, MatrixInput<T> a, VectorVie
       Call::check("gemv", context, {in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)}));
   CUDAXX_TRY(require_product("gemv", {"a", a}, {"x", x}, {"y", y}));
   if (y.empty()) return {};
-  // Where cuBLAS's gemv falls short, gemm serves, with the vectors as matrices of one row.
-  if (x.empty()) {  // gemv would leave y unscaled
-    return call.vendor(gemm_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, 1, y.size(), 0, alpha, x, 1, a, 1, beta, y,
-                       inc(ascending(y)));
-  }
+  if (x.empty()) return scale_only(call, alpha, x, beta, y);
   if (const auto flag = operation(a, Layout::column_major)) {
     const auto stored = as_stored(a.view);
     auto& entry =
         pick<T>(api::cublasSgemv_v2_64, api::cublasDgemv_v2_64, api::cublasCgemv_v2_64, api::cublasZgemv_v2_64);
     return call.vendor(entry, *flag, stored.rows(), stored.cols(), alpha, a, ld(a), x, inc(x), beta, y, inc(y));
   }
+  // Where cuBLAS's gemv falls short, gemm serves, with the vectors as matrices of one row.
   if (inc(x) < 0 || inc(y) < 0)
     return call.unsupported({"cuBLAS cannot apply the adjoint of a row-major matrix to a reversed vector"});
   return call.vendor(gemm_entry<T>, CUBLAS_OP_N, CUBLAS_OP_C, 1, y.size(), x.size(), alpha, x, inc(x), a, ld(a), beta,
                      y, inc(y));
 }
 CUDAXX_INSTANTIATE_SDCZ(gemv);
+
+template <Element T>
+Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<const T> x, Scalar<T> beta,
+                  VectorView<T> y) {
+  const auto stored = a.view.layout() == Layout::column_major ? a.view : a.view.transposed();
+  const auto [lower, upper] = stored.bandwidth();
+  const auto lines =
+      Access::make<MatrixView<const T>>(stored.data(), lower + upper + 1, stored.empty() ? 0 : stored.cols(),
+                                        Layout::column_major, stored.leading_dimension(), stored.device());
+  const Call call = CUDAXX_TRY(
+      Call::check("gbmv", context, {in("alpha", alpha), in("a", lines), in("x", x), in("beta", beta), out("y", y)}));
+  CUDAXX_TRY(require_product("gbmv", {"a", a.view.rows(), a.view.cols()}, {"x", x}, {"y", y}));
+  if (y.empty()) return {};
+  if (x.empty()) return scale_only(call, alpha, x, beta, y);
+  const auto flag = operation(a.view.layout(), a.conjugated, Layout::column_major);
+  if (!flag) return cannot_conjugate(call, Storage::band);
+  auto& entry = pick<T>(api::cublasSgbmv_v2_64, api::cublasDgbmv_v2_64, api::cublasCgbmv_v2_64, api::cublasZgbmv_v2_64);
+  return call.vendor(entry, *flag, stored.rows(), stored.cols(), lower, upper, alpha, lines, ld(lines), x, inc(x), beta,
+                     y, inc(y));
+}
+CUDAXX_INSTANTIATE_SDCZ(gbmv);
+
+template <Element T>
+Result<void> ger(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y, MatrixView<T> a) {
+  return outer_product("ger", context, false, alpha, x, y, a);
+}
+CUDAXX_INSTANTIATE_SDCZ(ger);
+
+template <Element T>
+Result<void> gerc(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y, MatrixView<T> a) {
+  return outer_product("gerc", context, ComplexElement<T>, alpha, x, y, a);
+}
+CUDAXX_INSTANTIATE_SDCZ(gerc);
 
 template <Element T>
 Result<void> gemm(Context& context, Scalar<T> alpha, MatrixInput<T> a, MatrixInput<T> b, Scalar<T> beta,

@@ -7,6 +7,8 @@
 
 #include "cublas/overlap.hpp"
 
+#include <optional>
+
 namespace cudaxx::cublas::detail {
 
 struct Operand {
@@ -24,6 +26,7 @@ struct Operand {
   Kind kind;
   bool is_flipped;  ///< Reversed or row-major: two views of one footprint are the same only if this agrees.
   Use use = Use::read;
+  std::optional<Pieces> pieces{};  ///< If set, what it really covers, which `bytes` only bounds.
 };
 
 /// The same elements in the order of their addresses.

@@ -37,4 +37,22 @@ inline bool overlap(const Footprint& a, const Footprint& b) noexcept {
   return !a.empty() && !b.empty() && a.start < b.end() && b.start < a.end() && runs_overlap(a, b);
 }
 
+/// What one footprint cannot describe: the columns of a triangle, or the members of a batch.
+struct Pieces {
+  Footprint first;
+  std::int64_t count = 1;
+  std::int64_t step = 1;    ///< The bytes from one piece's start to the next's; positive.
+  std::int64_t growth = 0;  ///< The bytes by which each piece is wider than the one before.
+
+  Footprint operator[](std::int64_t i) const noexcept {
+    return {first.start + i * step, first.width + i * growth, first.pitch, first.count};
+  }
+};
+
+/// As for footprints. Exact if those are, and one of the two is a single piece or their steps are equal.
+bool pieces_overlap(const Pieces& a, const Pieces& b) noexcept;
+
+/// Whether two of a batch's own members share a byte.
+bool overlap_each_other(const Pieces& members) noexcept;
+
 }  // namespace cudaxx::cublas::detail

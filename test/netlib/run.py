@@ -61,7 +61,7 @@ def judge(routine: str, calls: int | None, count: Count | None) -> tuple[str, st
     if calls is None:
         return "failed", "the tester did not pass it"
     if count is None:
-        return "skipped", "cudaxx lacks it"
+        return "failed", "it went past the shim"
     passed = count.calls >= calls and count.served > 0
     return "passed" if passed else "failed", f"{count.calls} calls through cudaxx, {count.served} on the device"
 

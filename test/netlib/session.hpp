@@ -35,11 +35,11 @@ class Session {
     return cudaxx::DeviceSpan<T>::from_raw_unchecked(data, count, stream_.device());
   }
 
-  /// Gives the value of `routine(context)`. Every operand comes back, so the tester also sees a changed input.
-  template <class Routine>
-  auto run(Routine routine) {
+  /// Gives the value of `routine(context, arguments...)`. Every operand comes back, so a changed input shows too.
+  template <class Routine, class... Arguments>
+  auto run(Routine routine, Arguments&&... arguments) {
     upload();
-    auto result = routine(blas_);
+    auto result = routine(blas_, arguments...);
     download();
     return ok(std::move(result));
   }

@@ -47,6 +47,10 @@ class Scalar {
 template <class Operand>
 using ScalarFor = Scalar<element_t<Operand>>;
 
+/// A scalar of the real type beneath `Operand`'s element type.
+template <class Operand>
+using RealScalarFor = Scalar<Real<element_t<Operand>>>;
+
 /// A `DeviceScalar` that is not a temporary, or a `DeviceRef`, that can be written.
 template <class S>
 concept MutableDeviceScalar = Element<element_t<S>> && std::convertible_to<S, DeviceRef<element_t<S>>>;

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <cudaxx/cublas/matrix_view.hpp>
+
+#include <cstdint>
+
+namespace cudaxx::cublas {
+namespace detail {
+
+CUDAXX_EXPORT Result<void> check_matrix_batch(DeviceRange memory, std::int64_t count, std::int64_t rows,
+                                              std::int64_t cols, Layout layout, std::int64_t leading_dimension,
+                                              std::int64_t batch_stride);
+CUDAXX_EXPORT Result<void> check_vector_batch(DeviceRange memory, std::int64_t count, std::int64_t size,
+                                              std::int64_t stride, std::int64_t batch_stride);
+
+template <class T>
+MatrixView<T> advanced(MatrixView<T> a, std::int64_t by) noexcept {
+  if (a.empty()) return a;
+  return Access::make<MatrixView<T>>(a.data() + by, a.rows(), a.cols(), a.layout(), a.leading_dimension(), a.device());
+}
+template <class T>
+AdjointView<T> advanced(AdjointView<T> a, std::int64_t by) noexcept {
+  return advanced(a.adjoint(), by).adjoint();
+}
+template <class T>
+VectorView<T> advanced(VectorView<T> x, std::int64_t by) noexcept {
+  return x.empty() ? x : Access::make<VectorView<T>>(x.data() + by, x.size(), x.stride(), x.device());
+}
+
+}  // namespace detail
+
+/// Equally spaced views of one shape. It does not own. Members may interleave, and those of an input may overlap.
+template <class View>
+class Batch {
+ public:
+  using value_type = typename View::value_type;
+
+  [[nodiscard]] std::int64_t count() const noexcept { return count_; }
+  /// The elements from one member to the next; 0 if there is no next, or the members are empty.
+  [[nodiscard]] std::int64_t batch_stride() const noexcept { return batch_stride_; }
+
+  /// The member at `index`.
+  Result<View> at(std::int64_t index) const {
+    CUDAXX_TRY(detail::check_part("at", "member", index, 1, count_));
+    return detail::advanced(state_, index * batch_stride_);
+  }
+  /// `count` members from `offset`, which may be empty anywhere up to the end.
+  Result<Batch> slice(std::int64_t offset, std::int64_t count) const {
+    CUDAXX_TRY(detail::check_part("slice", "member", offset, count, count_));
+    return Batch(detail::advanced(state_, count == 0 ? 0 : offset * batch_stride_), count, batch_stride_);
+  }
+
+  /// The batch of each matrix's transpose.
+  [[nodiscard]] Batch transposed() const noexcept
+    requires requires(View a) { a.transposed(); }
+  {
+    return {state_.transposed(), count_, batch_stride_};
+  }
+  /// The batch of each matrix's conjugate transpose.
+  [[nodiscard]] auto adjoint() const noexcept
+    requires requires(View a) { a.adjoint(); }
+  {
+    return detail::Access::make<Batch<decltype(state_.adjoint())>>(state_.adjoint(), count_, batch_stride_);
+  }
+  /// The batch of each vector reversed.
+  [[nodiscard]] Batch reversed() const noexcept
+    requires requires(View x) { x.reversed(); }
+  {
+    return count_ == 0 ? *this : Batch(state_.reversed(), count_, batch_stride_);
+  }
+
+ private:
+  friend struct cudaxx::detail::Access;
+  Batch(View first, std::int64_t count, std::int64_t batch_stride) noexcept
+      : state_(first), count_(count), batch_stride_(count > 1 ? batch_stride : 0) {}
+
+  View state_;  // Member 0. In an empty batch it has the shape but no memory.
+  std::int64_t count_;
+  std::int64_t batch_stride_;
+};
+
+/// What `as_matrix_batch` gives.
+template <class T>
+using MatrixBatch = Batch<MatrixView<T>>;
+/// What `as_vector_batch` gives.
+template <class T>
+using VectorBatch = Batch<VectorView<T>>;
+
+/// What a batched routine reads: a batch, or one `Member` that the whole batch shares.
+template <class Member>
+struct BatchInput {
+  template <std::convertible_to<Member> View>
+  BatchInput(const Batch<View>& batch) noexcept
+      : first(detail::Access::state(batch)), count(batch.count()), batch_stride(batch.batch_stride()) {}
+  template <std::convertible_to<Member> Shared>
+  BatchInput(Shared&& shared) noexcept  // NOLINT(bugprone-forwarding-reference-overload)
+      : first(shared), is_shared(true) {}
+
+  Member first;
+  std::int64_t count = 1;
+  std::int64_t batch_stride = 0;
+  bool is_shared = false;
+};
+
+/// Views a buffer or span as `count` matrices, `batch_stride` elements apart.
+///
+/// Fails with `Errc::invalid_argument` where `as_matrix` would for any member, if the count is negative, or if members
+/// that are not empty are less than 1 apart. To share a matrix, pass its `MatrixView` to the routine.
+template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std::int64_t rows, std::int64_t cols,
+                                       Layout layout, std::int64_t leading_dimension, std::int64_t batch_stride) {
+  const DeviceSpan<T> span = memory.span();
+  CUDAXX_TRY(
+      detail::check_matrix_batch(detail::range_of(span), count, rows, cols, layout, leading_dimension, batch_stride));
+  const auto first = detail::Access::make<MatrixView<T>>(span.data(), rows, cols, layout,
+                                                         leading_dimension > 0 ? leading_dimension : 1, span.device());
+  return detail::Access::make<MatrixBatch<T>>(first, count, first.empty() ? 0 : batch_stride);
+}
+
+/// Views a buffer or span as `count` packed matrices, one after another.
+template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std::int64_t rows, std::int64_t cols,
+                                       Layout layout = Layout::column_major) {
+  // If this wraps, one member is already too large, and is refused.
+  const auto elements = static_cast<std::int64_t>(static_cast<std::uint64_t>(rows) * static_cast<std::uint64_t>(cols));
+  return as_matrix_batch(memory, count, rows, cols, layout, layout == Layout::column_major ? rows : cols, elements);
+}
+
+/// Views a buffer or span as `count` vectors, `batch_stride` elements apart. It fails as `as_matrix_batch` does.
+template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+Result<VectorBatch<T>> as_vector_batch(Memory&& memory, std::int64_t count, std::int64_t size, std::int64_t stride,
+                                       std::int64_t batch_stride) {
+  const DeviceSpan<T> span = memory.span();
+  CUDAXX_TRY(detail::check_vector_batch(detail::range_of(span), count, size, stride, batch_stride));
+  const auto first = detail::Access::make<VectorView<T>>(span.data(), size, stride, span.device());
+  return detail::Access::make<VectorBatch<T>>(first, count, first.empty() ? 0 : batch_stride);
+}
+
+/// Views a buffer or span as `count` contiguous vectors, one after another.
+template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+Result<VectorBatch<T>> as_vector_batch(Memory&& memory, std::int64_t count, std::int64_t size) {
+  return as_vector_batch(memory, count, size, 1, size);
+}
+
+}  // namespace cudaxx::cublas
