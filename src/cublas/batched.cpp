@@ -56,7 +56,7 @@ Result<Call> check_batches(const char* routine, Context& context, const Scalar<T
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<void> gemv_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixInput<T>> as,
                           BatchInput<VectorView<const T>> xs, Scalar<T> beta, VectorBatch<T> ys) {
   const Call call = CUDAXX_TRY(check_batches("gemv_batched", context, alpha, as, "x", xs, beta, "y", ys));
@@ -84,7 +84,7 @@ Result<void> gemv_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
 }
 CUDAXX_INSTANTIATE_SDCZ(gemv_batched);
 
-template <Element T>
+template <class T>
 Result<void> gemm_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixInput<T>> as,
                           BatchInput<MatrixInput<T>> bs, Scalar<T> beta, MatrixBatch<T> cs) {
   const Call call = CUDAXX_TRY(check_batches("gemm_batched", context, alpha, as, "b", bs, beta, "c", cs));

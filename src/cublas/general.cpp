@@ -43,7 +43,7 @@ Result<void> outer_product(const char* routine, Context& context, bool conjugate
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<void> gemv(Context& context, Scalar<T> alpha, MatrixInput<T> a, VectorView<const T> x, Scalar<T> beta,
                   VectorView<T> y) {
   const Call call = CUDAXX_TRY(
@@ -65,7 +65,7 @@ Result<void> gemv(Context& context, Scalar<T> alpha, MatrixInput<T> a, VectorVie
 }
 CUDAXX_INSTANTIATE_SDCZ(gemv);
 
-template <Element T>
+template <class T>
 Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<const T> x, Scalar<T> beta,
                   VectorView<T> y) {
   const auto stored = a.view.layout() == Layout::column_major ? a.view : a.view.transposed();
@@ -86,19 +86,19 @@ Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<
 }
 CUDAXX_INSTANTIATE_SDCZ(gbmv);
 
-template <Element T>
+template <class T>
 Result<void> ger(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y, MatrixView<T> a) {
   return outer_product("ger", context, false, alpha, x, y, a);
 }
 CUDAXX_INSTANTIATE_SDCZ(ger);
 
-template <Element T>
+template <class T>
 Result<void> gerc(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y, MatrixView<T> a) {
   return outer_product("gerc", context, ComplexElement<T>, alpha, x, y, a);
 }
 CUDAXX_INSTANTIATE_SDCZ(gerc);
 
-template <Element T>
+template <class T>
 Result<void> gemm(Context& context, Scalar<T> alpha, MatrixInput<T> a, MatrixInput<T> b, Scalar<T> beta,
                   MatrixView<T> c) {
   const Call call = CUDAXX_TRY(

@@ -21,7 +21,7 @@ Result<Term> term_of(const Call& call, const char* name, const MatrixInput<T>& a
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<void> geam(Context& context, Scalar<T> alpha, MatrixInput<T> a, Scalar<T> beta, MatrixInput<T> b,
                   MatrixView<T> c) {
   const Call call = CUDAXX_TRY(Call::check(
@@ -37,7 +37,7 @@ Result<void> geam(Context& context, Scalar<T> alpha, MatrixInput<T> a, Scalar<T>
 }
 CUDAXX_INSTANTIATE_SDCZ(geam);
 
-template <Element T>
+template <class T>
 Result<void> dgmm(Context& context, Side side, VectorView<const T> d, MatrixView<const T> a, MatrixView<T> c) {
   CUDAXX_TRY(Call::check("dgmm", context, {in("d", d), out("c", c)}));
   const Call call = CUDAXX_TRY(Call::check("dgmm", context, {in("a", a), out_elementwise("c", c)}));

@@ -46,20 +46,20 @@ Result<Call> host_call(const char* routine, Context& context) {
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<void> rot(Context& context, VectorView<T> x, VectorView<T> y, Scalar<Real<T>> c, Scalar<T> s) {
   auto& entry = pick<T>(api::cublasSrot_v2_64, api::cublasDrot_v2_64, api::cublasCrot_v2_64, api::cublasZrot_v2_64);
   return rotate(context, entry, x, y, c, s);
 }
 CUDAXX_INSTANTIATE_SDCZ(rot);
 
-template <ComplexElement T>
+template <class T>
 Result<void> real_rot(Context& context, VectorView<T> x, VectorView<T> y, Scalar<Real<T>> c, Scalar<Real<T>> s) {
   return rotate(context, pick<T>(api::cublasCsrot_v2_64, api::cublasZdrot_v2_64), x, y, c, s);
 }
 CUDAXX_INSTANTIATE_CZ(real_rot);
 
-template <Element T>
+template <class T>
 Result<Rotation<T>> rotg(Context& context, T a, T b) {
   const Call call = CUDAXX_TRY(host_call("rotg", context));
   alignas(sizeof(T)) T r = a;
@@ -71,14 +71,14 @@ Result<Rotation<T>> rotg(Context& context, T a, T b) {
 }
 CUDAXX_INSTANTIATE_SDCZ(rotg);
 
-template <Element T>
+template <class T>
 Result<void> rotg_into(Context& context, DeviceRef<T> a, DeviceRef<T> b, DeviceRef<Real<T>> c, DeviceRef<T> s) {
   const Call call = CUDAXX_TRY(Call::check("rotg", context, {out("a", a), out("b", b), out("c", c), out("s", s)}));
   return call.vendor(rotg_entry<T>, a, b, c, s);
 }
 CUDAXX_INSTANTIATE_SDCZ(rotg_into);
 
-template <RealElement T>
+template <class T>
 Result<void> rotm(Context& context, VectorView<T> x, VectorView<T> y, const ModifiedRotation<T>& h) {
   if (h.flag != -2 && h.flag != -1 && h.flag != 0 && h.flag != 1) {
     return cudaxx::detail::refusal("rotm", {"h's flag is ", h.flag, ", but must be -2, -1, 0 or 1"});
@@ -87,13 +87,13 @@ Result<void> rotm(Context& context, VectorView<T> x, VectorView<T> y, const Modi
 }
 CUDAXX_INSTANTIATE_SD(rotm);
 
-template <RealElement T>
+template <class T>
 Result<void> device_rotm(Context& context, VectorView<T> x, VectorView<T> y, DeviceRef<const ModifiedRotation<T>> h) {
   return transform_pairs(context, x, y, param_operand<T>(h, Operand::Use::read), reinterpret_cast<const T*>(h.data()));
 }
 CUDAXX_INSTANTIATE_SD(device_rotm);
 
-template <RealElement T>
+template <class T>
 Result<ModifiedRotation<T>> rotmg(Context& context, T& d1, T& d2, T& x1, T y1) {
   const Call call = CUDAXX_TRY(host_call("rotmg", context));
   if (&d1 == &d2 || &d1 == &x1 || &d2 == &x1) {
@@ -111,7 +111,7 @@ Result<ModifiedRotation<T>> rotmg(Context& context, T& d1, T& d2, T& x1, T y1) {
 }
 CUDAXX_INSTANTIATE_SD(rotmg);
 
-template <RealElement T>
+template <class T>
 Result<void> rotmg_into(Context& context, DeviceRef<T> d1, DeviceRef<T> d2, DeviceRef<T> x1, DeviceRef<const T> y1,
                         DeviceRef<ModifiedRotation<T>> h) {
   const Call call = CUDAXX_TRY(Call::check(

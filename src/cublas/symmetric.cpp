@@ -17,7 +17,7 @@ auto& symm_entry(const Structured<const T>& a) {
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<void> symv(const char* routine, Context& context, Scalar<T> alpha, const Structured<const T>& a,
                   VectorView<const T> x, Scalar<T> beta, VectorView<T> y) {
   const Call call = CUDAXX_TRY(
@@ -47,7 +47,7 @@ Result<void> symv(const char* routine, Context& context, Scalar<T> alpha, const 
 }
 CUDAXX_INSTANTIATE_SDCZ(symv);
 
-template <Element T>
+template <class T>
 Result<void> symm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<const T> b,
                   Scalar<T> beta, MatrixView<T> c) {
   const char* routine = a.structure == Structure::hermitian ? "hemm" : "symm";

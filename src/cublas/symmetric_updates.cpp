@@ -62,7 +62,7 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<void> syr(const char* routine, Context& context, Scalar<T> alpha, VectorView<const T> x,
                  const Structured<T>& a) {
   const Call call = CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), out("a", a)}));
@@ -73,7 +73,7 @@ Result<void> syr(const char* routine, Context& context, Scalar<T> alpha, VectorV
 }
 CUDAXX_INSTANTIATE_SDCZ(syr);
 
-template <Element T>
+template <class T>
 Result<void> her(const char* routine, Context& context, Scalar<Real<T>> alpha, VectorView<const T> x,
                  const Structured<T>& a) {
   const Call call = CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), out("a", a)}));
@@ -93,7 +93,7 @@ Result<void> her(const char* routine, Context& context, Scalar<Real<T>> alpha, V
 }
 CUDAXX_INSTANTIATE_SDCZ(her);
 
-template <Element T>
+template <class T>
 Result<void> syr2(const char* routine, Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y,
                   const Structured<T>& a) {
   const Call call =
@@ -119,21 +119,21 @@ Result<void> syr2(const char* routine, Context& context, Scalar<T> alpha, Vector
 }
 CUDAXX_INSTANTIATE_SDCZ(syr2);
 
-template <Element T>
+template <class T>
 Result<void> syrk(Context& context, Scalar<T> alpha, MatrixView<const T> a, Scalar<T> beta, const Structured<T>& c) {
   auto& entry = pick<T>(api::cublasSsyrk_v2_64, api::cublasDsyrk_v2_64, api::cublasCsyrk_v2_64, api::cublasZsyrk_v2_64);
   return rank_k<T>("syrk", context, entry, alpha, a, beta, c);
 }
 CUDAXX_INSTANTIATE_SDCZ(syrk);
 
-template <Element T>
+template <class T>
 Result<void> herk(Context& context, Scalar<Real<T>> alpha, MatrixInput<T> a, Scalar<Real<T>> beta,
                   const Structured<T>& c) {
   return rank_k<T>("herk", context, herk_entry<T>, alpha, a, beta, c);
 }
 CUDAXX_INSTANTIATE_SDCZ(herk);
 
-template <Element T>
+template <class T>
 Result<void> syr2k(Context& context, Scalar<T> alpha, MatrixView<const T> a, MatrixView<const T> b, Scalar<T> beta,
                    const Structured<T>& c) {
   auto& entry =
@@ -142,7 +142,7 @@ Result<void> syr2k(Context& context, Scalar<T> alpha, MatrixView<const T> a, Mat
 }
 CUDAXX_INSTANTIATE_SDCZ(syr2k);
 
-template <Element T>
+template <class T>
 Result<void> her2k(Context& context, Scalar<T> alpha, MatrixInput<T> a, MatrixInput<T> b, Scalar<Real<T>> beta,
                    const Structured<T>& c) {
   return rank_2k<T>("her2k", context, her2k_entry<T>, alpha, a, b, beta, c);

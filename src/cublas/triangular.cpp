@@ -65,7 +65,7 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<void> trmv(const char* routine, Context& context, const Structured<const T>& a, VectorView<T> x) {
   return apply_to_vector<T>(
       routine, context, Apply::matrix, a, x,
@@ -75,7 +75,7 @@ Result<void> trmv(const char* routine, Context& context, const Structured<const 
 }
 CUDAXX_INSTANTIATE_SDCZ(trmv);
 
-template <Element T>
+template <class T>
 Result<void> trsv(const char* routine, Context& context, const Structured<const T>& a, VectorView<T> x) {
   return apply_to_vector<T>(
       routine, context, Apply::inverse, a, x,
@@ -85,7 +85,7 @@ Result<void> trsv(const char* routine, Context& context, const Structured<const 
 }
 CUDAXX_INSTANTIATE_SDCZ(trsv);
 
-template <Element T>
+template <class T>
 Result<void> trmm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<const T> b,
                   MatrixView<T> c) {
   const Call call =
@@ -95,14 +95,14 @@ Result<void> trmm(Context& context, Side side, Scalar<T> alpha, const Structured
 }
 CUDAXX_INSTANTIATE_SDCZ(trmm);
 
-template <Element T>
+template <class T>
 Result<void> trmm_in_place(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a,
                            MatrixView<T> b) {
   return apply_in_place<T>("trmm", context, Apply::matrix, side, alpha, a, b);
 }
 CUDAXX_INSTANTIATE_SDCZ(trmm_in_place);
 
-template <Element T>
+template <class T>
 Result<void> trsm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<T> b) {
   return apply_in_place<T>("trsm", context, Apply::inverse, side, alpha, a, b);
 }

@@ -14,8 +14,8 @@ namespace cudaxx::cublas {
 namespace detail {
 
 // clang-format off
-template <Element T> CUDAXX_EXPORT Result<void> gemv_batched(Context&, Scalar<T>, BatchInput<MatrixInput<T>>, BatchInput<VectorView<const T>>, Scalar<T>, VectorBatch<T>);
-template <Element T> CUDAXX_EXPORT Result<void> gemm_batched(Context&, Scalar<T>, BatchInput<MatrixInput<T>>, BatchInput<MatrixInput<T>>, Scalar<T>, MatrixBatch<T>);
+template <class T> CUDAXX_EXPORT Result<void> gemv_batched(Context&, Scalar<T>, BatchInput<MatrixInput<T>>, BatchInput<VectorView<const T>>, Scalar<T>, VectorBatch<T>);
+template <class T> CUDAXX_EXPORT Result<void> gemm_batched(Context&, Scalar<T>, BatchInput<MatrixInput<T>>, BatchInput<MatrixInput<T>>, Scalar<T>, MatrixBatch<T>);
 // clang-format on
 
 }  // namespace detail

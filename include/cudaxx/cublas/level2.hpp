@@ -14,18 +14,18 @@ namespace cudaxx::cublas {
 namespace detail {
 
 // clang-format off
-template <Element T> CUDAXX_EXPORT Result<void> gemv(Context&, Scalar<T>, MatrixInput<T>, VectorView<const T>, Scalar<T>, VectorView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> gbmv(Context&, Scalar<T>, BandInput<T>, VectorView<const T>, Scalar<T>, VectorView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> ger(Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, MatrixView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> gerc(Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> gemv(Context&, Scalar<T>, MatrixInput<T>, VectorView<const T>, Scalar<T>, VectorView<T>);
+template <class T> CUDAXX_EXPORT Result<void> gbmv(Context&, Scalar<T>, BandInput<T>, VectorView<const T>, Scalar<T>, VectorView<T>);
+template <class T> CUDAXX_EXPORT Result<void> ger(Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> gerc(Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, MatrixView<T>);
 
 // Each of these serves a family, and is told which member's name to put in errors.
-template <Element T> CUDAXX_EXPORT Result<void> symv(const char*, Context&, Scalar<T>, const Structured<const T>&, VectorView<const T>, Scalar<T>, VectorView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> trmv(const char*, Context&, const Structured<const T>&, VectorView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> trsv(const char*, Context&, const Structured<const T>&, VectorView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> syr(const char*, Context&, Scalar<T>, VectorView<const T>, const Structured<T>&);
-template <Element T> CUDAXX_EXPORT Result<void> her(const char*, Context&, Scalar<Real<T>>, VectorView<const T>, const Structured<T>&);
-template <Element T> CUDAXX_EXPORT Result<void> syr2(const char*, Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, const Structured<T>&);
+template <class T> CUDAXX_EXPORT Result<void> symv(const char*, Context&, Scalar<T>, const Structured<const T>&, VectorView<const T>, Scalar<T>, VectorView<T>);
+template <class T> CUDAXX_EXPORT Result<void> trmv(const char*, Context&, const Structured<const T>&, VectorView<T>);
+template <class T> CUDAXX_EXPORT Result<void> trsv(const char*, Context&, const Structured<const T>&, VectorView<T>);
+template <class T> CUDAXX_EXPORT Result<void> syr(const char*, Context&, Scalar<T>, VectorView<const T>, const Structured<T>&);
+template <class T> CUDAXX_EXPORT Result<void> her(const char*, Context&, Scalar<Real<T>>, VectorView<const T>, const Structured<T>&);
+template <class T> CUDAXX_EXPORT Result<void> syr2(const char*, Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, const Structured<T>&);
 // clang-format on
 
 }  // namespace detail

@@ -18,17 +18,17 @@ enum class Side { left, right };
 namespace detail {
 
 // clang-format off
-template <Element T> CUDAXX_EXPORT Result<void> gemm(Context&, Scalar<T>, MatrixInput<T>, MatrixInput<T>, Scalar<T>, MatrixView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> symm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<const T>, Scalar<T>, MatrixView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> syrk(Context&, Scalar<T>, MatrixView<const T>, Scalar<T>, const Structured<T>&);
-template <Element T> CUDAXX_EXPORT Result<void> herk(Context&, Scalar<Real<T>>, MatrixInput<T>, Scalar<Real<T>>, const Structured<T>&);
-template <Element T> CUDAXX_EXPORT Result<void> syr2k(Context&, Scalar<T>, MatrixView<const T>, MatrixView<const T>, Scalar<T>, const Structured<T>&);
-template <Element T> CUDAXX_EXPORT Result<void> her2k(Context&, Scalar<T>, MatrixInput<T>, MatrixInput<T>, Scalar<Real<T>>, const Structured<T>&);
-template <Element T> CUDAXX_EXPORT Result<void> trmm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<const T>, MatrixView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> trmm_in_place(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> trsm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> geam(Context&, Scalar<T>, MatrixInput<T>, Scalar<T>, MatrixInput<T>, MatrixView<T>);
-template <Element T> CUDAXX_EXPORT Result<void> dgmm(Context&, Side, VectorView<const T>, MatrixView<const T>, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> gemm(Context&, Scalar<T>, MatrixInput<T>, MatrixInput<T>, Scalar<T>, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> symm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<const T>, Scalar<T>, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> syrk(Context&, Scalar<T>, MatrixView<const T>, Scalar<T>, const Structured<T>&);
+template <class T> CUDAXX_EXPORT Result<void> herk(Context&, Scalar<Real<T>>, MatrixInput<T>, Scalar<Real<T>>, const Structured<T>&);
+template <class T> CUDAXX_EXPORT Result<void> syr2k(Context&, Scalar<T>, MatrixView<const T>, MatrixView<const T>, Scalar<T>, const Structured<T>&);
+template <class T> CUDAXX_EXPORT Result<void> her2k(Context&, Scalar<T>, MatrixInput<T>, MatrixInput<T>, Scalar<Real<T>>, const Structured<T>&);
+template <class T> CUDAXX_EXPORT Result<void> trmm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<const T>, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> trmm_in_place(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> trsm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> geam(Context&, Scalar<T>, MatrixInput<T>, Scalar<T>, MatrixInput<T>, MatrixView<T>);
+template <class T> CUDAXX_EXPORT Result<void> dgmm(Context&, Side, VectorView<const T>, MatrixView<const T>, MatrixView<T>);
 // clang-format on
 
 }  // namespace detail
