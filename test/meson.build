@@ -17,6 +17,8 @@ test_support = declare_dependency(
 suites = {
   'contract': files('contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
   'cublas': files('cublas/context.cpp', 'cublas/numbers.cpp', 'cublas/properties.cpp', 'cublas/refusals.cpp', 'cublas/views.cpp'),
+  'core': files('core/error.cpp', 'core/expected.cpp'),
+  'driver': files('driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'heap': files('heap/blas_calls.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp'),
