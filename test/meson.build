@@ -13,9 +13,11 @@ test_support = declare_dependency(
   dependencies: test_dependencies,
 )
 
+configure_file(output: 'toolkit_path.hpp', configuration: {'CUDAXX_TOOLKIT_PATH': '"@0@"'.format(cuda_root)})
+
 # One program a folder.
 suites = {
-  'contract': files('contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
+  'contract': files('contract/capture.cpp', 'contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
   'cublas': files('cublas/context.cpp', 'cublas/numbers.cpp', 'cublas/properties.cpp', 'cublas/refusals.cpp', 'cublas/views.cpp'),
   'core': files('core/error.cpp', 'core/expected.cpp'),
   'driver': files('driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
