@@ -39,7 +39,7 @@ VectorView<T> as_single(DeviceRef<T> scalar) {
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<void> axpy(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("axpy", context, {in("alpha", alpha), in("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("axpy", {"x", x}, {"y", y}));
@@ -49,20 +49,20 @@ Result<void> axpy(Context& context, Scalar<T> alpha, VectorView<const T> x, Vect
 }
 CUDAXX_INSTANTIATE_SDCZ(axpy);
 
-template <Element T>
+template <class T>
 Result<void> scal(Context& context, Scalar<T> alpha, VectorView<T> x) {
   auto& entry = pick<T>(api::cublasSscal_v2_64, api::cublasDscal_v2_64, api::cublasCscal_v2_64, api::cublasZscal_v2_64);
   return scale(context, entry, alpha, x);
 }
 CUDAXX_INSTANTIATE_SDCZ(scal);
 
-template <ComplexElement T>
+template <class T>
 Result<void> real_scal(Context& context, Scalar<Real<T>> alpha, VectorView<T> x) {
   return scale(context, pick<T>(api::cublasCsscal_v2_64, api::cublasZdscal_v2_64), alpha, x);
 }
 CUDAXX_INSTANTIATE_CZ(real_scal);
 
-template <Element T>
+template <class T>
 Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("copy", context, {in("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("copy", {"x", x}, {"y", y}));
@@ -71,7 +71,7 @@ Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
 }
 CUDAXX_INSTANTIATE_SDCZ(copy);
 
-template <Element T>
+template <class T>
 Result<void> swap(Context& context, VectorView<T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("swap", context, {out_elementwise("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("swap", {"x", x}, {"y", y}));
@@ -81,7 +81,7 @@ Result<void> swap(Context& context, VectorView<T> x, VectorView<T> y) {
 }
 CUDAXX_INSTANTIATE_SDCZ(swap);
 
-template <Element T>
+template <class T>
 Result<void> divide(Context& context, DeviceRef<const T> a, DeviceRef<const T> b, DeviceRef<T> quotient) {
   const Call call =
       CUDAXX_TRY(Call::check("divide", context, {in("a", a), in("b", b), out_elementwise("quotient", quotient)}));
@@ -99,7 +99,7 @@ Result<void> divide(Context& context, DeviceRef<const T> a, DeviceRef<const T> b
 }
 CUDAXX_INSTANTIATE_SDCZ(divide);
 
-template <Element T>
+template <class T>
 Result<void> negate(Context& context, DeviceRef<const T> a, DeviceRef<T> result) {
   const Call call = CUDAXX_TRY(Call::check("negate", context, {in("a", a), out_elementwise("result", result)}));
   if (const auto work = tuned_work<T>(call, Routine::negate, as_single(a), as_single(a))) {

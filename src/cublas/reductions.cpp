@@ -107,50 +107,50 @@ Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Ou
 
 }  // namespace
 
-template <Element T>
+template <class T>
 Result<Real<T>> asum(Context& context, VectorView<const T> x) {
   return returned<Real<T>>([&](auto result) { return norm(context, Routine::asum, x, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(asum);
 
-template <Element T>
+template <class T>
 Result<void> asum_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
   return norm(context, Routine::asum, x, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(asum_into);
 
-template <Element T>
+template <class T>
 Result<Real<T>> nrm2(Context& context, VectorView<const T> x) {
   return returned<Real<T>>([&](auto result) { return norm(context, Routine::nrm2, x, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(nrm2);
 
-template <Element T>
+template <class T>
 Result<void> nrm2_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
   return norm(context, Routine::nrm2, x, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(nrm2_into);
 
-template <Element T>
+template <class T>
 Result<T> dot(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y) {
   return returned<T>([&](auto result) { return product<T>(context, conjugate, x, y, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(dot);
 
-template <Element T>
+template <class T>
 Result<void> dot_into(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y,
                       DeviceRef<T> result) {
   return product<T>(context, conjugate, x, y, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(dot_into);
 
-template <Element T>
+template <class T>
 Result<std::int64_t> find(Context& context, Extreme extreme, VectorView<const T> x) {
   return returned<std::int64_t>([&](auto index) { return search(context, extreme, x, index); });
 }
 CUDAXX_INSTANTIATE_SDCZ(find);
 
-template <Element T>
+template <class T>
 Result<void> find_into(Context& context, Extreme extreme, VectorView<const T> x, DeviceRef<std::int64_t> index) {
   return search(context, extreme, x, index);
 }
