@@ -147,11 +147,11 @@ class [[nodiscard]] expected {
   }
 
   template <class U = Stored>
-  [[nodiscard]] T value_or(U&& fallback) const& {
+  [[nodiscard]] Stored value_or(U&& fallback) const& {
     return has_value_ ? value_ : static_cast<T>(std::forward<U>(fallback));
   }
   template <class U = Stored>
-  [[nodiscard]] T value_or(U&& fallback) && {
+  [[nodiscard]] Stored value_or(U&& fallback) && {
     return has_value_ ? std::move(value_) : static_cast<T>(std::forward<U>(fallback));
   }
 

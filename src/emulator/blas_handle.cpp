@@ -21,14 +21,14 @@ int number_of(const Enum& value) {
   return number;
 }
 
-struct Status {
+struct BlasStatus {
   cublasStatus_t code;
   const char* name;
   const char* text;
 };
 
 #define CUDAXX_STATUS(code, text) {code, #code, text}
-constexpr Status statuses[] = {
+constexpr BlasStatus blas_statuses[] = {
     CUDAXX_STATUS(CUBLAS_STATUS_SUCCESS, "success"),
     CUDAXX_STATUS(CUBLAS_STATUS_NOT_INITIALIZED, "the library was not initialized"),
     CUDAXX_STATUS(CUBLAS_STATUS_ALLOC_FAILED, "the resource allocation failed"),
@@ -41,8 +41,8 @@ constexpr Status statuses[] = {
     CUDAXX_STATUS(CUBLAS_STATUS_LICENSE_ERROR, "the license check failed"),
 };
 
-const char* describe(int code, const char* Status::* field) {
-  for (const Status& status : statuses) {
+const char* describe(int code, const char* BlasStatus::* field) {
+  for (const BlasStatus& status : blas_statuses) {
     if (status.code == code) return status.*field;
   }
   return "<unknown>";
@@ -53,9 +53,9 @@ const char* describe(int code, const char* Status::* field) {
 
 using namespace cudaxx::emulator;
 
-const char* cublasGetStatusName(cublasStatus_t status) { return describe(number_of(status), &Status::name); }
+const char* cublasGetStatusName(cublasStatus_t status) { return describe(number_of(status), &BlasStatus::name); }
 
-const char* cublasGetStatusString(cublasStatus_t status) { return describe(number_of(status), &Status::text); }
+const char* cublasGetStatusString(cublasStatus_t status) { return describe(number_of(status), &BlasStatus::text); }
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t* result) {
   const auto make = [&] {

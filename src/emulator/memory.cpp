@@ -9,7 +9,7 @@ namespace {
 
 // Not canonical on x86-64 and not a user address on AArch64, so the host faults on a dereference.
 constexpr Address device_begin = 0x00d0'0000'0000'0000;
-constexpr Address device_end = 0x0100'0000'0000'0000;
+constexpr Address device_limit = 0x0100'0000'0000'0000;
 constexpr std::size_t alignment = 512;
 constexpr std::size_t guard_gap = 4096;
 constexpr std::size_t poison_chunk = std::size_t{1} << 16;
@@ -76,7 +76,7 @@ void Allocation::place_on_host() {
   address = address_of(storage_.get());
 }
 
-bool is_device_address(Address address) { return address >= device_begin && address < device_end; }
+bool is_device_address(Address address) { return address >= device_begin && address < device_limit; }
 
 std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const std::shared_ptr<Context>& context,
                                      std::shared_ptr<Pool> pool, Address registered) {
@@ -92,7 +92,7 @@ std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const st
     allocation->place_on_host();
   } else {
     make_room(*allocation);
-    require(size < device_end - space().next, CUDA_ERROR_OUT_OF_MEMORY);
+    require(size < device_limit - space().next, CUDA_ERROR_OUT_OF_MEMORY);
     allocation->address = space().next;
     space().next += round_up(size) + guard_gap;
   }
