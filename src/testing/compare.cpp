@@ -30,6 +30,9 @@ std::ostream& print(std::ostream& out, Number number) {
 
 std::optional<std::string> find_mismatch(std::span<const Number> actual, std::span<const Number> expected,
                                          Tolerance tolerance, Indexing indexing) {
+  for (const double bound : {tolerance.absolute, tolerance.relative}) {
+    if (!std::isfinite(bound) || bound < 0) return "a tolerance must be finite and not negative";
+  }
   std::ostringstream text;
   if (actual.size() != expected.size()) {
     text << "it has " << actual.size() << " elements, not " << expected.size();

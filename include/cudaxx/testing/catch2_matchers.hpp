@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudaxx/buffer.hpp>
 #include <cudaxx/cublas/matrix_view.hpp>
 #include <cudaxx/error.hpp>
 #include <cudaxx/testing/compare.hpp>
@@ -150,6 +151,28 @@ template <>
 struct Catch::StringMaker<cudaxx::Error> {
   static std::string convert(const cudaxx::Error& error) {
     return error.code().default_error_condition().message() + " (" + error.message() + ")";
+  }
+};
+
+template <class T>
+struct Catch::StringMaker<cudaxx::DeviceBuffer<T>> {
+  static std::string convert(const cudaxx::DeviceBuffer<T>& x) { return "a buffer of " + std::to_string(x.size()); }
+};
+
+template <class T>
+struct Catch::StringMaker<cudaxx::DeviceSpan<T>> {
+  static std::string convert(cudaxx::DeviceSpan<T> x) { return "a span of " + std::to_string(x.size()); }
+};
+
+template <class T>
+struct Catch::StringMaker<cudaxx::cublas::VectorView<T>> {
+  static std::string convert(cudaxx::cublas::VectorView<T> x) { return "a vector of " + std::to_string(x.size()); }
+};
+
+template <class T>
+struct Catch::StringMaker<cudaxx::cublas::MatrixView<T>> {
+  static std::string convert(cudaxx::cublas::MatrixView<T> a) {
+    return "a " + std::to_string(a.rows()) + " x " + std::to_string(a.cols()) + " matrix";
   }
 };
 
