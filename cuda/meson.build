@@ -11,12 +11,14 @@ if cuda_root == ''
   cuda_root = toolkit_nvcc.found() ? fs.parent(fs.parent(toolkit_nvcc.full_path())) : '/usr/local/cuda'
 endif
 
-# conda-forge splits the headers between the two folders.
+# conda-forge splits the headers between the two folders, and CUDA 13 keeps cuda::std in a folder of its own.
 cuda_args = []
-foreach folder : [cuda_root / 'include', cuda_root / 'targets' / host_machine.cpu_family() + '-linux/include']
-  if fs.is_dir(folder) and folder != '/usr/include'
-    cuda_args += '-isystem' + folder
-  endif
+foreach base : [cuda_root / 'include', cuda_root / 'targets' / host_machine.cpu_family() + '-linux/include']
+  foreach folder : [base, base / 'cccl']
+    if fs.is_dir(folder) and folder != '/usr/include'
+      cuda_args += '-isystem' + folder
+    endif
+  endforeach
 endforeach
 cuda_headers = declare_dependency(compile_args: cuda_args)
 if not (cpp.has_header('cuda.h', args: cuda_args) and cpp.has_header('cublas_v2.h', args: cuda_args))
