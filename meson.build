@@ -2,12 +2,15 @@ project('cudaxx', 'cpp',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'],
 )
 
 cpp = meson.get_compiler('cpp')
 fs = import('fs')
 pkgconfig = import('pkgconfig')
+if not cpp.compiles('static_assert(__cplusplus >= 202002L);', name: 'C++20')
+  error('cudaxx needs C++20: set cpp_std to c++20 or later, in the top project if this is a subproject')
+endif
 
 # In a unity build, one file's local names would seem to shadow and leak into the next.
 warnings = get_option('unity') == 'off' ? ['-Wshadow'] : ['-Wshadow=local', '-Wno-subobject-linkage']
@@ -21,6 +24,10 @@ endforeach
 
 subdir('cuda')
 subdir('src')
+subdir('cmake')
+if get_option('tools').allowed()
+  subdir('tools')
+endif
 example_programs = []
 if features['examples'].allowed()
   subdir('examples')
@@ -29,5 +36,6 @@ if features['benchmarks'].allowed()
   subdir('bench')
 endif
 subdir('test')
+subdir('docs')
 
 install_subdir('include/cudaxx', install_dir: get_option('includedir'))

@@ -67,6 +67,7 @@ endif
 cudaxx_testing_lib = library('cudaxx-testing', files('testing/compare.cpp', 'testing/emulator.cpp', 'testing/leak_check.cpp'),
   dependencies: cudaxx_dep,
   gnu_symbol_visibility: 'inlineshidden',
+  link_depends: emulator_lib, # so that a parent project's `meson test` builds it
   version: meson.project_version(),
   install: true,
   install_rpath: '$ORIGIN',

@@ -4,7 +4,19 @@ if not catch2.found()
   subdir_done()
 endif
 
-add_test_setup('default', exe_wrapper: find_program('with_backend.sh'), is_default: not meson.is_subproject())
+# The adoption suite takes minutes and other compilers: ask for it with `meson test --suite adoption`.
+add_test_setup('default',
+  exe_wrapper: find_program('with_backend.sh'),
+  exclude_suites: 'adoption',
+  is_default: not meson.is_subproject(),
+)
+on_gpu = find_program('on_gpu.sh')
+python = find_program('python3')
+python_environment = {
+  'PYTHONPATH': meson.current_source_dir(),
+  'CUDAXX_VERSION': meson.project_version(),
+  'CUDAXX_BUILD': meson.project_build_root(),
+}
 
 test_dependencies = [cudaxx_testing_dep, catch2, cuda_headers]
 test_support = declare_dependency(
@@ -15,6 +27,13 @@ test_support = declare_dependency(
 
 configure_file(output: 'toolkit_path.hpp', configuration: {'CUDAXX_TOOLKIT_PATH': '"@0@"'.format(cuda_root)})
 
+catch2_test = {
+  'args': '--allow-running-no-tests', # a program whose cases all skip has not failed
+  'suite': 'catch2',
+  'depends': emulator_lib,
+  'timeout': 600,
+}
+
 # One program a folder.
 suites = {
   'contract': files('contract/capture.cpp', 'contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
@@ -22,6 +41,7 @@ suites = {
   'core': files('core/error.cpp', 'core/expected.cpp'),
   'driver': files('driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
+  'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp'),
 }
@@ -31,12 +51,31 @@ if get_option('pospace').allowed()
 endif
 
 foreach name, sources : suites
-  test(name, executable('test-' + name, sources, dependencies: [test_support, suite_dependencies.get(name, [])]),
-    args: '--allow-running-no-tests', # a program whose cases all skip has not failed
-    suite: 'catch2',
+  program = executable('test-' + name, sources, dependencies: [test_support, suite_dependencies.get(name, [])])
+  test(name, program, kwargs: catch2_test)
+endforeach
+
+foreach example : example_programs
+  test('example-' + example['name'], example['runs_on_emulator'] ? example['program'] : on_gpu,
+    args: example['runs_on_emulator'] ? [] : example['program'],
     depends: emulator_lib,
-    timeout: 600,
+    timeout: 300,
   )
 endforeach
 
+if get_option('tools').allowed()
+  test('info', python,
+    args: files('tools/info.py'),
+    env: python_environment + {'CUDAXX_INFO': cudaxx_info.full_path()},
+    depends: [cudaxx_info, emulator_lib],
+    timeout: 120,
+  )
+endif
+
+test('layers', python, args: files('compile/layers.py'), env: python_environment)
+foreach name : ['consumer/sources', 'consumer/installed', 'compile/headers', 'compile/manual']
+  test(fs.name(name), python, args: files(name + '.py'), env: python_environment, suite: 'adoption', timeout: 900)
+endforeach
+
+subdir('interop')
 subdir('netlib')

@@ -1,0 +1,107 @@
+"""Includes point one way: core <- loader <- driver <- {cublas, nvrtc, cudnn} <- framework."""
+
+import graphlib
+import re
+import unittest
+from pathlib import Path
+
+from support.cases import ROOT, main
+
+BASE = {"core", "loader", "driver"}
+API = BASE | {"cublas", "nvrtc", "cudnn", "framework"}
+# The other layers that each may include.
+BELOW = {
+    "core": set(),
+    "loader": {"core"},
+    "driver": {"core", "loader"},
+    "cublas": BASE,
+    "nvrtc": BASE,
+    "cudnn": BASE,
+    "framework": API,
+    "interop": API,
+    "testing": API,
+    "pospace": API,
+    "emulator": set(),
+}
+PUBLIC_API_ONLY = {"testing", "pospace"}
+EXCEPTIONS = {
+    ("testing", "src/emulator/control.hpp"),  # the controls' C interface
+    ("pospace", "src/core/embed.hpp"),  # a macro for the build, with no code behind it
+}
+# The public headers whose path does not name their layer. Any other such is the driver's.
+HEADER_LAYERS = {
+    "error": "core",
+    "expected": "core",
+    "export": "core",
+    "library": "loader",
+    "view_checks": "cublas",
+}
+
+
+def layer(file: Path) -> str:
+    if file.parts[0] == "src":
+        return file.parts[1]
+    name = Path(file.parts[2]).stem
+    return name if name in BELOW else HEADER_LAYERS.get(file.stem, "driver")
+
+
+def locate(name: str, file: Path) -> Path | None:
+    """The project's own file that `file` means by including `name`."""
+    folders = [file.parent, Path("src"), Path("include")]
+    found = next((ROOT / folder / name for folder in folders if (ROOT / folder / name).is_file()), None)
+    return found.resolve().relative_to(ROOT) if found else None
+
+
+def fault(file: Path, name: str) -> str | None:
+    """Why `file` may not include `name`."""
+    own, target, public = layer(file), locate(name, file), file.parts[0] == "include"
+    if target is None:
+        standard = re.fullmatch("[a-z_]+", name) or own == "testing" and name.startswith("catch2/")
+        return "a public header may not need a vendor's" if public and own != "interop" and not standard else None
+    if public and target.parts[0] == "src":
+        return "a public header may not need a private one"
+    if layer(target) == own or (own, str(target)) in EXCEPTIONS:
+        return None
+    if layer(target) not in BELOW[own]:
+        return f"{own} may not use {layer(target)}"
+    if own in PUBLIC_API_ONLY and (target.parts[0] == "src" or "detail" in target.parts):
+        return f"{own} may use only the public API"
+    return None
+
+
+INCLUDES = {
+    path.relative_to(ROOT): re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', path.read_text(), re.MULTILINE)
+    for path in [*ROOT.glob("include/**/*"), *ROOT.glob("src/**/*")]
+    if path.suffix in {".hpp", ".cpp", ".cuh", ".cu"}
+}
+
+
+class Layers(unittest.TestCase):
+    def test_includes_point_one_way(self) -> None:
+        faults = [
+            f"{file} includes {name}: {why}"
+            for file, names in INCLUDES.items()
+            for name in names
+            if (why := fault(file, name))
+        ]
+        self.assertFalse(faults, "\n" + "\n".join(faults))
+
+    def test_includes_have_no_cycle(self) -> None:
+        graph = {file: {locate(name, file) for name in names} for file, names in INCLUDES.items()}
+        graphlib.TopologicalSorter(graph).prepare()
+
+    def test_each_rule_can_fail(self) -> None:
+        for file, name in [
+            ("src/loader/open.cpp", "driver/call.hpp"),
+            ("include/cudaxx/stream.hpp", "cudaxx/cublas/context.hpp"),
+            ("include/cudaxx/stream.hpp", "cuda.h"),
+            ("include/cudaxx/stream.hpp", "core/message.hpp"),
+            ("src/emulator/state.cpp", "cudaxx/error.hpp"),
+            ("src/pospace/pospace.cpp", "../driver/call.hpp"),
+            ("src/pospace/pospace.cpp", "cudaxx/detail/access.hpp"),
+        ]:
+            self.assertIsNotNone(fault(Path(file), name), f"{file} may include {name}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+// This compiles without a warning. With -DMISUSE, every WRONG line must be refused; the line above it is its control.
+
+#include <cudaxx/cublas.hpp>
+
+#include <complex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#ifdef MISUSE
+#define WRONG(...) __VA_ARGS__
+#else
+#define WRONG(...)
+#endif
+
+namespace cublas = cudaxx::cublas;
+using cudaxx::DeviceBuffer;
+using cudaxx::Result;
+
+template <class T>
+T temporary();
+template <class T>
+void take(T);
+
+extern cudaxx::Stream stream;
+extern cudaxx::Kernel kernel;
+extern cublas::Context blas;
+extern DeviceBuffer<float> x;
+extern const DeviceBuffer<float> constant;
+extern DeviceBuffer<double> doubles;
+extern DeviceBuffer<int> integers;
+extern cudaxx::DeviceScalar<float> scalar;
+extern cudaxx::PinnedBuffer<float> pinned;
+extern std::vector<float> host;
+extern cublas::MatrixView<float> a;
+extern cublas::MatrixView<const float> constant_matrix;
+
+void ignoring_an_error() {
+  static_cast<void>(stream.synchronize());
+  WRONG(stream.synchronize());
+  take<int>(cudaxx::Device::num_devices().value());
+  WRONG(take<int>(cudaxx::Device::num_devices()));
+}
+
+void copying_an_owner() {
+  take<DeviceBuffer<float>>(std::move(x));
+  WRONG(take<DeviceBuffer<float>>(x));
+  take<cublas::Context>(std::move(blas));
+  WRONG(take<cublas::Context>(blas));
+  take(std::move(blas).destroy());
+  WRONG(take(blas.destroy()));
+}
+
+void viewing_a_temporary() {
+  take<cudaxx::DeviceSpan<const float>>(x);
+  WRONG(take<cudaxx::DeviceSpan<const float>>(temporary<DeviceBuffer<float>>()));
+  take(cublas::as_vector(x, 1));
+  WRONG(take(cublas::as_vector(temporary<DeviceBuffer<float>>(), 1)));
+  take(cublas::axpy(blas, 2, constant, x));
+  WRONG(take(cublas::axpy(blas, 2, temporary<DeviceBuffer<float>>(), x)));
+  take(cublas::scal(blas, scalar, x));
+  WRONG(take(cublas::scal(blas, temporary<cudaxx::DeviceScalar<float>>(), x)));
+  take(cudaxx::launch(stream, kernel, {}, x));
+  WRONG(take(cudaxx::launch(stream, kernel, {}, temporary<DeviceBuffer<float>>())));
+  take(x.copy_to_async(pinned));
+  WRONG(take(x.copy_to_async(temporary<cudaxx::PinnedBuffer<float>>())));
+}
+
+void mixing_host_and_device() {
+  take(x.span().at(0));
+  WRONG(take(x.span()[0]));
+  take(cublas::copy(blas, constant, x));
+  WRONG(take(cublas::copy(blas, host, x)));
+  take(x.copy_from(host));
+  WRONG(take(x.copy_from_async(host)));
+  take(cublas::nrm2_into(blas, x, scalar));
+  WRONG(take(cublas::nrm2_into(blas, x, host.data())));
+  take(cudaxx::launch(stream, kernel, {}, pinned));
+  WRONG(take(cudaxx::launch(stream, kernel, {}, host)));
+  take(DeviceBuffer<char>::allocate(stream, 1));
+  WRONG(take(DeviceBuffer<std::string>::allocate(stream, 1)));
+}
+
+void writing_what_is_read_only() {
+  take(cublas::scal(blas, 2, x));
+  WRONG(take(cublas::scal(blas, 2, constant)));
+  take(x.span().fill(stream, 0));
+  WRONG(take(constant.span().fill(stream, 0)));
+  take(cublas::gemm(blas, 1, constant_matrix, a.adjoint(), 0, a));
+  WRONG(take(cublas::gemm(blas, 1, a, a, 0, constant_matrix)));
+  WRONG(take(cublas::gemm(blas, 1, a, a, 0, a.adjoint())));
+  take(a.transposed().row(0));
+  WRONG(take(a.adjoint().row(0)));
+}
+
+void mixing_types() {
+  take(cublas::dot(blas, x, constant));
+  WRONG(take(cublas::dot(blas, x, doubles)));
+  take(cublas::asum(blas, doubles));
+  WRONG(take(cublas::asum(blas, integers)));
+  take(cublas::scal(blas, 2.0, x));
+  WRONG(take(cublas::scal(blas, std::complex<float>(0, 1), x)));
+  take(cublas::scal(blas, scalar, x));
+  WRONG(take(cublas::scal(blas, scalar, doubles)));
+  take(x.copy_from(constant));
+  WRONG(take(x.copy_from(doubles)));
+  take(cudaxx::Stream::create(cudaxx::Device()));
+  WRONG(take(cudaxx::Stream::create(0)));
+}

@@ -1,0 +1,22 @@
+test('interop', executable('test-interop', 'conversions.cpp', dependencies: test_support, cpp_args: '-std=c++2b'),
+  kwargs: catch2_test,
+)
+
+if not nvcc.found()
+  subdir_done()
+endif
+
+# The one program that links the toolkit, as a user's own CUDA code would.
+toolkit = [dl, cpp.find_library('rt')]
+foreach name : ['cudart_static', 'cublas']
+  toolkit += cpp.find_library(name, dirs: [cuda_root / 'lib64', cuda_root / 'lib'], required: false, disabler: true)
+endforeach
+runtime_object = custom_target(input: 'runtime.cu', output: 'runtime.o', depfile: 'runtime.d',
+  command: [
+    nvcc, '-c', '-std=c++20', '-arch=native', '-I' + meson.project_source_root() / 'include',
+    '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@',
+  ],
+)
+test('runtime', on_gpu,
+  args: executable('test-runtime', runtime_object, dependencies: [cudaxx_dep, toolkit], link_language: 'cpp'),
+)
