@@ -15,6 +15,7 @@ using Image = std::span<const std::byte>;
 
 constexpr std::uint32_t elf_magic = 0x464c457f;
 constexpr std::uint32_t fatbin_magic = 0xba55ed50;
+constexpr std::uint32_t fatbin_wrapper_magic = 0x466243b1;
 
 struct FatbinHeader {
   std::uint32_t magic;
@@ -63,6 +64,9 @@ bool is_binary_image(Image image) {
 
 std::optional<std::string> find_image_defect(Image image) {
   if (image.empty() || image.front() == std::byte{0}) return "the image is empty";
+  if (read<std::uint32_t>(image) == fatbin_wrapper_magic) {
+    return "the image is the runtime's wrapper, which holds only the address of a fatbin; pass the fatbin itself";
+  }
   if (!is_binary_image(image)) {
     if (std::find(image.begin(), image.end(), std::byte{0}) != image.end()) return {};
     return "the image is not a cubin or fatbin, and lacks the zero byte that ends PTX; pass PTX as a string_view";

@@ -137,3 +137,5 @@ constexpr CudaxxEmulatorControls controls{
 }  // namespace cudaxx::emulator
 
 const CudaxxEmulatorControls* cudaxx_emulator_controls() { return &cudaxx::emulator::controls; }
+
+const char* cudaxx_emulator_environment_problem() { return cudaxx::emulator::state().environment_problem.c_str(); }

@@ -61,4 +61,7 @@ struct CudaxxEmulatorControls {
 };
 
 [[gnu::visibility("default")]] const CudaxxEmulatorControls* cudaxx_emulator_controls();
+
+/// What is wrong with the environment variables; empty if nothing is. The loader asks before it uses the emulator.
+[[gnu::visibility("default")]] const char* cudaxx_emulator_environment_problem();
 }

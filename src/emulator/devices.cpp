@@ -67,9 +67,8 @@ using namespace cudaxx::emulator;
 CUresult cuInit(unsigned flags) {
   return enter_uninitialized(__func__, [&] {
     require(flags == 0);
-    if (!state().environment_problem.empty()) refuse(CUDA_ERROR_INVALID_VALUE, state().environment_problem);
     require(state().settings.device_count > 0, CUDA_ERROR_NO_DEVICE);
-    if (!state().initialized) guard_against_fork();
+    if (!state().initialized) watch_fork_and_exit();
     state().initialized = true;
   });
 }

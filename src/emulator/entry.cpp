@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <new>
 
@@ -16,6 +17,7 @@ namespace {
 
 constinit std::mutex mutex;
 constinit std::atomic<bool> forked{false};
+constinit std::atomic<bool> shut_down{false};
 constinit thread_local bool locked = false;
 constinit thread_local const char* call_name = "";
 
@@ -54,6 +56,7 @@ Lock::~Lock() {
 
 int run_call(Api api, const char* name, OnFault on_fault, Body body) {
   require(!forked, CUDA_ERROR_NOT_INITIALIZED);
+  require(!shut_down, CUDA_ERROR_DEINITIALIZED);
   if (locked) refuse(CUDA_ERROR_NOT_PERMITTED, format("a host callback or stand-in called %s", name));
   const Lock lock;
   call_name = name;
@@ -84,7 +87,8 @@ CUresult enter(const char* name, Body body, OnFault on_fault) noexcept {
 
 const char* current_call() { return call_name; }
 
-void guard_against_fork() {
+void watch_fork_and_exit() {
+  std::atexit([] { shut_down = true; });
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
 }
 

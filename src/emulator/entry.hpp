@@ -78,7 +78,8 @@ CUresult enter_uninitialized(const char* name, Body body, OnFault on_fault = OnF
 /// The name of the call that this thread is in.
 const char* current_call();
 
-/// From now on a forked child gets `CUDA_ERROR_NOT_INITIALIZED` from every call.
-void guard_against_fork();
+/// From now on a forked child gets `CUDA_ERROR_NOT_INITIALIZED` from every call, and the destructors of statics
+/// that are older than this call get `CUDA_ERROR_DEINITIALIZED`.
+void watch_fork_and_exit();
 
 }  // namespace cudaxx::emulator

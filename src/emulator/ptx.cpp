@@ -160,7 +160,7 @@ class Reader {
   }
 
   void top_level() {
-    if (accept(".visible") || accept(".weak") || accept(".extern") || accept(".common")) return;
+    while (accept(".visible") || accept(".weak") || accept(".extern") || accept(".common")) continue;
     if (accept(".entry")) return kernel();
     if (accept(".file")) return skip_line();
     if (accept(".section")) return skip_through("}");

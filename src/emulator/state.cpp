@@ -17,7 +17,7 @@ State* read_environment() {
       fresh->settings.device_count = count;
     } else {
       fresh->environment_problem =
-          format("CUDAXX_EMULATOR_DEVICES is \"%s\", not a number from 0 to %d", text, State::max_devices);
+          format("CUDAXX_EMULATOR_DEVICES: \"%s\" is not a number from 0 to %d", text, State::max_devices);
     }
   }
   fresh->initial_settings = fresh->settings;

@@ -57,8 +57,12 @@ unexpected<Error> did_not_load(std::string_view name, std::string_view remedy) {
 Result<void*> open_emulator() {
   Dl_info self{};
   dladdr(&cuda_major, &self);
-  if (void* handle = open_beside(self.dli_fname, "libcudaxx-emulator.so")) return handle;
-  return did_not_load("emulator", "build and install cudaxx with -Demulator=enabled");
+  void* handle = open_beside(self.dli_fname, "libcudaxx-emulator.so");
+  void* ask = handle != nullptr ? dlsym(handle, "cudaxx_emulator_environment_problem") : nullptr;
+  if (ask == nullptr) return did_not_load("emulator", "build and install cudaxx with -Demulator=enabled");
+  const std::string problem = reinterpret_cast<const char* (*)()>(ask)();
+  if (!problem.empty()) return unexpected(Error(Errc::invalid_argument, problem));
+  return handle;
 }
 
 /// Opens what a library would load by itself later, and would fail or abort without.

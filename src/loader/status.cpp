@@ -82,6 +82,9 @@ struct DriverStatuses {
       return "libcuda.so.1 is the toolkit's stub, which is only for linking; install NVIDIA's driver, and take the "
              "stubs folder out of LD_LIBRARY_PATH (CUDA_ERROR_STUB_LIBRARY, 34)";
     }
+    if (status == CUDA_ERROR_DEINITIALIZED) {  // nor has a driver that has shut down
+      return "the driver has shut down, since the process is exiting (CUDA_ERROR_DEINITIALIZED, 4)";
+    }
     const char* symbol = nullptr;
     const char* meaning = nullptr;
     const bool known = driver_status_name(status, &symbol) && driver_status_text(status, &meaning);
