@@ -78,7 +78,7 @@ Result<void> Call::run(std::uint64_t& count, Body body) const {
       return unexpected(Error(Errc::invalid_argument, "a raw call has set another stream on the cuBLAS handle"));
     }
     if (waits_) CUDAXX_TRY(cudaxx::detail::require_no_capture(queue));
-    CUDAXX_TRY(body());
+    CUDAXX_TRY(waits_ ? cudaxx::detail::beside_captures(body) : body());
     ++count;
     return {};
   });

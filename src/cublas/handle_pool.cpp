@@ -6,7 +6,7 @@ namespace cudaxx::cublas::detail {
 
 HandlePool::~HandlePool() {
   for (cublasHandle_t handle : idle_) {
-    cudaxx::detail::release("a cuBLAS handle", context_, [&] { return api::cublasDestroy_v2(handle); });
+    cudaxx::detail::release_beside_captures("a cuBLAS handle", context_, [&] { return api::cublasDestroy_v2(handle); });
   }
 }
 

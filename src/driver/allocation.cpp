@@ -4,6 +4,7 @@
 #include "driver/capture.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 namespace cudaxx::detail {
 namespace {
@@ -43,9 +44,12 @@ Result<Allocation> Allocation::create(const Stream& stream, std::size_t size, st
   CUdeviceptr address = 0;
   const auto allocated = with_current(state->context->handle, [&]() -> Result<void> {
     // A captured allocation would exist only while the graph runs, so during capture the plain path is taken.
-    memory.pooled_ = state->context->pool != nullptr && !CUDAXX_TRY(is_capturing(*state));
-    if (memory.pooled_) return api::cuMemAllocFromPoolAsync(&address, bytes, state->context->pool, state->handle);
-    return beside_captures([&] { return api::cuMemAlloc_v2(&address, bytes); });
+    memory.pooled_ =
+        state->context->pool != nullptr && this_threads_capture == nullptr && !CUDAXX_TRY(is_capturing(*state));
+    return beside_captures([&] {
+      if (memory.pooled_) return api::cuMemAllocFromPoolAsync(&address, bytes, state->context->pool, state->handle);
+      return api::cuMemAlloc_v2(&address, bytes);
+    });
   });
   memory.data_ = reinterpret_cast<void*>(address);
   if (!allocated) return prefixed({"allocate: ", bytes, " bytes on ", memory.device_}, allocated.error());
@@ -54,29 +58,33 @@ Result<Allocation> Allocation::create(const Stream& stream, std::size_t size, st
 
 Allocation::~Allocation() {
   if (data_ == nullptr) return;
-  bool captured = false;
-  release(what, *Access::state(stream_)->context, [&] {
-    captured = is_captured();
-    return captured ? Result<void>() : free_in_order();
-  });
-  if (captured) keep_for_capture(std::make_shared<Allocation>(std::move(*this)));
+  if (this_threads_capture != nullptr) {
+    this_threads_capture->add(std::make_shared<Allocation>(std::move(*this)));
+    return;
+  }
+  const Stream own = stream_;  // which a hand-over takes
+  release_beside_captures(what, *Access::state(own)->context, [&] { return free_in_order(); });
 }
 
-bool Allocation::is_captured() const noexcept {
-  const auto captured = [](const Stream& stream) { return seems_captured(what, stream); };
-  return this_threads_capture != nullptr || captured(stream_) ||
-         std::any_of(other_streams_.begin(), other_streams_.end(), captured);
+bool Allocation::hand_over_if_captured(const Stream& stream) {
+  if (!seems_captured(what, stream)) return false;
+  CUstream captured = stream.native_handle();
+  keep_for_capture(std::make_shared<Allocation>(std::move(*this)), captured);
+  return true;
 }
 
 Result<void> Allocation::free_in_order() {
-  for (const Stream& other : other_streams_) {
+  StreamState& own = *Access::state(stream_);
+  for (const Stream& other : std::vector(other_streams_)) {
+    const std::scoped_lock lock(own.capture_mutex, Access::state(other)->capture_mutex);
+    if (hand_over_if_captured(stream_) || hand_over_if_captured(other)) return {};
     if (report_release(what, stream_.wait(other))) wait_before_release(what, other);
   }
-  const StreamState& state = *Access::state(stream_);
-  if (pooled_) return api::cuMemFreeAsync(device_address(data_), state.handle);
-  wait_before_release(what, stream_);
-  release_beside_captures(what, *state.context, [&] { return api::cuMemFree_v2(device_address(data_)); });
-  return {};
+  const std::scoped_lock lock(own.capture_mutex);
+  if (hand_over_if_captured(stream_)) return {};
+  if (pooled_) return api::cuMemFreeAsync(device_address(data_), own.handle);
+  report_release(what, drain(own));
+  return api::cuMemFree_v2(device_address(data_));
 }
 
 Result<void> Allocation::used_on(const Stream& other) {

@@ -42,7 +42,7 @@ std::invoke_result_t<Body&> in_context(const char* routine, const ContextState& 
 
 /// Runs `body` so that a call that is unsafe during capture, such as a plain allocation, spoils no one's capture.
 template <class Body>
-Result<void> beside_captures(Body&& body) {
+std::invoke_result_t<Body&> beside_captures(Body&& body) {
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   CUDAXX_TRY(api::cuThreadExchangeStreamCaptureMode(&mode));
   return finally(body, [&] { return api::cuThreadExchangeStreamCaptureMode(&mode); });

@@ -1,6 +1,7 @@
 #include "driver/capture.hpp"
 
 #include "core/immortal.hpp"
+#include "loader/status.hpp"
 
 #include <algorithm>
 
@@ -8,8 +9,9 @@ namespace cudaxx::detail {
 namespace {
 
 struct Captures {
+  std::recursive_mutex context_teardown;
   std::mutex mutex;
-  std::vector<KeptAlive*> under_way;
+  std::vector<CaptureScope*> under_way;
   KeptAlive foreign;
 };
 
@@ -33,24 +35,40 @@ bool KeptAlive::empty() {
   return resources_.empty();
 }
 
-CaptureScope::CaptureScope(KeptAlive& kept, ContextState& context) : context_(context) {
+CaptureScope::CaptureScope(KeptAlive& graph_resources, const std::shared_ptr<StreamState>& origin)
+    : kept(graph_resources), context(*origin->context), streams{origin} {
   auto& captures = immortal<Captures>();
-  const std::scoped_lock lock(captures.mutex);
-  captures.under_way.push_back(&kept);
+  const std::scoped_lock lock(captures.context_teardown, captures.mutex);
+  captures.under_way.push_back(this);
   this_threads_capture = &kept;
-  ++context_.captures;
+  ++context.captures;
 }
 
 CaptureScope::~CaptureScope() {
+  // A destructor that has seen the capture must still find it.
+  for (const auto& stream : streams) const std::scoped_lock wait(stream->capture_mutex);
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(captures.mutex);
-  std::erase(captures.under_way, std::exchange(this_threads_capture, nullptr));
-  --context_.captures;
+  std::erase(captures.under_way, this);
+  this_threads_capture = nullptr;
+  --context.captures;
+}
+
+void CaptureScope::add_branch(const std::shared_ptr<StreamState>& stream) {
+  auto& captures = immortal<Captures>();
+  const std::scoped_lock lock(captures.mutex);
+  for (CaptureScope* scope : captures.under_way) {
+    if (&scope->kept == this_threads_capture && std::ranges::count(scope->streams, stream) == 0) {
+      scope->streams.push_back(stream);
+    }
+  }
 }
 
 Result<bool> is_capturing(const StreamState& stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  CUDAXX_TRY(api::cuStreamIsCapturing(stream.handle, &status));
+  const Result<void> asked = api::cuStreamIsCapturing(stream.handle, &status);
+  if (loader::failed_with(asked, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)) return true;
+  CUDAXX_TRY(asked);
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
@@ -69,13 +87,28 @@ Result<void> require_no_capture(const StreamState& stream) {
   return {};
 }
 
-void keep_for_capture(std::shared_ptr<void> resource) {
+void keep_for_capture(std::shared_ptr<void> resource, CUstream stream) {
   if (this_threads_capture != nullptr) return this_threads_capture->add(std::move(resource));
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(captures.mutex);
-  for (KeptAlive* kept : captures.under_way) kept->add(resource);
-  if (captures.under_way.empty()) captures.foreign.add(resource);
-  resource.reset();  // under the lock, so that it is never the last reference
+  for (CaptureScope* scope : captures.under_way) {
+    if (std::ranges::count(scope->streams, stream, &StreamState::handle) > 0)
+      return scope->kept.add(std::move(resource));
+  }
+  captures.foreign.add(std::move(resource));
+}
+
+void retire_context(ContextState* state) {
+  if (this_threads_capture != nullptr) return this_threads_capture->add({state, retire_context});
+  auto& captures = immortal<Captures>();
+  const std::scoped_lock no_new_capture(captures.context_teardown);
+  {
+    const std::scoped_lock lock(captures.mutex);
+    for (CaptureScope* scope : captures.under_way) {
+      if (scope->context.handle == state->handle) return scope->kept.add({state, retire_context});
+    }
+  }
+  delete state;
 }
 
 }  // namespace cudaxx::detail

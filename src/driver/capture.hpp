@@ -23,21 +23,24 @@ class KeptAlive {
 };
 
 /// Marks the span of one `Graph::capture` on this thread.
-class CaptureScope {
- public:
-  CaptureScope(KeptAlive& kept, ContextState& context);
+struct CaptureScope {
+  CaptureScope(KeptAlive& graph_resources, const std::shared_ptr<StreamState>& origin);
   CaptureScope(const CaptureScope&) = delete;
   CaptureScope& operator=(const CaptureScope&) = delete;
   ~CaptureScope();
 
- private:
-  ContextState& context_;
+  /// Notes that `stream` is about to join this thread's capture.
+  static void add_branch(const std::shared_ptr<StreamState>& stream);
+
+  KeptAlive& kept;
+  ContextState& context;
+  std::vector<std::shared_ptr<StreamState>> streams;
 };
 
 /// Set while this thread is in `Graph::capture`.
 extern constinit thread_local KeptAlive* this_threads_capture;
 
-/// Whether `stream`, whose context is current, is in anyone's capture.
+/// Whether `stream`, whose context is current, is in anyone's capture, or is the legacy stream and would join one.
 Result<bool> is_capturing(const StreamState& stream);
 
 /// The same for a destructor that is dropping `what`: if the driver cannot say, the stream is taken not to be.
@@ -52,7 +55,8 @@ Result<void> require_no_capture(const StreamState& stream);
 /// As `in_context`, for a `body` that waits for `stream`.
 template <class Body>
 std::invoke_result_t<Body&> blocking_call(const char* routine, const StreamState& stream, Body&& body) {
-  return in_context(routine, *stream.context, [&] { return require_no_capture(stream).and_then(body); });
+  return in_context(routine, *stream.context,
+                    [&] { return require_no_capture(stream).and_then([&] { return beside_captures(body); }); });
 }
 
 /// Has the graph that this thread is capturing, if any, keep `resource` alive.
@@ -62,9 +66,13 @@ void keep_if_capturing(const std::shared_ptr<T>& resource) {
     this_threads_capture->add(resource);
 }
 
-/// Keeps `resource` alive for a capture that is known to be going on, on whichever thread. If cudaxx did not begin it,
-/// there is no telling when the graph dies, so the resource stays until the process ends.
-void keep_for_capture(std::shared_ptr<void> resource);
+/// Keeps `resource` alive for the capture that this thread or else `stream` is known to be in. If cudaxx did not begin
+/// it, there is no telling when the graph dies, so the resource stays until the process ends.
+void keep_for_capture(std::shared_ptr<void> resource, CUstream stream = nullptr);
+
+/// The deleter of a context's state. Its library handles spoil captures as they go, so it goes to a graph that any
+/// thread is capturing in the same driver context, and otherwise no capture begins until it has gone.
+void retire_context(ContextState* state);
 
 /// Makes shared state that, if dropped during this thread's capture, goes to the graph instead.
 template <class T, class... Args>

@@ -63,7 +63,7 @@ class Registry {
     const std::scoped_lock lock(mutex_);
     if (auto known = states[key].lock()) return known;
     std::erase_if(states, [](const auto& entry) { return entry.second.expired(); });
-    auto state = detail::make_shared_state<ContextState>(device, is_primary);
+    std::shared_ptr<ContextState> state(new ContextState(device, is_primary), detail::retire_context);
     CUDAXX_TRY(
         detail::beside_captures([&] { return acquire(state->handle).and_then([&] { return create_pool(*state); }); }));
     states[key] = state;
@@ -155,9 +155,11 @@ CurrentContext::~CurrentContext() {
 }
 
 Result<void> DeviceContext::synchronize() const {
-  const ContextState* state = CUDAXX_TRY(state_of("synchronize", *this));
+  ContextState* state = CUDAXX_TRY(state_of("synchronize", *this));
   if (state->captures > 0) return detail::refusal("synchronize", {"a stream of this context is in graph capture"});
-  return in_context("synchronize", *state, [] { return api::cuCtxSynchronize(); });
+  auto waited = in_context("synchronize", *state, [] { return api::cuCtxSynchronize(); });
+  detail::drop_finished_calls(*state);
+  return waited;
 }
 
 Result<PriorityRange> DeviceContext::stream_priorities() const {

@@ -22,6 +22,12 @@ Result<const EventState*> observable(const char* routine, const char* name, cons
   return state;
 }
 
+/// As `in_context`, for a `body` that waits for or polls an event, which would spoil other code's global capture.
+template <class Body>
+std::invoke_result_t<Body&> observe(const char* routine, const EventState& event, Body body) {
+  return in_context(routine, *event.context, [&] { return detail::beside_captures(body); });
+}
+
 Result<CUevent> time_stamp(const char* name, const Event& event) {
   constexpr const char* routine = "milliseconds_since";
   const EventState* state = CUDAXX_TRY(observable(routine, name, event));
@@ -68,12 +74,12 @@ Result<void> Event::record(const Stream& stream) {
 
 Result<void> Event::synchronize() const {
   const EventState* state = CUDAXX_TRY(observable("synchronize", "the event", *this));
-  return in_context("synchronize", *state->context, [&] { return api::cuEventSynchronize(state->handle); });
+  return observe("synchronize", *state, [&] { return api::cuEventSynchronize(state->handle); });
 }
 
 Result<bool> Event::is_done() const {
   const EventState* state = CUDAXX_TRY(observable("is_done", "the event", *this));
-  return in_context("is_done", *state->context, [&] { return detail::is_done(api::cuEventQuery(state->handle)); });
+  return observe("is_done", *state, [&] { return detail::is_done(api::cuEventQuery(state->handle)); });
 }
 
 Result<float> Event::milliseconds_since(const Event& start) const {
@@ -82,7 +88,7 @@ Result<float> Event::milliseconds_since(const Event& start) const {
   if (start.state_->context->handle != state_->context->handle) {
     return detail::refusal("milliseconds_since", {"the events are of different contexts"});
   }
-  return in_context("milliseconds_since", *state_->context, [&]() -> Result<float> {
+  return observe("milliseconds_since", *state_, [&]() -> Result<float> {
     CUDAXX_TRY(api::cuEventSynchronize(first));
     CUDAXX_TRY(api::cuEventSynchronize(last));
     float milliseconds = 0;

@@ -30,14 +30,14 @@ struct detail::GraphState {
   }
 
   void wait_for_launches() noexcept {
-    if (!latest_stream) {
-      if (latest_launch)
-        release_beside_captures("a graph", *context,
-                                [&] { return api::cuEventSynchronize(latest_launch->native_handle()); });
-    } else if (seems_captured("a graph", *latest_stream)) {
-      keep_for_capture(kept);  // a wait would spoil that capture
-    } else {
+    if (latest_stream) {
+      const std::scoped_lock lock(Access::state(*latest_stream)->capture_mutex);
+      // A wait would spoil a capture that the stream is in by now.
+      if (seems_captured("a graph", *latest_stream)) return keep_for_capture(kept, latest_stream->native_handle());
       wait_before_release("a graph", *latest_stream);
+    } else if (latest_launch) {
+      release_beside_captures("a graph", *context,
+                              [&] { return api::cuEventSynchronize(latest_launch->native_handle()); });
     }
   }
 
@@ -67,11 +67,12 @@ Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*
 
   auto graph = detail::make_shared_state<GraphState>(origin->context);
   {
-    const detail::CaptureScope scope(*graph->kept, *graph->context);
+    const detail::CaptureScope scope(*graph->kept, origin);
     bool begun = false;
     // Relaxed mode leaves the driver to refuse only what really conflicts, on this thread and on others.
     const auto begin_and_record = [&]() -> Result<void> {
       CUDAXX_TRY(in_context(routine, *graph->context, [&] {
+        const std::scoped_lock lock(origin->capture_mutex);
         return api::cuStreamBeginCapture_v2(origin->handle, CU_STREAM_CAPTURE_MODE_RELAXED).transform([&] {
           begun = true;
         });

@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <typeindex>
 #include <vector>
 
@@ -43,6 +44,7 @@ struct ContextState {
   std::mutex mutex;
   std::map<Device, std::weak_ptr<ContextState>> peers;  ///< Access ends with the peer's context and pool.
   std::map<std::type_index, std::shared_ptr<void>> attachments;
+  std::set<std::weak_ptr<StreamState>, std::owner_less<>> streams_with_host_calls;
 };
 
 /// A function that the driver has been asked to call.
@@ -61,9 +63,16 @@ struct StreamState {
   const bool is_owned;
   CUstream handle = nullptr;
 
+  /// Held to enter a capture, and by a destructor from asking whether the stream is in one until it has acted on that.
+  std::recursive_mutex capture_mutex;
+
   std::mutex mutex;
   std::vector<std::shared_ptr<HostCall>> host_calls;
   std::atomic<bool> has_host_calls{false};
 };
+
+/// Destroys the host functions that have run on any of the context's streams. One that owns a buffer keeps its own
+/// stream alive, so there may be no handle left through which to do it.
+void drop_finished_calls(ContextState& context);
 
 }  // namespace cudaxx::detail

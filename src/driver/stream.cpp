@@ -17,7 +17,7 @@ using detail::StreamState;
 namespace {
 
 /// Destroys the host functions that have run. The driver's thread cannot: what they own may need the driver.
-void drop_finished_calls(StreamState& stream) {
+void drop_finished(StreamState& stream) {
   if (!stream.has_host_calls) return;
   decltype(stream.host_calls) finished;
   const std::scoped_lock lock(stream.mutex);
@@ -36,8 +36,22 @@ void run_host_call(void* erased) noexcept {
 
 }  // namespace
 
+void detail::drop_finished_calls(ContextState& context) {
+  std::vector<std::shared_ptr<StreamState>> streams;
+  {
+    const std::scoped_lock lock(context.mutex);
+    std::erase_if(context.streams_with_host_calls, [&](const auto& entry) {
+      const auto& stream = streams.emplace_back(entry.lock());
+      return !stream || !stream->has_host_calls;
+    });
+  }
+  for (const auto& stream : streams) {
+    if (stream) drop_finished(*stream);
+  }
+}
+
 StreamState::~StreamState() {
-  drop_finished_calls(*this);
+  drop_finished(*this);
   if (has_host_calls) release_beside_captures("a stream", *context, [&] { return drain(*this); });
   if (is_owned && handle != nullptr) release("a stream", *context, [&] { return api::cuStreamDestroy_v2(handle); });
 }
@@ -48,7 +62,7 @@ Result<Stream> Stream::create(Device device, int priority) {
 }
 
 Result<Stream> Stream::create(const DeviceContext& context, int priority) {
-  CUDAXX_TRY(state_of("Stream::create", context));
+  detail::drop_finished_calls(*CUDAXX_TRY(state_of("Stream::create", context)));
   if (priority != 0) {
     const auto [lowest, highest] = CUDAXX_TRY(context.stream_priorities());
     if (priority < highest || priority > lowest) {
@@ -94,7 +108,7 @@ Result<int> Stream::priority() const {
 Result<void> Stream::synchronize() const {
   StreamState* state = CUDAXX_TRY(state_of("synchronize", *this));
   auto waited = detail::blocking_call("synchronize", *state, [&] { return api::cuStreamSynchronize(state->handle); });
-  drop_finished_calls(*state);
+  drop_finished(*state);
   return waited;
 }
 
@@ -110,10 +124,15 @@ Result<bool> Stream::is_capturing() const {
 
 Result<void> Stream::wait(const Event& event) const {
   using Record = detail::EventState::Record;
-  const StreamState* state = CUDAXX_TRY(state_of("wait", *this));
+  StreamState* state = CUDAXX_TRY(state_of("wait", *this));
   const detail::EventState* mark = CUDAXX_TRY(state_of("wait", "the event", event));
   if (mark->record == Record::real && CUDAXX_TRY(is_capturing())) {
     return detail::refusal("wait", {"a stream in graph capture cannot wait for work outside the capture"});
+  }
+  std::unique_lock joining(state->capture_mutex, std::defer_lock);
+  if (mark->record == Record::captured) {
+    detail::CaptureScope::add_branch(state_);
+    joining.lock();
   }
   return in_context("wait", *state->context,
                     [&] { return api::cuStreamWaitEvent(state->handle, mark->handle, CU_EVENT_WAIT_DEFAULT); });
@@ -126,7 +145,7 @@ Result<void> Stream::wait(const Stream& other) const {
 
 Result<void> Stream::enqueue_host_call(std::shared_ptr<void> function, void (*invoke)(void*)) const {
   StreamState* state = CUDAXX_TRY(state_of("call_on_host", *this));
-  drop_finished_calls(*state);
+  drop_finished(*state);
   const auto call = std::make_shared<detail::HostCall>();
   call->function = std::move(function);
   call->invoke = invoke;
@@ -134,9 +153,10 @@ Result<void> Stream::enqueue_host_call(std::shared_ptr<void> function, void (*in
     const bool captured = CUDAXX_TRY(detail::is_capturing(*state));
     CUDAXX_TRY(api::cuLaunchHostFunc(state->handle, run_host_call, call.get()));
     if (captured) {
-      detail::keep_for_capture(call);
+      detail::keep_for_capture(call, state->handle);
     } else {
-      const std::scoped_lock lock(state->mutex);
+      const std::scoped_lock lock(state->mutex, state->context->mutex);
+      state->context->streams_with_host_calls.insert(state_);
       state->host_calls.push_back(call);
       state->has_host_calls = true;
     }

@@ -75,7 +75,7 @@ class CUDAXX_EXPORT Allocation {
 
  private:
   Allocation(Stream stream, std::size_t size) noexcept;
-  [[nodiscard]] bool is_captured() const noexcept;
+  bool hand_over_if_captured(const Stream& stream);
   Result<void> free_in_order();
 
   Stream stream_;
