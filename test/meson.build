@@ -44,6 +44,8 @@ suites = {
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp'),
+  'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/images.cpp', 'machine/installation.cpp',
+    'machine/lifetime.cpp', 'machine/process.cpp'),
 }
 suite_dependencies = {}
 if get_option('pospace').allowed()

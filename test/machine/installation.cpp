@@ -1,0 +1,154 @@
+// Machines that lack a driver or a device, or whose driver is not the expected one.
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <cudaxx/testing/emulator.hpp>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "machine/child.hpp"
+#include "support/common.hpp"
+#include "support/scale_kernel.hpp"
+#include "toolkit_path.hpp"
+
+namespace emulator = cudaxx::testing::emulator;
+namespace fs = std::filesystem;
+using cudaxx::Device;
+
+namespace {
+
+/// A folder that the dynamic linker of a child process searches first.
+class LibraryFolder {
+ public:
+  LibraryFolder() { REQUIRE(mkdtemp(path_.data()) != nullptr); }
+  LibraryFolder(const LibraryFolder&) = delete;
+  LibraryFolder& operator=(const LibraryFolder&) = delete;
+  ~LibraryFolder() { fs::remove_all(path_); }
+
+  [[nodiscard]] fs::path driver() const { return fs::path(path_) / "libcuda.so.1"; }
+  [[nodiscard]] std::vector<std::string> environment() const {
+    const char* rest = std::getenv("LD_LIBRARY_PATH");
+    return {"CUDAXX_BACKEND=cuda", "LD_LIBRARY_PATH=" + path_ + (rest != nullptr ? std::string(":") + rest : "")};
+  }
+
+ private:
+  std::string path_ = fs::temp_directory_path() / "cudaxx-XXXXXX";
+};
+
+/// Tries each way into the library, twice: the driver itself answers differently the second time.
+void check_that_nothing_starts(const cudaxx::testing::FailsWith& expected) {
+  for (int round = 0; round < 2; ++round) {
+    float value = 0;
+    CHECK_THAT(Device::num_devices(), expected);
+    CHECK_THAT(Device::get_device(0), expected);
+    CHECK_THAT(Device::devices(), expected);
+    CHECK_THAT(Device().name(), expected);
+    CHECK_THAT(cudaxx::Stream::create(Device()), expected);
+    CHECK_THAT(cudaxx::Stream::borrow(nullptr), expected);
+    CHECK_THAT(cudaxx::DeviceSpan<float>::from_raw(&value, 1), expected);
+  }
+}
+
+/// Makes the loader act as if the driver were too old to have `name`.
+class MissingSymbol {
+ public:
+  explicit MissingSymbol(const char* name) : name_(name) { cudaxx::detail::set_symbol_hidden(name_, true); }
+  MissingSymbol(const MissingSymbol&) = delete;
+  MissingSymbol& operator=(const MissingSymbol&) = delete;
+  ~MissingSymbol() { cudaxx::detail::set_symbol_hidden(name_, false); }
+
+ private:
+  const char* name_;
+};
+
+}  // namespace
+
+TEST_CASE("with no driver, the error names the library and the remedy", "[machine][child]") {
+  if (dlopen("libcuda.so.1", RTLD_LAZY) != nullptr) SKIP("this machine has a driver");
+  if (!in_child_process({"CUDAXX_BACKEND=cuda"})) return;
+  check_that_nothing_starts(fails_with(Errc::unavailable, "libcuda.so.1"));
+  CHECK_THAT(cudaxx::driver_version(), fails_with(Errc::unavailable, "install NVIDIA's driver"));
+}
+
+TEST_CASE("a driver that does not load is unavailable", "[machine][child]") {
+  const LibraryFolder folder;
+  std::ofstream(folder.driver()) << "not a library";
+  if (!in_child_process(folder.environment())) return;
+  check_that_nothing_starts(fails_with(Errc::unavailable, "libcuda.so.1"));
+  CHECK_THAT(cudaxx::driver_version(), fails_with(Errc::unavailable, "install NVIDIA's driver"));
+}
+
+TEST_CASE("the toolkit's stub driver is named as such", "[machine][child]") {
+  fs::path stub = CUDAXX_TOOLKIT_PATH "/lib64/stubs/libcuda.so";
+  if (!fs::exists(stub)) stub = CUDAXX_TOOLKIT_PATH "/lib/stubs/libcuda.so";
+  if (!fs::exists(stub)) SKIP("this toolkit has no stub driver");
+  const LibraryFolder folder;
+  fs::create_symlink(stub, folder.driver());
+  if (!in_child_process(folder.environment())) return;
+  check_that_nothing_starts(fails_with(Errc::unavailable, "the toolkit's stub"));
+  CHECK_THAT(cudaxx::driver_version(), fails_with(Errc::unavailable, "the toolkit's stub"));
+}
+
+TEST_CASE("with every device hidden there are 0, every time", "[machine][child]") {
+  if (!in_child_with_gpu({"CUDA_VISIBLE_DEVICES=", "CUDAXX_EMULATOR_DEVICES=0"})) return;
+  for (int round = 0; round < 3; ++round) {
+    CHECK(Device::num_devices().value() == 0);
+    CHECK(Device::devices().value().empty());
+    CHECK_THAT(Device::get_device(0), fails_with(Errc::invalid_device, "the driver sees 0"));
+    CHECK_THAT(cudaxx::Stream::create(Device()), fails_with(Errc::invalid_device));
+  }
+}
+
+TEST_CASE("an unknown CUDAXX_BACKEND is refused by name", "[machine][child]") {
+  for (const std::string value : {"", "gpu", "Emulator", "cuda "}) {
+    if (!in_child_process({"CUDAXX_BACKEND=" + value})) continue;
+    const auto expected = is_refused("CUDAXX_BACKEND: \"" + value + '"');
+    check_that_nothing_starts(expected);
+    CHECK_THAT(cudaxx::backend(), expected);
+    CHECK_THAT(emulator::set_device_count(2), expected);
+    CHECK_FALSE(emulator::active());
+  }
+}
+
+TEST_CASE("a bad CUDAXX_EMULATOR_DEVICES is refused by name", "[machine][child]") {
+  skip_unless_emulator();
+  for (const std::string value : {"", "two", "-1", "65", "2 ", "1.5", "4294967297"}) {
+    if (!in_child_process({"CUDAXX_EMULATOR_DEVICES=" + value})) continue;
+    check_that_nothing_starts(is_refused("CUDAXX_EMULATOR_DEVICES: \"" + value + '"'));
+  }
+}
+
+TEST_CASE("CUDAXX_EMULATOR_DEVICES sets the number of devices", "[machine][child]") {
+  skip_unless_emulator();
+  if (!in_child_process({"CUDAXX_EMULATOR_DEVICES=64"})) return;
+  CHECK(Device::num_devices().value() == 64);
+  CHECK_OK(Device::get_device(63).and_then(cudaxx::DeviceContext::create));
+}
+
+TEST_CASE_METHOD(Gpu, "an entry point that an old driver lacks fails only its own call", "[machine]") {
+  const MissingSymbol missing("cuMemGetInfo_v2");
+  CHECK_THAT(stream.context().memory_info(), fails_with(Errc::not_supported, "cuMemGetInfo_v2"));
+  const auto x = upload<float>({3, 4});
+  CHECK(cublas::dot(blas, x, x).value() == 25);
+}
+
+TEST_CASE_METHOD(Gpu, "kernels launch on a driver that cannot describe their parameters", "[machine]") {
+  const MissingSymbol missing("cuFuncGetParamInfo");
+  auto x = upload<float>({3, 4});
+  REQUIRE_OK(cudaxx::launch(stream, REQUIRE_OK(load_scale_kernel(stream.context())), {.block = {2}}, 2, 2.F, x));
+  CHECK_THAT(x, holds<float>({6, 8}));
+}
+
+TEST_CASE_METHOD(Gpu, "a status newer than the headers keeps its number", "[machine]") {
+  skip_unless_emulator();
+  constexpr int status = 12345;
+  auto x = upload<float>({1});
+  REQUIRE_OK(emulator::fail_call("cuStreamSynchronize", status));
+  REQUIRE_OK(emulator::fail_call("cublasSscal", status));
+  for (const auto& result : {stream.synchronize(), cublas::scal(blas, 2, x)}) {
+    REQUIRE_THAT(result, fails_with(Errc::vendor_failure, "12345"));
+    CHECK(result.error().code().value() == status);
+  }
+}
