@@ -45,7 +45,7 @@ suites = {
   'heap': files('heap/blas_calls.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp'),
   'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/images.cpp', 'machine/installation.cpp',
-    'machine/lifetime.cpp', 'machine/process.cpp'),
+    'machine/lifetime.cpp', 'machine/process.cpp', 'machine/threads.cpp'),
 }
 suite_dependencies = {}
 if get_option('pospace').allowed()
