@@ -36,6 +36,7 @@ catch2_test = {
 
 # One program a folder.
 suites = {
+  'blas': files('blas/batched.cpp', 'blas/exact.cpp', 'blas/level2.cpp', 'blas/level3.cpp', 'blas/numbers.cpp', 'blas/refusals.cpp', 'blas/rotations.cpp', 'blas/views.cpp'),
   'contract': files('contract/capture.cpp', 'contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
   'cublas': files('cublas/context.cpp', 'cublas/numbers.cpp', 'cublas/properties.cpp', 'cublas/refusals.cpp', 'cublas/views.cpp'),
   'core': files('core/error.cpp', 'core/expected.cpp'),
@@ -43,7 +44,7 @@ suites = {
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp'),
-  'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp'),
+  'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp'),
   'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/images.cpp', 'machine/installation.cpp',
     'machine/lifetime.cpp', 'machine/process.cpp', 'machine/threads.cpp'),
 }

@@ -1,0 +1,119 @@
+// The corners that the property tests do not draw.
+
+#include "blas/trial.hpp"
+
+namespace model {
+
+TEMPLATE_LIST_TEST_CASE("a host factor of 0 hides the NaN that it multiplies", "[blas]", Elements) {
+  using T = TestType;
+  Gpu gpu;
+  const auto nans = gpu.upload(std::vector<T>(4, std::numeric_limits<cublas::Real<T>>::quiet_NaN()));
+  auto fives = gpu.upload(std::vector<T>(4, 5));
+  const auto a = cublas::as_matrix(nans, 2, 2).value();
+  const auto x = cublas::as_vector(nans, 2).value();
+  const auto c = cublas::as_matrix(fives, 2, 2).value();
+  const auto y = cublas::as_vector(fives, 2).value();
+  const auto band = cublas::as_band(nans, 2, 2, {1, 0}).value();
+  const auto symmetric = [](auto view) { return cublas::as_symmetric(view, Triangle::lower).value(); };
+  const auto hermitian = [](auto view) { return cublas::as_hermitian(view, Triangle::lower).value(); };
+  const auto check = [&](const char* routine, const Result<void>& done, const std::vector<T>& expected) {
+    INFO(routine);
+    CHECK_OK(done);
+    CHECK_THAT(fives, holds(expected));
+    REQUIRE_OK(fives.fill(5));
+  };
+  auto& blas = gpu.blas;
+
+  check("gbmv", cublas::gbmv(blas, 0, band, x, 2, y), {10, 10, 5, 5});
+  check("symv", cublas::symv(blas, 0, symmetric(a), x, 2, y), {10, 10, 5, 5});
+  check("hemv", cublas::hemv(blas, 0, hermitian(a), x, 2, y), {10, 10, 5, 5});
+  check("hemv, row-major", cublas::hemv(blas, 0, hermitian(a.transposed()), x, 2, y), {10, 10, 5, 5});
+  check("hbmv", cublas::hbmv(blas, 0, hermitian(band), x, 2, y), {10, 10, 5, 5});
+  check("hpmv", cublas::hpmv(blas, 0, hermitian(cublas::as_packed(nans, 2).value()), x, 2, y), {10, 10, 5, 5});
+  check("ger", cublas::ger(blas, 0, x, x, c), {5, 5, 5, 5});
+  check("gerc, row-major", cublas::gerc(blas, 0, x, x, c.transposed()), {5, 5, 5, 5});
+  check("syr", cublas::syr(blas, 0, x, symmetric(c)), {5, 5, 5, 5});
+  check("her", cublas::her(blas, 0, x, hermitian(c)), {5, 5, 5, 5});
+  check("her2", cublas::her2(blas, 0, x, x, hermitian(c)), {5, 5, 5, 5});
+  check("hpr", cublas::hpr(blas, 0, x, hermitian(cublas::as_packed(fives, 2).value())), {5, 5, 5, 5});
+  check("hpr2", cublas::hpr2(blas, 0, x, x, hermitian(cublas::as_packed(fives, 2).value())), {5, 5, 5, 5});
+  check("symm", cublas::symm(blas, Side::left, 0, symmetric(a), a, 2, c), {10, 10, 10, 10});
+  check("hemm", cublas::hemm(blas, Side::left, 0, hermitian(a), a, 2, c), {10, 10, 10, 10});
+  check("syrk", cublas::syrk(blas, 0, a, 2, symmetric(c)), {10, 10, 5, 10});
+  check("herk", cublas::herk(blas, 0, a, 2, hermitian(c)), {10, 10, 5, 10});
+  check("syr2k", cublas::syr2k(blas, 0, a, a, 2, symmetric(c)), {10, 10, 5, 10});
+  check("her2k", cublas::her2k(blas, 0, a, a, 2, hermitian(c)), {10, 10, 5, 10});
+  const auto lower = cublas::as_triangular(a, Triangle::lower).value();
+  check("trmm", cublas::trmm(blas, Side::left, 0, lower, a, c), {0, 0, 0, 0});
+  check("trsm", cublas::trsm(blas, Side::left, 0, lower, c), {0, 0, 0, 0});
+  check("geam, a", cublas::geam(blas, 0, a, 2, c, c), {10, 10, 10, 10});
+  check("geam, b", cublas::geam(blas, 2, c, 0, a, c), {10, 10, 10, 10});
+  check("gemv_batched", cublas::gemv_batched(blas, 0, a, x, 2, cublas::as_vector_batch(fives, 2, 2).value()),
+        {10, 10, 10, 10});
+  check("gemm_batched",
+        cublas::gemm_batched(blas, 0, a, cublas::as_matrix_batch(nans, 2, 2, 1).value(), 2,
+                             cublas::as_matrix_batch(fives, 2, 2, 1).value()),
+        {10, 10, 10, 10});
+}
+
+TEST_CASE("an inner size of 0 only scales the output, with no memory behind the inputs", "[blas]") {
+  Gpu gpu;
+  const auto none = gpu.upload<float>({});
+  auto fives = gpu.upload<float>({5, 5, 5, 5});
+  const auto a = cublas::as_matrix(none, 2, 0).value();
+  const auto c = cublas::as_symmetric(cublas::as_matrix(fives, 2, 2).value(), Triangle::upper).value();
+
+  REQUIRE_OK(cublas::syrk(gpu.blas, 1, a, 2, c));
+  CHECK_THAT(fives, holds({10, 5, 10, 10}));
+  REQUIRE_OK(cublas::syr2k(gpu.blas, 1, a, a, 2, c));
+  CHECK_THAT(fives, holds({20, 5, 20, 20}));
+  REQUIRE_OK(cublas::gbmv(gpu.blas, 1, cublas::as_band(none, 4, 0, {1, 1}).value(), none, 2, fives));
+  CHECK_THAT(fives, holds({40, 10, 40, 40}));
+  REQUIRE_OK(cublas::gemv_batched(gpu.blas, 1, a, none, 2, cublas::as_vector_batch(fives, 2, 2).value()));
+  CHECK_THAT(fives, holds({80, 20, 80, 80}));
+}
+
+TEST_CASE("a single row or column goes with either layout", "[blas]") {
+  using T = std::complex<double>;
+  constexpr T i{0, 1};
+  Gpu gpu;
+  const auto square = gpu.upload<T>({1, i, -i, 2});  // [1 -i; i 2]
+  const auto line = gpu.upload<T>({1, 2});
+  auto result = gpu.upload<T>({0, 0});
+  const auto a = cublas::as_hermitian(cublas::as_matrix(square, 2, 2).value(), Triangle::lower).value();
+
+  for (const Layout b_layout : {Layout::column_major, Layout::row_major}) {
+    for (const Layout c_layout : {Layout::column_major, Layout::row_major}) {
+      const auto b = cublas::as_matrix(line, 2, 1, b_layout).value();
+      const auto c = cublas::as_matrix(result, 2, 1, c_layout).value();
+      REQUIRE_OK(cublas::hemm(gpu.blas, Side::left, 1, a, b, 0, c));
+      CHECK_THAT(result, holds<T>({{1, -2}, {4, 1}}));
+      REQUIRE_OK(cublas::hemm(gpu.blas, Side::right, 1, a, b.transposed(), 0, c.transposed()));
+      CHECK_THAT(result, holds<T>({{1, 2}, {4, -1}}));
+      REQUIRE_OK(cublas::dgmm(gpu.blas, Side::left, line, b, c));
+      CHECK_THAT(result, holds({1, 4}));
+      REQUIRE_OK(cublas::geam(gpu.blas, 2, cublas::as_matrix(result, 2, 1, b_layout).value(), 1, b, c));
+      CHECK_THAT(result, holds({3, 10}));
+    }
+  }
+}
+
+TEST_CASE("a graph of a row-major Hermitian update reads its device alpha at each launch", "[blas]") {
+  using T = std::complex<float>;
+  Gpu gpu;
+  const auto x = gpu.upload<T>({1, {0, 1}});
+  auto memory = gpu.upload<T>({0, 0, 0, 0});
+  auto alpha = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(gpu.stream, 1));
+  const auto a =
+      cublas::as_hermitian(cublas::as_matrix(memory, 2, 2, Layout::row_major).value(), Triangle::upper).value();
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(gpu.stream, [&] { return cublas::her(gpu.blas, alpha, x, a); }));
+
+  REQUIRE_OK(graph.launch(gpu.stream));
+  REQUIRE_OK(cublas::nrm2(gpu.blas, x));  // Its scratch memory is the update's too.
+  REQUIRE_OK(alpha.write(2));
+  REQUIRE_OK(graph.launch(gpu.stream));
+
+  CHECK_THAT(memory, holds<T>({3, {0, -3}, 0, 3}));
+}
+
+}  // namespace model
