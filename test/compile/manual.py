@@ -34,6 +34,9 @@ class Manual(Building):
     def test_tutorial(self) -> None:
         self.check("docs/tutorial.md")
 
+    def test_blas(self) -> None:
+        self.check("docs/blas.md")
+
     def test_testing(self) -> None:
         self.check("docs/testing.md")
 

@@ -107,3 +107,27 @@ void mixing_types() {
   take(cudaxx::Stream::create(cudaxx::Device()));
   WRONG(take(cudaxx::Stream::create(0)));
 }
+
+extern cublas::TriangularView<float> triangular;
+extern cublas::TriangularView<float, cublas::Storage::band> triangular_band;
+extern cublas::SymmetricView<float> symmetric;
+extern cublas::SymmetricView<const float> constant_symmetric;
+extern cublas::MatrixBatch<float> batch;
+extern cublas::MatrixBatch<const float> constant_batch;
+
+void mistaking_a_structure() {
+  take(cublas::trsv(blas, triangular, x));
+  WRONG(take(cublas::trsv(blas, a, x)));
+  take(cublas::tbsv(blas, triangular_band, x));
+  WRONG(take(cublas::trsv(blas, triangular_band, x)));
+  take(cublas::symv(blas, 1, symmetric, constant, 0, x));
+  WRONG(take(cublas::symv(blas, 1, triangular, constant, 0, x)));
+  take(cublas::syrk(blas, 1, a, 0, symmetric));
+  WRONG(take(cublas::syrk(blas, 1, a, 0, constant_symmetric)));
+  take(cublas::gemm_batched(blas, 1, constant_batch, a, 0, batch));
+  WRONG(take(cublas::gemm_batched(blas, 1, batch, a, 0, constant_batch)));
+  take(cublas::gemm_batched(blas, 1, batch.adjoint(), a, 0, batch));
+  WRONG(take(cublas::gemm_batched(blas, 1, batch, batch, 0, a)));
+  take(cublas::as_packed(x, 1));
+  WRONG(take(cublas::as_packed(temporary<DeviceBuffer<float>>(), 1)));
+}

@@ -2,6 +2,7 @@
 
 #include "faults/sweep.hpp"
 
+namespace blas_sweeps {
 namespace {
 
 using Complex = std::complex<float>;
@@ -86,3 +87,5 @@ SWEEP("dgmm") { return cublas::dgmm(s.blas, left, s.x, s.a, s.c); }
 
 SWEEP("gemv_batched") { return cublas::gemv_batched(s.blas, 1, matrices(s, 2), s.x, 0, vectors(s, 1)); }
 SWEEP("gemm_batched") { return cublas::gemm_batched(s.blas, s.alpha, s.a, matrices(s, 3), s.alpha, matrices(s, 4)); }
+
+}  // namespace blas_sweeps

@@ -78,3 +78,38 @@ TEST_CASE("a successful BLAS call allocates nothing on the heap", "[cublas]") {
   // A refusal builds its message, which shows that the count works.
   CHECK(allocations_in([&] { return cublas::copy(blas, a.diagonal(), z); }) > 0);
 }
+
+TEST_CASE("a successful call on structured views or batches allocates nothing on the heap", "[blas]") {
+  using T = std::complex<double>;
+  Gpu gpu;
+  cublas::Context& blas = gpu.blas;
+  auto memory = gpu.upload(std::vector<T>(32, 1));
+  const auto squares = cublas::as_matrix_batch(memory, 8, 2, 2, cublas::Layout::row_major).value();
+  const auto a = squares.at(0).value();
+  const auto b = squares.at(1).value();
+  const auto x = squares.at(2)->row(0).value();
+  const auto y = squares.at(2)->row(1).value();
+  const auto alpha = squares.at(3)->at(0, 0).value();
+  const auto band = cublas::as_band(memory, 2, 2, {1, 0}).value();
+  const auto triangular = cublas::as_triangular(a, cublas::Triangle::lower).value();
+  const auto hermitian = cublas::as_hermitian(a, cublas::Triangle::lower).value();
+  const auto inputs = squares.slice(4, 2).value();
+  const auto outputs = squares.slice(6, 2).value();
+  const auto vectors = cublas::as_vector_batch(memory, 2, 2).value();
+  constexpr auto left = cublas::Side::left;
+
+  CHECK(allocations_in([&] { return cublas::rot(blas, x, y, 0, 1); }) == 0);
+  CHECK(allocations_in([&] { return cublas::rotg(blas, 3., 4.); }) == 0);
+  CHECK(allocations_in([&] { return cublas::gbmv(blas, 1, band, x, 0, y); }) == 0);
+  CHECK(allocations_in([&] { return cublas::hemv(blas, 1, hermitian, x, 0, y); }) == 0);
+  CHECK(allocations_in([&] { return cublas::trsv(blas, triangular.adjoint(), x); }) == 0);
+  CHECK(allocations_in([&] { return cublas::gerc(blas, alpha, x, y, b); }) == 0);
+  CHECK(allocations_in([&] { return cublas::her2(blas, alpha, x, y, hermitian); }) == 0);
+  CHECK(allocations_in([&] { return cublas::hemm(blas, left, 1, hermitian, b, 0, inputs.at(0).value()); }) == 0);
+  CHECK(allocations_in([&] { return cublas::herk(blas, 1, b, 0, hermitian); }) == 0);
+  CHECK(allocations_in([&] { return cublas::trmm(blas, left, 1, triangular, b); }) == 0);
+  CHECK(allocations_in([&] { return cublas::geam(blas, 1, a.transposed(), 1, b, b); }) == 0);
+  CHECK(allocations_in([&] { return cublas::dgmm(blas, left, x, a, b); }) == 0);
+  CHECK(allocations_in([&] { return cublas::gemv_batched(blas, 1, inputs, x, 0, vectors); }) == 0);
+  CHECK(allocations_in([&] { return cublas::gemm_batched(blas, 1, inputs, a, 0, outputs); }) == 0);
+}

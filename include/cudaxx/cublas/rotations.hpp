@@ -16,7 +16,7 @@ namespace cudaxx::cublas {
 template <Element T>
 struct Rotation {
   Real<T> c;
-  T s;
+  alignas(sizeof(T)) T s;
   T r;
   T z;  ///< For real types, BLAS's one-number encoding of `c` and `s`; otherwise 0.
 };
