@@ -1,11 +1,12 @@
 harness = declare_dependency(
-  link_with: static_library('bench-harness', 'harness.cpp', dependencies: cudaxx_dep),
+  link_with: static_library('bench-harness', 'harness.cpp', dependencies: [cudaxx_dep, cuda_headers]),
   dependencies: [cudaxx_dep, cuda_headers],
 )
 
 # run.py runs every program named bench-*.
 benchmarks = {
   'copies': [],
+  'gemm': [],
   'level1': [],
   'overhead': [],
   'solver': [],

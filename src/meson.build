@@ -33,6 +33,9 @@ cudaxx_sources = files(
 )
 subdir('cublas')
 
+has_nvrtc = get_option('nvrtc').require(cpp.has_header('nvrtc.h', args: cuda_args), error_message: 'nvrtc.h is missing').allowed()
+cudaxx_sources += files('nvrtc/image.cpp', has_nvrtc ? 'nvrtc/compile.cpp' : 'nvrtc/absent.cpp')
+
 cudaxx_lib = library('cudaxx', cudaxx_sources,
   cpp_args: cudaxx_args,
   include_directories: [public_includes, private_includes],

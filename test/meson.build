@@ -47,6 +47,7 @@ suites = {
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp'),
   'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/images.cpp', 'machine/installation.cpp',
     'machine/lifetime.cpp', 'machine/process.cpp', 'machine/threads.cpp'),
+  'matmul': files('matmul/arguments.cpp', 'matmul/mixed_gemm.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
 }
 suite_dependencies = {}
 if get_option('pospace').allowed()

@@ -7,5 +7,7 @@
 #include <cudaxx/cublas/level1.hpp>
 #include <cudaxx/cublas/level2.hpp>
 #include <cudaxx/cublas/level3.hpp>
+#include <cudaxx/cublas/matmul.hpp>
+#include <cudaxx/cublas/mixed.hpp>
 #include <cudaxx/cublas/rotations.hpp>
 #include <cudaxx/cudaxx.hpp>

@@ -28,11 +28,6 @@ Result<void> with_handle(const char* routine, const Context& context, Body body)
   return in_context(routine, *state->queue.context, [&] { return body(state->handle); });
 }
 
-/// The sizes that the cuBLAS manual recommends.
-std::size_t workspace_bytes(ComputeCapability capability) {
-  return std::size_t{capability.major >= 9 ? 32U : 4U} << 20U;
-}
-
 /// Sets the scratch memory's constants. In a capture that would only be recorded, so another stream does it, now.
 Result<void> prepare_scratch(State& state) {
   const auto enqueue = [&](const Stream& stream) -> Result<void> {
@@ -74,8 +69,7 @@ Result<void> bind_fresh_handle(State& state) {
 
 Result<std::shared_ptr<State>> create_state(const Stream& stream) {
   auto state = CUDAXX_TRY(make_state(stream));
-  const std::size_t bytes = workspace_bytes(CUDAXX_TRY(stream.device().compute_capability()));
-  state->workspace = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream, bytes));
+  CUDAXX_TRY(state->allocate_workspace());
   state->pool = state->queue.context->attachment<detail::HandlePool>();
   CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle, [&]() -> Result<void> {
     auto bound = bind_fresh_handle(*state);
@@ -103,6 +97,12 @@ State::State(Stream bound, DeviceBuffer<kernels::Scratch> small) noexcept
     : stream(std::move(bound)), queue(*Access::state(stream)), scratch(std::move(small)) {}
 
 State::~State() { cudaxx::detail::report_release("a cuBLAS context", give_back_handle()); }
+
+Result<void> State::allocate_workspace() {
+  const std::size_t mebibytes = CUDAXX_TRY(stream.device().compute_capability()).major >= 9 ? 32 : 4;
+  workspace = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream, mebibytes << 20U));
+  return {};
+}
 
 Result<void> State::give_back_handle() {
   cublasHandle_t owned = std::exchange(handle, nullptr);

@@ -10,25 +10,30 @@
 namespace cudaxx::cublas::detail {
 
 class TunedEngine;
+struct MatmulState;
 
 /// What a `Context` holds. A graph that recorded one of its calls shares it.
 struct State {
   State(Stream bound, DeviceBuffer<kernels::Scratch> small) noexcept;
   ~State();
 
+  /// Gives it a workspace of the size that the cuBLAS manual recommends.
+  Result<void> allocate_workspace();
   /// Returns an owned handle to its pool.
   Result<void> give_back_handle();
 
   const Stream stream;
   const cudaxx::detail::StreamState& queue;
   DeviceBuffer<kernels::Scratch> scratch;
-  std::optional<DeviceBuffer<std::byte>> workspace;  ///< A borrowed handle has its own.
+  std::optional<DeviceBuffer<std::byte>> workspace;  ///< With a borrowed handle, only for matmul.
   std::shared_ptr<HandlePool> pool;                  ///< Null if the handle is borrowed.
   cublasHandle_t handle = nullptr;
 
   Engine engine = Engine::automatic;
   std::unique_ptr<TunedEngine> tuned;  ///< Null until it can serve a call.
   EngineCounts counts;
+
+  std::shared_ptr<MatmulState> matmul;
 };
 
 }  // namespace cudaxx::cublas::detail

@@ -195,5 +195,6 @@ CUDAXX_ENTRY(cublas, cublasSgemmStridedBatched_64);
 CUDAXX_ENTRY(cublas, cublasDgemmStridedBatched_64);
 CUDAXX_ENTRY(cublas, cublasCgemmStridedBatched_64);
 CUDAXX_ENTRY(cublas, cublasZgemmStridedBatched_64);
+CUDAXX_ENTRY(cublas, cublasGemmEx_64);
 
 }  // namespace cudaxx::api

@@ -19,7 +19,7 @@ template <class T>
 class Scalar {
  public:
   template <class Number>
-    requires std::is_arithmetic_v<Number>
+    requires(std::is_integral_v<T> ? std::is_integral_v<Number> : std::is_arithmetic_v<Number>)
   Scalar(Number value) noexcept : value_(static_cast<Real<T>>(value)) {}
   template <ComplexElement Number>
     requires ComplexElement<T>

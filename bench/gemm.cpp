@@ -1,0 +1,222 @@
+// Matrix products against raw cuBLAS: gemm, tuned plans, and the fused epilogue.
+
+#include <cudaxx/cublas.hpp>
+#include <cudaxx/nvrtc.hpp>
+
+#include "harness.hpp"
+
+#include <cublas_v2.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace {
+
+namespace cublas = cudaxx::cublas;
+using cudaxx::DeviceBuffer;
+
+struct Shape {
+  int m;
+  int n;
+  int k;
+};
+
+constexpr std::array<Shape, 12> shapes{{
+    {16, 16, 16},
+    {64, 64, 64},  // tiny
+    {256, 256, 256},
+    {1024, 1024, 1024},
+    {4096, 4096, 4096},  // square
+    {4096, 16, 4096},
+    {32, 8192, 1024},
+    {128, 128, 32768},
+    {8192, 8192, 64},  // skinny
+    {127, 255, 511},
+    {1000, 1500, 700},
+    {2049, 1023, 1025},  // odd
+}};
+
+constexpr bench::Effort effort{.turns = 15, .turn_seconds = 2e-3};
+
+template <class T>
+constexpr const char* type_name = std::is_same_v<T, float>    ? "float"
+                                  : std::is_same_v<T, double> ? "double"
+                                                              : "bfloat16";
+
+template <class T>
+std::string label(Shape shape) {
+  return std::string(type_name<T>) + ' ' + std::to_string(shape.m) + " x " + std::to_string(shape.n) + " x " +
+         std::to_string(shape.k);
+}
+
+template <class T>
+DeviceBuffer<T> random_buffer(const cudaxx::Stream& stream, int rows, int cols) {
+  auto buffer =
+      DeviceBuffer<T>::allocate(stream, static_cast<std::size_t>(rows) * static_cast<std::size_t>(cols)).value();
+  bench::randomize(stream, buffer.span());
+  return buffer;
+}
+
+/// Random column-major operands. All contenders write the same `c`, so that none is luckier with its addresses.
+template <class T>
+struct Product {
+  Product(cublas::Context& context, Shape size) : blas(context), shape(size) {}
+
+  void raw_gemm() {
+    const cublas::Accumulator<T> one = 1;
+    const cublas::Accumulator<T> zero = 0;
+    const auto [m, n, k] = shape;
+    cublasStatus_t status{};
+    if constexpr (std::is_same_v<T, float>) {
+      static const auto sgemm = RAW(cublas, cublasSgemm_v2);
+      status = sgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.data(), m, b.data(), k, &zero, c.data(), m);
+    } else if constexpr (std::is_same_v<T, double>) {
+      static const auto dgemm = RAW(cublas, cublasDgemm_v2);
+      status = dgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.data(), m, b.data(), k, &zero, c.data(), m);
+    } else {
+      static const auto gemm_ex = RAW(cublas, cublasGemmEx_64);
+      status = gemm_ex(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.data(), CUDA_R_16BF, m, b.data(), CUDA_R_16BF,
+                       k, &zero, c.data(), CUDA_R_16BF, m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    }
+    bench::require(status == CUBLAS_STATUS_SUCCESS, "cuBLAS failed");
+  }
+
+  /// Times the contenders, once each has been seen to give the second's result at the end of `c`.
+  std::vector<bench::Timing> race(const std::vector<bench::Contender>& contenders) {
+    const auto result_of = [&](const bench::Contender& contender) {
+      const std::size_t count = std::min<std::size_t>(c_memory.size(), 16384);
+      const auto tail = c_memory.span().subspan(c_memory.size() - count, count).value();
+      tail.fill(stream, T(NAN)).value();
+      contender.run();
+      return tail.to_vector(stream).value();
+    };
+    const std::vector<T> expected = result_of(contenders[1]);
+    for (const bench::Contender& contender : contenders) {
+      double error = 0;
+      double norm = 0;
+      for (auto wanted = expected.begin(); const T value : result_of(contender)) {
+        error += std::pow(widen(value) - widen(*wanted), 2);
+        norm += std::pow(widen(*wanted++), 2);
+      }
+      constexpr double allowed = sizeof(T) == 2 ? 1e-2 : sizeof(T) == 4 ? 1e-5 : 1e-13;
+      bench::require(std::sqrt(error / norm) <= allowed, contender.name + " is wrong for " + label<T>(shape));
+    }
+    return bench::take_turns(stream, contenders, effort);
+  }
+
+  static double widen(T value) { return static_cast<cublas::Accumulator<T>>(value); }
+
+  cublas::Context& blas;
+  Shape shape;
+  cudaxx::Stream stream = blas.stream();
+  cublasHandle_t handle = blas.native_handle();
+  DeviceBuffer<T> a_memory = random_buffer<T>(stream, shape.m, shape.k);
+  DeviceBuffer<T> b_memory = random_buffer<T>(stream, shape.k, shape.n);
+  DeviceBuffer<T> c_memory = random_buffer<T>(stream, shape.m, shape.n);
+  cublas::MatrixView<T> a = cublas::as_matrix(a_memory, shape.m, shape.k).value();
+  cublas::MatrixView<T> b = cublas::as_matrix(b_memory, shape.k, shape.n).value();
+  cublas::MatrixView<T> c = cublas::as_matrix(c_memory, shape.m, shape.n).value();
+};
+
+template <class T>
+void plain(const bench::Run& run, cublas::Context& blas) {
+  for (const Shape shape : shapes) {
+    Product<T> p(blas, shape);
+    const auto timings = p.race(
+        {{"cudaxx", [&] { cublas::gemm(blas, 1, p.a, p.b, 0, p.c).value(); }}, {"cuBLAS", [&] { p.raw_gemm(); }}});
+    run.report({.group = "gemm", .name = label<T>(shape), .timings = timings, .target = 0.98});
+  }
+}
+
+template <class T>
+void tuned(const bench::Run& run, cublas::Context& blas) {
+  std::vector<bench::Timing> means;
+  for (const Shape shape : shapes) {
+    Product<T> p(blas, shape);
+    auto plan = cublas::MatmulPlan::create(blas, p.a, p.b, p.c).value();
+    const cublas::Tuning tuning = plan.tune(blas, p.a, p.b, p.c).value();
+    const auto timings = p.race({{"tuned", [&] { plan.run(blas, p.a, p.b, p.c).value(); }},
+                                 {"cuBLAS", [&] { p.raw_gemm(); }},
+                                 {"untuned", [&] { cublas::matmul(blas, p.a, p.b, p.c).value(); }}});
+    const std::string note =
+        (tuning.kept_default ? "the default of " : "another of ") + std::to_string(tuning.candidates);
+    run.report({.group = "tuned", .name = label<T>(shape), .timings = timings, .target = 0.98, .note = note});
+    for (std::size_t i = 0; i < timings.size(); ++i) {
+      if (means.size() == i) means.push_back({timings[i].name, {1}});
+      means[i].turns[0] *= std::pow(timings[i].median(), 1. / shapes.size());
+    }
+  }
+  run.report(
+      {.group = "tuned", .name = std::string(type_name<T>) + ", geometric mean", .timings = means, .target = 1.03});
+}
+
+/// The baseline's second pass. A thread keeps its 16 bytes of bias, and has the loads of several columns in flight.
+constexpr const char* bias_relu_source = R"(
+constexpr int columns_per_thread = 4;
+
+__device__ unsigned bias_relu_pair(unsigned pair, unsigned bias) {
+  asm("fma.rn.relu.bf16x2 %0, %0, %1, %2;" : "+r"(pair) : "r"(0x3f803f80), "r"(bias));
+  return pair;
+}
+
+extern "C" __global__ void bias_relu(uint4* __restrict__ c, const uint4* __restrict__ bias) {
+  const unsigned packs = gridDim.x * blockDim.x, row = blockIdx.x * blockDim.x + threadIdx.x;
+  c += blockIdx.y * columns_per_thread * packs + row;
+  const uint4 b = bias[row];
+  uint4 v[columns_per_thread];
+  for (int j = 0; j < columns_per_thread; ++j) v[j] = c[j * packs];
+  for (int j = 0; j < columns_per_thread; ++j) {
+    c[j * packs] = {bias_relu_pair(v[j].x, b.x), bias_relu_pair(v[j].y, b.y), bias_relu_pair(v[j].z, b.z), bias_relu_pair(v[j].w, b.w)};
+  }
+})";
+
+void fused(const bench::Run& run, cublas::Context& blas) {
+  using T = __nv_bfloat16;
+  constexpr Shape shape{3072, 8192, 768};
+  constexpr cudaxx::LaunchConfig pass_shape{.grid = {shape.m / 8 / 128, shape.n / 4}, .block = {128}};
+  Product<T> p(blas, shape);
+  const auto bias = random_buffer<T>(p.stream, shape.m, 1);
+  const auto image = cudaxx::nvrtc::compile(p.stream.device(), bias_relu_source).value();
+  const auto pass = cudaxx::Module::load(p.stream.context(), image.bytes()).value().kernel("bias_relu").value();
+  const cublas::MatmulOptions<T> options{.bias = cublas::per_row(bias), .activation = cublas::Activation::relu};
+  auto plan = cublas::MatmulPlan::create(blas, p.a, p.b, p.c, options).value();
+  plan.tune(blas, p.a, p.b, p.c, options).value();
+
+  const auto separate_pass = [&] { cudaxx::launch(p.stream, pass, pass_shape, p.c_memory, bias).value(); };
+  const auto timings = p.race({{"matmul", [&] { cublas::matmul(blas, p.a, p.b, p.c, options).value(); }},
+                               {"cuBLAS and a pass", [&] { p.raw_gemm(), separate_pass(); }},
+                               {"tuned", [&] { plan.run(blas, p.a, p.b, p.c, options).value(); }}});
+  run.report({.group = "fused", .name = label<T>(shape) + ", bias and ReLU", .timings = timings, .target = 1.4});
+  run.report({.group = "fused",
+              .name = "the baseline's pass alone",
+              .timings = bench::take_turns(p.stream, {{"pass", separate_pass}}, effort),
+              .bytes = 2 * p.c_memory.size_bytes()});
+
+  const auto across = random_buffer<T>(p.stream, shape.n, 1);
+  const auto two_passes = [&] {
+    cublas::matmul(blas, p.a, p.b, p.c, {.bias = cublas::per_column(across), .activation = cublas::Activation::relu})
+        .value();
+  };
+  run.report({.group = "fused",
+              .name = "a bias across the lines, in two passes",
+              .timings = bench::take_turns(p.stream, {{"matmul", two_passes}}, effort)});
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const bench::Run run(argc, argv);
+  auto blas = cublas::Context::create(run.stream()).value();
+  if (run.wants("fused")) fused(run, blas);
+  if (run.wants("gemm")) {
+    plain<float>(run, blas);
+    plain<double>(run, blas);
+    plain<__nv_bfloat16>(run, blas);
+  }
+  if (run.wants("tuned")) {
+    tuned<float>(run, blas);
+    tuned<double>(run, blas);
+    tuned<__nv_bfloat16>(run, blas);
+  }
+}

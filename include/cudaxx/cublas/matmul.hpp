@@ -1,0 +1,190 @@
+#pragma once
+
+/// @file
+/// Matrix products with a fused bias and activation, on cuBLASLt.
+
+#include <cudaxx/cublas/mixed.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+namespace cudaxx::cublas {
+
+/// What `matmul` applies to each element last.
+enum class Activation {
+  none,
+  relu,  ///< `max(x, 0)`.
+  gelu,  ///< The approximation by `tanh`.
+};
+
+/// Which index of the result picks a bias element.
+enum class BiasAxis { per_row, per_column };
+
+/// A vector to add to a product, from `per_row` or `per_column`.
+template <class T>
+struct Bias {
+  VectorView<const T> values;
+  BiasAxis axis;
+};
+
+/// The bias `d(i, j) += values[i]`, whatever the layout of `d`.
+template <class Values, class T = element_t<Values>>
+  requires std::is_convertible_v<Values, VectorView<const T>>
+Bias<T> per_row(Values&& values) noexcept {
+  return {values, BiasAxis::per_row};
+}
+
+/// The bias `d(i, j) += values[j]`, whatever the layout of `d`.
+template <class Values, class T = element_t<Values>>
+  requires std::is_convertible_v<Values, VectorView<const T>>
+Bias<T> per_column(Values&& values) noexcept {
+  return {values, BiasAxis::per_column};
+}
+
+/// The rest of `d = activation(alpha * (a_scale * a) * (b_scale * b) + beta * d + bias)`, for a `d` of `Out`.
+template <class Out>
+struct MatmulOptions {
+  Scalar<Accumulator<Out>> alpha = 1;
+  Scalar<Accumulator<Out>> beta = 0;  ///< On the same side as `alpha`. With 0, `d` is only written.
+  std::optional<Bias<Out>> bias{};
+  Activation activation = Activation::none;
+  std::optional<DeviceRef<const float>> a_scale{};  ///< For FP8 only. It is read when the work runs.
+  std::optional<DeviceRef<const float>> b_scale{};  ///< For FP8 only. It is read when the work runs.
+};
+
+/// All `float` or all `double`; two inputs of one 16-bit type with a result of that type or `float`; or FP8 inputs,
+/// not both E5M2, with a 16-bit or `float` result.
+template <class A, class B, class Out>
+concept MatmulElements = !std::is_const_v<Out> &&
+                         ((RealElement<Out> && std::same_as<const A, const Out> && std::same_as<const B, const Out>) ||
+                          (HalfElement<A> && MixedGemmElements<A, B, Out>) ||
+                          (Fp8Element<A> && Fp8Element<B> && (HalfElement<Out> || std::same_as<Out, float>) &&
+                           (cudaxx::detail::OneOf<A, __nv_fp8_e4m3> || cudaxx::detail::OneOf<B, __nv_fp8_e4m3>)));
+
+/// What `MatmulPlan::tune` found. The times are for one product.
+struct Tuning {
+  std::size_t candidates = 0;  ///< How many algorithms were timed, with the default.
+  bool kept_default = true;
+  double default_seconds = 0;
+  double chosen_seconds = 0;
+};
+
+/// How many plans a context keeps for `matmul`. The least recently used one goes first.
+inline constexpr std::size_t matmul_cache_capacity = 128;
+
+/// How many plans `context` keeps for `matmul` now.
+CUDAXX_EXPORT std::size_t matmul_cache_size(const Context& context) noexcept;
+
+namespace detail {
+
+class Plan;
+
+struct AnyBias {
+  const void* data;
+  std::int64_t size;
+  std::int64_t stride;
+  Device device;
+  BiasAxis axis;
+};
+
+/// The arguments of one `matmul`. It refers to the options' scalars.
+struct MatmulArguments {
+  template <class Out>
+  MatmulArguments(AnyMatrix left, AnyMatrix right, MatrixView<Out> result, const MatmulOptions<Out>& options) noexcept
+      : a(left),
+        b(right),
+        d(result),
+        alpha(options.alpha),
+        beta(options.beta),
+        activation(options.activation),
+        a_scale(options.a_scale),
+        b_scale(options.b_scale) {
+    if (!options.bias) return;
+    const VectorView<const Out> values = options.bias->values;
+    bias = AnyBias{values.data(), values.size(), values.stride(), values.device(), options.bias->axis};
+  }
+
+  AnyMatrix a;
+  AnyMatrix b;
+  AnyMatrix d;
+  AnyScalar alpha;
+  AnyScalar beta;
+  std::optional<AnyBias> bias;
+  Activation activation;
+  std::optional<DeviceRef<const float>> a_scale;
+  std::optional<DeviceRef<const float>> b_scale;
+};
+
+CUDAXX_EXPORT Result<void> matmul(Context& context, const MatmulArguments& arguments);
+
+}  // namespace detail
+
+/// Enqueues `d = activation(alpha * a * b + beta * d + bias)`, in any mix of layouts, summing in `Accumulator<Out>`.
+///
+/// A packed bias `per_column` of a row-major `d`, or `per_row` of a column-major one, is fused; any other costs a
+/// second pass over `d`. The first call with a problem plans it, and the context keeps the plan. `float` and `double`
+/// follow the context's math mode. With a host `alpha` of 0, `a` and `b` are not read.
+///
+/// Fails with `Errc::invalid_argument`, changing nothing, if shapes disagree, an operand is on another device, `alpha`
+/// and `beta` are on different sides, or `d` overlaps another operand. What the device cannot do is
+/// `Errc::not_supported`, with the reason; on the emulator, so is every product with elements.
+template <class A, class B, class Out>
+  requires MatmulElements<A, B, Out>
+Result<void> matmul(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,
+                    const MatmulOptions<Out>& options = {}) {
+  return detail::matmul(context, {a, b, d, options});
+}
+
+/// The algorithm for one `matmul` problem, which it can choose by timing.
+///
+/// A problem is the types, shapes, layouts, leading dimensions and alignments (up to 16 bytes) of the operands, the
+/// kind of bias, activation and scales, the scalars' side, and the math mode. Addresses and values may differ from call
+/// to call. Move-only; serves one thread at a time, with any context of its device. A graph does not need it to live
+/// on.
+class CUDAXX_EXPORT MatmulPlan {
+ public:
+  /// Plans the product as `matmul` would, without running it. Fails as `matmul` does, and for an empty `d`.
+  template <class A, class B, class Out>
+    requires MatmulElements<A, B, Out>
+  static Result<MatmulPlan> create(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,
+                                   const MatmulOptions<Out>& options = {}) {
+    return create(context, {a, b, d, options});
+  }
+
+  MatmulPlan(MatmulPlan&&) noexcept = default;
+  MatmulPlan& operator=(MatmulPlan&&) noexcept = default;
+
+  /// Times cuBLASLt's candidates on `a` and `b`, in turns, and keeps the default unless another is steadily faster.
+  ///
+  /// The products go to scratch memory: `d` is neither read nor written. It waits, so it is refused during a capture.
+  /// Algorithms differ in their order of summation, so results may change in the last bits.
+  template <class A, class B, class Out>
+    requires MatmulElements<A, B, Out>
+  Result<Tuning> tune(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,
+                      const MatmulOptions<Out>& options = {}) {
+    return tune(context, {a, b, d, options});
+  }
+
+  /// As `matmul`, by this plan. Another problem than the plan's is `Errc::invalid_argument`, naming the difference.
+  template <class A, class B, class Out>
+    requires MatmulElements<A, B, Out>
+  Result<void> run(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,
+                   const MatmulOptions<Out>& options = {}) {
+    return run(context, {a, b, d, options});
+  }
+
+  /// How many passes over `d` a run makes: 2 if the bias is not fused, and 0 once moved from.
+  [[nodiscard]] int passes() const noexcept;
+
+ private:
+  friend struct cudaxx::detail::Access;
+  explicit MatmulPlan(std::shared_ptr<detail::Plan> state) noexcept : state_(std::move(state)) {}
+  static Result<MatmulPlan> create(Context& context, const detail::MatmulArguments& arguments);
+  Result<Tuning> tune(Context& context, const detail::MatmulArguments& arguments);
+  Result<void> run(Context& context, const detail::MatmulArguments& arguments);
+
+  std::shared_ptr<detail::Plan> state_;
+};
+
+}  // namespace cudaxx::cublas

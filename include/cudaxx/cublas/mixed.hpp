@@ -1,0 +1,88 @@
+#pragma once
+
+/// @file
+/// `gemm` in mixed precision: narrow inputs, wide sums.
+///
+/// The low-precision element types are the toolkit's own. Include `<cuda_fp16.h>`, `<cuda_bf16.h>` or `<cuda_fp8.h>`
+/// to use one. For TF32, see `MathMode::tf32`.
+
+#include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/matrix_view.hpp>
+#include <cudaxx/detail/data_type.hpp>
+
+namespace cudaxx::cublas {
+
+/// The two 16-bit types.
+template <class T>
+concept HalfElement = cudaxx::detail::OneOf<T, __half, __nv_bfloat16>;
+
+/// The two 8-bit floating-point types.
+template <class T>
+concept Fp8Element = cudaxx::detail::OneOf<T, __nv_fp8_e4m3, __nv_fp8_e5m2>;
+
+/// The type in which the elements of an `Out` result are summed, and so the type of `alpha` and `beta`.
+template <class Out>
+using Accumulator = std::conditional_t<HalfElement<Out>, float, Out>;
+
+/// Two inputs of one 16-bit type with a result of that type or `float`, or two of `int8_t` with one of `int32_t`.
+template <class A, class B, class Out>
+concept MixedGemmElements =
+    std::same_as<const A, const B> &&
+    ((HalfElement<A> && (std::same_as<Out, std::remove_const_t<A>> || std::same_as<Out, float>)) ||
+     (std::same_as<const A, const std::int8_t> && std::same_as<Out, std::int32_t>));
+
+namespace detail {
+
+using cudaxx::detail::data_type_of;
+using cudaxx::detail::DataType;
+
+/// A `MatrixView` whose element type is a value.
+struct AnyMatrix {
+  template <class T>
+  AnyMatrix(MatrixView<T> view) noexcept
+      : data(const_cast<std::remove_const_t<T>*>(view.data())),
+        rows(view.rows()),
+        cols(view.cols()),
+        leading_dimension(view.leading_dimension()),
+        layout(view.layout()),
+        type(data_type_of<T>),
+        device(view.device()) {}
+
+  void* data;
+  std::int64_t rows;
+  std::int64_t cols;
+  std::int64_t leading_dimension;
+  Layout layout;
+  DataType type;
+  Device device;
+};
+
+/// Refers to a `Scalar` whose type is a value.
+struct AnyScalar {
+  template <class T>
+  AnyScalar(const Scalar<T>& scalar) noexcept
+      : address(scalar.address()), mode(scalar.mode()), type(data_type_of<T>), device(scalar.device()) {}
+
+  const void* address;
+  PointerMode mode;
+  DataType type;
+  Device device;
+};
+
+CUDAXX_EXPORT Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, const AnyMatrix& b,
+                                      AnyScalar beta, const AnyMatrix& c);
+
+}  // namespace detail
+
+/// Enqueues `c = alpha * a * b + beta * c`, summing in `Accumulator<Out>` throughout and rounding to `Out` once.
+///
+/// The rules are those of the plain `gemm`. An `int8_t` input whose address or leading dimension is not a multiple of 4
+/// is `Errc::not_supported`.
+template <class A, class B, class Out>
+  requires MixedGemmElements<A, B, Out>
+Result<void> gemm(Context& context, Scalar<Accumulator<Out>> alpha, MatrixView<A> a, MatrixView<B> b,
+                  Scalar<Accumulator<Out>> beta, MatrixView<Out> c) {
+  return detail::mixed_gemm(context, alpha, a, b, beta, c);
+}
+
+}  // namespace cudaxx::cublas

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "cublas/matmul/problem.hpp"
+#include "loader/cublas_lt_api.hpp"
+
+#include <vector>
+
+namespace cudaxx::cublas::detail {
+
+/// Where cuBLASLt runs a product.
+struct LtSite {
+  cublasLtHandle_t handle;
+  CUstream stream;
+  DeviceSpan<std::byte> workspace;
+};
+
+/// What a `Problem` leaves out.
+struct LtAddresses {
+  const void* alpha;
+  const void* a;
+  const void* b;
+  const void* beta;
+  void* d;
+  const void* bias = nullptr;
+  const float* a_scale = nullptr;
+  const float* b_scale = nullptr;
+};
+
+/// One call of `cublasLtMatmul`: its descriptors and its algorithm. A bias must be packed and run along `d`'s lines.
+class LtProduct {
+ public:
+  using Algorithm = cublasLtMatmulAlgo_t;
+
+  /// Takes cuBLASLt's first choice; `Errc::not_supported` if it has none.
+  static Result<LtProduct> create(const LtSite& site, const Problem& problem, const LtAddresses& addresses);
+
+  Result<void> run(const LtSite& site, const LtAddresses& addresses);
+
+  /// The algorithms that are worth timing, with cuBLASLt's first choice first.
+  Result<std::vector<Algorithm>> candidates(const LtSite& site, const LtAddresses& addresses);
+  [[nodiscard]] const Algorithm& algorithm() const noexcept { return algorithm_; }
+  void use(const Algorithm& algorithm) noexcept { algorithm_ = algorithm; }
+
+ private:
+  struct Destroy {
+    void operator()(cublasLtMatmulDesc_t descriptor) const noexcept;
+    void operator()(cublasLtMatrixLayout_t descriptor) const noexcept;
+    void operator()(cublasLtMatmulPreference_t descriptor) const noexcept;
+  };
+  template <class Pointer>
+  using Owned = std::unique_ptr<std::remove_pointer_t<Pointer>, Destroy>;
+
+  explicit LtProduct(const Problem& problem) noexcept : problem_(problem) {}
+
+  /// To cuBLASLt a row-major `d` is its transpose, which is the product of the transposes in the other order.
+  [[nodiscard]] bool is_swapped() const noexcept { return problem_.d.layout == Layout::row_major; }
+  [[nodiscard]] const MatrixForm& left() const noexcept { return is_swapped() ? problem_.b : problem_.a; }
+  [[nodiscard]] const MatrixForm& right() const noexcept { return is_swapped() ? problem_.a : problem_.b; }
+
+  template <class Value>
+  Result<void> set(cublasLtMatmulDescAttributes_t attribute, Value value);
+  Result<void> describe();
+  /// Hands over the addresses that belong to the descriptor.
+  Result<void> bind(const LtAddresses& addresses);
+  Result<std::vector<Algorithm>> heuristics(const LtSite& site, int count) const;
+  /// `algorithm` with the inner sum split into `parts`, if that can run.
+  Result<std::optional<Algorithm>> split(const LtSite& site, Algorithm algorithm, std::int32_t parts) const;
+
+  Problem problem_;
+  Owned<cublasLtMatmulDesc_t> operation_;
+  Owned<cublasLtMatrixLayout_t> left_;
+  Owned<cublasLtMatrixLayout_t> right_;
+  Owned<cublasLtMatrixLayout_t> result_;
+  Algorithm algorithm_{};
+};
+
+}  // namespace cudaxx::cublas::detail

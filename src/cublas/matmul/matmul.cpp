@@ -1,0 +1,113 @@
+// The public faces of matmul: the cached one and the explicit plan.
+
+#include "cublas/matmul/plan.hpp"
+#include "driver/call.hpp"
+
+namespace cudaxx::cublas {
+namespace detail {
+
+/// What a context keeps for matmul, from its first one on.
+struct MatmulState {
+  explicit MatmulState(const Stream& stream) noexcept : constants(stream) {}
+
+  Constants constants;
+  std::vector<std::shared_ptr<Plan>> plans;  ///< The most recently used is first.
+};
+
+namespace {
+
+/// Runs `body(bench, problem)` as one call in the context.
+Result<void> on_workbench(const Call& call, const MatmulArguments& arguments, bool ignores_inputs,
+                          FunctionRef<Result<void>(const Workbench&, const Problem&)> body) {
+  return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+    State& state = call.state();
+    if (!state.workspace) CUDAXX_TRY(state.allocate_workspace());
+    if (!state.matmul) state.matmul = std::make_shared<MatmulState>(state.stream);
+    // A cuBLAS handle serves as a cuBLASLt one, which spares a second handle whose destruction would wait.
+    const LtSite site{reinterpret_cast<cublasLtHandle_t>(handle), state.queue.handle, state.workspace->span()};
+    return body({state.stream, site, state.matmul->constants},
+                CUDAXX_TRY(problem_of(handle, arguments, ignores_inputs)));
+  });
+}
+
+Result<void> run_cached(const Call& call, const MatmulArguments& arguments) {
+  return on_workbench(call, arguments, has_zero_alpha(arguments),
+                      [&](const Workbench& bench, const Problem& problem) -> Result<void> {
+                        auto& plans = call.state().matmul->plans;
+                        auto found = std::ranges::find(plans, problem, &Plan::problem);
+                        if (found == plans.end()) {
+                          auto plan = CUDAXX_TRY(Plan::create(bench, problem, arguments));
+                          if (plans.size() == matmul_cache_capacity) plans.pop_back();
+                          found = plans.insert(plans.end(), std::move(plan));
+                        }
+                        std::rotate(plans.begin(), found, found + 1);
+                        return plans.front()->run(bench, arguments);
+                      });
+}
+
+/// Checks a call that makes or uses an explicit plan.
+Result<Call> check_planned(const char* routine, Context& context, const MatmulArguments& arguments) {
+  const Call call = CUDAXX_TRY(check_matmul(routine, context, arguments));
+  if (!is_empty(arguments.d)) return call;
+  return cudaxx::detail::refusal(routine, {shape_of("d", arguments.d), ", and an empty product has no plan"});
+}
+
+/// Runs `body(plan, bench)` if the arguments are the plan's problem.
+Result<void> with_plan(const Call& call, const MatmulPlan& owner, const MatmulArguments& arguments,
+                       FunctionRef<Result<void>(Plan&, const Workbench&)> body) {
+  Plan& plan = *CUDAXX_TRY(cudaxx::detail::state_of(call.routine(), "the plan", owner));
+  CUDAXX_TRY(cudaxx::detail::require_on_device(call.routine(), "the plan", plan.device(), false,
+                                               call.state().stream.device()));
+  return on_workbench(call, arguments, false, [&](const Workbench& bench, const Problem& problem) -> Result<void> {
+    CUDAXX_TRY(require_same_problem(plan.problem(), problem));
+    return body(plan, bench);
+  });
+}
+
+}  // namespace
+
+Result<void> matmul(Context& context, const MatmulArguments& arguments) {
+  const Call call = CUDAXX_TRY(check_matmul("matmul", context, arguments));
+  return is_empty(arguments.d) ? Result<void>() : run_cached(call, arguments);
+}
+
+}  // namespace detail
+
+std::size_t matmul_cache_size(const Context& context) noexcept {
+  const auto& state = detail::Access::state(context);
+  return state && state->matmul ? state->matmul->plans.size() : 0;
+}
+
+Result<MatmulPlan> MatmulPlan::create(Context& context, const detail::MatmulArguments& arguments) {
+  const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::create", context, arguments));
+  MatmulPlan plan(nullptr);
+  CUDAXX_TRY(detail::on_workbench(call, arguments, false, [&](const auto& bench, const auto& problem) -> Result<void> {
+    plan.state_ = CUDAXX_TRY(detail::Plan::create(bench, problem, arguments));
+    return {};
+  }));
+  return plan;
+}
+
+Result<Tuning> MatmulPlan::tune(Context& context, const detail::MatmulArguments& arguments) {
+  const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::tune", context, arguments));
+  Tuning tuning;
+  CUDAXX_TRY(detail::with_plan(call.waiting(), *this, arguments, [&](auto& plan, const auto& bench) -> Result<void> {
+    tuning = CUDAXX_TRY(plan.tune(bench, arguments));
+    return {};
+  }));
+  return tuning;
+}
+
+Result<void> MatmulPlan::run(Context& context, const detail::MatmulArguments& arguments) {
+  const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::run", context, arguments));
+  if (detail::has_zero_alpha(arguments)) {
+    CUDAXX_TRY(detail::with_plan(call, *this, arguments, [](auto&, const auto&) { return Result<void>(); }));
+    return detail::run_cached(call, arguments);
+  }
+  return detail::with_plan(call, *this, arguments,
+                           [&](auto& plan, const auto& bench) { return plan.run(bench, arguments); });
+}
+
+int MatmulPlan::passes() const noexcept { return state_ ? state_->passes() : 0; }
+
+}  // namespace cudaxx::cublas

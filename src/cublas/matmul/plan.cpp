@@ -1,0 +1,81 @@
+#include "cublas/matmul/plan.hpp"
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+bool may_fuse_bias(const Problem& problem) {
+  const BiasForm& bias = *problem.bias;
+  const bool along_lines = (bias.axis == BiasAxis::per_row) == (problem.d.layout == Layout::column_major);
+  const bool is_packed = line_count(bias.values) == 1;
+  // For a float result of FP8, cuBLASLt wants the bias in bfloat16.
+  return along_lines && is_packed && !(problem.is_fp8() && problem.d.type == DataType::f32);
+}
+
+Problem bias_pass_of(const Problem& problem) {
+  const MatrixForm& d = problem.d;
+  const bool by_row = problem.bias->axis == BiasAxis::per_row;
+  return {.d = d,
+          .a = by_row ? problem.bias->values : MatrixForm::column(d.type, d.rows),
+          .b = by_row ? MatrixForm::row(d.type, d.cols) : problem.bias->values,
+          .scalars = problem.scalars,
+          .math = problem.math == MathMode::pedantic ? MathMode::pedantic : MathMode::full_precision};
+}
+
+Result<const void*> scalar_one(const Problem& problem, Constants& constants) {
+  if (problem.scalars == PointerMode::host) return host_one(problem.accumulator());
+  return constants.ones(problem.accumulator(), 1);
+}
+
+}  // namespace
+
+LtAddresses addresses_of(const MatmulArguments& arguments) noexcept {
+  return {arguments.alpha.address,
+          arguments.a.data,
+          arguments.b.data,
+          arguments.beta.address,
+          arguments.d.data,
+          arguments.bias ? arguments.bias->data : nullptr,
+          arguments.a_scale ? arguments.a_scale->data() : nullptr,
+          arguments.b_scale ? arguments.b_scale->data() : nullptr};
+}
+
+Result<std::shared_ptr<Plan>> Plan::create(const Workbench& bench, const Problem& problem,
+                                           const MatmulArguments& arguments) {
+  const Device device = bench.stream.device();
+  if (problem.is_fp8()) CUDAXX_TRY(require_fp8_rules(problem, device));
+  const LtAddresses addresses = addresses_of(arguments);
+  if (!problem.bias || may_fuse_bias(problem)) {
+    auto whole = LtProduct::create(bench.site, problem, addresses);
+    if (whole) return std::make_shared<Plan>(problem, device, std::nullopt, *std::move(whole));
+    if (!problem.bias || whole.error().code() != Errc::not_supported) return unexpected(std::move(whole).error());
+  }
+  Problem rest = problem;
+  rest.bias.reset();
+  auto product = CUDAXX_TRY(LtProduct::create(bench.site, rest, addresses));
+  auto bias_pass = CUDAXX_TRY(LtProduct::create(bench.site, bias_pass_of(problem), addresses));
+  return std::make_shared<Plan>(problem, device, std::move(bias_pass), std::move(product));
+}
+
+Result<void> Plan::run(const Workbench& bench, const MatmulArguments& arguments) {
+  LtAddresses addresses = addresses_of(arguments);
+  if (!bias_pass_ && !problem_.vanishes) return product_.run(bench.site, addresses);
+
+  const MatrixForm& d = problem_.d;
+  const std::int64_t longest = std::max(d.rows, d.cols);
+  // The vector comes before the scalar, whose address would not survive its growth.
+  const void* ones = bias_pass_ ? CUDAXX_TRY(bench.constants.ones(d.type, longest)) : nullptr;
+  const void* one = CUDAXX_TRY(scalar_one(problem_, bench.constants));
+  if (problem_.vanishes) {
+    addresses.a = addresses.b = CUDAXX_TRY(bench.constants.zeros(d.type, longest));
+    addresses.alpha = one;
+  }
+  if (bias_pass_) {
+    const bool by_row = problem_.bias->axis == BiasAxis::per_row;
+    CUDAXX_TRY(bias_pass_->run(bench.site, {one, by_row ? addresses.bias : ones, by_row ? ones : addresses.bias,
+                                            addresses.beta, addresses.d}));
+    addresses.beta = one;
+  }
+  return product_.run(bench.site, addresses);
+}
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "cublas/matmul/constants.hpp"
+#include "cublas/matmul/lt_product.hpp"
+
+namespace cudaxx::cublas::detail {
+
+/// What plans run on, lent by a cuBLAS context whose device context is current.
+struct Workbench {
+  const Stream& stream;
+  LtSite site;
+  Constants& constants;
+};
+
+/// How one problem is solved: by one product, or by two if its bias cannot be fused.
+///
+/// The first of two is `d = bias * ones + beta * d`, which the second adds to. So the sum is still wide when it meets
+/// the bias and the activation.
+class Plan {
+ public:
+  static Result<std::shared_ptr<Plan>> create(const Workbench& bench, const Problem& problem,
+                                              const MatmulArguments& arguments);
+
+  Plan(const Problem& problem, Device device, std::optional<LtProduct> bias_pass, LtProduct product) noexcept
+      : problem_(problem), device_(device), bias_pass_(std::move(bias_pass)), product_(std::move(product)) {}
+
+  Result<void> run(const Workbench& bench, const MatmulArguments& arguments);
+  Result<Tuning> tune(const Workbench& bench, MatmulArguments arguments);
+
+  [[nodiscard]] const Problem& problem() const noexcept { return problem_; }
+  [[nodiscard]] Device device() const noexcept { return device_; }
+  [[nodiscard]] int passes() const noexcept { return bias_pass_ ? 2 : 1; }
+
+ private:
+  Problem problem_;
+  Device device_;
+  std::optional<LtProduct> bias_pass_;
+  LtProduct product_;
+};
+
+/// The arguments' own addresses.
+LtAddresses addresses_of(const MatmulArguments& arguments) noexcept;
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,194 @@
+#include "cublas/matmul/problem.hpp"
+
+#include <bit>
+#include <cstdlib>
+#include <ostream>
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+using cudaxx::detail::concat;
+
+std::uint32_t alignment_of(const void* address) {
+  return std::uint32_t{1} << std::countr_zero(reinterpret_cast<std::uintptr_t>(address) | best_alignment);
+}
+
+MatrixForm form_of(const AnyMatrix& a) { return {a.rows, a.cols, ld(a), a.layout, a.type, alignment_of(a.data)}; }
+
+BiasForm form_of(const AnyBias& bias, DataType type) {
+  MatrixForm values = (bias.axis == BiasAxis::per_row ? MatrixForm::column : MatrixForm::row)(type, bias.size);
+  values.alignment = alignment_of(bias.data);
+  if (bias.size > 1 && bias.stride != 1) {
+    values.layout = flipped(values.layout);
+    values.leading_dimension = bias.stride;
+  }
+  return {values, bias.axis};
+}
+
+Operand bias_operand(const std::optional<AnyBias>& bias, DataType type) {
+  if (!bias) return in_runs("the bias", nullptr, type, {}, 0, 0, 0);
+  const std::int64_t stride = bias->size > 1 ? bias->stride : 1;
+  const auto* lowest = static_cast<const std::byte*>(bias->data) +
+                       std::min<std::int64_t>(stride, 0) * (bias->size - 1) * element_size(type);
+  return in_runs("the bias", lowest, type, bias->device, 1, std::abs(stride), bias->size);
+}
+
+/// A scale is always on the device, whichever side `alpha` and `beta` are on, so it passes as an array.
+Operand scale_operand(const char* name, const std::optional<DeviceRef<const float>>& scale) {
+  if (!scale) return in_runs(name, nullptr, DataType::f32, {}, 0, 0, 0);
+  return in_runs(name, scale->data(), DataType::f32, scale->device(), 1, 1, 1);
+}
+
+Result<void> check_bias(const Call& call, const AnyBias& bias, const AnyMatrix& d) {
+  const bool by_row = bias.axis == BiasAxis::per_row;
+  if (bias.size != (by_row ? d.rows : d.cols)) {
+    return cudaxx::detail::refusal(call.routine(), {"the bias has ", bias.size, " elements, one per ",
+                                                    by_row ? "row" : "column", ", but ", shape_of("d", d)});
+  }
+  if (bias.stride < 0 && bias.size > 1) return call.unsupported({"cuBLASLt cannot read a reversed bias"});
+  return {};
+}
+
+Result<MathMode> math_mode_for(cublasHandle_t handle, DataType input) {
+  if (input != DataType::f32 && input != DataType::f64) return MathMode::full_precision;
+  cublasMath_t mode{};
+  CUDAXX_TRY(api::cublasGetMathMode(handle, &mode));
+  const int base = mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+  if (base == CUBLAS_PEDANTIC_MATH) return MathMode::pedantic;
+  return base == CUBLAS_TF32_TENSOR_OP_MATH && input == DataType::f32 ? MathMode::tf32 : MathMode::full_precision;
+}
+
+const char* type_name(DataType type) {
+  switch (type) {
+    case DataType::f32: return "float";
+    case DataType::f64: return "double";
+    case DataType::f16: return "half";
+    case DataType::bf16: return "bfloat16";
+    case DataType::e4m3: return "FP8 E4M3";
+    case DataType::e5m2: return "FP8 E5M2";
+    default: return "integer";
+  }
+}
+
+const char* layout_name(Layout layout) { return layout == Layout::column_major ? "column-major" : "row-major"; }
+
+std::string describe_form(const MatrixForm& a) {
+  return concat({a.rows, " x ", a.cols, " ", type_name(a.type), " (", layout_name(a.layout), ", leading dimension ",
+                 a.leading_dimension, ", aligned to ", a.alignment, " bytes)"});
+}
+
+std::string describe_bias(const std::optional<BiasForm>& bias) {
+  if (!bias) return "no bias";
+  return concat(
+      {"a bias per ", bias->axis == BiasAxis::per_row ? "row" : "column", " of ", describe_form(bias->values)});
+}
+
+/// One phrase for each part of the problem.
+std::array<std::string, 9> phrases(const Problem& problem) {
+  const auto input = [&](const char* name, const MatrixForm& form) {
+    return concat({name, problem.vanishes ? "empty" : describe_form(form)});
+  };
+  return {input("a ", problem.a),
+          input("b ", problem.b),
+          "d " + describe_form(problem.d),
+          describe_bias(problem.bias),
+          problem.activation == Activation::none   ? "no activation"
+          : problem.activation == Activation::relu ? "ReLU"
+                                                   : "GELU",
+          concat({"scalars on the ", problem.scalars}),
+          concat({"math mode ", problem.math}),
+          problem.scales_a ? "an a_scale" : "no a_scale",
+          problem.scales_b ? "a b_scale" : "no b_scale"};
+}
+
+unexpected<Error> broken_rule(cudaxx::detail::Parts rule) {
+  return unexpected(Error(Errc::not_supported, concat(rule)));
+}
+
+Result<void> require_fp8_alignment(const char* name, const MatrixForm& a) {
+  const auto is_whole = [&](std::int64_t elements) { return elements * element_size(a.type) % best_alignment == 0; };
+  if (a.alignment == best_alignment && is_whole(a.leading_dimension) && is_whole(line_length(a))) return {};
+  return broken_rule(
+      {"FP8 needs every address, leading dimension and contiguous extent to be a multiple of 16 bytes, but ", name,
+       " is ", describe_form(a)});
+}
+
+}  // namespace
+
+Result<Call> check_matmul(const char* routine, Context& context, const MatmulArguments& arguments) {
+  const auto& [a, b, d, alpha, beta, bias, activation, a_scale, b_scale] = arguments;
+  const Call call = CUDAXX_TRY(
+      Call::check(routine, context,
+                  {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("d", d),
+                   bias_operand(bias, d.type), scale_operand("a_scale", a_scale), scale_operand("b_scale", b_scale)}));
+  CUDAXX_TRY(require_product(routine, shape_of("a", a), shape_of("b", b), shape_of("d", d)));
+  if (bias) CUDAXX_TRY(check_bias(call, *bias, d));
+  if ((a_scale || b_scale) && element_size(a.type) != 1) {
+    return cudaxx::detail::refusal(routine, {"scales are for FP8, but a and b are ", type_name(a.type), "; use alpha"});
+  }
+  return call;
+}
+
+bool has_zero_alpha(const MatmulArguments& arguments) noexcept {
+  const AnyScalar& alpha = arguments.alpha;
+  if (alpha.mode != PointerMode::host) return false;
+  return alpha.type == DataType::f64 ? *static_cast<const double*>(alpha.address) == 0
+                                     : *static_cast<const float*>(alpha.address) == 0;
+}
+
+Result<Problem> problem_of(cublasHandle_t handle, const MatmulArguments& arguments, bool ignores_inputs) {
+  const AnyMatrix& d = arguments.d;
+  Problem problem{.d = form_of(d), .a = MatrixForm::column(d.type, d.rows), .b = MatrixForm::row(d.type, d.cols)};
+  if (arguments.bias) problem.bias = form_of(*arguments.bias, d.type);
+  problem.activation = arguments.activation;
+  problem.scalars = arguments.alpha.mode;
+  problem.vanishes = ignores_inputs || arguments.a.cols == 0;
+  if (problem.vanishes) return problem;
+  problem.a = form_of(arguments.a);
+  problem.b = form_of(arguments.b);
+  problem.math = CUDAXX_TRY(math_mode_for(handle, problem.a.type));
+  problem.scales_a = arguments.a_scale.has_value();
+  problem.scales_b = arguments.b_scale.has_value();
+  return problem;
+}
+
+Result<void> require_fp8_rules(const Problem& problem, Device device) {
+  CUDAXX_TRY(require_fp8_alignment("a", problem.a));
+  CUDAXX_TRY(require_fp8_alignment("b", problem.b));
+  CUDAXX_TRY(require_fp8_alignment("d", problem.d));
+  const ComputeCapability capability = CUDAXX_TRY(device.compute_capability());
+  if (capability < ComputeCapability{8, 9}) {
+    return broken_rule({"FP8 needs compute capability 8.9 or more, but ", device, " has ", capability});
+  }
+  const bool has_one_layout = capability.major <= 9 || capability.major == 12;
+  if (has_one_layout && (problem.a.layout != Layout::row_major || problem.b.layout != Layout::column_major)) {
+    return broken_rule({"at compute capability ", capability,
+                        ", FP8 needs a row-major a and a column-major b, but a is ", layout_name(problem.a.layout),
+                        " and b is ", layout_name(problem.b.layout)});
+  }
+  return {};
+}
+
+Result<void> require_same_problem(const Problem& planned, Problem given) {
+  const auto forgive = [](MatrixForm& form, const MatrixForm& needed) {
+    form.alignment = std::min(form.alignment, needed.alignment);
+  };
+  forgive(given.a, planned.a);
+  forgive(given.b, planned.b);
+  forgive(given.d, planned.d);
+  if (given.bias && planned.bias) forgive(given.bias->values, planned.bias->values);
+  if (given == planned) return {};
+  const auto wanted = phrases(planned);
+  const auto found = phrases(given);
+  const auto difference = std::mismatch(wanted.begin(), wanted.end() - 1, found.begin());
+  return unexpected(Error(Errc::invalid_argument,
+                          concat({"the plan has ", *difference.first, " but the call has ", *difference.second})));
+}
+
+std::ostream& operator<<(std::ostream& out, const Problem& problem) {
+  const char* separator = "";
+  for (const std::string& phrase : phrases(problem)) out << std::exchange(separator, "; ") << phrase;
+  return out;
+}
+
+}  // namespace cudaxx::cublas::detail

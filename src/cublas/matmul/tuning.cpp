@@ -1,0 +1,78 @@
+#include <cudaxx/event.hpp>
+
+#include "cublas/matmul/plan.hpp"
+#include "cublas/matmul/tournament.hpp"
+
+#include <cmath>
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+/// A turn repeats its product for about this long, so that the events' own cost and resolution do not count.
+constexpr double turn_seconds = 200e-6;
+constexpr double most_repeats = 32;
+
+/// Times work on a stream.
+class Stopwatch {
+ public:
+  static Result<Stopwatch> create(const Stream& stream) {
+    auto start = CUDAXX_TRY(Event::create(stream.context(), Timing::enabled));
+    auto stop = CUDAXX_TRY(Event::create(stream.context(), Timing::enabled));
+    return Stopwatch(stream, std::move(start), std::move(stop));
+  }
+
+  /// The seconds for one of `repeats` runs of `work`. One more goes ahead, so that the device is busy from the start.
+  Result<double> time(int repeats, FunctionRef<Result<void>()> work) {
+    CUDAXX_TRY(work());
+    CUDAXX_TRY(start_.record(stream_));
+    for (int i = 0; i < repeats; ++i) CUDAXX_TRY(work());
+    CUDAXX_TRY(stop_.record(stream_));
+    return CUDAXX_TRY(stop_.milliseconds_since(start_)) * 1e-3 / repeats;
+  }
+
+ private:
+  Stopwatch(Stream stream, Event start, Event stop) noexcept
+      : stream_(std::move(stream)), start_(std::move(start)), stop_(std::move(stop)) {}
+
+  Stream stream_;
+  Event start_;
+  Event stop_;
+};
+
+}  // namespace
+
+Result<Tuning> Plan::tune(const Workbench& bench, MatmulArguments arguments) {
+  const MatrixForm& d = problem_.d;
+  const auto offset = reinterpret_cast<std::uintptr_t>(arguments.d.data) % best_alignment;
+  const auto extent = static_cast<std::size_t>((line_count(d) - 1) * d.leading_dimension + line_length(d));
+  auto scratch = CUDAXX_TRY(DeviceBuffer<std::byte>::zeros(bench.stream, offset + extent * element_size(d.type)));
+  arguments.d.data = scratch.data() + offset;
+
+  const LtProduct::Algorithm before = product_.algorithm();
+  const auto run_with = [&](const LtProduct::Algorithm& algorithm) {
+    product_.use(algorithm);
+    Result<void> enqueued = run(bench, arguments);
+    product_.use(before);
+    return enqueued;
+  };
+
+  // cuBLASLt refuses some candidates only when it sees the addresses.
+  std::vector<LtProduct::Algorithm> candidates;
+  for (const auto& candidate : CUDAXX_TRY(product_.candidates(bench.site, addresses_of(arguments)))) {
+    const Result<void> tried = run_with(candidate);
+    if (tried) candidates.push_back(candidate);
+    if (!tried && (candidates.empty() || tried.error().code() != Errc::not_supported)) return unexpected(tried.error());
+  }
+
+  auto stopwatch = CUDAXX_TRY(Stopwatch::create(bench.stream));
+  int repeats = 1;
+  const auto clock = [&](std::size_t index) {
+    return stopwatch.time(repeats, [&] { return run_with(candidates[index]); });
+  };
+  repeats = static_cast<int>(std::min(std::ceil(turn_seconds / CUDAXX_TRY(clock(0))), most_repeats));
+  const Verdict verdict = CUDAXX_TRY(Tournament(candidates.size(), clock).decide());
+  product_.use(candidates[verdict.winner]);
+  return Tuning{candidates.size(), verdict.winner == 0, verdict.default_seconds, verdict.winner_seconds};
+}
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,63 @@
+#include "core/finally.hpp"
+#include "cublas/any_matrix.hpp"
+#include "cublas/call.hpp"
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+constexpr std::int64_t int8_alignment = 4;
+
+/// The leading dimension of an input. That of a single line is free, so it is made to suit `int8_t`.
+std::int64_t input_ld(const AnyMatrix& a) {
+  if (a.type != DataType::i8 || (line_count(a) > 1 && !is_empty(a))) return ld(a);
+  return (ld(a) + int8_alignment - 1) / int8_alignment * int8_alignment;
+}
+
+Result<void> require_int8_alignment(const Call& call, const char* name, const AnyMatrix& a) {
+  if (a.type != DataType::i8 || is_empty(a)) return {};
+  if (reinterpret_cast<std::intptr_t>(a.data) % int8_alignment != 0) {
+    return call.unsupported({"cuBLAS needs int8 matrices aligned to 4 bytes, but ", name, " starts at ", a.data});
+  }
+  if (input_ld(a) % int8_alignment == 0) return {};
+  return call.unsupported(
+      {"cuBLAS needs int8 leading dimensions to be multiples of 4, but that of ", name, " is ", ld(a)});
+}
+
+/// Left to itself, cuBLAS may split a long sum and add the parts in a 16-bit result's own type.
+Result<void> with_wide_sums(cublasHandle_t handle, FunctionRef<Result<void>()> body) {
+  cublasMath_t resting{};
+  CUDAXX_TRY(api::cublasGetMathMode(handle, &resting));
+  CUDAXX_TRY(api::cublasSetMathMode(
+      handle, static_cast<cublasMath_t>(resting | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)));
+  return cudaxx::detail::finally(body, [&] { return api::cublasSetMathMode(handle, resting); });
+}
+
+}  // namespace
+
+Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, const AnyMatrix& b, AnyScalar beta,
+                        const AnyMatrix& c) {
+  const Call call = CUDAXX_TRY(
+      Call::check("gemm", context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
+  CUDAXX_TRY(require_product("gemm", shape_of("a", a), shape_of("b", b), shape_of("c", c)));
+  if (is_empty(c)) return {};
+  CUDAXX_TRY(require_int8_alignment(call, "a", a));
+  CUDAXX_TRY(require_int8_alignment(call, "b", b));
+
+  // To cuBLAS a row-major c is its transpose, which is the product of the transposes in the other order.
+  const AnyMatrix& left = c.layout == Layout::column_major ? a : b;
+  const AnyMatrix& right = c.layout == Layout::column_major ? b : a;
+  const auto flag = [&](const AnyMatrix& input) { return input.layout == c.layout ? CUBLAS_OP_N : CUBLAS_OP_T; };
+  const auto address = [&](const AnyMatrix& input) { return is_empty(input) ? nullptr : input.data; };
+  const cublasComputeType_t compute = c.type == DataType::i32 ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F;
+  return call.vendor_steps([&](cublasHandle_t handle) {
+    const auto multiply = [&] {
+      return api::cublasGemmEx_64(handle, flag(left), flag(right), line_length(c), line_count(c), a.cols, alpha.address,
+                                  address(left), to_c(left.type), input_ld(left), address(right), to_c(right.type),
+                                  input_ld(right), beta.address, c.data, to_c(c.type), ld(c), compute,
+                                  CUBLAS_GEMM_DEFAULT);
+    };
+    return c.type == alpha.type ? multiply() : with_wide_sums(handle, multiply);
+  });
+}
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,142 @@
+#include <cudaxx/nvrtc.hpp>
+
+#include "core/message.hpp"
+#include "loader/nvrtc_api.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace cudaxx::nvrtc {
+namespace {
+
+using cudaxx::detail::concat;
+
+unexpected<Error> bad_input(cudaxx::detail::Parts why) {
+  return unexpected(Error(Errc::invalid_argument, concat(why)));
+}
+
+/// NVRTC takes C strings, and would silently stop at a zero byte.
+Result<void> require_text(std::string_view what, std::string_view text) {
+  const std::size_t zero = text.find('\0');
+  if (zero == std::string_view::npos) return {};
+  return bad_input({what, " holds a zero byte at offset ", zero});
+}
+
+Result<void> check_input(std::string_view source, const Options& options) {
+  CUDAXX_TRY(require_text("the source", source));
+  CUDAXX_TRY(require_text("the name", options.name));
+  for (const std::string& instantiation : options.instantiations)
+    CUDAXX_TRY(require_text("an instantiation", instantiation));
+  for (const Header& header : options.headers) {
+    CUDAXX_TRY(require_text("a header's name", header.name));
+    CUDAXX_TRY(require_text("header " + header.name, header.source));
+    if (header.name.empty()) return bad_input({"a header has no name"});
+    if (std::ranges::count(options.headers, header.name, &Header::name) > 1)
+      return bad_input({"two headers are named ", header.name});
+  }
+  for (const std::string& flag : options.flags) {
+    CUDAXX_TRY(require_text("a flag", flag));
+    if (flag.starts_with("-arch") || flag.starts_with("--gpu-architecture")) {
+      return bad_input({"the target sets the architecture, so leave out ", flag});
+    }
+  }
+  return {};
+}
+
+/// Asks for machine code if NVRTC knows the target, and otherwise for the newest PTX that the target can run.
+Result<std::string> architecture_flag(ComputeCapability target, bool is_specific) {
+  if (target.major < 1 || target.major > 999 || target.minor < 0 || target.minor > 9) {
+    return bad_input({target, " is no compute capability"});
+  }
+  int count = 0;
+  CUDAXX_TRY(api::nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> known(static_cast<std::size_t>(count));
+  CUDAXX_TRY(api::nvrtcGetSupportedArchs(known.data()));
+  const int wanted = target.major * 10 + target.minor;
+  const auto newer = std::ranges::upper_bound(known, wanted);
+  if (newer == known.begin()) {
+    const ComputeCapability oldest{known.front() / 10, known.front() % 10};
+    return unexpected(
+        Error(Errc::not_supported, concat({"this NVRTC needs compute capability ", oldest, " or more, not ", target})));
+  }
+  if (newer[-1] == wanted || is_specific) return concat({"-arch=sm_", wanted, is_specific ? "a" : ""});
+  return concat({"-arch=compute_", newer[-1]});
+}
+
+template <class Range, class Projection = std::identity>
+std::vector<const char*> c_strings(const Range& range, Projection projection = {}) {
+  std::vector<const char*> strings(range.size());
+  std::ranges::transform(range, strings.begin(), [](const std::string& text) { return text.c_str(); }, projection);
+  return strings;
+}
+
+}  // namespace
+
+/// One NVRTC program, from its source to its image.
+class detail::Compilation {
+ public:
+  Compilation() = default;
+  Compilation(const Compilation&) = delete;
+  Compilation& operator=(const Compilation&) = delete;
+  ~Compilation() {
+    if (program_ == nullptr) return;
+    if (const auto destroyed = api::nvrtcDestroyProgram(&program_); !destroyed)
+      cudaxx::detail::report(destroyed.error());
+  }
+
+  Result<Image> run(ComputeCapability target, std::string_view source, const Options& options) && {
+    CUDAXX_TRY(check_input(source, options));
+    const std::string architecture = CUDAXX_TRY(architecture_flag(target, options.architecture_specific));
+    CUDAXX_TRY(api::nvrtcCreateProgram(
+        &program_, std::string(source).c_str(), options.name.c_str(), static_cast<int>(options.headers.size()),
+        c_strings(options.headers, &Header::source).data(), c_strings(options.headers, &Header::name).data()));
+    for (const std::string& instantiation : options.instantiations) {
+      CUDAXX_TRY(api::nvrtcAddNameExpression(program_, instantiation.c_str()));
+    }
+
+    std::vector<const char*> flags = c_strings(options.flags);
+    flags.push_back(architecture.c_str());
+    const auto compiled = api::nvrtcCompileProgram(program_, static_cast<int>(flags.size()), flags.data());
+    Image image;
+    image.log_ = CUDAXX_TRY(fetch_text(api::nvrtcGetProgramLogSize, api::nvrtcGetProgramLog));
+    if (!compiled) return unexpected(Error(compiled.error().code(), compiled.error().message() + '\n' + image.log_));
+
+    image.cubin_ = CUDAXX_TRY(fetch(api::nvrtcGetCUBINSize, api::nvrtcGetCUBIN));
+    image.ptx_ = CUDAXX_TRY(fetch_text(api::nvrtcGetPTXSize, api::nvrtcGetPTX));
+    if (image.cubin_.empty() && image.ptx_.empty()) return bad_input({"these flags give neither machine code nor PTX"});
+    for (const std::string& instantiation : options.instantiations) {
+      const char* mangled = nullptr;
+      CUDAXX_TRY(api::nvrtcGetLoweredName(program_, instantiation.c_str(), &mangled));
+      image.symbols_.push_back({instantiation, mangled});
+    }
+    return image;
+  }
+
+ private:
+  using SizeEntry = decltype(api::nvrtcGetPTXSize);
+  using BytesEntry = decltype(api::nvrtcGetPTX);
+
+  Result<std::string> fetch(SizeEntry& get_size, BytesEntry& get_bytes) const {
+    std::size_t size = 0;
+    CUDAXX_TRY(get_size(program_, &size));
+    std::string bytes(size, '\0');
+    if (size > 0) CUDAXX_TRY(get_bytes(program_, bytes.data()));
+    return bytes;
+  }
+
+  Result<std::string> fetch_text(SizeEntry& get_size, BytesEntry& get_bytes) const {
+    std::string text = CUDAXX_TRY(fetch(get_size, get_bytes));
+    if (text.ends_with('\0')) text.pop_back();
+    return text;
+  }
+
+  nvrtcProgram program_ = nullptr;
+};
+
+Result<Image> compile(ComputeCapability target, std::string_view source, const Options& options) {
+  auto image = detail::Compilation().run(target, source, options);
+  if (!image) return cudaxx::detail::prefixed({"nvrtc::compile"}, image.error());
+  return image;
+}
+
+}  // namespace cudaxx::nvrtc

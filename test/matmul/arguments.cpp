@@ -1,0 +1,115 @@
+// What matmul refuses before it needs cuBLASLt, so these run on the emulator too.
+
+#include "matmul/operands.hpp"
+
+#include <cudaxx/testing/emulator.hpp>
+
+namespace matmul_test {
+namespace {
+
+template <class A, class B, class Out>
+constexpr bool has_matmul = requires(cublas::Context& blas, cublas::MatrixView<A> a, cublas::MatrixView<B> b,
+                                     cublas::MatrixView<Out> d) { cublas::matmul(blas, a, b, d); };
+template <class Values>
+constexpr bool makes_bias = requires { cublas::per_row(std::declval<Values>()); };
+
+static_assert(has_matmul<const float, float, float> && has_matmul<__nv_fp8_e5m2, const __nv_fp8_e4m3, __half>);
+static_assert(!has_matmul<float, float, const float> && !has_matmul<float, float, double>);
+static_assert(!has_matmul<__nv_fp8_e5m2, __nv_fp8_e5m2, float> && !has_matmul<__nv_fp8_e4m3, __half, float>);
+static_assert(!has_matmul<std::complex<float>, std::complex<float>, std::complex<float>>);
+static_assert(makes_bias<cudaxx::DeviceBuffer<float>&> && !makes_bias<cudaxx::DeviceBuffer<float>>);
+static_assert(!std::is_copy_constructible_v<cublas::MatmulPlan>);
+
+struct SmallProduct : Gpu {
+  Draw draw{4};
+  Block<float> a{*this, draw, 2, 3, Layout::row_major};
+  Block<float> b{*this, draw, 3, 4, Layout::row_major};
+  Block<float> d{*this, draw, 2, 4, Layout::row_major};
+  cudaxx::DeviceBuffer<float> four = upload<float>({1, 2, 3, 4});
+
+  Result<void> multiply(const cublas::MatmulOptions<float>& options) {
+    return cublas::matmul(blas, a.view(), b.view(), d.view(), options);
+  }
+};
+
+TEST_CASE_METHOD(SmallProduct, "matmul refuses what does not fit, and changes nothing", "[matmul]") {
+  const auto scalar = four.span().at(0).value();
+  const auto corner = d.view().block(0, 0, 2, 2).value();
+
+  CHECK_THAT(cublas::matmul(blas, b.view(), a.view(), d.view()), is_refused("matmul: a is 3 x 4 but b is 2 x 3"));
+  CHECK_THAT(cublas::matmul(blas, a.view(), b.view(), corner), is_refused("b is 3 x 4 but d is 2 x 2"));
+  CHECK_THAT(multiply({.bias = cublas::per_row(four)}),
+             is_refused("the bias has 4 elements, one per row, but d is 2 x 4"));
+  CHECK_THAT(multiply({.bias = cublas::per_column(a.view().row(0).value())}),
+             is_refused("the bias has 3 elements, one per column, but d is 2 x 4"));
+  CHECK_THAT(cublas::matmul(blas, corner, b.view().block(0, 0, 2, 4).value(), d.view()), is_refused("d overlaps a"));
+  CHECK_THAT(multiply({.bias = cublas::per_column(d.view().row(1).value())}), is_refused("d overlaps the bias"));
+  CHECK_THAT(multiply({.alpha = d.view().at(1, 1).value(), .beta = scalar}), is_refused("d overlaps alpha"));
+  CHECK_THAT(multiply({.alpha = scalar}), is_refused("alpha is on the device but beta is on the host"));
+  CHECK_THAT(multiply({.b_scale = scalar}), is_refused("scales are for FP8, but a and b are float"));
+  CHECK_THAT(multiply({.bias = cublas::per_column(cublas::VectorView<float>(four).reversed())}),
+             fails_with(Errc::not_supported, "reversed bias"));
+  CHECK_THAT(cublas::MatmulPlan::create(blas, b.view(), a.view(), d.view()),
+             is_refused("MatmulPlan::create: a is 3 x 4 but b is 2 x 3"));
+  d.verify();
+  CHECK(cublas::matmul_cache_size(blas) == 0);
+}
+
+TEST_CASE_METHOD(SmallProduct, "matmul refuses moved-from owners", "[matmul]") {
+  const auto taken = std::move(four);
+  CHECK_THAT(multiply({.bias = cublas::per_column(four)}), is_refused("the bias"));  // NOLINT(bugprone-use-after-move)
+  const auto other = std::move(blas);
+  CHECK_THAT(multiply({}), is_refused("the cuBLAS context"));
+}
+
+TEST_CASE_METHOD(SmallProduct, "an empty matmul succeeds, and has no plan", "[matmul]") {
+  const auto no_rows = a.view().block(2, 0, 0, 3).value();
+  const auto nothing = d.view().block(0, 0, 0, 4).value();
+
+  CHECK_OK(cublas::matmul(blas, no_rows, b.view(), nothing, {.bias = cublas::per_column(four)}));
+  CHECK_THAT(cublas::MatmulPlan::create(blas, no_rows, b.view(), nothing), is_refused("d is 0 x 4"));
+  d.verify();
+}
+
+TEST_CASE_METHOD(SmallProduct, "matmul on the emulator is not_supported, not a pretended success", "[matmul]") {
+  skip_unless_emulator();
+  CHECK_THAT(multiply({}), fails_with(Errc::not_supported, "cuBLASLt"));
+  d.verify();
+  CHECK(cublas::matmul_cache_size(blas) == 0);
+}
+
+TEST_CASE_METHOD(SmallProduct, "matmul refuses a bias on another device", "[matmul]") {
+  skip_unless_emulator();
+  REQUIRE_OK(cudaxx::testing::emulator::set_device_count(2));
+  const auto elsewhere =
+      REQUIRE_OK(cudaxx::Device::get_device(1).and_then([](auto id) { return cudaxx::Stream::create(id); }));
+  const auto bias = REQUIRE_OK(cudaxx::DeviceBuffer<float>::zeros(elsewhere, 4));
+  CHECK_THAT(multiply({.bias = cublas::per_column(bias)}), is_refused("the bias is on device 1"));
+}
+
+TEST_CASE("FP8 matmul names the rule that a problem breaks", "[matmul]") {
+  Gpu gpu;
+  Draw draw(5);
+  Block<__nv_fp8_e4m3> inputs(gpu, draw, 48, 48, Layout::row_major, 16);
+  Block<__half> results(gpu, draw, 32, 32, Layout::row_major, 8);
+  const auto part = [&](Index col, Index rows, Index cols) { return inputs.view().block(0, col, rows, cols).value(); };
+  const auto a = part(0, 16, 16);
+  const auto d = results.view().block(0, 0, 16, 16).value();
+  const auto breaks = [](const std::string& rule) { return fails_with(Errc::not_supported, rule); };
+
+  const auto capability = REQUIRE_OK(gpu.device.compute_capability());
+  if (capability < cudaxx::ComputeCapability{8, 9}) {
+    CHECK_THAT(cublas::matmul(gpu.blas, a, a.transposed(), d), breaks("needs compute capability 8.9"));
+  } else if (capability.major == 9) {
+    CHECK_THAT(cublas::matmul(gpu.blas, a, a, d), breaks("a column-major b, but a is row-major and b is row-major"));
+  }
+  CHECK_THAT(cublas::matmul(gpu.blas, part(0, 16, 24), part(0, 16, 24).transposed(), d),
+             breaks("multiple of 16 bytes, but a is 16 x 24 FP8 E4M3"));
+  CHECK_THAT(cublas::matmul(gpu.blas, a, part(8, 16, 16).transposed(), d), breaks("aligned to 8 bytes"));
+  CHECK_THAT(cublas::matmul(gpu.blas, a, part(0, 12, 16).transposed(), d.block(0, 0, 16, 12).value()),
+             breaks("but d is 16 x 12 half"));
+  results.verify();
+}
+
+}  // namespace
+}  // namespace matmul_test
