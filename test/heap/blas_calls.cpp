@@ -40,7 +40,7 @@ int allocations_in(Call call) {
 
 }  // namespace
 
-void* operator new(std::size_t bytes) {
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
   if (std::exchange(watching, false)) {
     allocations += is_under_vendor_call() ? 0 : 1;
     watching = true;

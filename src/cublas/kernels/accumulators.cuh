@@ -43,13 +43,13 @@ struct Norm {
 
   __device__ void add(T x, T, std::int64_t) {
     const T size = magnitude(x);
-    if (size > big_above) {
-      big = fma(size * shrink, size * shrink, big);
-    } else if (size < small_below) {
-      small = fma(size * grow, size * grow, small);
-    } else {
-      ordinary = fma(size, size, ordinary);  // NaN lands here
-    }
+    const bool is_big = size > big_above;
+    const bool is_small = size < small_below;
+    const T scaled = size * (is_big ? shrink : is_small ? grow : T{1});
+    const T square = scaled * scaled;
+    big += is_big ? square : T{0};
+    small += is_small ? square : T{0};
+    ordinary += is_big || is_small ? T{0} : square;  // NaN lands here
   }
   __device__ void merge(const Norm& other) {
     small += other.small;
