@@ -1,0 +1,79 @@
+"""Draws the level-1 charts."""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from rows import ELEMENT_BYTES, ROUTINES, Point, Row, points
+
+STYLES = {
+    "cudaxx": {"color": "#0072b2", "linewidth": 2.2, "zorder": 3},
+    "cuBLAS": {"color": "#d55e00", "linewidth": 1.8},
+    "PyTorch": {"color": "#009e73", "linewidth": 1},
+    "CuPy": {"color": "#cc79a7", "linewidth": 1},
+}
+TYPE_COLORS = dict(zip(ELEMENT_BYTES, ["#0072b2", "#d55e00", "#009e73", "#cc79a7"]))
+
+
+def panels(title: str, y_label: str) -> tuple[Figure, dict[str, Axes]]:
+    figure = Figure(figsize=(10, 5.2), layout="constrained")
+    grid = figure.subplots(2, 4, sharex=True, sharey=True)
+    figure.suptitle(title)
+    for routine, axes in zip(ROUTINES, grid.flat):
+        axes.set_title(routine)
+        axes.set_xscale("log", base=2)
+        axes.set_xticks([2**power for power in range(8, 29, 4)])
+        axes.grid(color="0.92")
+        axes.spines[["top", "right"]].set_visible(False)
+    for axes in grid[:, 0]:
+        axes.set_ylabel(y_label)
+    for axes in grid[-1]:
+        axes.set_xlabel("elements")
+    return figure, dict(zip(ROUTINES, grid.flat))
+
+
+def save(figure: Figure, path: Path) -> None:
+    entries = {label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels())}
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries), frameon=False)
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cudaxx"}):
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def plain_floats(rows: list[Row], group: str, routine: str) -> list[Point]:
+    chosen = (routine, "float", True, True)
+    return [point for point in points(rows, group) if (point.routine, point.type, point.aligned, point.on_host) == chosen]
+
+
+def draw_bandwidth(rows: list[Row], path: Path) -> None:
+    figure, axes_of = panels("Level 1 on float vectors, with scalars on the host", "GB/s read and written")
+    limit = plain_floats(rows, "level1", "copy")[-1].bandwidth("memcpy")
+    for routine, axes in axes_of.items():
+        for contender, style in STYLES.items():
+            if curve := plain_floats(rows, "level1" if contender in ("cudaxx", "cuBLAS") else contender, routine):
+                axes.plot([p.row["size"] for p in curve], [p.bandwidth(contender) for p in curve], label=contender, **style)
+        axes.axhline(limit, color="0.35", linestyle="--", linewidth=1, label="device-to-device copy of 1 GiB")
+    save(figure, path)
+
+
+def draw_speedups(rows: list[Row], path: Path) -> None:
+    figure, axes_of = panels("Every point of the sweep: aligned or not, with host or device scalars", "speed-up over cuBLAS")
+    for routine, axes in axes_of.items():
+        for place, (element, color) in enumerate(TYPE_COLORS.items()):
+            own = [point.row for point in points(rows) if (point.routine, point.type) == (routine, element)]
+            sizes = [row["size"] * 2 ** ((place - 1.5) / 3) for row in own]  # side by side, so that none is hidden
+            axes.scatter(sizes, [row["speedup"] for row in own], s=7, color=color, linewidths=0, label=element, zorder=3)
+        axes.axhline(1, color="0.35", linestyle="--", linewidth=1, label="a tie")
+        axes.set_yscale("log")
+        axes.set_yticks([1, 1.5, 2, 3])
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
+        axes.yaxis.set_minor_locator(NullLocator())
+    save(figure, path)
+
+
+def draw(rows: list[Row], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    draw_bandwidth(rows, folder / "bandwidth.svg")
+    draw_speedups(rows, folder / "speedups.svg")
