@@ -132,6 +132,7 @@ struct MemoryInUse {
     pool_reserved = context.pool_statistics().value().reserved / 1024;
     const auto info = context.memory_info().value();
     whole_device = (info.total - info.free) / 1024;
+    malloc_trim(0);
     heap = mallinfo2().uordblks / 1024;
     std::size_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> pages;
