@@ -43,7 +43,10 @@ std::int64_t extent_of(std::int64_t count, std::int64_t width, std::int64_t pitc
 Result<void> check_members(const char* routine, DeviceRange memory, std::int64_t count, std::int64_t member_extent,
                            std::int64_t batch_stride) {
   if (count < 0) return refusal(routine, {"the count is ", count});
-  if (member_extent == unreachable) return check_runs(routine, memory, 1, member_extent, 1);
+  // Even an empty batch has a member's shape, which an address must be able to span.
+  if (member_extent >= unreachable / static_cast<std::int64_t>(memory.element_size)) {
+    return check_runs(routine, memory, 1, unreachable, 1);
+  }
   if (batch_stride < 1 && member_extent > 0) {
     return refusal(
         routine, {"the batch stride is ", batch_stride, ", but must be 1 or more; to share an operand, pass its view"});

@@ -95,6 +95,7 @@ TEST_CASE("a batch view is checked when it is made", "[blas]") {
   CHECK_THAT(cublas::as_vector_batch(memory, 2, 2, 0, 2), is_refused("the stride is 0"));
   CHECK_THAT(cublas::as_vector_batch(memory, 2, 2, 1, 0), is_refused("the batch stride is 0"));
   CHECK_THAT(cublas::as_vector_batch(memory, huge, 2), is_refused("more than an address can reach"));
+  CHECK_THAT(cublas::as_vector_batch(memory, 0, huge / 2), is_refused("more than an address can reach"));
   const std::int64_t wraps_to_zero = std::int64_t{1} << 32;
   CHECK_THAT(cublas::as_matrix_batch(memory, 1, wraps_to_zero, wraps_to_zero),
              is_refused("more than an address can reach"));
