@@ -2,8 +2,13 @@
 examples = {
   'demo': true,
   'graph_solver': true,
+  'mlp': false,
   'pipeline': true,
+  'split_gemm': true,
 }
+if has_nvrtc
+  examples += {'runtime_kernel': false}
+endif
 
 foreach name, runs_on_emulator : examples
   program = executable(name, name + '.cpp', dependencies: [cudaxx_dep, cuda_headers])

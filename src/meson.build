@@ -36,6 +36,12 @@ subdir('cublas')
 has_nvrtc = get_option('nvrtc').require(cpp.has_header('nvrtc.h', args: cuda_args), error_message: 'nvrtc.h is missing').allowed()
 cudaxx_sources += files('nvrtc/image.cpp', has_nvrtc ? 'nvrtc/compile.cpp' : 'nvrtc/absent.cpp')
 
+cudnn_major = cpp.has_header('cudnn.h', args: cuda_args) ? cpp.get_define('CUDNN_MAJOR', prefix: '#include <cudnn_version.h>', args: cuda_args) : ''
+has_cudnn = get_option('cudnn').require(cudnn_major == '9', error_message: 'the headers of cuDNN 9 are missing').allowed()
+cudaxx_sources += files('cudnn/tensor.cpp', has_cudnn ? ['cudnn/context.cpp', 'cudnn/softmax.cpp'] : 'cudnn/absent.cpp')
+
+cudaxx_sources += files('framework/device_resources.cpp', 'framework/framework.cpp')
+
 cudaxx_lib = library('cudaxx', cudaxx_sources,
   cpp_args: cudaxx_args,
   include_directories: [public_includes, private_includes],

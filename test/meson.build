@@ -44,10 +44,13 @@ suites = {
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp'),
-  'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp'),
+  'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp', 'faults/framework.cpp', 'faults/mixed_gemm.cpp'),
   'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/images.cpp', 'machine/installation.cpp',
     'machine/lifetime.cpp', 'machine/process.cpp', 'machine/threads.cpp'),
   'matmul': files('matmul/arguments.cpp', 'matmul/mixed_gemm.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
+  'nvrtc': files('nvrtc/compile.cpp'),
+  'cudnn': files('cudnn/tensors.cpp', has_cudnn ? 'cudnn/operations.cpp' : []),
+  'framework': files('framework/framework.cpp'),
 }
 suite_dependencies = {}
 if get_option('pospace').allowed()

@@ -41,8 +41,7 @@ struct Options {
 class CUDAXX_EXPORT Image {
  public:
   /// A cubin; or PTX, which the driver compiles, if the target is newer than this NVRTC.
-  [[nodiscard]] std::span<const std::byte> bytes() const& noexcept;
-  void bytes() const&& = delete;
+  [[nodiscard]] std::span<const std::byte> bytes() const noexcept;
   /// The PTX text.
   [[nodiscard]] const std::string& ptx() const noexcept { return ptx_; }
   /// The compiler's warnings.

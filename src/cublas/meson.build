@@ -4,7 +4,6 @@ cudaxx_sources += files(
   'context.cpp',
   'elementwise.cpp',
   'general.cpp',
-  'handle_pool.cpp',
   'matmul/constants.cpp',
   'matmul/lt_product.cpp',
   'matmul/matmul.cpp',

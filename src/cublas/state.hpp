@@ -2,8 +2,9 @@
 
 #include <cudaxx/cublas/context.hpp>
 
-#include "cublas/handle_pool.hpp"
 #include "cublas/kernels/arguments.hpp"
+#include "driver/handle_pool.hpp"
+#include "loader/cublas_api.hpp"
 
 #include <optional>
 
@@ -11,6 +12,7 @@ namespace cudaxx::cublas::detail {
 
 class TunedEngine;
 struct MatmulState;
+using HandlePool = cudaxx::detail::HandlePool<cublasHandle_t, api::cublasCreate_v2, api::cublasDestroy_v2>;
 
 /// What a `Context` holds. A graph that recorded one of its calls shares it.
 struct State {

@@ -69,7 +69,7 @@ Result<void*> open_emulator() {
 Result<void> open_companions(Library library, void* handle, const Description& description) {
   const std::string path = loader::path_of(handle);
   if (library == Library::cudnn) {
-    for (const char* part : {"libcudnn_graph.so.9", "libcudnn_ops.so.9"}) {
+    for (const char* part : {"libcudnn_graph.so.9", "libcudnn_ops.so.9", "libcudnn_cnn.so.9", "libcudnn_adv.so.9"}) {
       if (open_beside(path, part) == nullptr) return did_not_load(description.name, description.remedy);
     }
   }

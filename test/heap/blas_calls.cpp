@@ -2,6 +2,7 @@
 
 #include "cublas/engines.hpp"
 
+#include <cuda_bf16.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 
@@ -112,4 +113,21 @@ TEST_CASE("a successful call on structured views or batches allocates nothing on
   CHECK(allocations_in([&] { return cublas::dgmm(blas, left, x, a, b); }) == 0);
   CHECK(allocations_in([&] { return cublas::gemv_batched(blas, 1, inputs, x, 0, vectors); }) == 0);
   CHECK(allocations_in([&] { return cublas::gemm_batched(blas, 1, inputs, a, 0, outputs); }) == 0);
+}
+
+TEST_CASE("mixed gemm, and matmul once it has a plan, allocate nothing on the heap", "[matmul]") {
+  Gpu gpu;
+  cublas::Context& blas = gpu.blas;
+  auto memory = gpu.upload(std::vector<__nv_bfloat16>(16, 1.F));
+  const auto squares = cublas::as_matrix(memory, 8, 2, cublas::Layout::row_major).value();
+  const auto a = squares.block(0, 0, 2, 2).value();
+  const auto d = squares.block(4, 0, 2, 2).value();
+  const auto bias = squares.row(2).value();
+
+  CHECK(allocations_in([&] { return cublas::gemm(blas, 1, a, a, 0, d); }) == 0);
+  skip_on_emulator("needs cuBLASLt");
+  auto plan = REQUIRE_OK(cublas::MatmulPlan::create(blas, a, a, d));
+  CHECK(allocations_in([&] { return plan.run(blas, a, a, d); }) == 0);
+  CHECK(allocations_in([&] { return cublas::matmul(blas, a, a, d, {.bias = cublas::per_column(bias)}); }) == 0);
+  CHECK(allocations_in([&] { return cublas::matmul(blas, a, a, d, {.bias = cublas::per_row(bias)}); }) == 0);
 }

@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <link.h>
+#include <cudaxx/framework.hpp>
 #include <cudaxx/testing/emulator.hpp>
 
 #include <cstdlib>
@@ -27,7 +29,8 @@ class LibraryFolder {
   LibraryFolder& operator=(const LibraryFolder&) = delete;
   ~LibraryFolder() { fs::remove_all(path_); }
 
-  [[nodiscard]] fs::path driver() const { return fs::path(path_) / "libcuda.so.1"; }
+  [[nodiscard]] fs::path file(const char* name) const { return fs::path(path_) / name; }
+  [[nodiscard]] fs::path driver() const { return file("libcuda.so.1"); }
   [[nodiscard]] std::vector<std::string> environment() const {
     const char* rest = std::getenv("LD_LIBRARY_PATH");
     return {"CUDAXX_BACKEND=cuda", "LD_LIBRARY_PATH=" + path_ + (rest != nullptr ? std::string(":") + rest : "")};
@@ -45,6 +48,7 @@ void check_that_nothing_starts(const cudaxx::testing::FailsWith& expected) {
     CHECK_THAT(Device::get_device(0), expected);
     CHECK_THAT(Device::devices(), expected);
     CHECK_THAT(Device().name(), expected);
+    CHECK_THAT(cudaxx::Framework::create(), expected);
     CHECK_THAT(cudaxx::Stream::create(Device()), expected);
     CHECK_THAT(cudaxx::Stream::borrow(nullptr), expected);
     CHECK_THAT(cudaxx::DeviceSpan<float>::from_raw(&value, 1), expected);
@@ -89,6 +93,31 @@ TEST_CASE("the toolkit's stub driver is named as such", "[machine][child]") {
   if (!in_child_process(folder.environment())) return;
   check_that_nothing_starts(fails_with(Errc::unavailable, "the toolkit's stub"));
   CHECK_THAT(cudaxx::driver_version(), fails_with(Errc::unavailable, "the toolkit's stub"));
+}
+
+TEST_CASE("a half-installed cuDNN is unavailable, where its own calls would abort", "[machine][child]") {
+  void* front = dlopen("libcudnn.so.9", RTLD_LAZY);
+  if (front == nullptr) SKIP("this machine has no cuDNN");
+  link_map* loaded = nullptr;
+  REQUIRE(dlinfo(front, RTLD_DI_LINKMAP, &loaded) == 0);
+  for (const char* part : {"libcudnn_graph.so.9", "libcudnn_ops.so.9", "libcudnn_cnn.so.9"}) {
+    const LibraryFolder folder;
+    for (const auto& installed : fs::directory_iterator(fs::path(loaded->l_name).parent_path())) {
+      const std::string name = installed.path().filename();
+      if (name.starts_with("libcudnn") && name != part) fs::create_symlink(installed, folder.file(name.c_str()));
+    }
+    std::ofstream(folder.file(part)) << "cut short";
+    std::vector<std::string> environment = folder.environment();
+    environment.push_back(std::string("BROKEN_PART=") + part);
+    if (!in_child_process(environment)) continue;
+    const auto expected = fails_with(Errc::unavailable, std::getenv("BROKEN_PART"));
+    CHECK_THAT(cudaxx::library_version(cudaxx::Library::cudnn),
+               expected && fails_with(Errc::unavailable, "install all of cuDNN 9"));
+    if (const auto stream = cudaxx::Stream::create(Device())) {
+      CHECK_THAT(cudaxx::cudnn::Context::create(*stream), fails_with(Errc::unavailable, "cuDNN"));
+    }
+    return;
+  }
 }
 
 TEST_CASE("with every device hidden there are 0, every time", "[machine][child]") {

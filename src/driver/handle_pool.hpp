@@ -1,0 +1,47 @@
+#pragma once
+
+#include "driver/call.hpp"
+
+#include <mutex>
+#include <vector>
+
+namespace cudaxx::detail {
+
+/// A device context's idle handles of one library. Destroying one waits for the device and spoils every capture in the
+/// process, so they are reused, and destroyed only with the context.
+template <class Handle, auto& create, auto& destroy>
+class HandlePool {
+ public:
+  explicit HandlePool(ContextState& context) noexcept : context_(context) {}
+  ~HandlePool() {
+    for (Handle handle : idle_)
+      release_beside_captures("an idle library handle", context_, [&] { return destroy(handle); });
+  }
+
+  /// Sets `handle` to an idle or new one, with whatever settings it has. The context must be current.
+  Result<void> take(Handle& handle) {
+    if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+      handle = idle_.back();
+      idle_.pop_back();
+      return {};
+    }
+    return beside_captures([&]() -> Result<void> {
+      Handle fresh = nullptr;  // a failed creation may leave anything here
+      CUDAXX_TRY(create(&fresh));
+      handle = fresh;
+      return {};
+    });
+  }
+
+  void give_back(Handle handle) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(handle);
+  }
+
+ private:
+  ContextState& context_;
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+};
+
+}  // namespace cudaxx::detail

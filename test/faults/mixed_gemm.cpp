@@ -1,0 +1,12 @@
+#include <cuda_bf16.h>
+
+#include "faults/sweep.hpp"
+
+SWEEP("gemm in bfloat16") {
+  return cublas::gemm(s.blas, 1, s.matrix<__nv_bfloat16>(0), s.matrix<__nv_bfloat16>(1), 0, s.matrix<__nv_bfloat16>(2));
+}
+SWEEP("gemm in int8 with device scalars") {
+  const auto factor = s.scalar<std::int32_t>(3);
+  return cublas::gemm(s.blas, factor, s.matrix<std::int8_t>(0), s.matrix<std::int8_t>(1), factor,
+                      s.matrix<std::int32_t>(2));
+}
