@@ -82,8 +82,8 @@ TEMPLATE_LIST_TEST_CASE("Hermitian updates of rank k and 2k change one triangle"
 }
 
 TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves from either side", "[blas]", Elements) {
-  for (const std::string_view name : {"trmm", "trmm in place", "trsm"}) {
-    property<TestType>(name.data(), [&](Trial<TestType>& t) {
+  for (const std::string name : {"trmm", "trmm in place", "trsm"}) {
+    property<TestType>(name, [&](Trial<TestType>& t) {
       const Side side = t.side();
       const Index rows = t.extent();
       const auto b = t.matrix(rows, t.extent());

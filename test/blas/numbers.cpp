@@ -116,4 +116,73 @@ TEST_CASE("a graph of a row-major Hermitian update reads its device alpha at eac
   CHECK_THAT(memory, holds<T>({3, {0, -3}, 0, 3}));
 }
 
+TEST_CASE("structured routines and batches reach past 2^31 elements", "[blas][slow]") {
+  skip_on_emulator("needs 8 GiB");
+  constexpr std::size_t far = (std::size_t{1} << 31) + 8;
+  Gpu gpu;
+  auto memory = REQUIRE_OK(cudaxx::DeviceBuffer<float>::allocate(gpu.stream, far + 8));
+  const auto from = [&](std::size_t offset) { return memory.span().subspan(offset, memory.size() - offset).value(); };
+  const auto head = [&](std::size_t offset) { return memory.span().subspan(offset, 8).value(); };
+
+  // The operands interleave in two lines, `pitch` apart. Small integers make every result exact.
+  const auto results = [&](std::size_t pitch) {
+    const auto ld = static_cast<Index>(pitch);
+    const auto square = [&](std::size_t offset) {
+      return cublas::as_matrix(from(offset), 2, 2, Layout::column_major, ld).value();
+    };
+    const auto columns = [&](std::size_t offset) {
+      return cublas::as_matrix_batch(from(offset), 2, 2, 1, Layout::column_major, 2, ld).value();
+    };
+    const auto pairs = [&](std::size_t offset) { return cublas::as_vector_batch(from(offset), 2, 2, 1, ld).value(); };
+    const auto a = square(0);
+    const auto b = square(2);
+    const auto c = square(4);
+    const auto x = square(6).row(0).value();
+    const auto y = square(6).row(1).value();
+    const auto band = cublas::as_band(memory, 2, 2, {1, 0}, Layout::column_major, ld).value();
+    const auto lower = cublas::as_triangular(a, Triangle::lower).value();
+    const auto symmetric = cublas::as_symmetric(a, Triangle::lower).value();
+    std::vector<std::pair<std::string, std::vector<float>>> found;
+    const auto record = [&](const char* routine, auto call) {
+      REQUIRE_OK(head(0).copy_from(gpu.stream, std::vector<float>{2, 3, 4, 5, 6, 7, 8, 9}));
+      REQUIRE_OK(head(pitch).copy_from(gpu.stream, std::vector<float>{1, 4, 9, 2, 7, 5, 3, 6}));
+      INFO(routine);
+      CHECK_OK(call());
+      for (const std::size_t line : {std::size_t{0}, pitch})
+        found.emplace_back(routine, head(line).to_vector(gpu.stream).value());
+    };
+#define RECORD(routine, ...) record(#routine, [&] { return cublas::routine(gpu.blas, __VA_ARGS__); })
+    RECORD(rot, x, y, 2, 3);
+    RECORD(rotm, x, y, {-1, 1, 2, 3, 4});
+    RECORD(gbmv, 1, band, x, 2, y);
+    RECORD(symv, 1, symmetric, x, 2, y);
+    RECORD(sbmv, 1, cublas::as_symmetric(band, Triangle::lower).value(), x, 2, y);
+    RECORD(trmv, lower, x);
+    RECORD(trsv, lower, x);
+    RECORD(tbmv, cublas::as_triangular(band, Triangle::lower).value(), x);
+    RECORD(tbsv, cublas::as_triangular(band, Triangle::lower).value(), x);
+    RECORD(ger, 1, x, y, c);
+    RECORD(syr, 1, x, symmetric);
+    RECORD(syr2, 1, x, y, symmetric);
+    RECORD(symm, Side::left, 1, symmetric, b, 2, c);
+    RECORD(syrk, 1, b, 2, symmetric);
+    RECORD(syr2k, 1, b, c, 2, symmetric);
+    RECORD(trmm, Side::left, 1, lower, b, c);
+    RECORD(trsm, Side::left, 1, lower, b);
+    RECORD(geam, 1, a, 2, b.transposed(), c);
+    RECORD(dgmm, Side::left, x, a, c);
+    RECORD(gemv_batched, 1, a, pairs(2), 2, pairs(4));
+    RECORD(gemm_batched, 1, a, columns(2), 2, columns(4));
+#undef RECORD
+    return found;
+  };
+
+  const auto near_results = results(8);
+  const auto far_results = results(far);
+  for (std::size_t i = 0; i < near_results.size(); ++i) {
+    INFO(near_results[i].first);
+    CHECK(far_results[i].second == near_results[i].second);
+  }
+}
+
 }  // namespace model

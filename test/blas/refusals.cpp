@@ -1,5 +1,7 @@
 #include "support/reference.hpp"
 
+#include <cudaxx/testing/emulator.hpp>
+
 #include <set>
 
 namespace {
@@ -175,6 +177,20 @@ TEST_CASE_METHOD(Refusals, "scalars on different sides, and bad rotations, are r
   CHECK_THAT(cublas::rotmg(blas, d, d, d, 1), is_refused("must be three variables"));
   CHECK_THAT(cublas::rotg_into(blas, real, first.at(0).value(), second.at(0).value(), real),
              is_refused("rotg: a overlaps s"));
+}
+
+TEST_CASE_METHOD(Refusals, "a structured view or a batch on another device is refused", "[blas]") {
+  skip_unless_emulator("needs two devices");
+  REQUIRE_OK(cudaxx::testing::emulator::set_device_count(2));
+  const auto far_stream = REQUIRE_OK(cudaxx::Stream::create(cudaxx::Device::get_device(1).value()));
+  const auto far = REQUIRE_OK(cudaxx::to_device(far_stream, std::vector<T>(8)));
+  const auto elsewhere = is_refused("a is on device 1 but the stream is on device 0");
+
+  CHECK_THAT(cublas::gbmv(blas, 1, cublas::as_band(far, 2, 2, {1, 1}).value(), vector(2), 0, vector(2)), elsewhere);
+  CHECK_THAT(cublas::trsv(blas, triangular(cublas::as_matrix(far, 2, 2).value()), vector(2)), elsewhere);
+  CHECK_THAT(cublas::tpsv(blas, triangular(cublas::as_packed(far, 2).value()), vector(2)), elsewhere);
+  CHECK_THAT(cublas::gemv_batched(blas, 1, cublas::as_matrix_batch(far, 2, 2, 2).value(), pairs(2), 0, pairs(2)),
+             elsewhere);
 }
 
 TEST_CASE("a triangle and a block of one matrix are refused exactly if they share an element", "[blas]") {

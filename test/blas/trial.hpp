@@ -339,7 +339,7 @@ class Trial {
 
 /// Runs `body` on many trials, as a section of its own.
 template <class T>
-void property(const char* routine, const std::function<void(Trial<T>&)>& body) {
+void property(const std::string& routine, const std::function<void(Trial<T>&)>& body) {
   SECTION(routine) {
     Gpu gpu;
     for (unsigned seed = 0; seed < 64; ++seed) {
