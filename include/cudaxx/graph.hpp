@@ -15,8 +15,9 @@ struct GraphState;
 
 /// Recorded device work that replays at the cost of one launch. Move-only; serves one thread at a time.
 ///
-/// It keeps alive the workspaces, modules and host functions that the work uses, and whatever was dropped during the
-/// capture. Other buffers must outlive its launches. If it keeps anything, dropping it waits for them.
+/// It keeps alive the workspaces, modules and host functions that the work uses, whatever the capturing thread dropped,
+/// and buffers of the captured streams that other threads dropped. Other memory must outlive its launches. If it keeps
+/// anything, dropping it waits for them.
 class CUDAXX_EXPORT Graph {
  public:
   /// Records, without running, what `record` enqueues on `stream` and on streams that wait for it. Those must be
@@ -34,6 +35,9 @@ class CUDAXX_EXPORT Graph {
   Graph& operator=(Graph&&) noexcept = default;
 
   /// Enqueues the recorded work on `stream`, which must be of the capture's context and not capturing.
+  ///
+  /// It follows only that stream's work and the graph's earlier launches. If its buffers or cuBLAS contexts were made
+  /// on other streams before the capture, `wait` for those first.
   Result<void> launch(const Stream& stream) const;
 
   /// The number of recorded operations.

@@ -68,6 +68,13 @@ Result<Call> Call::check(const char* routine, Context& context, std::initializer
   return call;
 }
 
+Result<void> Call::require_may_wait() const {
+  if (!waits_) return {};
+  const auto& queue = state_->queue;
+  return cudaxx::detail::in_context(routine_, *queue.context,
+                                    [&] { return cudaxx::detail::require_no_capture(queue); });
+}
+
 template <class Body>
 Result<void> Call::run(std::uint64_t& count, Body body) const {
   const auto& queue = state_->queue;

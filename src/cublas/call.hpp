@@ -30,6 +30,9 @@ class Call {
     return call;
   }
 
+  /// Refuses a call that waits during a capture, for one that has work to enqueue before it runs.
+  Result<void> require_may_wait() const;
+
   /// Runs one cuBLAS function. Views and scalars pass as their addresses.
   template <class Entry, class... Args>
   Result<void> vendor(Entry& entry, const Args&... arguments) const {

@@ -35,7 +35,8 @@ Result<void> prepare_scratch(State& state) {
     CUDAXX_TRY(DeviceSpan<unsigned>::from_raw_unchecked(&scratch->blocks_done, 1, stream.device()).fill(stream, 0));
     return DeviceSpan<std::int64_t>::from_raw_unchecked(&scratch->one, 1, stream.device()).fill(stream, 1);
   };
-  if (!CUDAXX_TRY(state.stream.is_capturing())) return enqueue(state.stream);
+  const bool capturing = cudaxx::detail::this_threads_capture != nullptr || CUDAXX_TRY(state.stream.is_capturing());
+  if (!capturing) return enqueue(state.stream);
   const auto side = CUDAXX_TRY(Stream::create(state.stream.context()));
   return cudaxx::detail::finally(
       [&] { return enqueue(side); },

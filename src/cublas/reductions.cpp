@@ -89,6 +89,7 @@ Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Ou
   if (x.empty()) return cudaxx::detail::refusal(call.routine(), {"x is empty"});
   if (inc(x) < 0) {
     // A tie goes to the first in the view's order, which neither engine can walk backwards.
+    CUDAXX_TRY(call.require_may_wait());
     auto forward = CUDAXX_TRY(DeviceBuffer<T>::allocate(call.state().stream, static_cast<std::size_t>(x.size())));
     CUDAXX_TRY(cublas::copy(context, x, forward));
     return search<T>(context, extreme, forward, index);

@@ -38,7 +38,7 @@ bool KeptAlive::empty() {
 CaptureScope::CaptureScope(KeptAlive& graph_resources, const std::shared_ptr<StreamState>& origin)
     : kept(graph_resources), context(*origin->context), streams{origin} {
   auto& captures = immortal<Captures>();
-  const std::scoped_lock lock(captures.context_teardown, captures.mutex);
+  const std::scoped_lock lock(context.whole_waits, captures.context_teardown, captures.mutex);
   captures.under_way.push_back(this);
   this_threads_capture = &kept;
   ++context.captures;

@@ -68,7 +68,7 @@ void keep_if_capturing(const std::shared_ptr<T>& resource) {
 
 /// Keeps `resource` alive for the capture that this thread or else `stream` is known to be in. If cudaxx did not begin
 /// it, there is no telling when the graph dies, so the resource stays until the process ends.
-void keep_for_capture(std::shared_ptr<void> resource, CUstream stream = nullptr);
+void keep_for_capture(std::shared_ptr<void> resource, CUstream stream);
 
 /// The deleter of a context's state. Its library handles spoil captures as they go, so it goes to a graph that any
 /// thread is capturing in the same driver context, and otherwise no capture begins until it has gone.

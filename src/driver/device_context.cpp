@@ -156,8 +156,10 @@ CurrentContext::~CurrentContext() {
 
 Result<void> DeviceContext::synchronize() const {
   ContextState* state = CUDAXX_TRY(state_of("synchronize", *this));
+  std::shared_lock no_new_capture(state->whole_waits);
   if (state->captures > 0) return detail::refusal("synchronize", {"a stream of this context is in graph capture"});
   auto waited = in_context("synchronize", *state, [] { return api::cuCtxSynchronize(); });
+  no_new_capture.unlock();
   detail::drop_finished_calls(*state);
   return waited;
 }

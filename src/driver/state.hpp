@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <shared_mutex>
 #include <typeindex>
 #include <vector>
 
@@ -40,6 +41,7 @@ struct ContextState {
   CUcontext handle = nullptr;
   CUmemoryPool pool = nullptr;  ///< Null on a device with no pools.
   std::atomic<int> captures{0};
+  std::shared_mutex whole_waits;  ///< Shared by waits for the whole context; no capture begins during one.
 
   std::mutex mutex;
   std::map<Device, std::weak_ptr<ContextState>> peers;  ///< Access ends with the peer's context and pool.

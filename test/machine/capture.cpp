@@ -139,6 +139,43 @@ TEST_CASE_METHOD(Gpu, "a buffer made in a capture is ready for the graph, though
   CHECK_THAT(y, holds<float>({5, 5}));
 }
 
+TEST_CASE_METHOD(Gpu, "a cuBLAS context made in a capture is ready for the graph, though its stream joins later",
+                 "[machine]") {
+  const auto side = REQUIRE_OK(Stream::create(device));
+  const auto x = upload<float>({1, 9, 2});
+  auto index = upload<std::int64_t>({-1});
+  const auto graph = REQUIRE_OK(Graph::capture(stream, [&]() -> Result<void> {
+    auto branch = CUDAXX_TRY(cublas::Context::create(side));
+    CUDAXX_TRY(side.wait(stream));
+    CUDAXX_TRY(cublas::iamax_into(branch, x, CUDAXX_TRY(index.span().at(0))));
+    return stream.wait(side);
+  }));
+  REQUIRE_OK(graph.launch(stream));
+  CHECK(index.to_vector().value() == std::vector<std::int64_t>{1});
+}
+
+TEST_CASE_METHOD(Gpu, "a refused search of a reversed vector adds nothing to the graph", "[machine]") {
+  const auto x = upload<float>({1, 9, 2});
+  const auto graph = REQUIRE_OK(Graph::capture(stream, [&] {
+    CHECK_THAT(cublas::iamax(blas, cublas::VectorView<const float>(x).reversed()), is_refused("capture"));
+    return Result<void>();
+  }));
+  CHECK(graph.size() == 0);
+}
+
+TEST_CASE_METHOD(Gpu, "waits for the whole context on another thread spoil no capture", "[machine][threads]") {
+  auto x = upload<float>({0});
+  std::atomic<int> waits = 0;
+  const std::jthread waiter([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) waits += stream.context().synchronize() ? 1 : 0;
+  });
+  int failed_captures = 0;
+  for (int round = 0; round < 1000 || waits < 1000; ++round) {
+    failed_captures += Graph::capture(stream, [&] { return x.fill(1); }) ? 0 : 1;
+  }
+  CHECK(failed_captures == 0);
+}
+
 TEST_CASE_METHOD(Gpu, "another thread's work spoils no capture", "[machine][threads]") {
   auto x = upload<float>({0, 0});
   float dot = 0;
