@@ -61,7 +61,7 @@ void in_scene(const Surroundings& surroundings, Trial trial) {
     CHECK((thread_settings() == settings));
     CHECK(scene.blas.pointer_mode().value() == surroundings.resting_mode);
   }
-  CHECK(std::move(leaks).finish() == std::vector<std::string>{});
+  for (const std::string& problem : std::move(leaks).finish()) FAIL_CHECK(problem);
   CHECK(reports.take().empty());
 }
 
