@@ -24,7 +24,7 @@ Result<Context> Context::create(const Stream& stream) {
   const auto bind = [&]() -> Result<void> {
     CUDAXX_TRY(state->pool->take(state->handle));
     CUDAXX_TRY(api::cudnnSetStream(state->handle, state->queue.handle));
-    return api::cudnnCreateTensorDescriptor(&state->tensor);
+    return api::cudnnCreateTensorDescriptor.create(&state->tensor);
   };
   CUDAXX_TRY(cudaxx::detail::in_context(routine, *state->queue.context, [&]() -> Result<void> {
     const Result<void> bound = cudaxx::detail::beside_captures(bind);

@@ -47,8 +47,9 @@ Result<Allocation> Allocation::create(const Stream& stream, std::size_t size, st
     memory.pooled_ =
         state->context->pool != nullptr && this_threads_capture == nullptr && !CUDAXX_TRY(is_capturing(*state));
     return beside_captures([&] {
-      if (memory.pooled_) return api::cuMemAllocFromPoolAsync(&address, bytes, state->context->pool, state->handle);
-      return api::cuMemAlloc_v2(&address, bytes);
+      if (memory.pooled_)
+        return api::cuMemAllocFromPoolAsync.create(&address, bytes, state->context->pool, state->handle);
+      return api::cuMemAlloc_v2.create(&address, bytes);
     });
   });
   memory.data_ = reinterpret_cast<void*>(address);

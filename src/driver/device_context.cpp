@@ -31,7 +31,7 @@ Result<void> create_pool(ContextState& state) {
   properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
   properties.location = location_of(state.device);
   return detail::with_current(state.handle, [&]() -> Result<void> {
-    CUDAXX_TRY(api::cuMemPoolCreate(&state.pool, &properties));
+    CUDAXX_TRY(api::cuMemPoolCreate.create(&state.pool, &properties));
     cuuint64_t keep_all = std::numeric_limits<cuuint64_t>::max();
     return api::cuMemPoolSetAttribute(state.pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all);
   });
@@ -42,7 +42,7 @@ class Registry {
  public:
   Result<std::shared_ptr<ContextState>> primary(Device device) {
     return find_or_create(primaries_, device, device, true, [&](CUcontext& handle) {
-      return api::cuDevicePrimaryCtxRetain(&handle, device.native_handle());
+      return api::cuDevicePrimaryCtxRetain.create(&handle, device.native_handle());
     });
   }
 
@@ -101,7 +101,7 @@ Result<void> set_peer_access(const char* routine, const DeviceContext& context, 
   if (!CUDAXX_TRY(own->device.can_access_peer(other->device))) {
     return detail::failure(Errc::not_supported, routine, {own->device, " cannot reach the memory of ", other->device});
   }
-  return in_context(routine, *own, [&]() -> Result<void> {
+  const auto change = [&]() -> Result<void> {
     auto changed = enabled ? api::cuCtxEnablePeerAccess(other->handle, 0) : api::cuCtxDisablePeerAccess(other->handle);
     const int already = enabled ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
     if (!changed && !loader::failed_with(changed, already)) return changed;
@@ -115,7 +115,8 @@ Result<void> set_peer_access(const char* routine, const DeviceContext& context, 
     own->peers.erase(other->device);
     if (enabled) own->peers.emplace(other->device, detail::Access::state(peer));
     return {};
-  });
+  };
+  return in_context(routine, *own, [&] { return detail::beside_captures(change); });
 }
 
 }  // namespace

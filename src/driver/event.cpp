@@ -46,7 +46,8 @@ Result<Event> Event::create(const DeviceContext& context, Timing timing) {
   CUDAXX_TRY(state_of("Event::create", context));
   auto state = std::make_shared<EventState>(detail::Access::state(context), timing);
   const unsigned flags = timing == Timing::enabled ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING;
-  CUDAXX_TRY(in_context("Event::create", *state->context, [&] { return api::cuEventCreate(&state->handle, flags); }));
+  CUDAXX_TRY(
+      in_context("Event::create", *state->context, [&] { return api::cuEventCreate.create(&state->handle, flags); }));
   return Event(std::move(state));
 }
 

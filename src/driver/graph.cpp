@@ -93,7 +93,8 @@ Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*
   }
   CUDAXX_TRY(in_context(routine, *graph->context, [&]() -> Result<void> {
     CUDAXX_TRY(api::cuGraphGetNodes(graph->recording, nullptr, &graph->size));
-    return api::cuGraphInstantiateWithFlags(&graph->executable, graph->recording, 0);
+    return detail::beside_captures(
+        [&] { return api::cuGraphInstantiateWithFlags.create(&graph->executable, graph->recording, 0); });
   }));
   return Graph(std::move(graph));
 }

@@ -9,13 +9,13 @@ namespace cudaxx::detail {
 
 /// A device context's idle handles of one library. Destroying one waits for the device and spoils every capture in the
 /// process, so they are reused, and destroyed only with the context.
-template <class Handle, auto& create, auto& destroy>
+template <class Handle, auto& constructor, auto& destructor>
 class HandlePool {
  public:
   explicit HandlePool(ContextState& context) noexcept : context_(context) {}
   ~HandlePool() {
     for (Handle handle : idle_)
-      release_beside_captures("an idle library handle", context_, [&] { return destroy(handle); });
+      release_beside_captures("an idle library handle", context_, [&] { return destructor(handle); });
   }
 
   /// Sets `handle` to an idle or new one, with whatever settings it has. The context must be current.
@@ -25,12 +25,7 @@ class HandlePool {
       idle_.pop_back();
       return {};
     }
-    return beside_captures([&]() -> Result<void> {
-      Handle fresh = nullptr;  // a failed creation may leave anything here
-      CUDAXX_TRY(create(&fresh));
-      handle = fresh;
-      return {};
-    });
+    return beside_captures([&] { return constructor.create(&handle); });
   }
 
   void give_back(Handle handle) {

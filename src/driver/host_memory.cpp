@@ -42,7 +42,7 @@ Result<std::shared_ptr<void>> allocate_host(const DeviceContext& context, HostMe
   const std::size_t bytes = CUDAXX_TRY(byte_size(routine, size, element_size));
   if (kind == HostMemory::pinned) {
     const auto acquire = [&](void*& data) {
-      return api::cuMemHostAlloc(&data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+      return api::cuMemHostAlloc.create(&data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
     };
     return make_block(routine, context, bytes, acquire, [](void* data) { return api::cuMemFreeHost(data); });
   }

@@ -41,7 +41,8 @@ Result<Module> load_image(const std::string& routine, const DeviceContext& conte
   std::array<void*, options.size()> values{log.data(), reinterpret_cast<void*>(log.size())};
   const auto loaded = detail::in_context(routine.c_str(), *state->context, [&] {
     return detail::beside_captures([&] {
-      return api::cuModuleLoadDataEx(&state->handle, aligned.data(), options.size(), options.data(), values.data());
+      return api::cuModuleLoadDataEx.create(&state->handle, aligned.data(), options.size(), options.data(),
+                                            values.data());
     });
   });
   if (loaded) return detail::Access::make<Module>(std::move(state));

@@ -72,7 +72,7 @@ Result<Stream> Stream::create(const DeviceContext& context, int priority) {
   }
   auto state = detail::make_shared_state<StreamState>(detail::Access::state(context), true);
   CUDAXX_TRY(in_context("Stream::create", *state->context, [&] {
-    return api::cuStreamCreateWithPriority(&state->handle, CU_STREAM_NON_BLOCKING, priority);
+    return api::cuStreamCreateWithPriority.create(&state->handle, CU_STREAM_NON_BLOCKING, priority);
   }));
   return Stream(std::move(state));
 }

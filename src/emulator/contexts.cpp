@@ -79,7 +79,7 @@ std::shared_ptr<Context> healthy_context() {
 using namespace cudaxx::emulator;
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* result, CUdevice device) {
-  return enter(__func__, [&] {
+  return enter_creating(__func__, result, [&] {
     require(result != nullptr);
     if (device_at(device).primary_references == 0) create_context(device, true);
     ++device_at(device).primary_references;

@@ -75,6 +75,14 @@ int run_call(Api api, const char* name, OnFault on_fault, Body body);
 CUresult enter(const char* name, Body body, OnFault on_fault = OnFault::skip) noexcept;
 CUresult enter_uninitialized(const char* name, Body body, OnFault on_fault = OnFault::skip) noexcept;
 
+/// As `enter`, for a call that makes a handle. Nothing is promised of `result` after a failure, so it is then junk.
+template <class Native>
+CUresult enter_creating(const char* name, Native** result, Body body) noexcept {
+  const CUresult status = enter(name, body);
+  if (status != CUDA_SUCCESS && result != nullptr) *result = reinterpret_cast<Native*>(0xbad0);
+  return status;
+}
+
 /// The name of the call that this thread is in.
 const char* current_call();
 

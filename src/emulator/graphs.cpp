@@ -71,9 +71,10 @@ void launch(GraphExec& exec, const StreamPtr& origin) {
 using namespace cudaxx::emulator;
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* result, CUgraph handle, unsigned long long flags) {
-  return enter(__func__, [&] {
+  return enter_creating(__func__, result, [&] {
     require(result != nullptr);
     const auto graph = lookup<Graph>(handle, CUDA_ERROR_INVALID_VALUE);
+    require_capture_safe();
     const auto exec = create<GraphExec>("executable graph", healthy_context());
     exec->nodes = graph->nodes;
     exec->frees_on_launch = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;

@@ -87,7 +87,7 @@ std::map<std::string, std::shared_ptr<StandIn>>& stand_ins() {
 using namespace cudaxx::emulator;
 
 CUresult cuModuleLoadDataEx(CUmodule* result, const void* image, unsigned count, CUjit_option* options, void** values) {
-  return enter(__func__, [&] {
+  return enter_creating(__func__, result, [&] {
     const auto context = healthy_context();
     require(result != nullptr && image != nullptr && (count == 0 || (options != nullptr && values != nullptr)));
     std::optional<Declarations> declared;

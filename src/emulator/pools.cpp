@@ -41,7 +41,7 @@ void free_async(CUdeviceptr address, CUstream handle) {
   if (address == 0) return;
   const auto allocation = allocation_at(address);
   require(allocation && allocation->address == address && allocation->kind <= MemoryKind::stream_ordered);
-  if (stream->capture && !allocation->in_graph) stream->capture->ruin(CUDA_ERROR_INVALID_VALUE);
+  require(!stream->capture || allocation->in_graph);
   if (!stream->capture) require_capture_safe();
   enqueue(stream, memory_work(allocation, Work::Effect::frees));
   withdraw(*allocation);
@@ -71,7 +71,7 @@ std::uint64_t& counter(Pool& pool, CUmemPool_attribute attribute) {
 using namespace cudaxx::emulator;
 
 CUresult cuMemPoolCreate(CUmemoryPool* result, const CUmemPoolProps* properties) {
-  return enter(__func__, [&] {
+  return enter_creating(__func__, result, [&] {
     require_pools();
     require(result != nullptr && out(properties).allocType == CU_MEM_ALLOCATION_TYPE_PINNED);
     require(properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_NOT_SUPPORTED);

@@ -75,11 +75,11 @@ CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
 }
 
 CUresult cuStreamCreate(CUstream* result, unsigned flags) {
-  return enter(__func__, [&] { create_stream(result, flags, least_priority); });
+  return enter_creating(__func__, result, [&] { create_stream(result, flags, least_priority); });
 }
 
 CUresult cuStreamCreateWithPriority(CUstream* result, unsigned flags, int priority) {
-  return enter(__func__, [&] { create_stream(result, flags, priority); });
+  return enter_creating(__func__, result, [&] { create_stream(result, flags, priority); });
 }
 
 CUresult cuStreamDestroy_v2(CUstream handle) {
@@ -142,7 +142,7 @@ CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
 }
 
 CUresult cuEventCreate(CUevent* result, unsigned flags) {
-  return enter(__func__, [&] {
+  return enter_creating(__func__, result, [&] {
     const auto context = healthy_context();
     require(result != nullptr && flags <= (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS));
     const auto event = create<Event>("event", context);

@@ -56,6 +56,14 @@ class Entry<Status(Parameters...)> : public Symbol {
       return {};
     return status_error(*this, status);
   }
+
+  /// The same for a function whose first parameter receives a new handle. A failed call can leave junk there, which
+  /// an owner would go on to destroy, so it is cleared.
+  Result<void> create(Parameters... arguments) {
+    Result<void> made = (*this)(arguments...);
+    if (!made) [](auto* handle, auto...) { *handle = {}; }(arguments...);
+    return made;
+  }
 };
 
 /// Makes every later vendor call in a forked child an `Error`. Call it once the driver is initialised.

@@ -87,7 +87,7 @@ class detail::Compilation {
   Result<Image> run(ComputeCapability target, std::string_view source, const Options& options) && {
     CUDAXX_TRY(check_input(source, options));
     const std::string architecture = CUDAXX_TRY(architecture_flag(target, options.architecture_specific));
-    CUDAXX_TRY(api::nvrtcCreateProgram(
+    CUDAXX_TRY(api::nvrtcCreateProgram.create(
         &program_, std::string(source).c_str(), options.name.c_str(), static_cast<int>(options.headers.size()),
         c_strings(options.headers, &Header::source).data(), c_strings(options.headers, &Header::name).data()));
     for (const std::string& instantiation : options.instantiations) {

@@ -60,6 +60,12 @@ constexpr BystanderCall bystander_calls[] = {
     {"cuModuleUnload", true, [](Bystanders& b) { return forget_on_success(RAW(cuModuleUnload)(b.module), b.module); }},
     {"cuGraphExecDestroy", true,
      [](Bystanders& b) { return forget_on_success(RAW(cuGraphExecDestroy)(b.executable), b.executable); }},
+    {"cuGraphInstantiateWithFlags", true,
+     [](Bystanders& b) {
+       CUgraphExec second = nullptr;
+       const CUresult status = RAW(cuGraphInstantiateWithFlags)(&second, b.graph, 0);
+       return status == CUDA_SUCCESS ? RAW(cuGraphExecDestroy)(second) : status;
+     }},
     {"cuGraphLaunch", false, [](Bystanders& b) { return RAW(cuGraphLaunch)(b.executable, b.other); }},
     {"cuEventRecord", false, [](Bystanders& b) { return RAW(cuEventRecord)(b.event, b.other); }},
 };
@@ -84,9 +90,9 @@ TEST_CASE("some calls on other streams spoil a global capture, unless their thre
   }
 }
 
-TEST_CASE_METHOD(Bystanders, "a capture cannot free older memory", "[contract]") {
+TEST_CASE_METHOD(Bystanders, "a capture refuses to free older memory, and goes on", "[contract]") {
   const auto free = [&] { CHECK(RAW(cuMemFreeAsync)(pooled, stream) == CUDA_ERROR_INVALID_VALUE); };
-  CHECK(capture(CU_STREAM_CAPTURE_MODE_RELAXED, free) == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  CHECK(capture(CU_STREAM_CAPTURE_MODE_RELAXED, free) == CUDA_SUCCESS);
 }
 
 TEST_CASE_METHOD(Bystanders, "a capture cannot wait for outside work", "[contract]") {

@@ -70,7 +70,21 @@ Result<float> unrelated_work() {
   CUDAXX_TRY(all.stream.synchronize());
   const auto timed = CUDAXX_TRY(cudaxx::Event::create_recorded(all.stream, cudaxx::Timing::enabled));
   CUDAXX_TRY(timed.milliseconds_since(timed));
-  CUDAXX_TRY(all.stream.context().trim_pool());
+  const auto context = all.stream.context();
+  CUDAXX_TRY(context.trim_pool());
+  CUDAXX_TRY(context.pool_statistics());
+  CUDAXX_TRY(context.memory_info());
+  CUDAXX_TRY(cudaxx::DeviceContext::borrow(context.native_handle()));
+  CUDAXX_TRY(cudaxx::DeviceSpan<float>::from_raw(all.buffer.data(), 2));
+  CUDAXX_TRY(all.managed.prefetch_to_host(all.stream));
+  CUDAXX_TRY(all.kernel.set_max_dynamic_shared_memory(1024));
+  CUDAXX_TRY(all.kernel.suggest_launch());
+  CUDAXX_TRY(CUDAXX_TRY(cudaxx::Module::load(context, scale_ptx)).global<unsigned>("table"));
+  std::vector<float> host(2);
+  CUDAXX_TRY(cudaxx::PinnedBuffer<float>::register_memory(context, host));
+  const auto column = CUDAXX_TRY(cublas::as_matrix(all.buffer, 2, 1));
+  auto product = CUDAXX_TRY(DeviceBuffer<float>::allocate(all.stream, 4));
+  CUDAXX_TRY(cublas::gemm(all.blas, 1, column, column.transposed(), 0, CUDAXX_TRY(cublas::as_matrix(product, 2, 2))));
   CUDAXX_TRY(all.blas.set_engine(cublas::Engine::vendor));
   return cublas::dot(all.blas, all.buffer, all.buffer);
 }
