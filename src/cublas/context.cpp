@@ -32,7 +32,7 @@ Result<void> with_handle(const char* routine, const Context& context, Body body)
 Result<void> prepare_scratch(State& state) {
   const auto enqueue = [&](const Stream& stream) -> Result<void> {
     kernels::Scratch* scratch = state.scratch.data();
-    CUDAXX_TRY(DeviceSpan<unsigned>::from_raw_unchecked(&scratch->blocks_done, 1, stream.device()).fill(stream, 0));
+    CUDAXX_TRY(cudaxx::detail::zero(stream, {scratch, 1, sizeof(*scratch), stream.device()}));
     return DeviceSpan<std::int64_t>::from_raw_unchecked(&scratch->one, 1, stream.device()).fill(stream, 1);
   };
   const bool capturing = cudaxx::detail::this_threads_capture != nullptr || CUDAXX_TRY(state.stream.is_capturing());

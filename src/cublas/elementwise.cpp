@@ -16,11 +16,32 @@ Result<void> run_tuned(const Call& call, const Work& work, const Scalar<T>& alph
   return call.tuned([&](TunedEngine& engine) { return engine.map(work, alpha.address(), alpha.mode()); });
 }
 
-template <class Factor, class T, class Entry>
-Result<void> scale(Context& context, Entry& entry, Scalar<Factor> alpha, VectorView<T> x) {
+template <Element T>
+constexpr auto& scal_entry =
+    pick<T>(api::cublasSscal_v2_64, api::cublasDscal_v2_64, api::cublasCscal_v2_64, api::cublasZscal_v2_64);
+
+/// Scales real and imaginary parts as reals. cuBLAS's own routine for that turns an infinity into two NaNs.
+template <Element T>
+Result<void> scale_parts(cublasHandle_t handle, const Scalar<Real<T>>& alpha, VectorView<T> x) {
+  constexpr std::int64_t parts = sizeof(T) / sizeof(Real<T>);
+  auto* const first = reinterpret_cast<Real<T>*>(ascending(x).data());
+  const std::int64_t step = inc(ascending(x));
+  if (step == 1) return invoke(scal_entry<Real<T>>, handle, x.size() * parts, alpha, first, 1);
+  for (std::int64_t part = 0; part < parts; ++part) {
+    CUDAXX_TRY(invoke(scal_entry<Real<T>>, handle, x.size(), alpha, first + part, step * parts));
+  }
+  return {};
+}
+
+template <class Factor, class T>
+Result<void> scale(Context& context, Scalar<Factor> alpha, VectorView<T> x) {
   const Call call = CUDAXX_TRY(Call::check("scal", context, {in("alpha", alpha), out("x", x)}));
   if (const auto work = tuned_work<Factor>(call, Routine::scal, x, x)) return run_tuned(call, *work, alpha);
-  return call.vendor(entry, x.size(), alpha, x, inc(ascending(x)));  // cuBLAS ignores a negative increment
+  if constexpr (std::is_same_v<Factor, T>) {
+    return call.vendor(scal_entry<T>, x.size(), alpha, x, inc(ascending(x)));  // cuBLAS ignores a negative increment
+  } else {
+    return call.vendor_steps([&](cublasHandle_t handle) { return scale_parts(handle, alpha, x); });
+  }
 }
 
 template <Element T>
@@ -51,14 +72,13 @@ CUDAXX_INSTANTIATE_SDCZ(axpy);
 
 template <class T>
 Result<void> scal(Context& context, Scalar<T> alpha, VectorView<T> x) {
-  auto& entry = pick<T>(api::cublasSscal_v2_64, api::cublasDscal_v2_64, api::cublasCscal_v2_64, api::cublasZscal_v2_64);
-  return scale(context, entry, alpha, x);
+  return scale(context, alpha, x);
 }
 CUDAXX_INSTANTIATE_SDCZ(scal);
 
 template <class T>
 Result<void> real_scal(Context& context, Scalar<Real<T>> alpha, VectorView<T> x) {
-  return scale(context, pick<T>(api::cublasCsscal_v2_64, api::cublasZdscal_v2_64), alpha, x);
+  return scale(context, alpha, x);
 }
 CUDAXX_INSTANTIATE_CZ(real_scal);
 
@@ -90,7 +110,8 @@ Result<void> divide(Context& context, DeviceRef<const T> a, DeviceRef<const T> b
   }
   // A 1 x 1 triangular solve divides in place, so it needs room if the divisor is there.
   auto& trsv = pick<T>(api::cublasStrsv_v2_64, api::cublasDtrsv_v2_64, api::cublasCtrsv_v2_64, api::cublasZtrsv_v2_64);
-  T* place = quotient.data() == b.data() ? reinterpret_cast<T*>(call.state().scratch.data()->partial) : quotient.data();
+  T* place =
+      quotient.data() == b.data() ? reinterpret_cast<T*>(call.state().scratch.data()->temporary) : quotient.data();
   return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
     CUDAXX_TRY(copy_one(handle, a.data(), place));
     CUDAXX_TRY(invoke(trsv, handle, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, 1, b, 1, place, 1));
@@ -105,11 +126,9 @@ Result<void> negate(Context& context, DeviceRef<const T> a, DeviceRef<T> result)
   if (const auto work = tuned_work<T>(call, Routine::negate, as_single(a), as_single(a))) {
     return call.tuned([&](TunedEngine& engine) { return engine.on_scalars(*work, result.data()); });
   }
-  auto& by_real =
-      pick<T>(api::cublasSscal_v2_64, api::cublasDscal_v2_64, api::cublasCsscal_v2_64, api::cublasZdscal_v2_64);
   return call.in_mode(PointerMode::host).vendor_steps([&](cublasHandle_t handle) -> Result<void> {
     CUDAXX_TRY(copy_one(handle, a.data(), result.data()));
-    return invoke(by_real, handle, 1, Scalar<Real<T>>(-1), result, 1);
+    return scale_parts(handle, Scalar<Real<T>>(-1), as_single(result));
   });
 }
 CUDAXX_INSTANTIATE_SDCZ(negate);

@@ -4,6 +4,8 @@
 
 #include "cublas/choose_engine.hpp"
 
+#include <cmath>
+
 namespace cudaxx::cublas::detail {
 namespace {
 
@@ -40,6 +42,23 @@ Result<void> run_tuned(const Call& call, const Work& work, const Output<R>& resu
   return call.tuned([&](TunedEngine& engine) { return engine.reduce(work, destination); });
 }
 
+/// Replaces a norm on the host with infinity if a part of `x` is infinite. In double precision cuBLAS lets a NaN
+/// outweigh it.
+template <Element T>
+Result<void> prefer_infinity(cublasHandle_t handle, VectorView<const T> x, double& norm) {
+  constexpr std::int64_t parts = sizeof(T) / sizeof(double);
+  const std::int64_t step = inc(ascending(x)) * parts;
+  for (std::int64_t part = 0; part < parts; ++part) {
+    const double* first = reinterpret_cast<const double*>(ascending(x).data()) + part;
+    std::int64_t place = 0;
+    double largest = 0;
+    CUDAXX_TRY(api::cublasIdamax_v2_64(handle, x.size(), first, step, &place));
+    CUDAXX_TRY(api::cublasDasum_v2_64(handle, 1, first + (place - 1) * step, 1, &largest));
+    if (std::isinf(largest)) norm = largest;
+  }
+  return {};
+}
+
 template <Element T>
 Result<void> norm(Context& context, Routine routine, VectorView<const T> x, Output<Real<T>> result) {
   const bool sums = routine == Routine::asum;
@@ -48,7 +67,14 @@ Result<void> norm(Context& context, Routine routine, VectorView<const T> x, Outp
   auto& entry =
       sums ? pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64, api::cublasScasum_v2_64, api::cublasDzasum_v2_64)
            : pick<T>(api::cublasSnrm2_v2_64, api::cublasDnrm2_v2_64, api::cublasScnrm2_v2_64, api::cublasDznrm2_v2_64);
-  return call.vendor(entry, x.size(), x, inc(ascending(x)), result.address);  // a negative increment would give 0
+  return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+    CUDAXX_TRY(invoke(entry, handle, x.size(), x, inc(ascending(x)), result.address));  // a negative increment gives 0
+    if constexpr (std::is_same_v<Real<T>, double>) {
+      if (!sums && result.is_on_host() && std::isnan(*result.address))
+        return prefer_infinity(handle, x, *result.address);
+    }
+    return {};
+  });
 }
 
 template <Element T>

@@ -83,7 +83,7 @@ template <Element T, class Other>
 Result<Scalar<T>> one_beside(const Call& call, const Scalar<Other>& other) {
   if (other.mode() == PointerMode::host) return Scalar<T>(1);
   State& state = call.state();
-  const auto one = Access::make<DeviceRef<T>>(reinterpret_cast<T*>(state.scratch.data()->partial), other.device());
+  const auto one = Access::make<DeviceRef<T>>(reinterpret_cast<T*>(state.scratch.data()->temporary), other.device());
   if (const auto set = one.span().fill(state.stream, T{1}); !set) {
     return cudaxx::detail::prefixed({call.routine()}, set.error());
   }

@@ -19,14 +19,14 @@ constexpr std::chrono::microseconds watch_time(200);
 
 std::size_t size_of(Type type) { return type == Type::f32 ? 4 : type == Type::c64 ? 16 : 8; }
 
-/// The blocks that cover the work if each thread takes `unroll` packs.
-unsigned tiles(const Work& work, int unroll) {
-  const auto tile_bytes = static_cast<std::size_t>(unroll) * kernels::block_size * kernels::pack_bytes;
+/// The blocks that cover the work if each takes that many packs.
+unsigned tiles(const Work& work, int packs) {
+  const auto tile_bytes = static_cast<std::size_t>(packs) * kernels::pack_bytes;
   return static_cast<unsigned>((static_cast<std::size_t>(work.size) * size_of(work.type) + tile_bytes - 1) /
                                tile_bytes);
 }
 
-LaunchConfig shape(unsigned blocks, unsigned threads = kernels::block_size) {
+LaunchConfig shape(unsigned blocks, unsigned threads) {
   return {.grid = {blocks}, .block = {threads}, .overlap_previous = true};
 }
 
@@ -59,17 +59,18 @@ Result<void> TunedEngine::map(const Work& work, const void* alpha, PointerMode s
   kernels::MapArguments arguments{
       {}, side == PointerMode::device ? alpha : nullptr, work.x, const_cast<void*>(work.y), work.size};
   if (alpha != nullptr && side == PointerMode::host) std::memcpy(arguments.host_alpha, alpha, size_of(work.type));
-  return launch(stream_, kernels_->get(work.routine, work.type).kernel, shape(tiles(work, kernels::map_unroll)),
-                arguments);
+  return launch(stream_, kernels_->get(work.routine, work.type).kernel,
+                shape(tiles(work, kernels::map_block), kernels::map_block), arguments);
 }
 
 Result<void> TunedEngine::reduce(const Work& work, Destination result) {
   const auto& [kernel, resident_blocks] = kernels_->get(work.routine, work.type);
   const bool two_vectors = work.routine == Routine::dot || work.routine == Routine::dotc;
-  const unsigned blocks = std::min({tiles(work, kernels::reduce_unroll / (two_vectors ? 2 : 1)), resident_blocks,
-                                    unsigned{kernels::max_reduce_blocks}});
+  const unsigned wanted = tiles(work, kernels::reduce_block * kernels::reduce_unroll / (two_vectors ? 2 : 1));
+  const LaunchConfig config =
+      shape(std::min({wanted, resident_blocks, unsigned{kernels::max_reduce_blocks}}), kernels::reduce_block);
   kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch_, result.address, 0};
-  if (result.side == PointerMode::device) return launch(stream_, kernel, shape(blocks), arguments);
+  if (result.side == PointerMode::device) return launch(stream_, kernel, config, arguments);
 
   if (++mailbox_.ticket <= 1) {  // new, or wrapped round: no old word may pass for a new one
     mailbox_.ticket = 1;
@@ -77,7 +78,7 @@ Result<void> TunedEngine::reduce(const Work& work, Destination result) {
   }
   arguments.result = mailbox_.memory.data();
   arguments.ticket = mailbox_.ticket;
-  CUDAXX_TRY(launch(stream_, kernel, shape(blocks), arguments));
+  CUDAXX_TRY(launch(stream_, kernel, config, arguments));
   return receive(result);
 }
 

@@ -39,7 +39,8 @@ Result<void> TunedKernels::load() {
   const int units = CUDAXX_TRY(context_.device().compute_units());
   for (const Name& name : names) {
     auto kernel = CUDAXX_TRY(module.kernel(name.symbol));
-    const int blocks = units * CUDAXX_TRY(kernel.blocks_per_compute_unit(kernels::block_size));
+    const auto threads = static_cast<unsigned>(CUDAXX_TRY(kernel.attributes()).max_threads_per_block);
+    const int blocks = units * CUDAXX_TRY(kernel.blocks_per_compute_unit(threads));
     loaded_[index(name.routine, name.type)] = Loaded{std::move(kernel), static_cast<unsigned>(blocks)};
   }
   is_loaded_ = true;

@@ -51,14 +51,14 @@ void asum(Call& call, Index n, const T* x, Index inc, Real<T>* result) {
   });
 }
 
-/// An infinity wins over NaN, and subnormal floats count as 0.
+/// In single precision an infinity wins over NaN, and subnormals count as 0.
 template <class T>
 void nrm2(Call& call, Index n, const T* x, Index inc, Real<T>* result) {
   reduction(call, n, x, inc, result, [](Strided<const T> values, Index count) {
     Wide sum = 0;
     for (Index i = 0; i < count; ++i) {
       for (const Real<T> part : {std::real(values[i]), std::imag(values[i])}) {
-        if (std::isinf(part)) return std::numeric_limits<Wide>::infinity();
+        if (sizeof part == sizeof(float) && std::isinf(part)) return std::numeric_limits<Wide>::infinity();
         if (sizeof part > sizeof(float) || std::fpclassify(part) != FP_SUBNORMAL) sum += Wide{part} * part;
       }
     }
@@ -66,14 +66,15 @@ void nrm2(Call& call, Index n, const T* x, Index inc, Real<T>* result) {
   });
 }
 
-/// Counts from 1, takes the first of a tie, and skips NaN.
+/// Counts from 1, takes the first of a tie, and skips NaN, unless the largest of the others is 0.
 template <int sign, class T>
 void extreme(Call& call, Index n, const T* x, Index inc, Index* result) {
   reduction(call, n, x, inc, result, [](Strided<const T> values, Index count) {
     const auto rank = [&](Index i) { return sign * static_cast<Real<T>>(magnitude(values[i])); };
     Index best = 0;
     for (Index i = 1; i < count; ++i) {
-      if (rank(i) > rank(best) || (std::isnan(rank(best)) && !std::isnan(rank(i)))) best = i;
+      const bool beats_nan = sign > 0 ? rank(i) > 0 : !std::isnan(rank(i));
+      if (std::isnan(rank(best)) ? beats_nan : rank(i) > rank(best)) best = i;
     }
     return count > 0 ? best + 1 : 0;
   });
@@ -198,7 +199,6 @@ CUDAXX_ROUTINE_4(extreme<-1>, 4, cublasIsamin_v2_64, cublasIdamin_v2_64, cublasI
 CUDAXX_ROUTINE_4(dot<false>, 6, cublasSdot_v2_64, cublasDdot_v2_64, cublasCdotu_v2_64, cublasZdotu_v2_64)
 CUDAXX_ROUTINE_2(dot<true>, 6, cublasCdotc_v2_64, cublasZdotc_v2_64)
 CUDAXX_ROUTINE_4(scal, 4, cublasSscal_v2_64, cublasDscal_v2_64, cublasCscal_v2_64, cublasZscal_v2_64)
-CUDAXX_ROUTINE_2(scal, 4, cublasCsscal_v2_64, cublasZdscal_v2_64)
 CUDAXX_ROUTINE_4(axpy, 6, cublasSaxpy_v2_64, cublasDaxpy_v2_64, cublasCaxpy_v2_64, cublasZaxpy_v2_64)
 CUDAXX_ROUTINE_4(copy, 5, cublasScopy_v2_64, cublasDcopy_v2_64, cublasCcopy_v2_64, cublasZcopy_v2_64)
 CUDAXX_ROUTINE_4(exchange, 5, cublasSswap_v2_64, cublasDswap_v2_64, cublasCswap_v2_64, cublasZswap_v2_64)

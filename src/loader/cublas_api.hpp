@@ -28,8 +28,6 @@ CUDAXX_ENTRY(cublas, cublasSscal_v2_64);
 CUDAXX_ENTRY(cublas, cublasDscal_v2_64);
 CUDAXX_ENTRY(cublas, cublasCscal_v2_64);
 CUDAXX_ENTRY(cublas, cublasZscal_v2_64);
-CUDAXX_ENTRY(cublas, cublasCsscal_v2_64);
-CUDAXX_ENTRY(cublas, cublasZdscal_v2_64);
 CUDAXX_ENTRY(cublas, cublasScopy_v2_64);
 CUDAXX_ENTRY(cublas, cublasDcopy_v2_64);
 CUDAXX_ENTRY(cublas, cublasCcopy_v2_64);

@@ -90,7 +90,7 @@ Result<Real<element_t<X>>> nrm2(Context& context, X&& x) {
   return detail::nrm2<element_t<X>>(context, x);
 }
 
-/// Enqueues `result = nrm2(x)`.
+/// Enqueues `result = nrm2(x)`. Where cuBLAS serves it in double precision, a NaN outweighs an infinity.
 template <Vector X>
 Result<void> nrm2_into(Context& context, X&& x, DeviceRef<Real<element_t<X>>> result) {
   return detail::nrm2_into<element_t<X>>(context, x, result);
@@ -120,7 +120,7 @@ Result<void> dotc_into(Context& context, X&& x, InputFor<X> y, DeviceRef<element
   return detail::dot_into<element_t<X>>(context, detail::Conjugate::yes, x, y, result);
 }
 
-/// The 0-based index of the first element with the largest `|re| + |im|`. NaN is skipped; if all are NaN, it is 0.
+/// The 0-based index of the first element with the largest `|re| + |im|`. NaN is skipped; if none is above 0, it is 0.
 /// An empty `x` is `Errc::invalid_argument`.
 template <Vector X>
 Result<std::int64_t> iamax(Context& context, X&& x) {

@@ -56,7 +56,7 @@ struct Norm {
     ordinary += other.ordinary;
     big += other.big;
   }
-  /// `hypot` of an infinity and a NaN is infinite, which is what cuBLAS gives too.
+  /// `hypot` of an infinity and a NaN is infinite, which is the answer wanted.
   __device__ T result() const {
     if (big == 0 && small == 0) return sqrt(ordinary);
     if (isnan(ordinary) && !isinf(big)) return ordinary;
@@ -69,6 +69,7 @@ struct Norm {
 };
 
 /// A thread meets its elements in rising order, so a strict comparison keeps the first of a tie, and skips NaN.
+/// As in cuBLAS, the index is 0 unless some element is above 0.
 template <class T>
 struct Largest {
   static constexpr bool reads_y = false;
@@ -82,7 +83,7 @@ struct Largest {
   __device__ std::int64_t result() const { return index; }
 
   std::int64_t index = 0;
-  decltype(magnitude(T{})) size = -1;
+  decltype(magnitude(T{})) size = 0;
 };
 
 }  // namespace cudaxx::cublas::kernels

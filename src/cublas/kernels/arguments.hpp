@@ -7,23 +7,21 @@
 
 namespace cudaxx::cublas::kernels {
 
-constexpr int block_size = 256;
 /// The widest load, in bytes.
 constexpr int pack_bytes = 16;
-/// The packs of each vector that a thread has in flight.
-constexpr int map_unroll = 2;
+/// In an elementwise routine, each thread takes one pack of each vector.
+constexpr int map_block = 256;
+constexpr int reduce_block = 512;
+/// The packs that a reduction's thread has in flight, over all its vectors.
 constexpr int reduce_unroll = 4;
-constexpr int max_reduce_blocks = 2048;
+constexpr int max_reduce_blocks = 1024;
 
 /// A cuBLAS context's small device memory.
 struct Scratch {
-  struct alignas(32) Slot {
-    std::byte bytes[32];
-  };
-
-  unsigned blocks_done;  ///< 0 between reductions.
+  /// Each block's result, as 32 bits a word under a mark that says it has arrived. All 0 between reductions.
+  std::uint64_t partial[6][max_reduce_blocks];
+  alignas(16) std::byte temporary[16];  ///< One element, for the length of a call.
   std::int64_t one;
-  Slot partial[max_reduce_blocks];  ///< A reduction's result for each block; otherwise free for a temporary.
 };
 
 /// Pinned host memory that a reduction writes its result to, so that no copy has to follow it.

@@ -22,11 +22,14 @@ struct ArgumentsOf<void(const Arguments&)> {
   using type = Arguments;
 };
 
-#define CUDAXX_DEFINE_KERNEL(routine, T)                                 \
-  extern "C" __global__ void __launch_bounds__(block_size)               \
-      routine##_##T(ArgumentsOf<decltype(routine<T>)>::type arguments) { \
-    follow_previous_kernel();                                            \
-    routine<T>(arguments);                                               \
+template <class Arguments>
+constexpr int block_for = std::is_same_v<Arguments, ReduceArguments> ? reduce_block : map_block;
+
+#define CUDAXX_DEFINE_KERNEL(routine, T)                                                           \
+  extern "C" __global__ void __launch_bounds__(block_for<ArgumentsOf<decltype(routine<T>)>::type>) \
+      routine##_##T(ArgumentsOf<decltype(routine<T>)>::type arguments) {                           \
+    follow_previous_kernel();                                                                      \
+    routine<T>(arguments);                                                                         \
   }
 CUDAXX_KERNELS(CUDAXX_DEFINE_KERNEL)
 

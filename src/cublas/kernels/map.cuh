@@ -16,28 +16,41 @@ struct Touches {
   bool writes_x;
 };
 
-/// Applies `op` to this thread's `Unroll` packs: `first`, and those a block further on each, below `end`.
-template <Touches Uses, int Size, int Unroll, class T, class Op>
+/// Waits until every thread of the block has its loads. A store to a line that is still being fetched stalls, which
+/// costs `swap` up to 15%: there, no store depends on the load of its own address.
+template <class T, int Size, int Count>
+__device__ void wait_for_loads(const Pack<T, Size> (&a)[Count], const Pack<T, Size> (&b)[Count]) {
+  [[maybe_unused]] __shared__ volatile T landed[map_block];
+  T all = a[0].element[0] + b[0].element[0];
+#pragma unroll
+  for (int i = 1; i < Count; ++i) all += a[i].element[0] + b[i].element[0];
+  landed[threadIdx.x] = all;
+  __syncthreads();
+}
+
+/// Applies `op` to this thread's `Count` packs: `first`, and those a block further on each, below `end`.
+template <Touches Uses, int Size, int Count, class T, class Op>
 __device__ void map_packs(T* x, T* y, std::int64_t first, std::int64_t end, Op op) {
   using P = Pack<T, Size>;
   P* const xs = reinterpret_cast<P*>(x) + first;
   P* const ys = reinterpret_cast<P*>(y) + first;
   const std::int64_t left = end - first;
-  P a[Unroll]{};
-  P b[Unroll]{};
+  P a[Count]{};
+  P b[Count]{};
 #pragma unroll
-  for (int i = 0; i < Unroll; ++i) {
-    if (i * block_size >= left) break;
-    if constexpr (Uses.reads_x) a[i] = xs[i * block_size];
-    if constexpr (Uses.reads_y) b[i] = ys[i * block_size];
+  for (int i = 0; i < Count; ++i) {
+    if (i * map_block >= left) break;
+    if constexpr (Uses.reads_x) a[i] = xs[i * map_block];
+    if constexpr (Uses.reads_y) b[i] = ys[i * map_block];
   }
+  if constexpr (Uses.writes_x) wait_for_loads(a, b);
 #pragma unroll
-  for (int i = 0; i < Unroll; ++i) {
-    if (i * block_size >= left) break;
+  for (int i = 0; i < Count; ++i) {
+    if (i * map_block >= left) break;
 #pragma unroll
     for (int j = 0; j < Size; ++j) op(a[i].element[j], b[i].element[j]);
-    if constexpr (Uses.writes_x) xs[i * block_size] = a[i];
-    ys[i * block_size] = b[i];
+    if constexpr (Uses.writes_x) xs[i * map_block] = a[i];
+    ys[i * map_block] = b[i];
   }
 }
 
@@ -47,13 +60,13 @@ __device__ void map(const MapArguments& arguments, Op op) {
   T* const x = static_cast<T*>(const_cast<void*>(arguments.x));
   T* const y = static_cast<T*>(arguments.y);
   const Parts<T> parts(y, arguments.size);
-  const std::int64_t tile = std::int64_t{blockIdx.x} * block_size * map_unroll;
+  const std::int64_t tile = std::int64_t{blockIdx.x} * map_block;
   if (wide == 1 || !Uses.reads_x || in_step(y, x)) {
-    map_packs<Uses, wide, map_unroll>(x + parts.head, y + parts.head, tile + threadIdx.x, parts.body / wide, op);
+    map_packs<Uses, wide, 1>(x + parts.head, y + parts.head, tile + threadIdx.x, parts.body / wide, op);
   } else {
-    map_packs<Uses, 1, map_unroll * wide>(x + parts.head, y + parts.head, tile * wide + threadIdx.x, parts.body, op);
+    map_packs<Uses, 1, wide>(x + parts.head, y + parts.head, tile * wide + threadIdx.x, parts.body, op);
   }
-  if (blockIdx.x == 0 && threadIdx.x < parts.head + parts.tail) {
+  if (blockIdx.x == 0 && parts.body < arguments.size) {
     const std::int64_t edge = threadIdx.x < parts.head ? threadIdx.x : threadIdx.x + parts.body;
     map_packs<Uses, 1, 1>(x, y, edge, arguments.size, op);
   }

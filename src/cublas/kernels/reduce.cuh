@@ -1,12 +1,13 @@
 #pragma once
 
-// The reductions, in one launch: each block leaves a partial result, and the last to finish merges them. The order
+// The reductions, in one launch: each block leaves a partial result, and the last block merges them. The order
 // of the additions depends on the grid alone, so a result repeats bit for bit.
 
 #include "cublas/kernels/accumulators.cuh"
 #include "cublas/kernels/tiles.cuh"
 
 #include <cstring>
+#include <type_traits>
 
 namespace cudaxx::cublas::kernels {
 
@@ -43,7 +44,7 @@ __device__ void merge_lanes(Accumulator& own) {
 /// Thread 0 gets the merge of the block. A barrier must come between two calls.
 template <class Accumulator>
 __device__ void merge_block(Accumulator& own) {
-  constexpr int warps = block_size / warp_size;
+  constexpr int warps = reduce_block / warp_size;
   __shared__ Words<Accumulator> of_warp[warps];
   merge_lanes<warp_size>(own);
   if (threadIdx.x % warp_size == 0) of_warp[threadIdx.x / warp_size] = Words<Accumulator>(own);
@@ -54,59 +55,68 @@ __device__ void merge_block(Accumulator& own) {
 }
 
 /// Adds this thread's share of `packs` packs, whose first element has the index `offset`.
-template <int Size, int Unroll, class T, class Accumulator>
+template <int Unroll, bool InStep, class T, class Accumulator>
 __device__ void add_packs(Accumulator& own, const T* x, const T* y, std::int64_t offset, std::int64_t packs) {
-  using P = Pack<T, Size>;
-  constexpr std::int64_t tile = std::int64_t{block_size} * Unroll;
-  const P* const xs = reinterpret_cast<const P*>(x + offset);
-  const P* const ys = reinterpret_cast<const P*>(y + offset);
+  constexpr int wide = widest<T>;
+  using X = Pack<T, wide>;
+  using Y = Pack<T, wide, InStep>;
+  constexpr std::int64_t tile = std::int64_t{reduce_block} * Unroll;
+  const X* const xs = reinterpret_cast<const X*>(x + offset);
+  const Y* const ys = reinterpret_cast<const Y*>(y + offset);
   for (std::int64_t first = blockIdx.x * tile + threadIdx.x; first < packs; first += gridDim.x * tile) {
     const auto visit = [&](auto present) {
-      P a[Unroll]{};
-      P b[Unroll]{};
+      X a[Unroll]{};
+      Y b[Unroll]{};
 #pragma unroll
       for (int i = 0; i < Unroll; ++i) {
-        if (present(i)) a[i] = xs[first + i * block_size];
-        if (present(i) && Accumulator::reads_y) b[i] = ys[first + i * block_size];
+        if (present(i)) a[i] = xs[first + i * reduce_block];
+        if (present(i) && Accumulator::reads_y) b[i] = ys[first + i * reduce_block];
       }
 #pragma unroll
       for (int i = 0; i < Unroll; ++i) {
 #pragma unroll
-        for (int j = 0; j < Size; ++j) {
-          if (present(i)) own.add(a[i].element[j], b[i].element[j], offset + (first + i * block_size) * Size + j);
+        for (int j = 0; j < wide; ++j) {
+          if (present(i)) own.add(a[i].element[j], b[i].element[j], offset + (first + i * reduce_block) * wide + j);
         }
       }
     };
-    if (first + (Unroll - 1) * block_size < packs) {
+    if (first + (Unroll - 1) * reduce_block < packs) {
       visit([](int) { return true; });
     } else {
-      visit([left = static_cast<int>(packs - first)](int i) { return i * block_size < left; });
+      visit([left = static_cast<int>(packs - first)](int i) { return i * reduce_block < left; });
     }
   }
 }
 
-/// Whether this block is the last to finish. If so, each of its threads gets a share of the partial results.
+/// Leaves the block's result for the last block. A word arrives whole, with its mark, so no fence is needed.
 template <class Accumulator>
-__device__ bool gather_partials(Accumulator& own, Scratch& scratch) {
-  static_assert(sizeof(Accumulator) <= sizeof(Scratch::Slot));
-  auto* const partials = reinterpret_cast<Words<Accumulator>*>(scratch.partial);
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    partials[blockIdx.x] = Words<Accumulator>(own);
-    __threadfence();
-    is_last = atomicInc(&scratch.blocks_done, gridDim.x - 1) == gridDim.x - 1;  // and wraps to 0 for the next call
-    if (is_last) __threadfence();
-  }
-  if (!__syncthreads_or(is_last)) return false;
-  own = {};
-#pragma unroll 4
-  for (unsigned block = threadIdx.x; block < gridDim.x; block += block_size) {
-    Words<Accumulator> partial;
+__device__ void post_partial(const Accumulator& own, volatile Scratch& scratch) {
+  static_assert(Words<Accumulator>::count <= std::extent_v<decltype(Scratch::partial)>);
+  if (threadIdx.x != 0) return;
+  const Words<Accumulator> parts(own);
 #pragma unroll
-    for (int i = 0; i < partial.count; ++i) partial.word[i] = __ldcg(&partials[block].word[i]);
+  for (int i = 0; i < parts.count; ++i) scratch.partial[i][blockIdx.x] = std::uint64_t{1} << 32U | parts.word[i];
+}
+
+/// Gives each thread of the last block a share of the others' results. They wait for nothing, so they will come.
+template <class Accumulator>
+__device__ void gather_partials(Accumulator& own, volatile Scratch& scratch) {
+  if (threadIdx.x != 0) own = {};
+  for (unsigned block = threadIdx.x; block < blockIdx.x; block += reduce_block) {
+    Words<Accumulator> partial;
+    for (bool arrived = false; !arrived;) {
+      arrived = true;
+#pragma unroll
+      for (int i = 0; i < partial.count; ++i) {
+        const std::uint64_t word = scratch.partial[i][block];
+        partial.word[i] = static_cast<unsigned>(word);
+        arrived &= word != 0;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < partial.count; ++i) scratch.partial[i][block] = 0;
     own.merge(partial.value());
   }
-  return true;
 }
 
 template <class Value>
@@ -132,9 +142,9 @@ __device__ void reduce(const ReduceArguments& arguments) {
   Accumulator own;
   if (blockIdx.x == 0 && threadIdx.x < parts.head) own.add(x[threadIdx.x], y[threadIdx.x], threadIdx.x);
   if (wide == 1 || !Accumulator::reads_y || in_step(x, y)) {
-    add_packs<wide, unroll>(own, x, y, parts.head, parts.body / wide);
+    add_packs<unroll, true>(own, x, y, parts.head, parts.body / wide);
   } else {
-    add_packs<1, unroll * wide>(own, x, y, parts.head, parts.body);
+    add_packs<unroll, false>(own, x, y, parts.head, parts.body / wide);
   }
   if (blockIdx.x == 0 && threadIdx.x < parts.tail) {
     const std::int64_t index = parts.head + parts.body + threadIdx.x;
@@ -143,7 +153,9 @@ __device__ void reduce(const ReduceArguments& arguments) {
 
   merge_block(own);
   if (gridDim.x > 1) {
-    if (!gather_partials(own, *arguments.scratch)) return;
+    if (blockIdx.x + 1 < gridDim.x) return post_partial(own, *arguments.scratch);
+    __syncthreads();
+    gather_partials(own, *arguments.scratch);
     merge_block(own);
   }
   if (threadIdx.x == 0) deliver(arguments, own.result());

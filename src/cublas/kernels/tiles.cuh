@@ -6,9 +6,9 @@
 
 namespace cudaxx::cublas::kernels {
 
-/// Elements that one instruction loads or stores.
-template <class T, int Size>
-struct alignas(Size * sizeof(T)) Pack {
+/// Neighbouring elements. If they are aligned as a whole, one instruction loads or stores them.
+template <class T, int Size, bool Aligned = true>
+struct alignas((Aligned ? Size : 1) * sizeof(T)) Pack {
   T element[Size];
 };
 
@@ -22,13 +22,13 @@ __device__ inline void follow_previous_kernel() {
 #endif
 }
 
-/// A vector cut in three: a head up to a cache line's start, a body of whole packs, and a tail. Head and tail are each
-/// shorter than a block.
+/// A vector cut in three: a head up to a boundary that suits the memory, a body of whole packs, and a tail. Head and
+/// tail together are shorter than a block.
 template <class T>
 struct Parts {
   __device__ Parts(const void* leader, std::int64_t size) {
-    constexpr std::uintptr_t line = 128;
-    head = min(size, static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(leader) % line / sizeof(T)));
+    constexpr std::uintptr_t boundary = 512;
+    head = min(size, static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(leader) % boundary / sizeof(T)));
     body = (size - head) & -std::int64_t{widest<T>};
     tail = size - head - body;
   }
@@ -38,7 +38,7 @@ struct Parts {
   std::int64_t tail;
 };
 
-/// Whether wide loads suit `other` wherever they suit `leader`. Otherwise both go an element at a time.
+/// Whether wide loads suit `other` wherever they suit `leader`.
 __device__ inline bool in_step(const void* leader, const void* other) {
   return other == nullptr ||
          (reinterpret_cast<std::uintptr_t>(leader) ^ reinterpret_cast<std::uintptr_t>(other)) % pack_bytes == 0;
