@@ -37,6 +37,9 @@ class Manual(Building):
     def test_blas(self) -> None:
         self.check("docs/blas.md")
 
+    def test_framework(self) -> None:
+        self.check("docs/framework.md")
+
     def test_testing(self) -> None:
         self.check("docs/testing.md")
 
