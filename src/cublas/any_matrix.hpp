@@ -49,6 +49,13 @@ inline std::int64_t ld(const AnyMatrix& a) noexcept {
   return line_count(a) > 1 && !is_empty(a) ? a.leading_dimension : std::max<std::int64_t>(line_length(a), 1);
 }
 
+inline bool is_host_zero(AnyScalar scalar) noexcept {
+  if (scalar.mode != PointerMode::host) return false;
+  if (scalar.type == DataType::f64) return *static_cast<const double*>(scalar.address) == 0;
+  if (scalar.type == DataType::f32) return *static_cast<const float*>(scalar.address) == 0;
+  return *static_cast<const std::int32_t*>(scalar.address) == 0;
+}
+
 inline Shape shape_of(const char* name, const AnyMatrix& a) noexcept { return {name, a.rows, a.cols}; }
 
 /// An array of `count` runs of `width` elements, `pitch` elements apart.

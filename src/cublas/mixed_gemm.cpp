@@ -48,10 +48,12 @@ Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, c
   const AnyMatrix& right = c.layout == Layout::column_major ? b : a;
   const auto flag = [&](const AnyMatrix& input) { return input.layout == c.layout ? CUBLAS_OP_N : CUBLAS_OP_T; };
   const auto address = [&](const AnyMatrix& input) { return is_empty(input) ? nullptr : input.data; };
+  // Unlike the plain gemm, this one would let the inputs' NaNs through an alpha of 0.
+  const std::int64_t inner = is_host_zero(alpha) ? 0 : a.cols;
   const cublasComputeType_t compute = c.type == DataType::i32 ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F;
   return call.vendor_steps([&](cublasHandle_t handle) {
     const auto multiply = [&] {
-      return api::cublasGemmEx_64(handle, flag(left), flag(right), line_length(c), line_count(c), a.cols, alpha.address,
+      return api::cublasGemmEx_64(handle, flag(left), flag(right), line_length(c), line_count(c), inner, alpha.address,
                                   address(left), to_c(left.type), input_ld(left), address(right), to_c(right.type),
                                   input_ld(right), beta.address, c.data, to_c(c.type), ld(c), compute,
                                   CUBLAS_GEMM_DEFAULT);

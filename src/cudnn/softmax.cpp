@@ -31,7 +31,7 @@ Result<void> check_softmax(const char* routine, Device device, std::initializer_
     if (input.layout != result.layout)
       return refusal(routine, {name, " is ", input.layout, " but ", output.name, " is ", result.layout});
     CUDAXX_TRY(cudaxx::detail::require_on_device(routine, name, input.memory.device, is_empty, device));
-    if (share_memory(input, result) && !(may_be_output && input.memory.data == result.memory.data)) {
+    if (share_memory(input, result) && (!may_be_output || input.memory.data != result.memory.data)) {
       return refusal(routine, {output.name, " overlaps ", name});
     }
   }

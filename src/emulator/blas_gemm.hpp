@@ -32,7 +32,8 @@ Operand<const T> input(Call& call, const char* name, cublasOperation_t op, const
 }
 
 /// Enqueues `multiply(alpha, A, B, beta, C)` for each member of a batch. A and B are null if they take no part: when
-/// k is 0, or alpha is 0 on the host. With a device alpha of 0 they do, so that their NaN reaches C.
+/// k is 0, or alpha is 0 on the host. With a device alpha of 0, or 16-bit inputs, they do, so that their NaN
+/// reaches C.
 template <class Factor, class In, class Out, class Multiply>
 void enqueue_gemm(Call& call, const GemmShape& s, const Factor* alpha, const In* a, const In* b, const Factor* beta,
                   Out* c, Multiply multiply) {
@@ -45,7 +46,7 @@ void enqueue_gemm(Call& call, const GemmShape& s, const Factor* alpha, const In*
                 cs = call.matrix("C", c, s.m, s.n, s.ldc, {s.count, s.stride_c})] {
     const Factor factor = *alphas;
     const Factor keep = *betas;
-    const bool unread = factor == Factor{0} && !alphas.is_on_device();
+    const bool unread = factor == Factor{0} && !alphas.is_on_device() && sizeof(In) > 2;
     for (Index i = 0; i < s.count; ++i) {
       multiply(factor, unread ? nullptr : as.data(i), unread ? nullptr : bs.data(i), keep, cs.data(i));
     }

@@ -3,6 +3,7 @@
 #include "driver/call.hpp"
 
 #include <ostream>
+#include <ranges>
 
 namespace cudaxx {
 namespace {
@@ -48,8 +49,8 @@ std::vector<Module> DeviceResources::modules() const { return state_ ? state_->m
 
 Result<Kernel> DeviceResources::kernel(std::string_view name) const {
   const std::vector<Module>& loaded = CUDAXX_TRY(opened("kernel", *this))->modules;
-  for (auto module = loaded.rbegin(); module != loaded.rend(); ++module) {
-    auto found = module->kernel(name);
+  for (const Module& module : std::views::reverse(loaded)) {
+    auto found = module.kernel(name);
     if (found || found.error().code() != Errc::not_found) return found;
   }
   return detail::failure(Errc::not_found, "kernel", {"no module loaded on ", device(), " has \"", name, "\""});

@@ -188,8 +188,8 @@ TEST_CASE_METHOD(Dnn, "a cuDNN context can be made, used and dropped in a captur
 TEST_CASE_METHOD(Dnn, "a convolution through an opened device's native handle agrees with plain loops", "[cudnn]") {
   constexpr int batch = 2, channels = 3, filters = 4, side = 7, window = 3, out = side - window + 1;
   auto gpu = REQUIRE_OK(cudaxx::Framework::create().value().open(device));
-  const cudnn::Context& context = REQUIRE_OK(gpu.cudnn());
-  REQUIRE(context.stream() == gpu.stream());
+  const auto context = REQUIRE_OK(gpu.cudnn());
+  REQUIRE(context.get().stream() == gpu.stream());
   reference::Draw draw(2);
   const auto images = random_values<float>(draw, std::int64_t{batch} * channels * side * side);
   const auto weights = random_values<float>(draw, std::int64_t{filters} * channels * window * window);
@@ -216,8 +216,8 @@ TEST_CASE_METHOD(Dnn, "a convolution through an opened device's native handle ag
   REQUIRE(RAW(cudnn, cudnnSetConvolution2dDescriptor)(convolution.get(), 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
                                                       CUDNN_DATA_FLOAT) == 0);
   REQUIRE(RAW(cudnn, cudnnSetConvolutionMathType)(convolution.get(), CUDNN_FMA_MATH) == 0);
-  REQUIRE(RAW(cudnn, cudnnConvolutionForward)(context.native_handle(), &one, tensor(channels, side).get(), x.data(),
-                                              filter.get(), w.data(), convolution.get(),
+  REQUIRE(RAW(cudnn, cudnnConvolutionForward)(context.get().native_handle(), &one, tensor(channels, side).get(),
+                                              x.data(), filter.get(), w.data(), convolution.get(),
                                               CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero,
                                               tensor(filters, out).get(), y.data()) == 0);
 

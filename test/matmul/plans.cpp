@@ -90,8 +90,8 @@ TEST_CASE_METHOD(Layer, "a plan refuses another problem, naming the difference",
   REQUIRE_OK(blas.set_math_mode(cublas::MathMode::tf32));
   CHECK_THAT(plan.run(blas, a.view(), narrow_b, columns(0)), is_refused("but the call has math mode tf32"));
   const auto taken = std::move(plan);
-  CHECK_THAT(plan.run(blas, a.view(), narrow_b, columns(0)),
-             is_refused("the plan"));  // NOLINT(bugprone-use-after-move)
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  CHECK_THAT(plan.run(blas, a.view(), narrow_b, columns(0)), is_refused("the plan"));
   d.verify();
 
   auto modest = REQUIRE_OK(cublas::MatmulPlan::create(blas, a.view(), narrow_b, columns(1)));

@@ -88,7 +88,7 @@ TEMPLATE_LIST_TEST_CASE("FP8 matmul agrees with plain loops, with scales and any
   skip_without_cublas_lt();
   Gpu gpu;
   if (gpu.device.compute_capability().value() < cudaxx::ComputeCapability{8, 9}) SKIP("needs FP8");
-  const auto scales = gpu.upload<float>({0.5F, 3});
+  const auto scales = gpu.upload<float>({0.5F, 0.5F, 3, 3, 3});
   Draw draw(7);
   for (int trial = 0; trial < 60; ++trial) {
     const Layout layout = draw.layout();
@@ -98,8 +98,8 @@ TEMPLATE_LIST_TEST_CASE("FP8 matmul agrees with plain loops, with scales and any
     Block<std::tuple_element_t<1, TestType>> b(gpu, draw, k, n, Layout::column_major, 16);
     Block<Out> d(gpu, draw, m, n, layout, 8);
     DrawnOptions<Out> drawn(gpu, draw, d);
-    if (draw.coin()) drawn.options.a_scale = scales.span().at(0).value();
-    if (draw.coin()) drawn.options.b_scale = scales.span().at(1).value();
+    if (draw.coin()) drawn.options.a_scale = scales.span().at(draw.coin() ? 0 : 1).value();
+    if (draw.coin()) drawn.options.b_scale = scales.span().at(draw.coin() ? 4 : 3).value();
     drawn.formula.alpha *= (drawn.options.a_scale ? 0.5 : 1) * (drawn.options.b_scale ? 3 : 1);
     drawn.formula.sum_spacing = 0x1p-13L;  // FP8 tensor cores add short runs in fewer bits than float has
     CAPTURE(trial, a, b, d, drawn, drawn.options.a_scale.has_value(), drawn.options.b_scale.has_value());

@@ -1,6 +1,7 @@
 #include "cublas/matmul/lt_product.hpp"
 
 #include "driver/call.hpp"
+#include "loader/status.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -127,7 +128,9 @@ Result<std::vector<LtProduct::Algorithm>> LtProduct::heuristics(const LtSite& si
     return api::cublasLtMatmulAlgoGetHeuristic(site.handle, operation_.get(), left_.get(), right_.get(), result_.get(),
                                                result_.get(), preference.get(), count, results.data(), &found);
   });
-  if (!asked && asked.error().code() != Errc::not_supported) return unexpected(asked.error());
+  if (!asked && asked.error().code() != loader::status_code(Library::cublas_lt, CUBLAS_STATUS_NOT_SUPPORTED)) {
+    return unexpected(asked.error());
+  }
   if (!asked || found == 0) {
     return unexpected(Error(Errc::not_supported, cudaxx::detail::concat({"cuBLASLt has no algorithm for ", problem_})));
   }

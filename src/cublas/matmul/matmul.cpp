@@ -8,9 +8,9 @@ namespace detail {
 
 /// What a context keeps for matmul, from its first one on.
 struct MatmulState {
-  explicit MatmulState(const Stream& stream) noexcept : constants(stream) {}
+  explicit MatmulState(const Stream& stream) noexcept : supplies(stream) {}
 
-  Constants constants;
+  Supplies supplies;
   std::vector<std::shared_ptr<Plan>> plans;  ///< The most recently used is first.
 };
 
@@ -25,13 +25,13 @@ Result<void> on_workbench(const Call& call, const MatmulArguments& arguments, bo
     if (!state.matmul) state.matmul = std::make_shared<MatmulState>(state.stream);
     // A cuBLAS handle serves as a cuBLASLt one, which spares a second handle whose destruction would wait.
     const LtSite site{reinterpret_cast<cublasLtHandle_t>(handle), state.queue.handle, state.workspace->span()};
-    return body({state.stream, site, state.matmul->constants},
+    return body({state.stream, site, state.matmul->supplies},
                 CUDAXX_TRY(problem_of(handle, arguments, ignores_inputs)));
   });
 }
 
 Result<void> run_cached(const Call& call, const MatmulArguments& arguments) {
-  return on_workbench(call, arguments, has_zero_alpha(arguments),
+  return on_workbench(call, arguments, is_host_zero(arguments.alpha),
                       [&](const Workbench& bench, const Problem& problem) -> Result<void> {
                         auto& plans = call.state().matmul->plans;
                         auto found = std::ranges::find(plans, problem, &Plan::problem);
@@ -100,7 +100,7 @@ Result<Tuning> MatmulPlan::tune(Context& context, const detail::MatmulArguments&
 
 Result<void> MatmulPlan::run(Context& context, const detail::MatmulArguments& arguments) {
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::run", context, arguments));
-  if (detail::has_zero_alpha(arguments)) {
+  if (detail::is_host_zero(arguments.alpha)) {
     CUDAXX_TRY(detail::with_plan(call, *this, arguments, [](auto&, const auto&) { return Result<void>(); }));
     return detail::run_cached(call, arguments);
   }

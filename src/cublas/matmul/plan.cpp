@@ -8,7 +8,7 @@ bool may_fuse_bias(const Problem& problem) {
   const bool along_lines = (bias.axis == BiasAxis::per_row) == (problem.d.layout == Layout::column_major);
   const bool is_packed = line_count(bias.values) == 1;
   // For a float result of FP8, cuBLASLt wants the bias in bfloat16.
-  return along_lines && is_packed && !(problem.is_fp8() && problem.d.type == DataType::f32);
+  return along_lines && is_packed && (!problem.is_fp8() || problem.d.type != DataType::f32);
 }
 
 Problem bias_pass_of(const Problem& problem) {
@@ -21,9 +21,9 @@ Problem bias_pass_of(const Problem& problem) {
           .math = problem.math == MathMode::pedantic ? MathMode::pedantic : MathMode::full_precision};
 }
 
-Result<const void*> scalar_one(const Problem& problem, Constants& constants) {
+Result<const void*> scalar_one(const Problem& problem, Supplies& supplies) {
   if (problem.scalars == PointerMode::host) return host_one(problem.accumulator());
-  return constants.ones(problem.accumulator(), 1);
+  return supplies.ones(problem.accumulator(), 1);
 }
 
 }  // namespace
@@ -58,15 +58,17 @@ Result<std::shared_ptr<Plan>> Plan::create(const Workbench& bench, const Problem
 
 Result<void> Plan::run(const Workbench& bench, const MatmulArguments& arguments) {
   LtAddresses addresses = addresses_of(arguments);
+  if (problem_.scales_a) addresses.a_scale = CUDAXX_TRY(bench.supplies.aligned_scale(addresses.a_scale, 0));
+  if (problem_.scales_b) addresses.b_scale = CUDAXX_TRY(bench.supplies.aligned_scale(addresses.b_scale, 1));
   if (!bias_pass_ && !problem_.vanishes) return product_.run(bench.site, addresses);
 
   const MatrixForm& d = problem_.d;
   const std::int64_t longest = std::max(d.rows, d.cols);
   // The vector comes before the scalar, whose address would not survive its growth.
-  const void* ones = bias_pass_ ? CUDAXX_TRY(bench.constants.ones(d.type, longest)) : nullptr;
-  const void* one = CUDAXX_TRY(scalar_one(problem_, bench.constants));
+  const void* ones = bias_pass_ ? CUDAXX_TRY(bench.supplies.ones(d.type, longest)) : nullptr;
+  const void* one = CUDAXX_TRY(scalar_one(problem_, bench.supplies));
   if (problem_.vanishes) {
-    addresses.a = addresses.b = CUDAXX_TRY(bench.constants.zeros(d.type, longest));
+    addresses.a = addresses.b = CUDAXX_TRY(bench.supplies.zeros(d.type, longest));
     addresses.alpha = one;
   }
   if (bias_pass_) {

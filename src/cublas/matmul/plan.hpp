@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cublas/matmul/constants.hpp"
 #include "cublas/matmul/lt_product.hpp"
+#include "cublas/matmul/supplies.hpp"
 
 namespace cudaxx::cublas::detail {
 
@@ -9,7 +9,7 @@ namespace cudaxx::cublas::detail {
 struct Workbench {
   const Stream& stream;
   LtSite site;
-  Constants& constants;
+  Supplies& supplies;
 };
 
 /// How one problem is solved: by one product, or by two if its bias cannot be fused.

@@ -129,13 +129,6 @@ Result<Call> check_matmul(const char* routine, Context& context, const MatmulArg
   return call;
 }
 
-bool has_zero_alpha(const MatmulArguments& arguments) noexcept {
-  const AnyScalar& alpha = arguments.alpha;
-  if (alpha.mode != PointerMode::host) return false;
-  return alpha.type == DataType::f64 ? *static_cast<const double*>(alpha.address) == 0
-                                     : *static_cast<const float*>(alpha.address) == 0;
-}
-
 Result<Problem> problem_of(cublasHandle_t handle, const MatmulArguments& arguments, bool ignores_inputs) {
   const AnyMatrix& d = arguments.d;
   Problem problem{.d = form_of(d), .a = MatrixForm::column(d.type, d.rows), .b = MatrixForm::row(d.type, d.cols)};

@@ -63,9 +63,6 @@ struct Problem {
 /// Makes every check that needs neither cuBLASLt nor a look at the device.
 Result<Call> check_matmul(const char* routine, Context& context, const MatmulArguments& arguments);
 
-/// Whether `alpha` is a 0 on the host.
-bool has_zero_alpha(const MatmulArguments& arguments) noexcept;
-
 /// The problem of checked arguments whose `d` has elements. With `ignores_inputs`, their product counts as zeros.
 Result<Problem> problem_of(cublasHandle_t handle, const MatmulArguments& arguments, bool ignores_inputs);
 

@@ -1,10 +1,13 @@
-#include "cublas/matmul/constants.hpp"
+#include "cublas/matmul/supplies.hpp"
 
 #include "driver/capture.hpp"
 
+#include <array>
 #include <bit>
 
 namespace cudaxx::cublas::detail {
+
+constexpr std::array<std::byte, 1> zero_byte{};
 
 const void* host_one(DataType type) noexcept {
   static constexpr double f64 = 1;
@@ -19,17 +22,24 @@ const void* host_one(DataType type) noexcept {
   }
 }
 
-Result<const void*> Constants::ones(DataType type, std::int64_t count) {
-  return provide(ones_[type], static_cast<std::size_t>(count) * element_size(type),
-                 {static_cast<const std::byte*>(host_one(type)), element_size(type)});
+Result<const void*> Supplies::ones(DataType type, std::int64_t count) {
+  return CUDAXX_TRY(provide(ones_[type], static_cast<std::size_t>(count) * element_size(type),
+                            {static_cast<const std::byte*>(host_one(type)), element_size(type)}));
 }
 
-Result<const void*> Constants::zeros(DataType type, std::int64_t count) {
-  constexpr std::byte zero{};
-  return provide(zeros_, static_cast<std::size_t>(count) * element_size(type), {&zero, 1});
+Result<const void*> Supplies::zeros(DataType type, std::int64_t count) {
+  return CUDAXX_TRY(provide(zeros_, static_cast<std::size_t>(count) * element_size(type), zero_byte));
 }
 
-Result<const void*> Constants::provide(Vector& vector, std::size_t bytes, std::span<const std::byte> element) {
+Result<const float*> Supplies::aligned_scale(const float* scale, std::size_t slot) {
+  if (reinterpret_cast<std::uintptr_t>(scale) % best_alignment == 0) return scale;
+  std::byte* copy = CUDAXX_TRY(provide(scales_, std::size_t{2} * best_alignment, zero_byte)) + slot * best_alignment;
+  const auto one_float = [&](const void* address) { return DeviceRange{address, 1, sizeof(float), stream_.device()}; };
+  CUDAXX_TRY(cudaxx::detail::copy_on_device(stream_, one_float(copy), one_float(scale)));
+  return reinterpret_cast<const float*>(copy);
+}
+
+Result<std::byte*> Supplies::provide(Vector& vector, std::size_t bytes, std::span<const std::byte> element) {
   if (!vector.memory || vector.memory->size() < bytes) {
     auto memory = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream_, std::bit_ceil(bytes)));
     vector = {std::make_shared<DeviceBuffer<std::byte>>(std::move(memory))};
@@ -42,7 +52,7 @@ Result<const void*> Constants::provide(Vector& vector, std::size_t bytes, std::s
     CUDAXX_TRY(cudaxx::detail::fill(stream_, all, element.data()));
     vector.is_filled = !capturing;  // a captured fill happens only if the graph is launched
   }
-  return static_cast<const void*>(vector.memory->data());
+  return vector.memory->data();
 }
 
 }  // namespace cudaxx::cublas::detail
