@@ -58,7 +58,10 @@ if get_option('pospace').allowed()
 endif
 
 foreach name, sources : suites
-  program = executable('test-' + name, sources, dependencies: [test_support, suite_dependencies.get(name, [])])
+  program = executable('test-' + name, sources,
+    dependencies: [test_support, suite_dependencies.get(name, [])],
+    override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [], # compiling is most of the wait
+  )
   test(name, program, kwargs: catch2_test)
 endforeach
 
@@ -79,9 +82,16 @@ if get_option('tools').allowed()
   )
 endif
 
+test('summary', python, args: files('tools/summary.py'), env: python_environment)
 test('layers', python, args: files('compile/layers.py'), env: python_environment)
 foreach name : ['consumer/sources', 'consumer/installed', 'compile/headers', 'compile/manual']
-  test(fs.name(name), python, args: files(name + '.py'), env: python_environment, suite: 'adoption', timeout: 900)
+  test(fs.name(name), python,
+    args: files(name + '.py'),
+    env: python_environment,
+    depends: [cudaxx_testing_lib, emulator_lib, get_variable('pospace_lib', []), get_variable('cudaxx_info', [])],
+    suite: 'adoption',
+    timeout: 900,
+  )
 endforeach
 
 subdir('interop')

@@ -32,7 +32,7 @@ void reduction(Call& call, Index n, const T* x, Index inc, R* result, Reduce red
 
 /// Enqueues `step(x[i], y[i])` for each i. `make_step` reads the scalars when the work runs.
 template <class X, class Y, class MakeStep>
-void elementwise(Call& call, Index n, X* x, Index incx, Y* y, Index incy, MakeStep make_step) {
+void elementwise(Call& call, Index n, X* x, Index incx, Y* y, Index incy, const MakeStep& make_step) {
   call.allow_in_place();
   call.enqueue([=, xs = call.vector("x", x, n, incx), ys = call.vector("y", y, n, incy)] {
     const auto step = make_step();

@@ -1,4 +1,5 @@
 // Initialisation, and what devices say about themselves.
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -117,7 +118,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     int number = 0;  // Callers pass numbers that the enumeration cannot hold.
     std::memcpy(&number, &attribute, sizeof number);
     // A driver of CUDA 13.0 knows 147 attributes, whichever header the emulator was built with.
-    require(number > 0 && (number <= 147 || number < CU_DEVICE_ATTRIBUTE_MAX));
+    require(number > 0 && number < std::max<int>(148, CU_DEVICE_ATTRIBUTE_MAX));
     out(value) = attribute_value(attribute, device);
   });
 }

@@ -88,7 +88,7 @@ struct DriverStatuses {
     const char* symbol = nullptr;
     const char* meaning = nullptr;
     const bool known = driver_status_name(status, &symbol) && driver_status_text(status, &meaning);
-    const std::string description =
+    std::string description =
         known ? concat({meaning, " (", symbol, ", ", status, ")"}) : concat({"driver status ", status});
     if (condition(status) != Errc::context_lost) return description;
     return description + "; the context is lost, and the process must restart to use the GPU again";

@@ -27,7 +27,7 @@ class Consumer(unittest.TestCase):
 
     def install_and_move(self, build: Path) -> Path:
         """Gives a prefix that is not the one that `build` was configured for."""
-        run("meson", "install", "-C", build, "--destdir", self.folder / "staged")
+        run("meson", "install", "-C", build, "--no-rebuild", "--destdir", self.folder / "staged")
         return next(self.folder.glob("staged/**/include/cudaxx")).parents[1].rename(self.folder / "moved")
 
     def check_program(self, program: Path, emulator_under: Path) -> None:

@@ -20,6 +20,7 @@ class Sources(Consumer):
         enabled = [f"-D{name}=enabled" for name in ("emulator", "nvrtc", "cudnn", "pospace", "tools")]
         options = ["--werror", "--default-library=static", "--auto-features=disabled", f"-Dtoolkit_path={toolkit}"]
         run("meson", "setup", build, source, *QUICK, *options, *enabled)
+        run("meson", "compile", "-C", build)
 
         prefix = self.install_and_move(build)
         shutil.rmtree(build)

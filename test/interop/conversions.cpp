@@ -18,7 +18,8 @@ TEST_CASE("a result goes to std::expected and back", "[interop]") {
     auto theirs = cudaxx::to_std_expected(Result<std::unique_ptr<int>>(std::make_unique<int>(7)));
     REQUIRE(theirs.has_value());
     CHECK(**theirs == 7);
-    CHECK(*REQUIRE_OK(cudaxx::from_std_expected(std::move(theirs))) == 7);
+    const auto ours = REQUIRE_OK(cudaxx::from_std_expected(std::move(theirs)));
+    CHECK(*ours == 7);
   }
   SECTION("no value") { CHECK_OK(cudaxx::from_std_expected(cudaxx::to_std_expected(Result<void>()))); }
   SECTION("an error") {
