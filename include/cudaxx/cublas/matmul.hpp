@@ -81,14 +81,15 @@ namespace detail {
 class Plan;
 
 struct AnyBias {
-  const void* data;
-  std::int64_t size;
-  std::int64_t stride;
+  bool is_given = false;
+  const void* data = nullptr;
+  std::int64_t size = 0;
+  std::int64_t stride = 1;
   Device device;
-  BiasAxis axis;
+  BiasAxis axis{};
 };
 
-/// The arguments of one `matmul`. It refers to the options' scalars.
+/// The arguments of one `matmul`. It refers to the options. It has no `std::optional`, which is slow to compile.
 struct MatmulArguments {
   template <class Out>
   MatmulArguments(AnyMatrix left, AnyMatrix right, MatrixView<Out> result, const MatmulOptions<Out>& options) noexcept
@@ -98,11 +99,11 @@ struct MatmulArguments {
         alpha(options.alpha),
         beta(options.beta),
         activation(options.activation),
-        a_scale(options.a_scale),
-        b_scale(options.b_scale) {
+        a_scale(options.a_scale ? &*options.a_scale : nullptr),
+        b_scale(options.b_scale ? &*options.b_scale : nullptr) {
     if (!options.bias) return;
     const VectorView<const Out> values = options.bias->values;
-    bias = AnyBias{values.data(), values.size(), values.stride(), values.device(), options.bias->axis};
+    bias = {true, values.data(), values.size(), values.stride(), values.device(), options.bias->axis};
   }
 
   AnyMatrix a;
@@ -110,10 +111,10 @@ struct MatmulArguments {
   AnyMatrix d;
   AnyScalar alpha;
   AnyScalar beta;
-  std::optional<AnyBias> bias;
+  AnyBias bias;
   Activation activation;
-  std::optional<DeviceRef<const float>> a_scale;
-  std::optional<DeviceRef<const float>> b_scale;
+  const DeviceRef<const float>* a_scale;
+  const DeviceRef<const float>* b_scale;
 };
 
 CUDAXX_EXPORT Result<void> matmul(Context& context, const MatmulArguments& arguments);

@@ -34,7 +34,7 @@ LtAddresses addresses_of(const MatmulArguments& arguments) noexcept {
           arguments.b.data,
           arguments.beta.address,
           arguments.d.data,
-          arguments.bias ? arguments.bias->data : nullptr,
+          arguments.bias.data,
           arguments.a_scale ? arguments.a_scale->data() : nullptr,
           arguments.b_scale ? arguments.b_scale->data() : nullptr};
 }

@@ -25,17 +25,16 @@ BiasForm form_of(const AnyBias& bias, DataType type) {
   return {values, bias.axis};
 }
 
-Operand bias_operand(const std::optional<AnyBias>& bias, DataType type) {
-  if (!bias) return in_runs("the bias", nullptr, type, {}, 0, 0, 0);
-  const std::int64_t stride = bias->size > 1 ? bias->stride : 1;
-  const auto* lowest = static_cast<const std::byte*>(bias->data) +
-                       std::min<std::int64_t>(stride, 0) * (bias->size - 1) * element_size(type);
-  return in_runs("the bias", lowest, type, bias->device, 1, std::abs(stride), bias->size);
+Operand bias_operand(const AnyBias& bias, DataType type) {
+  const std::int64_t stride = bias.size > 1 ? bias.stride : 1;
+  const auto* lowest = static_cast<const std::byte*>(bias.data) +
+                       std::min<std::int64_t>(stride, 0) * (bias.size - 1) * element_size(type);
+  return in_runs("the bias", lowest, type, bias.device, 1, std::abs(stride), bias.size);
 }
 
 /// A scale is always on the device, whichever side `alpha` and `beta` are on, so it passes as an array.
-Operand scale_operand(const char* name, const std::optional<DeviceRef<const float>>& scale) {
-  if (!scale) return in_runs(name, nullptr, DataType::f32, {}, 0, 0, 0);
+Operand scale_operand(const char* name, const DeviceRef<const float>* scale) {
+  if (scale == nullptr) return in_runs(name, nullptr, DataType::f32, {}, 0, 0, 0);
   return in_runs(name, scale->data(), DataType::f32, scale->device(), 1, 1, 1);
 }
 
@@ -122,7 +121,7 @@ Result<Call> check_matmul(const char* routine, Context& context, const MatmulArg
                   {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("d", d),
                    bias_operand(bias, d.type), scale_operand("a_scale", a_scale), scale_operand("b_scale", b_scale)}));
   CUDAXX_TRY(require_product(routine, shape_of("a", a), shape_of("b", b), shape_of("d", d)));
-  if (bias) CUDAXX_TRY(check_bias(call, *bias, d));
+  if (bias.is_given) CUDAXX_TRY(check_bias(call, bias, d));
   if ((a_scale || b_scale) && element_size(a.type) != 1) {
     return cudaxx::detail::refusal(routine, {"scales are for FP8, but a and b are ", type_name(a.type), "; use alpha"});
   }
@@ -132,7 +131,7 @@ Result<Call> check_matmul(const char* routine, Context& context, const MatmulArg
 Result<Problem> problem_of(cublasHandle_t handle, const MatmulArguments& arguments, bool ignores_inputs) {
   const AnyMatrix& d = arguments.d;
   Problem problem{.d = form_of(d), .a = MatrixForm::column(d.type, d.rows), .b = MatrixForm::row(d.type, d.cols)};
-  if (arguments.bias) problem.bias = form_of(*arguments.bias, d.type);
+  if (arguments.bias.is_given) problem.bias = form_of(arguments.bias, d.type);
   problem.activation = arguments.activation;
   problem.scalars = arguments.alpha.mode;
   problem.vanishes = ignores_inputs || arguments.a.cols == 0;
@@ -140,8 +139,8 @@ Result<Problem> problem_of(cublasHandle_t handle, const MatmulArguments& argumen
   problem.a = form_of(arguments.a);
   problem.b = form_of(arguments.b);
   problem.math = CUDAXX_TRY(math_mode_for(handle, problem.a.type));
-  problem.scales_a = arguments.a_scale.has_value();
-  problem.scales_b = arguments.b_scale.has_value();
+  problem.scales_a = arguments.a_scale != nullptr;
+  problem.scales_b = arguments.b_scale != nullptr;
   return problem;
 }
 
