@@ -3,22 +3,11 @@
 #include <cudaxx/cublas/level2.hpp>
 #include <cudaxx/cublas/level3.hpp>
 
+#include "cublas/scale_only.hpp"
 #include "cublas/structured.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
-
-template <Element T>
-constexpr auto& gemm_entry =
-    pick<T>(api::cublasSgemm_v2_64, api::cublasDgemm_v2_64, api::cublasCgemm_v2_64, api::cublasZgemm_v2_64);
-
-/// A product with an empty x, for which cuBLAS's gemv and gbmv would leave y unscaled.
-template <Element T>
-Result<void> scale_only(const Call& call, const Scalar<T>& alpha, VectorView<const T> x, const Scalar<T>& beta,
-                        VectorView<T> y) {
-  return call.vendor(gemm_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, 1, y.size(), 0, alpha, x, 1, x, 1, beta, y,
-                     inc(ascending(y)));
-}
 
 template <Element T>
 Result<void> outer_product(const char* routine, Context& context, bool conjugates, Scalar<T> alpha,
@@ -50,7 +39,7 @@ Result<void> gemv(Context& context, Scalar<T> alpha, MatrixInput<T> a, VectorVie
       Call::check("gemv", context, {in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)}));
   CUDAXX_TRY(require_product("gemv", {"a", a}, {"x", x}, {"y", y}));
   if (y.empty()) return {};
-  if (x.empty()) return scale_only(call, alpha, x, beta, y);
+  if (x.empty()) return scale_only(call, alpha, beta, y);
   if (const auto flag = operation(a, Layout::column_major)) {
     const auto stored = as_stored(a.view);
     auto& entry =
@@ -77,9 +66,10 @@ Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<
       Call::check("gbmv", context, {in("alpha", alpha), in("a", lines), in("x", x), in("beta", beta), out("y", y)}));
   CUDAXX_TRY(require_product("gbmv", {"a", a.view.rows(), a.view.cols()}, {"x", x}, {"y", y}));
   if (y.empty()) return {};
-  if (x.empty()) return scale_only(call, alpha, x, beta, y);
+  if (x.empty()) return scale_only(call, alpha, beta, y);
   const auto flag = operation(a.view.layout(), a.conjugated, Layout::column_major);
   if (!flag) return cannot_conjugate(call, Storage::band);
+  if (is_zero(alpha)) return scale_only(call, alpha, beta, y);
   auto& entry = pick<T>(api::cublasSgbmv_v2_64, api::cublasDgbmv_v2_64, api::cublasCgbmv_v2_64, api::cublasZgbmv_v2_64);
   return call.vendor(entry, *flag, stored.rows(), stored.cols(), lower, upper, alpha, lines, ld(lines), x, inc(x), beta,
                      y, inc(y));

@@ -3,6 +3,7 @@
 #include <cudaxx/cublas/level2.hpp>
 
 #include "cublas/layouts.hpp"
+#include "cublas/scale_only.hpp"
 #include "cublas/structured.hpp"
 
 namespace cudaxx::cublas::detail {
@@ -24,8 +25,9 @@ Result<void> symv(const char* routine, Context& context, Scalar<T> alpha, const 
       Call::check(routine, context, {in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)}));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
   if (y.empty()) return {};
+  if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
+  if (is_zero(alpha)) return scale_only(call, alpha, beta, y);
   if (is_seen_conjugated(a)) {  // As rows, y = x * transpose(a), and that transpose is what cuBLAS sees.
-    CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
     return call.vendor(symm_entry(a), CUBLAS_SIDE_RIGHT, fill_flag(a), 1, a.order, alpha, a.data, ld(a), x, inc(x),
                        beta, y, inc(y));
   }
@@ -59,6 +61,7 @@ Result<void> symm(Context& context, Side side, Scalar<T> alpha, const Structured
   const auto layout =
       find_layout(c.layout(), [&](Layout l) { return fits(b, l) && fits(c, l) && (!a_counts || a.layout == l); });
   if (!layout) return call.unsupported({"cuBLAS needs ", a_counts ? "a, " : "", "b and c in one layout"});
+  if (is_zero(alpha)) return scale_only(call, alpha, beta, c);
   const auto [m, n] = Extents(c, *layout);
   return call.vendor(symm_entry(a), side_flag(side, *layout), fill_flag(a), m, n, alpha, a.data, ld(a), b,
                      ld(b, *layout), beta, c, ld(c, *layout));

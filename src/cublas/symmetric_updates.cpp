@@ -3,6 +3,7 @@
 #include <cudaxx/cublas/level2.hpp>
 
 #include "cublas/layouts.hpp"
+#include "cublas/scale_only.hpp"
 #include "cublas/structured.hpp"
 
 namespace cudaxx::cublas::detail {
@@ -36,7 +37,7 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
   if (c.order == 0) return {};
   const auto layout = find_layout(a.view.layout(), [&](Layout l) { return can_update(c, a, l); });
   if (!layout) return call.unsupported({"cuBLAS needs a to be a matrix in c's layout, or the adjoint of one"});
-  return call.vendor(entry, fill_flag(c), update_flag(c, *layout), c.order, a.view.cols(), alpha, a,
+  return call.vendor(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, a.view.cols()), alpha, a,
                      ld(a.view, *layout), beta, c.data, ld(c));
 }
 
@@ -56,7 +57,7 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
                                                           : "in one layout"});
   }
   if (is_seen_conjugated(c)) std::swap(a, b);  // Conjugating the sum moves alpha to the other term.
-  return call.vendor(entry, fill_flag(c), update_flag(c, *layout), c.order, a.view.cols(), alpha, a,
+  return call.vendor(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, a.view.cols()), alpha, a,
                      ld(a.view, *layout), b, ld(b.view, *layout), beta, c.data, ld(c));
 }
 
@@ -82,7 +83,8 @@ Result<void> her(const char* routine, Context& context, Scalar<Real<T>> alpha, V
   if (is_seen_conjugated(a)) {  // With x as a row, the conjugate of the update is adjoint(x) * x.
     CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
     const auto one = CUDAXX_TRY(one_beside<Real<T>>(call, alpha));
-    return call.vendor(herk_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, 1, alpha, x, inc(x), one, a.data, ld(a));
+    return call.vendor(herk_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, x, inc(x), one,
+                       a.data, ld(a));
   }
   if (a.storage == Storage::packed) {
     auto& entry = pick<T>(api::cublasSspr_v2_64, api::cublasDspr_v2_64, api::cublasChpr_v2_64, api::cublasZhpr_v2_64);
@@ -103,8 +105,8 @@ Result<void> syr2(const char* routine, Context& context, Scalar<T> alpha, Vector
   if (is_seen_conjugated(a)) {  // As in her; the conjugate also exchanges x and y.
     CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
     const auto one = CUDAXX_TRY(one_beside<Real<T>>(call, alpha));
-    return call.vendor(her2k_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, 1, alpha, y, inc(y), x, inc(x), one, a.data,
-                       ld(a));
+    return call.vendor(her2k_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, y, inc(y), x,
+                       inc(x), one, a.data, ld(a));
   }
   if (a.storage == Storage::packed) {
     auto& entry =

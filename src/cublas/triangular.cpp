@@ -3,6 +3,7 @@
 #include <cudaxx/cublas/level2.hpp>
 
 #include "cublas/layouts.hpp"
+#include "cublas/scale_only.hpp"
 #include "cublas/structured.hpp"
 
 namespace cudaxx::cublas::detail {
@@ -25,6 +26,7 @@ Result<void> apply_to_matrix(const Call& call, Apply apply, Side side, Scalar<T>
         {"a is the adjoint of a complex matrix in the other layout than b's, and cuBLAS cannot conjugate without "
          "transposing"});
   }
+  if (is_zero(alpha)) return scale_only(call, alpha, alpha, c);
   const Extents size(c, *layout);
   const auto run = [&](auto& entry, auto... matrices) {
     return call.vendor(entry, side_flag(side, *layout), fill_flag(a), *operation(a.layout, a.conjugated, *layout),
@@ -52,8 +54,7 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
   const auto op = operation(a.layout, a.conjugated, Layout::column_major);
   if (!op) {
     CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
-    const auto column = Access::make<MatrixView<T>>(x.data(), x.size(), 1, Layout::row_major, inc(x), x.device());
-    return apply_to_matrix<T>(call.in_mode(PointerMode::host), apply, Side::left, 1, a, column, column);
+    return apply_to_matrix<T>(call.in_mode(PointerMode::host), apply, Side::left, 1, a, as_column(x), as_column(x));
   }
   const auto run = [&](auto& entry, auto... matrix) {
     return call.vendor(entry, fill_flag(a), *op, diagonal_flag(a), a.order, matrix..., x, inc(x));

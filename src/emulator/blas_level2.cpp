@@ -41,8 +41,11 @@ struct VectorArgument {
   Index stride = 0;
 };
 
+/// Whether a routine reads A and x for an alpha of 0.
+enum class AtZero : bool { skips, reads };
+
 /// Enqueues `y = alpha * A * x + beta * y`, where `accumulate(alpha, A, x, y)` adds the product to a packed y.
-template <class T, class Accumulate>
+template <class T, AtZero at_zero = AtZero::reads, class Accumulate>
 void product(Call& call, const T* alpha, const Operand<const T>& a, VectorArgument<const T> x, const T* beta,
              VectorArgument<T> y, Index count, Accumulate accumulate) {
   call.enqueue([=, alphas = call.scalar("alpha", alpha), betas = call.scalar("beta", beta),
@@ -53,7 +56,10 @@ void product(Call& call, const T* alpha, const Operand<const T>& a, VectorArgume
     for (Index i = 0; i < count; ++i) {
       auto sum = gather(ys.elements(i), y.n);
       for (T& value : sum) value = scaled(value, keep);
-      if (factor != T{0}) accumulate(factor, a.data(i), gather(xs.elements(i), x.n).data(), sum.data());
+      const auto add = [&](T by, T* to, Index) {
+        if (by != T{0}) accumulate(by, a.data(i), gather(xs.elements(i), x.n).data(), to);
+      };
+      if (factor != T{0} || at_zero == AtZero::reads) always_reading(factor, sum.data(), y.n, 1, y.n, false, add);
       scatter(sum, ys.elements(i));
     }
   });
@@ -68,10 +74,11 @@ void gemv_batched(Call& call, Op op, Index m, Index n, const T* alpha, const T* 
   if (m == 0 || n == 0 || count == 0) return;
   const bool plain = op == CUBLAS_OP_N;
   call.use_workspace();
-  product<T>(call, alpha, call.matrix("A", a, m, n, lda, {count, stride_a}), {x, plain ? n : m, incx, stride_x}, beta,
-             {y, plain ? m : n, incy, stride_y}, count, [=](T factor, const T* matrix, const T* from, T* to) {
-               openblas<T>("gemv", op, m, n, factor, matrix, lda, from, unit, T{1}, to, unit);
-             });
+  product<T, AtZero::skips>(call, alpha, call.matrix("A", a, m, n, lda, {count, stride_a}),
+                            {x, plain ? n : m, incx, stride_x}, beta, {y, plain ? m : n, incy, stride_y}, count,
+                            [=](T factor, const T* matrix, const T* from, T* to) {
+                              openblas<T>("gemv", op, m, n, factor, matrix, lda, from, unit, T{1}, to, unit);
+                            });
 }
 
 template <class T>

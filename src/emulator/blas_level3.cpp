@@ -37,8 +37,10 @@ void symm(Call& call, Side side, Fill fill, Index m, Index n, const T* alpha, co
   call.enqueue([=, alphas = call.scalar("alpha", alpha), betas = call.scalar("beta", beta),
                 as = call.triangle("A", a, order, lda, fill), bs = call.matrix("B", b, m, n, ldb),
                 cs = call.matrix("C", c, m, n, ldc)] {
-    openblas<T>(hermitian ? "hemm" : "symm", side, fill, m, n, *alphas, as.data(), lda, bs.data(), ldb, *betas,
-                cs.data(), ldc);
+    always_reading(*alphas, cs.data(), m, n, ldc, false, [&](T factor, T* result, Index ld) {
+      openblas<T>(hermitian ? "hemm" : "symm", side, fill, m, n, factor, as.data(), lda, bs.data(), ldb, *betas, result,
+                  ld);
+    });
   });
 }
 
@@ -59,7 +61,9 @@ void syrk(Call& call, Fill fill, Op op, Index n, Index k, const Factor* alpha, c
   call.enqueue([=, alphas = call.scalar("alpha", alpha), betas = call.scalar("beta", beta),
                 as = input(call, "A", op, a, n, k, lda), cs = call.triangle("C", c, n, ldc, fill)] {
     const char* name = std::is_same_v<Factor, T> ? "syrk" : "herk";
-    openblas<T>(name, fill, op, n, k, *alphas, as.data(), lda, *betas, cs.data(), ldc);
+    always_reading(*alphas, cs.data(), n, n, ldc, false, [&](Factor factor, T* result, Index ld) {
+      openblas<T>(name, fill, op, n, k, factor, as.data(), lda, *betas, result, ld);
+    });
   });
 }
 
@@ -73,7 +77,9 @@ void syr2k(Call& call, Fill fill, Op op, Index n, Index k, const T* alpha, const
                 as = input(call, "A", op, a, n, k, lda), bs = input(call, "B", op, b, n, k, ldb),
                 cs = call.triangle("C", c, n, ldc, fill)] {
     const char* name = std::is_same_v<Beta, T> ? "syr2k" : "her2k";
-    openblas<T>(name, fill, op, n, k, *alphas, as.data(), lda, bs.data(), ldb, *betas, cs.data(), ldc);
+    always_reading(*alphas, cs.data(), n, n, ldc, false, [&](T factor, T* result, Index ld) {
+      openblas<T>(name, fill, op, n, k, factor, as.data(), lda, bs.data(), ldb, *betas, result, ld);
+    });
   });
 }
 
@@ -91,7 +97,9 @@ void trmm(Call& call, Side side, Fill fill, Op op, Diagonal diagonal, Index m, I
     const T* from = bs.data();
     T* to = cs.data();
     for (Index j = 0; j < n && from != to; ++j) std::copy_n(from + j * ldb, m, to + j * ldc);
-    openblas<T>(solves ? "trsm" : "trmm", side, fill, op, diagonal, m, n, *alphas, as.data(), lda, to, ldc);
+    always_reading(*alphas, to, m, n, ldc, true, [&](T factor, T* result, Index ld) {
+      openblas<T>(solves ? "trsm" : "trmm", side, fill, op, diagonal, m, n, factor, as.data(), lda, result, ld);
+    });
   });
 }
 

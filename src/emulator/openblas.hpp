@@ -61,4 +61,18 @@ T scaled(T value, Factor beta) {
   return beta == Factor{0} ? T{0} : beta == Factor{1} ? value : value * beta;
 }
 
+/// Runs `routine(alpha, c, ldc)`, which updates the m x n matrix `c`. BLAS reads no input for an alpha of 0, but most
+/// of cuBLAS does, so that NaN and infinities come out as NaN. `in_place` says that `c` is an input too.
+template <class Factor, class T, class Routine>
+void always_reading(Factor alpha, T* c, Index m, Index n, Index ldc, bool in_place, Routine routine) {
+  if (alpha != Factor{0}) return routine(alpha, c, ldc);
+  std::vector<T> product(static_cast<std::size_t>(m * n));
+  for (Index j = 0; j < n && in_place; ++j) std::copy_n(c + j * ldc, m, product.data() + j * m);
+  routine(Factor{1}, product.data(), m);
+  routine(alpha, c, ldc);
+  for (Index i = 0; i < m * n; ++i) {
+    if (const T term = product.data()[i] * alpha; term != T{0}) c[i % m + i / m * ldc] = term;
+  }
+}
+
 }  // namespace cudaxx::emulator

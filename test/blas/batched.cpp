@@ -51,6 +51,7 @@ TEMPLATE_LIST_TEST_CASE("batched products are right for spaced, interleaved and 
     const auto alpha = t.factor();
     const auto beta = t.factor();
     t.spoil_if_zero(c, beta);
+    t.hide_behind(alpha, a.stored, b.stored);
     Exact products(rows, 0);
     for (Index i = 0; i < count; ++i) products.append(a[i] * b[i]);
     CAPTURE(a.form, a.shared, b.form, b.shared);
@@ -69,6 +70,7 @@ TEMPLATE_LIST_TEST_CASE("batched products are right for spaced, interleaved and 
       const auto alpha = t.factor();
       const auto beta = t.factor();
       t.spoil_if_zero(y, beta);
+      t.hide_behind(alpha, a.stored, x);
       Exact products(rows, 0);
       for (Index i = 0; i < count; ++i) products.append(a[i] * x.value.columns(shared ? 0 : i, 1));
       CAPTURE(a.form, a.shared, shared);

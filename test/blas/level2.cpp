@@ -24,6 +24,7 @@ void mirrored_product(const char* name, auto routine) {
     const auto alpha = t.factor();
     const auto beta = t.factor();
     t.spoil_if_zero(y, beta);
+    t.hide_behind(alpha, a, x);
     t.check(routine(t.blas, alpha.scalar, a.view, x.view, beta.scalar, y.view), y,
             alpha.value * a.value * x.value + beta.value * y.value,
             !needs_conjugation<T, structure>(a.view.layout()) || can_conjugate<storage>(x, y));
@@ -49,6 +50,7 @@ void mirrored_updates(const char* rank1_name, auto rank1, const char* rank2_name
     const auto x = t.vector(t.extent());
     const auto a = t.template mirrored<structure, storage>(x.view.size(), t.written);
     const auto alpha = t.template factor<std::conditional_t<hermitian, cublas::Real<T>, T>>();
+    t.hide_behind(alpha, x);
     t.check(rank1(t.blas, alpha.scalar, x.view, a.view), a, a.value + alpha.value * x.value * mirror(x.value),
             !needs_conjugation<T, structure>(a.view.layout()) || can_conjugate<storage>(x));
   });
@@ -58,6 +60,7 @@ void mirrored_updates(const char* rank1_name, auto rank1, const char* rank2_name
     const auto a = t.template mirrored<structure, storage>(x.view.size(), t.written);
     const auto alpha = t.factor();
     const Exact term = alpha.value * x.value * mirror(y.value);
+    t.hide_behind(alpha, x, y);
     t.check(rank2(t.blas, alpha.scalar, x.view, y.view, a.view), a, a.value + term + mirror(term),
             !needs_conjugation<T, structure>(a.view.layout()) || can_conjugate<storage>(x, y));
   });
@@ -77,6 +80,7 @@ TEMPLATE_LIST_TEST_CASE("a band matrix times a vector is right in any layout", "
     const auto alpha = t.factor();
     const auto beta = t.factor();
     t.spoil_if_zero(y, beta);
+    t.hide_behind(alpha, a, x);
     CAPTURE(form);
     t.check(cublas::gbmv(t.blas, alpha.scalar, input, x.view, beta.scalar, y.view), y,
             alpha.value * value * x.value + beta.value * y.value,
@@ -111,6 +115,7 @@ TEMPLATE_LIST_TEST_CASE("an outer product updates a matrix in either layout", "[
       const auto y = t.vector(t.extent());
       const auto a = t.matrix(x.view.size(), y.view.size());
       const auto alpha = t.factor();
+      t.hide_behind(alpha, x, y);
       const auto routine = conjugates ? cublas::gerc<TestType> : cublas::ger<TestType>;
       t.check(routine(t.blas, alpha.scalar, x.view, y.view, a.view), a,
               a.value + alpha.value * x.value * (conjugates ? adjoint(y.value) : transpose(y.value)),

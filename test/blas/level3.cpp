@@ -23,6 +23,7 @@ void mirrored_matrix_product(const char* name, auto routine) {
     const auto alpha = t.factor();
     const auto beta = t.factor();
     t.spoil_if_zero(c, beta);
+    t.hide_behind(alpha, a, b);
     const bool a_suits = !t.is_complex || structure == Structure::symmetric || a.view.layout() == c.view.layout();
     t.check(routine(t.blas, side, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
             alpha.value * on_side(side, a.value, b.value) + beta.value * c.value,
@@ -46,6 +47,7 @@ TEMPLATE_LIST_TEST_CASE("symmetric updates of rank k and 2k change one triangle"
       const auto alpha = t.factor();
       const auto beta = t.factor();
       t.spoil_if_zero(c, beta);
+      t.hide_behind(alpha, a, b);
       const Exact term = alpha.value * a.value * transpose(b.value);
       t.check(twice ? cublas::syr2k(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view)
                     : cublas::syrk(t.blas, alpha.scalar, a.view, beta.scalar, c.view),
@@ -62,6 +64,7 @@ TEMPLATE_LIST_TEST_CASE("Hermitian updates of rank k and 2k change one triangle"
     const auto alpha = t.template factor<Real>();
     const auto beta = t.template factor<Real>();
     t.spoil_if_zero(c, beta);
+    t.hide_behind(alpha, a);
     t.check(cublas::herk(t.blas, alpha.scalar, a.view, beta.scalar, c.view), c,
             alpha.value * a.value * adjoint(a.value) + beta.value * c.value,
             !t.is_complex || given_layout(a.view) == c.view.layout());
@@ -73,6 +76,7 @@ TEMPLATE_LIST_TEST_CASE("Hermitian updates of rank k and 2k change one triangle"
     const auto alpha = t.factor();
     const auto beta = t.template factor<Real>();
     t.spoil_if_zero(c, beta);
+    t.hide_behind(alpha, a, b);
     const Exact term = alpha.value * a.value * adjoint(b.value);
     const bool alike = a.view.view.layout() == b.view.view.layout() && a.view.conjugated == b.view.conjugated;
     t.check(cublas::her2k(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
@@ -91,6 +95,7 @@ TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves from either s
       const auto a = t.template triangular<Storage::dense>(side == Side::left ? rows : b.view.cols());
       const auto alpha = t.factor();
       if (c.place != b.place) t.spoil_if_zero(c, Factor<TestType>{0, 0});
+      t.hide_behind(alpha, a, b);
       const auto done = name == "trmm"   ? cublas::trmm(t.blas, side, alpha.scalar, a.view, b.view, c.view)
                         : name == "trsm" ? cublas::trsm(t.blas, side, alpha.scalar, a.view, b.view)
                                          : cublas::trmm(t.blas, side, alpha.scalar, a.view, b.view);
@@ -109,6 +114,8 @@ TEMPLATE_LIST_TEST_CASE("elementwise matrix routines are right, in place too", "
     const auto b = t.draw.between(0, 3) == 0 ? itself : t.input(rows, c.view.cols());
     const auto alpha = t.factor();
     const auto beta = t.factor();
+    if (a.place != c.place) t.hide_behind(alpha, a);
+    if (b.place != c.place) t.hide_behind(beta, b);
     const auto suits = [&](const auto& term) { return !term.conjugated || given_layout(term) == c.view.layout(); };
     t.check(cublas::geam(t.blas, alpha.scalar, a.view, beta.scalar, b.view, c.view), c,
             alpha.value * a.value + beta.value * b.value, suits(a.view) && suits(b.view));

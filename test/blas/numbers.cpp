@@ -35,6 +35,8 @@ TEMPLATE_LIST_TEST_CASE("a host factor of 0 hides the NaN that it multiplies", "
   check("syr", cublas::syr(blas, 0, x, symmetric(c)), {5, 5, 5, 5});
   check("her", cublas::her(blas, 0, x, hermitian(c)), {5, 5, 5, 5});
   check("her2", cublas::her2(blas, 0, x, x, hermitian(c)), {5, 5, 5, 5});
+  check("her, row-major", cublas::her(blas, 0, x, hermitian(c.transposed())), {5, 5, 5, 5});
+  check("her2, row-major", cublas::her2(blas, 0, x, x, hermitian(c.transposed())), {5, 5, 5, 5});
   check("hpr", cublas::hpr(blas, 0, x, hermitian(cublas::as_packed(fives, 2).value())), {5, 5, 5, 5});
   check("hpr2", cublas::hpr2(blas, 0, x, x, hermitian(cublas::as_packed(fives, 2).value())), {5, 5, 5, 5});
   check("symm", cublas::symm(blas, Side::left, 0, symmetric(a), a, 2, c), {10, 10, 10, 10});

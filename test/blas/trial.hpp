@@ -28,6 +28,8 @@ struct Place {
   cudaxx::DeviceSpan<T> span;
   /// The address of element (i, j), or null if it is not stored.
   std::function<const T*(Index, Index)> address;
+  Index rows = 0;
+  Index cols = 0;
 };
 
 /// What to pass to the routine, and what it stands for. A vector is one column; a batch's members stand side by side.
@@ -183,8 +185,14 @@ class Trial {
   void spoil_if_zero(const Operand<View>& operand, const Factor<Number>& factor) {
     if (factor.value != Wide(0)) return;
     Place<T>& place = places_[operand.place];
-    for_stored(place, operand.value, [&](const T* address, Index, Index) { place.memory.expect(address, nan); });
+    for_stored(place, [&](const T* address, Index, Index) { place.memory.expect(address, nan); });
     place.memory.upload();
+  }
+
+  /// The same for the inputs that `alpha` multiplies, which only a 0 on the host is sure to hide.
+  template <class Number, class... Views>
+  void hide_behind(const Factor<Number>& alpha, const Operand<Views>&... inputs) {
+    if (!on_device_) (spoil_if_zero(inputs, alpha), ...);
   }
 
   /// Checks that `output` holds `expected` and that no other element of any operand has changed. Unless `supported`,
@@ -205,7 +213,7 @@ class Trial {
   template <class View>
   void expect(const Operand<View>& output, const Exact& expected) {
     Place<T>& place = places_[output.place];
-    for_stored(place, expected, [&](const T* address, Index i, Index j) {
+    for_stored(place, [&](const T* address, Index i, Index j) {
       place.memory.expect(address, expected(i, j).value, allowed_ratio * reference::epsilon<T> * expected(i, j).scale);
     });
   }
@@ -220,9 +228,9 @@ class Trial {
   static const char* name(Layout order) { return order == Layout::column_major ? ", column-major" : ", row-major"; }
 
   template <class Visit>
-  static void for_stored(const Place<T>& place, const Exact& shape, Visit visit) {
-    for (Index j = 0; j < shape.cols(); ++j) {
-      for (Index i = 0; i < shape.rows(); ++i) {
+  static void for_stored(const Place<T>& place, Visit visit) {
+    for (Index j = 0; j < place.cols; ++j) {
+      for (Index i = 0; i < place.rows; ++i) {
         if (const T* address = place.address(i, j)) visit(address, i, j);
       }
     }
@@ -243,8 +251,10 @@ class Trial {
       const auto all = place.memory.span(0, static_cast<Index>(place.span.size()) + 2 * guard);
       for (std::size_t i = 0; i < all.size(); ++i) place.memory.expect(all.data() + i, nan);
     }
+    place.rows = rows;
+    place.cols = cols;
     Exact value(rows, cols);
-    for_stored(place, value, [&](const T* address, Index i, Index j) {
+    for_stored(place, [&](const T* address, Index i, Index j) {
       const Wide drawn = draw.value<T>();
       value.set(i, j, reference::narrow<T>(adjust ? adjust(i, j, drawn) : drawn));
       place.memory.expect(address, value(i, j).value);

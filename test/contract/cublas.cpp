@@ -90,7 +90,7 @@ TEST_CASE_METHOD(Blas, "nrm2 covers the whole range, and infinity wins over NaN"
   CHECK(std::isnan(norm(not_a_number, 1)));
 }
 
-TEST_CASE_METHOD(Blas, "a factor of 0 skips NaN, except in scal and in gemm with a device alpha", "[contract]") {
+TEST_CASE_METHOD(Blas, "a factor of 0 skips NaN in axpy, gemv and gemm, unless gemm's is on the device", "[contract]") {
   float* nans = upload(Floats(4, not_a_number));
   float* c = upload(Floats(4, 5));
   const float* scalars = upload({0, 1});
@@ -108,6 +108,22 @@ TEST_CASE_METHOD(Blas, "a factor of 0 skips NaN, except in scal and in gemm with
   const float* ones = upload(Floats(4, 1));
   ok(RAW(cublasSgemm_v2_64)(handle, plain, plain, 2, 2, 2, scalars + 1, ones, 2, ones, 2, scalars, c, 2));
   CHECK(download(c, 4) == Floats(4, 2));
+}
+
+TEST_CASE_METHOD(Blas, "band, symmetric and triangular products multiply NaN by an alpha of 0", "[contract]") {
+  const float* a = upload(Floats(4, not_a_number));
+  float* c = upload(Floats(24, 5));
+  constexpr auto left = CUBLAS_SIDE_LEFT;
+  ok(RAW(cublasSgbmv_v2_64)(handle, plain, 2, 2, 1, 0, &zero, a, 2, a, 1, &two, c, 1));
+  ok(RAW(cublasSsymv_v2_64)(handle, lower, 2, &zero, a, 2, a, 1, &two, c + 4, 1));
+  ok(RAW(cublasSsymm_v2_64)(handle, left, lower, 2, 2, &zero, a, 2, a, 2, &two, c + 8, 2));
+  ok(RAW(cublasSsyrk_v2_64)(handle, lower, plain, 2, 2, &zero, a, 2, &two, c + 12, 2));
+  ok(RAW(cublasSsyr2k_v2_64)(handle, lower, plain, 2, 2, &zero, a, 2, a, 2, &two, c + 16, 2));
+  ok(RAW(cublasStrsm_v2_64)(handle, left, lower, plain, CUBLAS_DIAG_NON_UNIT, 2, 2, &zero, a, 2, c + 20, 2));
+  for (int first = 0; first < 24; first += 4) {
+    CAPTURE(first);
+    CHECK(std::isnan(download(c + first, 1)[0]));
+  }
 }
 
 TEST_CASE_METHOD(Blas, "with an inner size of 0, gemm scales its output and gemv does not", "[contract]") {

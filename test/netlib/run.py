@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 SKIPPED = 77
 NOT_IN_CUBLAS = {"sdsdot", "dsdot"}
-SIZES = {2: [0, 1, 2, 9, 65], 3: [0, 1, 7, 65]}  # 65 is the most that the testers take.
+SIZES = [0, 1, 7, 65]  # 65 is the most that the testers take.
 
 
 class Count(NamedTuple):
@@ -77,7 +77,7 @@ def main() -> int:
     parser.add_argument("shim", type=Path)
     parser.add_argument("level", type=int, choices=[1, 2, 3])
     parser.add_argument("type", choices=list("sdcz"))
-    parser.add_argument("--sizes", type=int, nargs="+", help="at most 9, for levels 2 and 3")
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, help="up to 9 sizes, for levels 2 and 3")
     args = parser.parse_args()
 
     name = f"xblat{args.level}{args.type}"
@@ -89,7 +89,7 @@ def main() -> int:
     stem = f"{args.type}blat{args.level}"
     asked = ""
     if args.level > 1:
-        asked = make_input(tester.with_name(f"{stem}.in").read_text(), args.sizes or SIZES[args.level])
+        asked = make_input(tester.with_name(f"{stem}.in").read_text(), args.sizes)
     # LD_PRELOAD cannot hold a path with a space, so the shim is found by name.
     folders = [str(args.shim.resolve().parent), str(tester.parent), os.environ.get("LD_LIBRARY_PATH")]
     environment = os.environ | {"LD_PRELOAD": args.shim.name, "LD_LIBRARY_PATH": ":".join(filter(None, folders))}
