@@ -5,6 +5,8 @@
 ///
 /// Every routine only enqueues. A call is `Errc::invalid_argument`, and changes nothing, if shapes disagree, an operand
 /// is on another device, scalars are on different sides, or the output overlaps another operand.
+///
+/// With a host `alpha` of 0, the operands that it multiplies are not read; with a device one, their NaN may spread.
 
 #include <cudaxx/cublas/context.hpp>
 #include <cudaxx/cublas/parameters.hpp>
