@@ -4,15 +4,11 @@
 
 namespace cudaxx::pospace::detail {
 
-template <class W>
-CUDAXX_SHARED std::array<W, 8> blake3_iv() {
-  const W zero{};
-  return {zero + 0x6a09e667U, zero + 0xbb67ae85U, zero + 0x3c6ef372U, zero + 0xa54ff53aU,
-          zero + 0x510e527fU, zero + 0x9b05688cU, zero + 0x1f83d9abU, zero + 0x5be0cd19U};
+CUDAXX_SHARED Words<8> blake3_iv() {
+  return {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
 }
 
-template <class W>
-CUDAXX_SHARED void blake3_mix(W& a, W& b, W& c, W& d, W first, W second) {
+CUDAXX_SHARED void blake3_mix(Word& a, Word& b, Word& c, Word& d, Word first, Word second) {
   a += b + first;
   d = rotate_right(d ^ a, 16);
   c += d;
@@ -24,12 +20,10 @@ CUDAXX_SHARED void blake3_mix(W& a, W& b, W& c, W& d, W first, W second) {
 }
 
 /// The compression function, for a block of the first chunk.
-template <class W>
-CUDAXX_SHARED std::array<W, 8> blake3_compress(std::array<W, 8> chain, std::array<W, 16> m, Word block_bytes,
-                                               Word flags) {
-  const auto iv = blake3_iv<W>();
-  std::array<W, 16> v{chain[0], chain[1], chain[2], chain[3], chain[4], chain[5], chain[6],          chain[7],
-                      iv[0],    iv[1],    iv[2],    iv[3],    W{},      W{},      W{} + block_bytes, W{} + flags};
+CUDAXX_SHARED Words<8> blake3_compress(Words<8> chain, Words<16> m, Word block_bytes, Word flags) {
+  const auto iv = blake3_iv();
+  Words<16> v{chain[0], chain[1], chain[2], chain[3], chain[4], chain[5], chain[6],    chain[7],
+              iv[0],    iv[1],    iv[2],    iv[3],    0,        0,        block_bytes, flags};
   CUDAXX_UNROLL
   for (Word round = 0; round < 7; ++round) {
     blake3_mix(v[0], v[4], v[8], v[12], m[0], m[1]);
@@ -48,16 +42,16 @@ CUDAXX_SHARED std::array<W, 8> blake3_compress(std::array<W, 8> chain, std::arra
 }
 
 /// BLAKE3 of the first `Bytes` bytes of a message that is zero beyond them. Both are big-endian words.
-template <Word Bytes, class W, std::size_t N>
-CUDAXX_SHARED std::array<W, 8> blake3(const std::array<W, N>& message) {
+template <Word Bytes, std::size_t N>
+CUDAXX_SHARED Words<8> blake3(const Words<N>& message) {
   static_assert(Bytes > 0 && Bytes <= 4 * N && Bytes <= 1024, "one chunk only");
   constexpr Word chunk_start = 1;
   constexpr Word chunk_end_and_root = 2 | 8;
 
-  auto chain = blake3_iv<W>();
+  auto chain = blake3_iv();
   CUDAXX_UNROLL
   for (Word done = 0; done < Bytes; done += 64) {
-    std::array<W, 16> block{};
+    Words<16> block{};
     CUDAXX_UNROLL
     for (Word i = 0; i < 16; ++i) {
       if (done + 4 * i < Bytes) block[i] = swap_bytes(message[done / 4 + i]);

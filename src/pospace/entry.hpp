@@ -7,7 +7,6 @@
 namespace cudaxx::pospace::detail {
 
 using Metadata = Words<3>;
-using Message = Words<6>;
 using Proof = Words<proof_length * x_bits / 32>;
 
 struct Entry {
@@ -44,27 +43,25 @@ CUDAXX_SHARED Metadata get_bits(const Word* from, Word offset, Word width) {
   return bits;
 }
 
-/// The entry of table 1 for `x`, whose bits of the keystream start at `offset`.
-CUDAXX_SHARED Entry first_entry(Word x, const Word* keystream, Word offset) {
-  const Word y = get_bits(keystream, offset, x_bits)[0] >> (32 - y_bits) | x >> (x_bits - extra_bits);
-  return {y, {x << (32 - x_bits), 0, 0}};
+/// The number that the keystream gives the entry of table 1 at `index`.
+CUDAXX_SHARED Word keystream_value(const Word* keystream, Word index) {
+  return get_bits(keystream, index * x_bits, x_bits)[0] >> (32 - x_bits);
 }
 
-/// What is hashed for an entry of `Table`: the y and metadata of its left parent, and the metadata of its right one.
+/// The entry of table 1 for `x` and its keystream value.
+CUDAXX_SHARED Entry first_entry(Word x, Word value) {
+  return {value << extra_bits | x >> (x_bits - extra_bits), {x << (32 - x_bits), 0, 0}};
+}
+
+/// The entry of `Table` for a matching pair. Up to table 3 its metadata is the parents', joined; later, part of the
+/// hash.
 template <int Table>
-CUDAXX_SHARED Message pair_message(const Entry& left, const Metadata& right) {
+CUDAXX_SHARED Entry child_entry(const Entry& left, const Metadata& right) {
   constexpr Word parent_bits = metadata_bits(Table - 1);
-  Message message{left.y << (32 - y_bits)};
+  Words<6> message{left.y << (32 - y_bits)};
   put_bits(message, y_bits, left.metadata, parent_bits);
   put_bits(message, y_bits + parent_bits, right, parent_bits);
-  return message;
-}
-
-CUDAXX_SHARED Word message_bytes(int table) { return (y_bits + 2 * metadata_bits(table - 1) + 7) / 8; }
-
-/// The entry of `Table` for a message and its hash. Up to table 3 the metadata is the parents', joined.
-template <int Table>
-CUDAXX_SHARED Entry child_entry(const Message& message, const Words<8>& hash) {
+  const Words<8> hash = blake3<(y_bits + 2 * parent_bits + 7) / 8>(message);
   constexpr Word width = metadata_bits(Table);
   return {hash[0] >> (32 - y_bits), get_bits(Table <= 3 ? message.data() : hash.data(), y_bits, width)};
 }

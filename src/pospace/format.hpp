@@ -48,14 +48,9 @@ CUDAXX_SHARED Word column_shift(Word group, Word step) {
   return root * root % group_columns;
 }
 
-/// `W` is a `Word` or a vector of them, here and in BLAKE3.
-template <class W>
-CUDAXX_SHARED W rotate_right(W word, Word count) {
-  return word >> count | word << (32 - count);
-}
+CUDAXX_SHARED Word rotate_right(Word word, Word count) { return word >> count | word << (32 - count); }
 
-template <class W>
-CUDAXX_SHARED W swap_bytes(W word) {
+CUDAXX_SHARED Word swap_bytes(Word word) {
 #ifdef __CUDA_ARCH__
   if (!__builtin_is_constant_evaluated()) return __byte_perm(word, 0, 0x0123);
 #endif

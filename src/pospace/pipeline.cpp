@@ -64,10 +64,11 @@ class Pipeline::Running {
 
 Result<Pipeline::Kernels> Pipeline::load_kernels(const DeviceContext& context, std::span<const std::byte> image) {
   const Module module = CUDAXX_TRY(Module::load(context, image));
+  auto keystream = CUDAXX_TRY(module.kernel("pospace_keystream"));
   auto tables = CUDAXX_TRY(numbered_kernels(module, "pospace_table_", last_table));
   auto parity = CUDAXX_TRY(numbered_kernels(module, "pospace_parity_", 3));
   auto encode = CUDAXX_TRY(module.kernel("pospace_encode"));
-  return Kernels{std::move(tables), std::move(parity), std::move(encode)};
+  return Kernels{std::move(keystream), std::move(tables), std::move(parity), std::move(encode)};
 }
 
 Result<Pipeline::Lane> Pipeline::make_lane(const Stream& stream) {
@@ -92,7 +93,7 @@ Result<Pipeline> Pipeline::create(Device device, std::span<const std::byte> imag
   auto record_stream = CUDAXX_TRY(Stream::create(context, priorities.highest));
 
   auto storage = CUDAXX_TRY(DeviceBuffer<Storage>::allocate(table_stream, 1));
-  auto counters = CUDAXX_TRY(DeviceBuffer<Word>::allocate(table_stream, sizeof(Counters) / sizeof(Word)));
+  auto counters = CUDAXX_TRY(DeviceBuffer<Counters>::allocate(table_stream, 1));
   auto factors = CUDAXX_TRY(to_device(record_stream, std::span(&twiddles(), 1)));
   auto first = CUDAXX_TRY(make_lane(record_stream));
   auto second = CUDAXX_TRY(make_lane(record_stream));
@@ -101,7 +102,7 @@ Result<Pipeline> Pipeline::create(Device device, std::span<const std::byte> imag
 }
 
 Pipeline::Pipeline(Stream table_stream, Stream record_stream, Kernels kernels, DeviceBuffer<Storage> storage,
-                   DeviceBuffer<Word> counters, DeviceBuffer<Twiddles> twiddles, std::array<Lane, 2> lanes,
+                   DeviceBuffer<Counters> counters, DeviceBuffer<Twiddles> twiddles, std::array<Lane, 2> lanes,
                    const Limits& limits)
     : table_stream_(std::move(table_stream)),
       record_stream_(std::move(record_stream)),
@@ -112,12 +113,12 @@ Pipeline::Pipeline(Stream table_stream, Stream record_stream, Kernels kernels, D
       lanes_(std::move(lanes)),
       limits_(limits) {}
 
-Workspace Pipeline::workspace() { return {storage_.data(), reinterpret_cast<Counters*>(counters_.data()), limits_}; }
+Workspace Pipeline::workspace() { return {storage_.data(), counters_.data(), limits_}; }
 
 Result<void> Pipeline::enqueue_tables(const Seed& seed) {
-  CUDAXX_TRY(counters_.fill(0));
-  const LaunchConfig first{.grid = {first_table_size / first_table_tile}, .block = {first_table_threads}};
-  CUDAXX_TRY(launch(table_stream_, kernels_.tables[0], first, workspace(), to_key(seed)));
+  const LaunchConfig tiles{.grid = {tile_count}, .block = {first_table_threads}};
+  CUDAXX_TRY(launch(table_stream_, kernels_.keystream, tiles, workspace(), to_key(seed)));
+  CUDAXX_TRY(launch(table_stream_, kernels_.tables[0], chained(bin_count, first_table_threads), workspace()));
   for (const Kernel& kernel : std::span(kernels_.tables).subspan(1)) {
     CUDAXX_TRY(launch(table_stream_, kernel, chained(group_count - 1, match_threads), workspace()));
   }

@@ -30,6 +30,7 @@ class Pipeline {
 
  private:
   struct Kernels {
+    Kernel keystream;
     std::vector<Kernel> tables;
     std::vector<Kernel> parity;
     Kernel encode;
@@ -51,7 +52,7 @@ class Pipeline {
   static Result<Lane> make_lane(const Stream& stream);
 
   Pipeline(Stream table_stream, Stream record_stream, Kernels kernels, DeviceBuffer<Storage> storage,
-           DeviceBuffer<Word> counters, DeviceBuffer<Twiddles> twiddles, std::array<Lane, 2> lanes,
+           DeviceBuffer<Counters> counters, DeviceBuffer<Twiddles> twiddles, std::array<Lane, 2> lanes,
            const Limits& limits);
 
   Workspace workspace();
@@ -64,7 +65,7 @@ class Pipeline {
   Stream record_stream_;
   Kernels kernels_;
   DeviceBuffer<Storage> storage_;
-  DeviceBuffer<Word> counters_;
+  DeviceBuffer<Counters> counters_;
   DeviceBuffer<Twiddles> twiddles_;
   std::array<Lane, 2> lanes_;
   Limits limits_;

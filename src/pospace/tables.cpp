@@ -1,7 +1,6 @@
 #include "tables.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -33,45 +32,9 @@ void sort_by_y(Rows& rows, Rows& scratch) {
 void make_first_table(const Key& key, Rows& rows) {
   std::vector<Word> keystream(first_table_size * x_bits / 32);
   for (Word i = 0; i < keystream.size(); i += 16) std::ranges::copy(chacha8_block(key, i / 16), &keystream[i]);
-  for (Word x = 0; x < first_table_size; ++x) rows.push_back({first_entry(x, keystream.data(), x * x_bits), x, 0});
+  for (Word x = 0; x < first_table_size; ++x)
+    rows.push_back({first_entry(x, keystream_value(keystream.data(), x)), x, 0});
 }
-
-/// The entries of one group by cell. The grid is tiled two by two, so that a step never has to wrap round.
-class Grid {
- public:
-  static constexpr Word pitch = 2 * group_columns;
-
-  static Word cell(Word y) { return y % group_width / group_columns * pitch + y % group_columns; }
-  static constexpr Word step_offset(Word group, Word step) { return step * pitch + column_shift(group, step); }
-
-  /// Notes `rank` as the first entry with this y, or with 0 that there is none.
-  void set(Word y, Word rank) {
-    for (const Word tile : {Word{0}, group_columns, group_rows * pitch, group_rows * pitch + group_columns}) {
-      occupied_[cell(y) + tile] = rank != 0 ? 1 : 0;
-    }
-    first_[y % group_width] = rank;
-  }
-
-  /// Bit m says whether step m from `y`, in a group of this parity, finds an entry.
-  template <Word Parity>
-  [[nodiscard]] std::uint64_t probe(Word y) const {
-    const std::uint8_t* const origin = &occupied_[cell(y)];
-    std::uint64_t found = 0;
-#pragma GCC unroll 64
-    for (Word m = match_steps; m > 0; --m) found = 2 * found + origin[step_offset(Parity, m - 1)];
-    return found;
-  }
-
-  /// The rank of the first entry that `step` from `y` finds.
-  [[nodiscard]] Word first(Word y, Word step) const {
-    const Word row = (y / group_columns + step) % group_rows;
-    return first_[row * group_columns + (y + column_shift(y / group_width, step)) % group_columns];
-  }
-
- private:
-  std::vector<std::uint8_t> occupied_ = std::vector<std::uint8_t>(std::size_t{2} * group_rows * pitch);
-  std::vector<Word> first_ = std::vector<Word>(group_width);
-};
 
 /// Appends a row, with its parents only, for each match in a sorted table: by left rank, then right rank.
 void find_matches(const Rows& table, Rows& matches) {
@@ -81,50 +44,47 @@ void find_matches(const Rows& table, Rows& matches) {
     return static_cast<Word>(std::ranges::partition_point(table, earlier) - table.begin());
   };
 
-  Grid grid;
-  for (Word group = 0, left = 0; group + 1 < group_count; ++group) {
+  // The rank of the first entry in each cell of the right group, or 0. The grid is laid out twice in each direction,
+  // so that a step is a plain offset and never wraps round.
+  constexpr Word pitch = 2 * group_columns;
+  std::vector<Word> grid(std::size_t{2} * group_rows * pitch);
+  const auto cell = [&](Word rank) { return y(rank) % group_width / group_columns * pitch + y(rank) % group_columns; };
+  const auto set_cell = [&](Word rank, Word value) {
+    for (const Word copy : {Word{0}, group_columns, group_rows * pitch, group_rows * pitch + group_columns}) {
+      grid[cell(rank) + copy] = value;
+    }
+  };
+
+  for (Word group = 0; group + 1 < group_count; ++group) {
     const Word middle = start_of(group + 1);
     const Word end = start_of(group + 2);
-    for (Word right = end; right > middle; --right) grid.set(y(right - 1), right - 1);
-    for (; left < middle; ++left) {
-      const std::uint64_t found = group % 2 == 0 ? grid.probe<0>(y(left)) : grid.probe<1>(y(left));
-      // The steps that wrap round reach the lowest rows, so they come first.
-      const Word wrap = std::min(group_rows - y(left) / group_columns % group_rows, match_steps);
-      for (auto steps = std::rotr(found, static_cast<int>(wrap)); steps != 0; steps &= steps - 1) {
-        const Word first = grid.first(y(left), (static_cast<Word>(std::countr_zero(steps)) + wrap) % match_steps);
+    Words<match_steps> offsets{};
+    for (Word step = 0; step < match_steps; ++step) offsets[step] = step * pitch + column_shift(group, step);
+
+    for (Word right = end; right > middle; --right) set_cell(right - 1, right - 1);
+    for (Word left = start_of(group); left < middle; ++left) {
+      const Word* const origin = &grid[cell(left)];
+      Words<match_steps> firsts;
+      std::size_t count = 0;
+      CUDAXX_UNROLL
+      for (const Word offset : offsets) {
+        firsts[count] = origin[offset];
+        count += origin[offset] != 0 ? 1 : 0;
+      }
+      const std::span found(firsts.data(), count);
+      std::ranges::sort(found);
+      for (const Word first : found) {
         for (Word right = first; right < end && y(right) == y(first); ++right) matches.push_back({{}, left, right});
       }
     }
-    for (Word right = middle; right < end; ++right) grid.set(y(right), 0);
-  }
-}
-
-/// Fills in the entries of up to `lanes` rows, hashing them side by side.
-constexpr std::size_t lanes = 4;
-template <int Table>
-void hash_rows(const Rows& parents, std::span<Row> rows) {
-  using Vector = Word __attribute__((vector_size(lanes * sizeof(Word))));
-  std::array<Message, lanes> messages{};
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    messages[i] = pair_message<Table>(parents[rows[i].left].entry, parents[rows[i].right].entry.metadata);
-  }
-  std::array<Vector, Message{}.size()> words{};
-  CUDAXX_UNROLL
-  for (std::size_t k = 0; k < words.size(); ++k) {
-    words[k] = Vector{messages[0][k], messages[1][k], messages[2][k], messages[3][k]};
-  }
-  const auto hash = blake3<message_bytes(Table)>(words);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    rows[i].entry = child_entry<Table>(messages[i], {hash[0][i], hash[1][i], hash[2][i], hash[3][i]});
+    for (Word right = middle; right < end; ++right) set_cell(right, 0);
   }
 }
 
 template <int Table>
 void make_table(const Rows& parents, Rows& rows) {
   find_matches(parents, rows);
-  for (std::size_t i = 0; i < rows.size(); i += lanes) {
-    hash_rows<Table>(parents, std::span(rows).subspan(i, std::min(lanes, rows.size() - i)));
-  }
+  for (Row& row : rows) row.entry = child_entry<Table>(parents[row.left].entry, parents[row.right].entry.metadata);
 }
 
 }  // namespace

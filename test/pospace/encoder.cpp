@@ -1,5 +1,3 @@
-#include <atomic>
-#include <random>
 #include <sstream>
 #include <stdexcept>
 #include <thread>
@@ -251,38 +249,5 @@ TEST_CASE("encoders on two threads share a GPU", "[pospace][threads]") {
   for (std::size_t i = 0; i < 2; ++i) {
     CHECK(succeeded[i]);
     for (std::size_t k = 0; k < 4; ++k) CHECK(batches[i].records[k].digests() == digests(vectors::cases[k].encoding));
-  }
-}
-
-TEST_CASE("the GPU and the host agree on 200 random seeds", "[pospace][slow]") {
-  skip_without_kernels();
-  Encoder encoder = make_encoder();
-  std::mt19937 random(200);
-  std::vector<Record> on_gpu(200, Record::numbered(7));
-  std::vector<Record> on_host = on_gpu;
-  std::vector<pospace::Job> jobs;
-  for (Record& record : on_gpu) {
-    pospace::Seed seed{};
-    for (std::uint8_t& byte : seed) byte = static_cast<std::uint8_t>(random());
-    jobs.push_back({seed, record.bytes, record.used});
-  }
-  REQUIRE_OK(encoder.generate_and_encode_pospace(jobs));
-
-  std::atomic<std::size_t> next = 0;
-  std::atomic<std::size_t> succeeded = 0;
-  std::vector<std::jthread> workers;
-  for (unsigned worker = 0; worker < std::clamp(std::thread::hardware_concurrency(), 1U, 16U); ++worker) {
-    workers.emplace_back([&] {
-      for (std::size_t i = next++; i < jobs.size(); i = next++) {
-        if (pospace::encode_on_host(jobs[i].seed, on_host[i].bytes, on_host[i].used)) ++succeeded;
-      }
-    });
-  }
-  workers.clear();
-
-  CHECK(succeeded == jobs.size());
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    CAPTURE(to_hex(jobs[i].seed));
-    CHECK(on_gpu[i].digests() == on_host[i].digests());
   }
 }

@@ -37,7 +37,7 @@ struct Rig {
     REQUIRE_OK(device_counters.copy_to(counters));
   }
 
-  Word& size(int table, Word group) { return counters[0].group_sizes[static_cast<Word>(table - 1)][group].value; }
+  Word& size(int table, Word group) { return counters[0].group_sizes[static_cast<Word>(table - 1)][group]; }
 
   cudaxx::DeviceSpan<Slot> slots(int table, Word first, Word count) {
     Slot* const start = storage.data()->tables[static_cast<Word>(table - 1)].data();
@@ -120,8 +120,7 @@ std::vector<Stored> children_of(const Groups& groups) {
     for (Word left = 0; left < groups[group].size(); ++left) {
       for (Word right = 0; right < groups[group + 1].size(); ++right) {
         if (!is_match(groups[group][left].y, groups[group + 1][right].y)) continue;
-        const Message message = pair_message<Table>(groups[group][left], groups[group + 1][right].metadata);
-        const Entry child = child_entry<Table>(message, blake3<message_bytes(Table)>(message));
+        const Entry child = child_entry<Table>(groups[group][left], groups[group + 1][right].metadata);
         if (Table == last_table && (child.y >> extra_bits) % 16 != 0) continue;
         children.push_back(stored(child, (group * group_capacity + left) * group_capacity + right));
       }
@@ -146,19 +145,23 @@ void check_matching(const std::vector<Shape>& shapes) {
 
 }  // namespace
 
-TEST_CASE("the first table's kernel files each x under its y", "[pospace][racecheck]") {
+TEST_CASE("the first table's kernels zero the counters and file each x under its y", "[pospace][racecheck]") {
   skip_without_kernels();
-  constexpr Word blocks = 4;
   const Key key{1, 2, 3, 4, 5, 6, 7, 8};
+  std::vector<Word> keystream;
+  for (Word i = 0; i < first_table_size * x_bits / 512; ++i)
+    std::ranges::copy(chacha8_block(key, i), std::back_inserter(keystream));
   std::vector<Stored> expected;
-  for (Word x = 0; x < blocks * first_table_tile; ++x) {
-    const std::array keystream{chacha8_block(key, x * x_bits / 512), chacha8_block(key, x * x_bits / 512 + 1)};
-    expected.push_back(stored(first_entry(x, std::bit_cast<Words<32>>(keystream).data(), x * x_bits % 512), 0));
-  }
+  for (Word x = 0; x < first_table_size; ++x)
+    expected.push_back(stored(first_entry(x, keystream_value(keystream.data(), x)), 0));
   std::ranges::sort(expected);
 
   Rig rig;
-  rig.run("table_1", blocks, first_table_threads, rig.workspace(), key);
+  const std::string zeroed = digest(rig.counters);
+  std::memset(rig.counters.data(), 0xff, sizeof(Counters));
+  rig.run("keystream", tile_count, first_table_threads, rig.workspace(), key);
+  CHECK(digest(rig.counters) == zeroed);
+  rig.run("table_1", bin_count, first_table_threads, rig.workspace());
   CHECK((rig.read(1) == expected));
 }
 

@@ -3,7 +3,7 @@ pospace_under_test = declare_dependency(
   dependencies: pospace_dep,
 )
 suites += {
-  'pospace': files('encoder.cpp', 'kernels.cpp', 'pipeline.cpp', 'reference.cpp'),
+  'pospace': files('encoder.cpp', 'kernels.cpp', 'pipeline.cpp', 'random_seeds.cpp', 'reference.cpp'),
   'faults': suites['faults'] + files('../faults/pospace.cpp'),
 }
 suite_dependencies += {'pospace': pospace_under_test, 'faults': pospace_under_test}

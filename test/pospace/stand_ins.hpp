@@ -18,7 +18,7 @@ inline Result<Pipeline> stand_in_pipeline(Device device) {
   static constexpr auto seed_in = [](const Launch& launch, const Workspace& work) -> Word& {
     return launch.memory(work.counters).front().candidates[0];
   };
-  const auto first_table = [](const Launch& launch, Workspace work, Key key) { seed_in(launch, work) += key[0]; };
+  const auto keystream = [](const Launch& launch, Workspace work, Key key) { seed_in(launch, work) = key[0]; };
   const auto first_parity = [](const Launch&, std::span<const Chunk> chunks, std::span<Scalar> parity,
                                std::span<const Twiddles>) { parity[0].limbs[0] = chunks[0].words[1]; };
   const auto encode = [](const Launch& launch, Workspace work, std::span<const Chunk>, std::span<const Scalar> parity,
@@ -29,8 +29,8 @@ inline Result<Pipeline> stand_in_pipeline(Device device) {
     output[0].overflow = seed == overflowing_seed ? Overflow::group_entries : Overflow::none;
   };
 
-  CUDAXX_TRY(register_kernel("pospace_table_1", first_table));
-  for (int table = 2; table <= last_table; ++table) {
+  CUDAXX_TRY(register_kernel("pospace_keystream", keystream));
+  for (int table = 1; table <= last_table; ++table) {
     CUDAXX_TRY(register_kernel("pospace_table_" + std::to_string(table), [](const Launch&, Workspace) {}));
   }
   CUDAXX_TRY(register_kernel("pospace_parity_1", first_parity));

@@ -1,4 +1,5 @@
 // The kernels of one module.
 #include "encode.cuh"
+#include "first_table.cuh"
 #include "parity.cuh"
 #include "tables.cuh"

@@ -27,20 +27,28 @@ struct alignas(8) Candidate {
   Word parents;
 };
 
+inline constexpr Word first_table_tile = 4096;  ///< A whole number of ChaCha blocks.
+inline constexpr Word tile_count = first_table_size / first_table_tile;
+inline constexpr Word bin_groups = 16;
+inline constexpr Word bin_count = (group_count + bin_groups - 1) / bin_groups;
+
+/// The entries of table 1 for a run of x values, sorted into bins of neighbouring groups.
+struct Tile {
+  alignas(128) Words<first_table_tile> entries;
+  Words<bin_count + 1> bin_starts;
+};
+
 struct Storage {
+  std::array<Tile, tile_count> tiles;
   std::array<std::array<Slot, std::size_t{group_count} * group_capacity>, last_table - 1> tables;
   std::array<std::array<Candidate, bucket_count>, candidate_capacity> candidates;
 };
 
-/// Zeroed before each record.
+/// Zeroed by each record's first kernel.
 struct Counters {
-  /// Padded, since atomics on one sector of memory take turns.
-  struct alignas(32) GroupSize {
-    Word value;
-  };
-  std::array<std::array<GroupSize, group_count>, last_table - 1> group_sizes;
+  std::array<Words<group_count>, last_table - 1> group_sizes;
   Words<bucket_count> candidates;
-  alignas(16) Words<bucket_count / 32> has_proof;
+  Words<bucket_count / 32> has_proof;
   Word overflow;
 };
 
@@ -56,11 +64,10 @@ struct Output {
   Overflow overflow;
 };
 
-inline constexpr Word first_table_threads = 256;
-inline constexpr Word first_table_tile = 1024;  ///< Entries a block: a whole number of ChaCha blocks.
+inline constexpr Word first_table_threads = 512;
 inline constexpr Word match_threads = 288;
 inline constexpr Word transform_threads = 128;
 inline constexpr Word transform_tile = 2 * transform_threads;
-inline constexpr Word encode_threads = 128;
+inline constexpr Word encode_threads = 256;
 
 }  // namespace cudaxx::pospace::detail

@@ -8,7 +8,7 @@ namespace cudaxx::pospace::detail {
 
 /// A block's elements, `Stride` apart in the record.
 template <Word Stride>
-class Tile {
+class Elements {
  public:
   /// Calls `visit(element, its index in the record)` for each element.
   template <typename Visit>
@@ -50,7 +50,7 @@ inline constexpr Word long_stride = chunk_count / transform_tile;
 
 extern "C" __global__ void __launch_bounds__(transform_threads)
     pospace_parity_1(const Chunk* chunks, Scalar* parity, const Twiddles* twiddles) {
-  __shared__ Tile<long_stride> tile;
+  __shared__ Elements<long_stride> tile;
   tile.for_each([&](Scalar& element, Word i) { element = to_scalar(Chunk{chunks[i]}); });
   tile.split_from(chunk_count / 2, *twiddles);
   tile.for_each([&](Scalar& element, Word i) { parity[i] = element; });
@@ -58,7 +58,7 @@ extern "C" __global__ void __launch_bounds__(transform_threads)
 
 extern "C" __global__ void __launch_bounds__(transform_threads)
     pospace_parity_2(Scalar* parity, const Twiddles* twiddles) {
-  __shared__ Tile<1> tile;
+  __shared__ Elements<1> tile;
   tile.for_each([&](Scalar& element, Word i) { element = parity[i]; });
   tile.split_from(long_stride / 2, *twiddles);
   tile.for_each([&](Scalar& element, Word i) { element = element * twiddles->shifts[i]; });
@@ -68,7 +68,7 @@ extern "C" __global__ void __launch_bounds__(transform_threads)
 
 extern "C" __global__ void __launch_bounds__(transform_threads)
     pospace_parity_3(Scalar* parity, const Twiddles* twiddles) {
-  __shared__ Tile<long_stride> tile;
+  __shared__ Elements<long_stride> tile;
   tile.for_each([&](Scalar& element, Word i) { element = parity[i]; });
   tile.merge_to(chunk_count / 2, *twiddles);
   tile.for_each([&](Scalar& element, Word i) { parity[i] = element; });

@@ -1,34 +1,9 @@
-// One kernel a table: match a pair of groups, hash the matches with full warps, and scatter them into their groups.
+// Tables 2 to 7, a kernel each: match a pair of groups, hash the matches with full warps, and scatter the results.
 #pragma once
 
 #include "matcher.cuh"
 
 namespace cudaxx::pospace::detail {
-
-extern "C" __global__ void __launch_bounds__(first_table_threads) pospace_table_1(Workspace work, Key key) {
-  constexpr Word blocks = first_table_tile * x_bits / 512;
-  constexpr Word per_thread = first_table_tile / first_table_threads;
-  __shared__ Word keystream[16 * blocks];
-  if (threadIdx.x < blocks) {
-    const Words<16> block = chacha8_block(key, blockIdx.x * blocks + threadIdx.x);
-#pragma unroll
-    for (Word i = 0; i < 16; ++i) keystream[16 * threadIdx.x + i] = block[i];
-  }
-  __syncthreads();
-  follow_previous_kernel();
-
-  // Two loops, so that a thread's atomics are in flight together.
-  Entry entries[per_thread];
-  Word slots[per_thread];
-#pragma unroll
-  for (Word i = 0; i < per_thread; ++i) {
-    const Word index = i * first_table_threads + threadIdx.x;
-    entries[i] = first_entry(blockIdx.x * first_table_tile + index, keystream, index * x_bits);
-    slots[i] = claim_slot(work, 1, entries[i].y);
-  }
-#pragma unroll
-  for (Word i = 0; i < per_thread; ++i) store(work, 1, slots[i], entries[i], 0);
-}
 
 /// Keeps an entry of table 7 if it answers an s-bucket, as one in 16 does.
 __device__ inline void offer_candidate(const Workspace& work, Word y, Word parents) {
@@ -63,13 +38,12 @@ __device__ void make_table(const Workspace& work) {
     const Word match = matcher.match(i);
     const Slot left = load(lefts.slots[match / group_capacity]);
     const Slot right = load(rights.slots[match % group_capacity]);
-    const Message message = pair_message<Table>({y_of(left, group), metadata_of(left)}, metadata_of(right));
-    const Entry entry = child_entry<Table>(message, blake3<message_bytes(Table)>(message));
+    const Entry entry = child_entry<Table>({y_of(left, group), metadata_of(left)}, metadata_of(right));
     const Word parents = group * group_capacity * group_capacity + match;
     if constexpr (Table == last_table) {
       offer_candidate(work, entry.y, parents);
     } else {
-      store(work, Table, claim_slot(work, Table, entry.y), entry, parents);
+      append(work, Table, entry, parents);
     }
   }
 }

@@ -23,21 +23,19 @@ __device__ inline Slot load(const Slot& slot) {
 
 __device__ inline Slot* slots_of(const Workspace& work, int table) { return work.storage->tables[table - 1].data(); }
 __device__ inline Word& size_of(const Workspace& work, int table, Word group) {
-  return work.counters->group_sizes[table - 1][group].value;
+  return work.counters->group_sizes[table - 1][group];
 }
 
 __device__ inline void report(const Workspace& work, Overflow overflow) {
   atomicMax(&work.counters->overflow, static_cast<Word>(overflow));
 }
 
-/// Takes the next slot of the group of `y`. It may lie beyond the limit.
-__device__ inline Word claim_slot(const Workspace& work, int table, Word y) {
-  return atomicAdd(&size_of(work, table, y / group_width), 1U);
-}
-
-__device__ inline void store(const Workspace& work, int table, Word slot, const Entry& entry, Word parents) {
+/// Puts an entry in the next slot of its group.
+__device__ inline void append(const Workspace& work, int table, const Entry& entry, Word parents) {
+  const Word group = entry.y / group_width;
+  const Word slot = atomicAdd(&size_of(work, table, group), 1U);
   if (slot >= work.limits.group_entries) return report(work, Overflow::group_entries);
-  slots_of(work, table)[entry.y / group_width * group_capacity + slot] = make_slot(entry, parents);
+  slots_of(work, table)[group * group_capacity + slot] = make_slot(entry, parents);
 }
 
 }  // namespace cudaxx::pospace::detail
