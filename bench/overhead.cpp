@@ -25,22 +25,23 @@ bench::Row with_difference(bench::Row row) {
 
 void blas_calls(const bench::Run& run) {
   const cudaxx::Stream& stream = run.stream();
-  auto blas = cublas::Context::create(stream).value();
-  blas.set_engine(cublas::Engine::vendor).value();
-  cublasHandle_t handle = blas.native_handle();
+  auto own = cublas::Context::create(stream).value();
+  auto lent = cublas::Context::create(stream).value();
+  cublasHandle_t handle = lent.native_handle();
   auto x = Buffer::zeros(stream, 1024).value();
   auto y = Buffer::zeros(stream, 1024).value();
+  const auto check = [](cublasStatus_t status) { bench::require(status == CUBLAS_STATUS_SUCCESS, "axpy failed"); };
+  const float alpha = 2;
   const auto saxpy = RAW(cublas, cublasSaxpy_v2);
+  const auto saxpy_64 = RAW(cublas, cublasSaxpy_v2_64);
+  const bench::Contender raw{"cuBLAS", [&] { check(saxpy(handle, 1024, &alpha, x.data(), 1, y.data(), 1)); }};
+  const bench::Contender raw_64{"_64", [&] { check(saxpy_64(handle, 1024, &alpha, x.data(), 1, y.data(), 1)); }};
 
-  // With alpha 0 every check runs, and then cuBLAS launches nothing.
-  for (const float alpha : {0.F, 2.F}) {
-    const auto raw = [&] {
-      bench::require(saxpy(handle, 1024, &alpha, x.data(), 1, y.data(), 1) == CUBLAS_STATUS_SUCCESS, "axpy failed");
-    };
-    const auto wrapped = [&] { cublas::axpy(blas, alpha, x, y).value(); };
-    run.report(with_difference(
-        {"overhead", alpha == 0 ? "axpy of 1024 by 0, vendor engine" : "axpy of 1024, vendor engine",
-         bench::take_turns(stream, {{"cudaxx", wrapped}, {"cuBLAS", raw}}, many_turns), alpha == 0 ? 0 : 0.98}));
+  for (cublas::Context* blas : {&own, &lent}) {
+    blas->set_engine(cublas::Engine::vendor).value();
+    const bench::Contender wrapped{"cudaxx", [&] { cublas::axpy(*blas, alpha, x, y).value(); }};
+    run.report(with_difference({"overhead", blas == &own ? "vendor axpy of 1024" : "the same after native_handle()",
+                                bench::take_turns(stream, {wrapped, raw, raw_64}, many_turns), 0.98}));
   }
 }
 
@@ -94,8 +95,24 @@ void allocations(const bench::Run& run) {
                    "the allocation failed");
   };
   const auto wrapped = [&] { static_cast<void>(Buffer::allocate(stream, bytes / sizeof(float)).value()); };
-  run.report(with_difference({"overhead", "allocate and free 64 MiB",
-                              bench::take_turns(stream, {{"cudaxx", wrapped}, {"driver", raw}}, many_turns), 1 / 1.1}));
+
+  // What cudaxx asks the driver around each of the two calls, so that they spoil no capture on any thread.
+  const auto get_current = RAW(driver, cuCtxGetCurrent);
+  const auto is_capturing = RAW(driver, cuStreamIsCapturing);
+  const auto exchange_mode = RAW(driver, cuThreadExchangeStreamCaptureMode);
+  const auto guarded = [&] {
+    for (int call = 0; call < 2; ++call) {
+      CUcontext context = nullptr;
+      CUstreamCaptureStatus status{};
+      CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+      bench::require(get_current(&context) == CUDA_SUCCESS && is_capturing(queue, &status) == CUDA_SUCCESS &&
+                         exchange_mode(&mode) == CUDA_SUCCESS && exchange_mode(&mode) == CUDA_SUCCESS,
+                     "a guard failed");
+    }
+    raw();
+  };
+  const auto timings = bench::take_turns(stream, {{"cudaxx", wrapped}, {"driver", raw}, {"with guards", guarded}}, many_turns);
+  run.report(with_difference({"overhead", "allocate and free 64 MiB", timings, 1 / 1.1}));
   bench::require(RAW(driver, cuMemPoolDestroy)(pool) == CUDA_SUCCESS, "the pool stayed");
 }
 

@@ -22,7 +22,7 @@ class DeviceBuffer {
   static Result<DeviceBuffer> allocate(const Stream& stream, std::size_t size) {
     auto memory = detail::Allocation::create(stream, size, sizeof(T));
     if (!memory) return unexpected(std::move(memory).error());
-    return DeviceBuffer(*std::move(memory));
+    return DeviceBuffer(std::move(*memory));
   }
   /// Allocates `size` elements and enqueues clearing their bytes.
   static Result<DeviceBuffer> zeros(const Stream& stream, std::size_t size) {

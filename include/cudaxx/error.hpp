@@ -31,6 +31,12 @@ class CUDAXX_EXPORT Error {
  public:
   Error(std::error_code code, std::string message) noexcept : code_(code), message_(std::move(message)) {}
   Error(Errc condition, std::string message) noexcept;
+  // Out of line, so that each path that passes an error on is small and quick to compile.
+  Error(const Error& other);
+  Error(Error&& other) noexcept;
+  Error& operator=(const Error& other);
+  Error& operator=(Error&& other) noexcept;
+  ~Error();
 
   /// The vendor's own number, even an unknown one, in a category named after its library. Compares with `Errc`.
   [[nodiscard]] std::error_code code() const noexcept { return code_; }

@@ -37,7 +37,7 @@ inline constexpr bool is_expected_or_unexpected<expected<T, E>> = true;
 template <class E>
 inline constexpr bool is_expected_or_unexpected<unexpected<E>> = true;
 
-[[noreturn]] CUDAXX_EXPORT void abort_with(const std::string& message) noexcept;
+[[noreturn]] CUDAXX_EXPORT void abort_with(const char* message) noexcept;
 
 template <class E>
 std::string describe(const E& error) {
@@ -46,6 +46,11 @@ std::string describe(const E& error) {
   } else {
     return "the result holds an error, not a value";
   }
+}
+
+template <class E>
+[[noreturn, gnu::noinline, gnu::cold]] void abort_on(const E& error) noexcept {
+  abort_with(describe(error).c_str());
 }
 
 }  // namespace detail
@@ -196,7 +201,7 @@ class [[nodiscard]] expected {
 #endif
   }
   void abort_if_error() const noexcept {
-    if (!has_value_) detail::abort_with(detail::describe(error_));
+    if (!has_value_) detail::abort_on(error_);
   }
   void abort_if_value() const noexcept {
     if (has_value_) detail::abort_with("error() was called on a result that holds a value");
@@ -259,7 +264,7 @@ class [[nodiscard]] expected {
 #define CUDAXX_TRY_EXPANDED(number, ...)                                                                   \
   __extension__({                                                                                          \
     auto cudaxx_result_##number = (__VA_ARGS__);                                                           \
-    if (!cudaxx_result_##number) return ::cudaxx::unexpected(::std::move(cudaxx_result_##number).error()); \
+    if (!cudaxx_result_##number) [[unlikely]] return ::cudaxx::unexpected(::std::move(cudaxx_result_##number).error()); \
     ::std::move(cudaxx_result_##number).operator*();                                                       \
   })
 /// @endcond

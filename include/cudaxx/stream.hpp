@@ -29,6 +29,12 @@ class CUDAXX_EXPORT Stream {
   /// is another stream on each thread.
   static Result<Stream> borrow(CUstream_st* handle);
 
+  Stream(const Stream&) noexcept = default;
+  Stream(Stream&&) noexcept = default;
+  Stream& operator=(const Stream&) noexcept = default;
+  Stream& operator=(Stream&&) noexcept = default;
+  ~Stream();
+
   [[nodiscard]] DeviceContext context() const noexcept;
   [[nodiscard]] Device device() const noexcept;
   /// The `CUstream`, which is also a `cudaStream_t`.

@@ -42,6 +42,12 @@ std::error_condition make_error_condition(Errc condition) noexcept {
   return {static_cast<int>(condition), detail::immortal<OwnCategory>()};
 }
 
+Error::Error(const Error& other) = default;
+Error::Error(Error&& other) noexcept = default;
+Error& Error::operator=(const Error& other) = default;
+Error& Error::operator=(Error&& other) noexcept = default;
+Error::~Error() = default;
+
 Error::Error(Errc condition, std::string message) noexcept
     : Error(std::error_code(static_cast<int>(condition), detail::immortal<OwnCategory>()), std::move(message)) {}
 
@@ -54,8 +60,8 @@ DestructorErrorHandler set_destructor_error_handler(DestructorErrorHandler handl
 
 void detail::report(const Error& error) noexcept { current_handler.load()(error); }
 
-void detail::abort_with(const std::string& message) noexcept {
-  std::fprintf(stderr, "cudaxx: %s\n", message.c_str());
+void detail::abort_with(const char* message) noexcept {
+  std::fprintf(stderr, "cudaxx: %s\n", message);
   std::abort();
 }
 

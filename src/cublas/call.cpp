@@ -1,7 +1,5 @@
 #include "cublas/call.hpp"
 
-#include "driver/capture.hpp"
-
 namespace cudaxx::cublas::detail {
 namespace {
 
@@ -19,6 +17,18 @@ bool conflict(const Operand& output, const Operand& other) {
 }
 
 const char* side_of(const Operand& scalar) { return scalar.kind == Operand::Kind::host_scalar ? "host" : "device"; }
+
+Result<void> require_own_stream(const State& state) {
+  CUstream bound = nullptr;
+  CUDAXX_TRY(api::cublasGetStream_v2(state.handle, &bound));
+  if (bound == state.queue.handle) return {};
+  return unexpected(Error(Errc::invalid_argument, "a raw call has set another stream on the cuBLAS handle"));
+}
+
+[[gnu::noinline]] Result<void> wait_with(const cudaxx::detail::StreamState& queue, FunctionRef<Result<void>()> body) {
+  CUDAXX_TRY(cudaxx::detail::require_no_capture(queue));
+  return cudaxx::detail::beside_captures(body);
+}
 
 }  // namespace
 
@@ -38,9 +48,8 @@ Result<void> in_pointer_mode(cublasHandle_t handle, PointerMode wanted,
                                  });
 }
 
-Result<Call> Call::check(const char* routine, Context& context, std::initializer_list<Operand> operands) {
-  Call call(routine, *CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context)));
-  const Device device = call.state_->queue.context->device;
+Result<void> Call::examine(const char* routine, Context& context, std::initializer_list<Operand> operands) {
+  const Device device = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context))->device;
   const Operand* scalar = nullptr;
   for (const Operand& operand : operands) {
     if (operand.kind != Operand::Kind::array) {
@@ -62,10 +71,7 @@ Result<Call> Call::check(const char* routine, Context& context, std::initializer
         return refusal(routine, {output.name, " overlaps ", other.name});
     }
   }
-  if (scalar != nullptr)
-    call.mode_ = scalar->kind == Operand::Kind::host_scalar ? PointerMode::host : PointerMode::device;
-  cudaxx::detail::keep_if_capturing(Access::state(context));
-  return call;
+  return {};
 }
 
 Result<void> Call::require_may_wait() const {
@@ -79,23 +85,21 @@ template <class Body>
 Result<void> Call::run(std::uint64_t& count, Body body) const {
   const auto& queue = state_->queue;
   return cudaxx::detail::in_context(routine_, *queue.context, [&]() -> Result<void> {
-    CUstream bound = nullptr;
-    CUDAXX_TRY(api::cublasGetStream_v2(state_->handle, &bound));
-    if (bound != queue.handle) [[unlikely]] {
-      return unexpected(Error(Errc::invalid_argument, "a raw call has set another stream on the cuBLAS handle"));
-    }
-    if (waits_) CUDAXX_TRY(cudaxx::detail::require_no_capture(queue));
-    CUDAXX_TRY(waits_ ? cudaxx::detail::beside_captures(body) : body());
-    ++count;
-    return {};
+    if (!state_->known_mode) CUDAXX_TRY(require_own_stream(*state_));
+    auto done = waits_ ? wait_with(queue, body) : body();
+    if (done) ++count;
+    return done;
   });
 }
 
 Result<void> Call::vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const {
   return run(state_->counts.vendor, [&]() -> Result<void> {
-    auto done = mode_ ? in_pointer_mode(state_->handle, *mode_, steps) : steps(state_->handle);
-    if (!done) [[unlikely]]
-      return cudaxx::detail::diagnose(state_->queue, done.error());
+    const bool as_it_is = !mode_ || mode_ == state_->known_mode;
+    auto done = as_it_is ? steps(state_->handle) : in_pointer_mode(state_->handle, *mode_, steps);
+    if (!done) [[unlikely]] {
+      state_->known_mode.reset();  // restoring it may be what failed
+      done = cudaxx::detail::diagnose(state_->queue, done.error());
+    }
     return done;
   });
 }

@@ -5,8 +5,10 @@
 #include "cublas/arguments.hpp"
 #include "cublas/shapes.hpp"
 #include "cublas/state.hpp"
+#include "driver/capture.hpp"
 
 #include <initializer_list>
+#include <utility>
 
 namespace cudaxx::cublas::detail {
 
@@ -21,7 +23,11 @@ class Call {
  public:
   /// Refuses a moved-from context; operands that are misaligned or on another device; scalars on different sides; and
   /// outputs that overlap other operands. The scalars' side becomes the call's pointer mode.
-  static Result<Call> check(const char* routine, Context& context, std::initializer_list<Operand> operands);
+  template <std::size_t Count>
+  [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context,
+                                                   const Operand (&operands)[Count]) {
+    return check(routine, context, operands, std::make_index_sequence<Count>());
+  }
 
   /// Marks the call as one that waits for the stream, which a capture forbids.
   [[nodiscard]] Call waiting() const noexcept {
@@ -65,6 +71,31 @@ class Call {
 
  private:
   Call(const char* routine, State& state) noexcept : routine_(routine), state_(&state) {}
+
+  /// Passes the usual call in a few comparisons, with no operand in memory, and leaves any other to `examine`.
+  template <std::size_t... I>
+  [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context, const Operand* operands,
+                                                   std::index_sequence<I...>) {
+    State* const state = Access::state(context).get();
+    const bool on_host = ((operands[I].kind == Operand::Kind::host_scalar) || ...);
+    const bool on_device = ((operands[I].kind == Operand::Kind::device_scalar) || ...);
+    const auto is_apart = [&](std::size_t i) __attribute__((always_inline)) {
+      return operands[i].use == Operand::Use::read || ((I == i || !bounds_meet(operands[i].bytes, operands[I].bytes)) && ...);
+    };
+    if (state == nullptr || (on_host && on_device) || !(is_in_place(operands[I], state->device) && ...) ||
+        !(is_apart(I) && ...)) [[unlikely]] {
+      CUDAXX_TRY(examine(routine, context, {operands[I]...}));
+    }
+    cudaxx::detail::keep_if_capturing(Access::state(context));
+    Call call(routine, *state);
+    if (on_host || on_device) call.mode_ = on_host ? PointerMode::host : PointerMode::device;
+    return call;
+  }
+  static bool is_in_place(const Operand& operand, Device device) noexcept {
+    return operand.kind == Operand::Kind::host_scalar ||
+           (operand.device == device && (operand.bytes.start & (operand.alignment - 1)) == 0);
+  }
+  static Result<void> examine(const char* routine, Context& context, std::initializer_list<Operand> operands);
   template <class Body>
   Result<void> run(std::uint64_t& count, Body body) const;
 

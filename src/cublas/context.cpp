@@ -60,6 +60,7 @@ Result<std::shared_ptr<State>> make_state(const Stream& stream) {
 Result<void> bind_fresh_handle(State& state) {
   CUDAXX_TRY(state.pool->take(state.handle));
   CUDAXX_TRY(api::cublasSetPointerMode_v2(state.handle, CUBLAS_POINTER_MODE_HOST));
+  state.known_mode = PointerMode::host;
   CUDAXX_TRY(api::cublasSetMathMode(state.handle, CUBLAS_DEFAULT_MATH));
   CUDAXX_TRY(api::cublasSetAtomicsMode(state.handle, CUBLAS_ATOMICS_NOT_ALLOWED));
   CUDAXX_TRY(api::cublasSetSmCountTarget(state.handle, 0));
@@ -127,6 +128,8 @@ Result<Context> Context::borrow(cublasHandle_t handle) {
   return wrap(routine, borrow_state(handle));
 }
 
+Context::~Context() = default;
+
 Result<void> Context::destroy() && {
   const Context last(std::move(*this));
   const auto detached = CUDAXX_TRY(state_of("destroy", last))->give_back_handle();
@@ -147,7 +150,9 @@ Result<PointerMode> Context::pointer_mode() const {
 
 Result<void> Context::set_pointer_mode(PointerMode mode) {
   return with_handle("set_pointer_mode", *this, [&](auto handle) {
-    return api::cublasSetPointerMode_v2(handle, static_cast<cublasPointerMode_t>(mode));
+    return api::cublasSetPointerMode_v2(handle, static_cast<cublasPointerMode_t>(mode)).transform([&] {
+      if (state_->known_mode) state_->known_mode = mode;
+    });
   });
 }
 
@@ -189,6 +194,7 @@ Stream Context::stream() const noexcept { return state_ ? state_->stream : Acces
 cublasHandle_t Context::native_handle() const {
   if (!state_) return nullptr;
   cudaxx::detail::keep_if_capturing(state_);  // a raw call uses the workspace too
+  state_->known_mode.reset();
   return state_->handle;
 }
 

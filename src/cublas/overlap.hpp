@@ -27,6 +27,9 @@ Footprint footprint(const T* start, std::int64_t width, std::int64_t pitch, std:
   return {address, width * size, pitch * size, count};
 }
 
+/// False if the two are certainly apart.
+inline bool bounds_meet(const Footprint& a, const Footprint& b) noexcept { return a.start < b.end() && b.start < a.end(); }
+
 /// `overlap`, for footprints whose bounds intersect.
 bool runs_overlap(const Footprint& a, const Footprint& b) noexcept;
 
@@ -34,7 +37,7 @@ bool runs_overlap(const Footprint& a, const Footprint& b) noexcept;
 ///
 /// Never wrong when true. Exact if either is contiguous or has few runs, or if their pitches are equal.
 inline bool overlap(const Footprint& a, const Footprint& b) noexcept {
-  return !a.empty() && !b.empty() && a.start < b.end() && b.start < a.end() && runs_overlap(a, b);
+  return !a.empty() && !b.empty() && bounds_meet(a, b) && runs_overlap(a, b);
 }
 
 /// What one footprint cannot describe: the columns of a triangle, or the members of a batch.

@@ -41,7 +41,7 @@ Operand param_operand(DeviceRef<const ModifiedRotation<T>> h, Operand::Use use) 
 
 /// A call whose scalars and results are all on the host.
 Result<Call> host_call(const char* routine, Context& context) {
-  return CUDAXX_TRY(Call::check(routine, context, {})).in_mode(PointerMode::host).waiting();
+  return CUDAXX_TRY(Call::check(routine, context, {in("result", Scalar<float>(0))})).waiting();
 }
 
 }  // namespace

@@ -26,10 +26,13 @@ struct State {
 
   const Stream stream;
   const cudaxx::detail::StreamState& queue;
+  const Device device = stream.device();
   DeviceBuffer<kernels::Scratch> scratch;
   std::optional<DeviceBuffer<std::byte>> workspace;  ///< With a borrowed handle, only for matmul.
   std::shared_ptr<HandlePool> pool;                  ///< Null if the handle is borrowed.
   cublasHandle_t handle = nullptr;
+  /// The resting mode, until other code has had the handle. From then on each call asks for its mode and its stream.
+  std::optional<PointerMode> known_mode;
 
   Engine engine = Engine::automatic;
   std::unique_ptr<TunedEngine> tuned;  ///< Null until it can serve a call.

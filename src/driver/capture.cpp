@@ -17,7 +17,7 @@ struct Captures {
 
 }  // namespace
 
-constinit thread_local KeptAlive* this_threads_capture = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local KeptAlive* this_threads_capture = nullptr;
 
 KeptAlive::~KeptAlive() {
   while (!resources_.empty()) resources_.pop_back();

@@ -38,7 +38,7 @@ struct CaptureScope {
 };
 
 /// Set while this thread is in `Graph::capture`.
-extern constinit thread_local KeptAlive* this_threads_capture;
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local KeptAlive* this_threads_capture;
 
 /// Whether `stream`, whose context is current, is in anyone's capture, or is the legacy stream and would join one.
 Result<bool> is_capturing(const StreamState& stream);

@@ -90,6 +90,8 @@ Result<Stream> Stream::borrow(CUstream handle) {
   return Stream(std::move(state));
 }
 
+Stream::~Stream() = default;
+
 DeviceContext Stream::context() const noexcept {
   return detail::Access::make<DeviceContext>(state_ ? state_->context : nullptr);
 }

@@ -49,6 +49,7 @@ class CUDAXX_EXPORT Context {
 
   Context(Context&& other) noexcept = default;
   Context& operator=(Context&& other) noexcept = default;
+  ~Context();
 
   /// Lets go of the handle as the destructor would, and gives the status.
   Result<void> destroy() &&;
