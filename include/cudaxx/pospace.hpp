@@ -37,7 +37,7 @@ namespace detail {
 class Pipeline;
 }
 
-/// Encodes records on one GPU. Move-only; owns about 230 MiB of device memory, and serves one thread at a time.
+/// Encodes records on one GPU. Move-only; owns about 260 MiB of device memory, and serves one thread at a time.
 class CUDAXX_EXPORT Encoder {
  public:
   /// Loads the kernels, allocates all that encoding needs, and tries it on one record.
@@ -63,7 +63,8 @@ class CUDAXX_EXPORT Encoder {
   ///
   /// Wrong lengths and overlapping buffers are refused before anything is encoded. After any other failure, whose
   /// message names the job, the jobs before it are done and reported, and the rest are untouched. `progress` may
-  /// throw to stop the batch in the same way. It must not move or destroy the encoder, and cannot encode with it.
+  /// throw to stop the batch in the same way. It must not touch the buffers of jobs not yet done, nor move or destroy
+  /// the encoder, and cannot encode with it.
   Result<void> generate_and_encode_pospace(std::span<const Job> jobs, const Progress& progress = {});
 
  private:
