@@ -48,6 +48,13 @@ std::invoke_result_t<Body&> beside_captures(Body&& body) {
   return finally(body, [&] { return api::cuThreadExchangeStreamCaptureMode(&mode); });
 }
 
+/// As `in_context` and `beside_captures` together. Even a query can be unsafe during capture, so use it for whatever
+/// is neither an enqueue nor frequent.
+template <class Body>
+std::invoke_result_t<Body&> in_context_beside_captures(const char* routine, const ContextState& context, Body&& body) {
+  return in_context(routine, context, [&] { return beside_captures(body); });
+}
+
 /// Hands a destructor's failure to the handler, unless the driver or the context is gone. Returns whether it did.
 bool report_release(const char* what, const Result<void>& result) noexcept;
 

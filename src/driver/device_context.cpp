@@ -13,6 +13,7 @@ namespace cudaxx {
 
 using detail::ContextState;
 using detail::in_context;
+using detail::in_context_beside_captures;
 using detail::state_of;
 
 namespace {
@@ -101,7 +102,7 @@ Result<void> set_peer_access(const char* routine, const DeviceContext& context, 
   if (!CUDAXX_TRY(own->device.can_access_peer(other->device))) {
     return detail::failure(Errc::not_supported, routine, {own->device, " cannot reach the memory of ", other->device});
   }
-  const auto change = [&]() -> Result<void> {
+  return in_context_beside_captures(routine, *own, [&]() -> Result<void> {
     auto changed = enabled ? api::cuCtxEnablePeerAccess(other->handle, 0) : api::cuCtxDisablePeerAccess(other->handle);
     const int already = enabled ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
     if (!changed && !loader::failed_with(changed, already)) return changed;
@@ -115,8 +116,7 @@ Result<void> set_peer_access(const char* routine, const DeviceContext& context, 
     own->peers.erase(other->device);
     if (enabled) own->peers.emplace(other->device, detail::Access::state(peer));
     return {};
-  };
-  return in_context(routine, *own, [&] { return detail::beside_captures(change); });
+  });
 }
 
 }  // namespace
@@ -176,7 +176,8 @@ Result<PriorityRange> DeviceContext::stream_priorities() const {
 Result<MemoryInfo> DeviceContext::memory_info() const {
   const ContextState* state = CUDAXX_TRY(state_of("memory_info", *this));
   MemoryInfo info;
-  CUDAXX_TRY(in_context("memory_info", *state, [&] { return api::cuMemGetInfo_v2(&info.free, &info.total); }));
+  CUDAXX_TRY(
+      in_context_beside_captures("memory_info", *state, [&] { return api::cuMemGetInfo_v2(&info.free, &info.total); }));
   return info;
 }
 
@@ -186,7 +187,7 @@ Result<PoolStatistics> DeviceContext::pool_statistics() const {
     return detail::failure(Errc::not_supported, "pool_statistics", {state->device, " has no memory pools"});
   }
   static_assert(sizeof(std::size_t) == sizeof(cuuint64_t));
-  return in_context("pool_statistics", *state, [&]() -> Result<PoolStatistics> {
+  return in_context_beside_captures("pool_statistics", *state, [&]() -> Result<PoolStatistics> {
     PoolStatistics bytes;
     CUDAXX_TRY(api::cuMemPoolGetAttribute(state->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &bytes.used));
     CUDAXX_TRY(api::cuMemPoolGetAttribute(state->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &bytes.reserved));
@@ -199,9 +200,8 @@ Result<PoolStatistics> DeviceContext::pool_statistics() const {
 Result<void> DeviceContext::trim_pool(std::size_t bytes_to_keep) const {
   const ContextState* state = CUDAXX_TRY(state_of("trim_pool", *this));
   if (state->pool == nullptr) return {};
-  return in_context("trim_pool", *state, [&] {
-    return detail::beside_captures([&] { return api::cuMemPoolTrimTo(state->pool, bytes_to_keep); });
-  });
+  return in_context_beside_captures("trim_pool", *state,
+                                    [&] { return api::cuMemPoolTrimTo(state->pool, bytes_to_keep); });
 }
 
 Result<void> DeviceContext::enable_peer_access(const DeviceContext& peer) const {

@@ -8,6 +8,7 @@ namespace cudaxx {
 
 using detail::EventState;
 using detail::in_context;
+using detail::in_context_beside_captures;
 using detail::state_of;
 
 namespace {
@@ -20,12 +21,6 @@ Result<const EventState*> observable(const char* routine, const char* name, cons
     return detail::refusal(routine, {name, " was last recorded during graph capture, so it marks no real work"});
   }
   return state;
-}
-
-/// As `in_context`, for a `body` that waits for or polls an event, which would spoil other code's global capture.
-template <class Body>
-std::invoke_result_t<Body&> observe(const char* routine, const EventState& event, Body body) {
-  return in_context(routine, *event.context, [&] { return detail::beside_captures(body); });
 }
 
 Result<CUevent> time_stamp(const char* name, const Event& event) {
@@ -75,12 +70,14 @@ Result<void> Event::record(const Stream& stream) {
 
 Result<void> Event::synchronize() const {
   const EventState* state = CUDAXX_TRY(observable("synchronize", "the event", *this));
-  return observe("synchronize", *state, [&] { return api::cuEventSynchronize(state->handle); });
+  return in_context_beside_captures("synchronize", *state->context,
+                                    [&] { return api::cuEventSynchronize(state->handle); });
 }
 
 Result<bool> Event::is_done() const {
   const EventState* state = CUDAXX_TRY(observable("is_done", "the event", *this));
-  return observe("is_done", *state, [&] { return detail::is_done(api::cuEventQuery(state->handle)); });
+  return in_context_beside_captures("is_done", *state->context,
+                                    [&] { return detail::is_done(api::cuEventQuery(state->handle)); });
 }
 
 Result<float> Event::milliseconds_since(const Event& start) const {
@@ -89,7 +86,7 @@ Result<float> Event::milliseconds_since(const Event& start) const {
   if (start.state_->context->handle != state_->context->handle) {
     return detail::refusal("milliseconds_since", {"the events are of different contexts"});
   }
-  return observe("milliseconds_since", *state_, [&]() -> Result<float> {
+  return in_context_beside_captures("milliseconds_since", *state_->context, [&]() -> Result<float> {
     CUDAXX_TRY(api::cuEventSynchronize(first));
     CUDAXX_TRY(api::cuEventSynchronize(last));
     float milliseconds = 0;

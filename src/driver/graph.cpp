@@ -91,10 +91,9 @@ Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*
     };
     CUDAXX_TRY(detail::finally(begin_and_record, end));
   }
-  CUDAXX_TRY(in_context(routine, *graph->context, [&]() -> Result<void> {
+  CUDAXX_TRY(detail::in_context_beside_captures(routine, *graph->context, [&]() -> Result<void> {
     CUDAXX_TRY(api::cuGraphGetNodes(graph->recording, nullptr, &graph->size));
-    return detail::beside_captures(
-        [&] { return api::cuGraphInstantiateWithFlags.create(&graph->executable, graph->recording, 0); });
+    return api::cuGraphInstantiateWithFlags.create(&graph->executable, graph->recording, 0);
   }));
   return Graph(std::move(graph));
 }

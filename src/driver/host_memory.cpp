@@ -71,7 +71,7 @@ Result<void> prefetch(const Stream& stream, DeviceRange range, Direction directi
   CUmemLocation destination{};
   destination.type = direction == Direction::to_device ? CU_MEM_LOCATION_TYPE_DEVICE : CU_MEM_LOCATION_TYPE_HOST;
   destination.id = range.device.id();
-  return in_context("prefetch", *state->context, [&]() -> Result<void> {
+  return in_context_beside_captures("prefetch", *state->context, [&]() -> Result<void> {
     if (CUDAXX_TRY(is_capturing(*state))) return unexpected(Error(Errc::invalid_argument, "a graph cannot hold one"));
     return api::cuMemPrefetchAsync_v2(device_address(range.data), range.size * range.element_size, destination, 0,
                                       state->handle);

@@ -39,11 +39,9 @@ Result<Module> load_image(const std::string& routine, const DeviceContext& conte
   std::string log(std::size_t{16} << 10U, '\0');
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, options.size()> values{log.data(), reinterpret_cast<void*>(log.size())};
-  const auto loaded = detail::in_context(routine.c_str(), *state->context, [&] {
-    return detail::beside_captures([&] {
-      return api::cuModuleLoadDataEx.create(&state->handle, aligned.data(), options.size(), options.data(),
-                                            values.data());
-    });
+  const auto loaded = detail::in_context_beside_captures(routine.c_str(), *state->context, [&] {
+    return api::cuModuleLoadDataEx.create(&state->handle, aligned.data(), options.size(), options.data(),
+                                          values.data());
   });
   if (loaded) return detail::Access::make<Module>(std::move(state));
   const char* separator = log.front() != '\0' ? "\n" : "";
@@ -130,7 +128,7 @@ Result<DeviceSpan<std::byte>> Module::find_global(std::string_view name, std::si
   const std::string routine = detail::concat({"global \"", name, "\""});
   CUdeviceptr address = 0;
   std::size_t bytes = 0;
-  CUDAXX_TRY(detail::in_context(routine.c_str(), *module->context, [&] {
+  CUDAXX_TRY(detail::in_context_beside_captures(routine.c_str(), *module->context, [&] {
     return api::cuModuleGetGlobal_v2(&address, &bytes, module->handle, symbol.c_str());
   }));
   if (bytes % element_size != 0) {

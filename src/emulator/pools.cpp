@@ -112,6 +112,7 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
 CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
   return enter(__func__, [&] {
     const auto pool = find_pool(handle);
+    require_capture_safe();
     if (is_reuse_policy(attribute)) {
       out(static_cast<int*>(value)) = pool->reuse_policies.try_emplace(attribute, 1).first->second;
     } else {

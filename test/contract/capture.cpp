@@ -9,6 +9,10 @@ namespace {
 /// Things that have nothing to do with the captured stream.
 struct Bystanders : Driver {
   Bystanders() {
+    CUmemPoolProps properties{};
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
+    ok(RAW(cuMemPoolCreate)(&pool, &properties));
     ok(RAW(cuMemAllocAsync)(&pooled, 16, other));
     ok(RAW(cuMemHostAlloc)(&pinned, 16, 0));
     ok(RAW(cuModuleLoadDataEx)(&module, scale_ptx, 0, nullptr, nullptr));
@@ -24,10 +28,12 @@ struct Bystanders : Driver {
     if (module != nullptr) RAW(cuModuleUnload)(module);
     if (executable != nullptr) RAW(cuGraphExecDestroy)(executable);
     RAW(cuGraphDestroy)(graph);
+    RAW(cuMemPoolDestroy)(pool);
   }
 
   CUstream other = new_stream();
   CUevent event = record(other);
+  CUmemoryPool pool = nullptr;
   CUdeviceptr pooled = 0;
   CUdeviceptr fresh = 0;
   void* pinned = nullptr;
@@ -65,6 +71,11 @@ constexpr BystanderCall bystander_calls[] = {
        CUgraphExec second = nullptr;
        const CUresult status = RAW(cuGraphInstantiateWithFlags)(&second, b.graph, 0);
        return status == CUDA_SUCCESS ? RAW(cuGraphExecDestroy)(second) : status;
+     }},
+    {"cuMemPoolGetAttribute", true,
+     [](Bystanders& b) {
+       cuuint64_t used = 0;
+       return RAW(cuMemPoolGetAttribute)(b.pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used);
      }},
     {"cuGraphLaunch", false, [](Bystanders& b) { return RAW(cuGraphLaunch)(b.executable, b.other); }},
     {"cuEventRecord", false, [](Bystanders& b) { return RAW(cuEventRecord)(b.event, b.other); }},
