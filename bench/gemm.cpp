@@ -37,7 +37,7 @@ constexpr std::array<Shape, 12> shapes{{
     {2049, 1023, 1025},  // odd
 }};
 
-constexpr bench::Effort effort{.turns = 15, .turn_seconds = 2e-3};
+constexpr bench::Effort effort{.turns = 21, .turn_seconds = 2e-3};
 
 template <class T>
 constexpr const char* type_name = std::is_same_v<T, float>    ? "float"
@@ -58,12 +58,29 @@ DeviceBuffer<T> random_buffer(const cudaxx::Stream& stream, int rows, int cols) 
   return buffer;
 }
 
+/// Raw cuBLAS has handles of its own.
+struct Handles {
+  explicit Handles(const cudaxx::Stream& stream)
+      : blas(cublas::Context::create(stream).value()),
+        strict(cublas::Context::create(stream).value()),
+        lax(cublas::Context::create(stream).value()) {
+    const auto status =
+        RAW(cublas, cublasSetMathMode)(strict.native_handle(), CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    bench::require(status == CUBLAS_STATUS_SUCCESS, "cuBLAS failed");
+  }
+
+  cublas::Context blas;
+  cublas::Context strict;  ///< The baseline: it sums bfloat16 in float throughout, as cudaxx does.
+  cublas::Context lax;     ///< cuBLAS's default, which may add the parts of a split sum in bfloat16. Shown beside it.
+};
+
 /// Random column-major operands. All contenders write the same `c`, so that none is luckier with its addresses.
 template <class T>
 struct Product {
-  Product(cublas::Context& context, Shape size) : blas(context), shape(size) {}
+  Product(Handles& handles, Shape size)
+      : blas(handles.blas), shape(size), strict(handles.strict.native_handle()), lax(handles.lax.native_handle()) {}
 
-  void raw_gemm() {
+  void raw_gemm(cublasHandle_t handle) {
     const cublas::Accumulator<T> one = 1;
     const cublas::Accumulator<T> zero = 0;
     const auto [m, n, k] = shape;
@@ -105,12 +122,20 @@ struct Product {
     return bench::take_turns(stream, contenders, effort);
   }
 
+  /// Races `ours` against raw cuBLAS, with the first of them as the one to judge.
+  std::vector<bench::Timing> race_cublas(std::vector<bench::Contender> ours) {
+    ours.insert(ours.begin() + 1, {"cuBLAS", [this] { raw_gemm(strict); }});
+    if (sizeof(T) == 2) ours.push_back({"default cuBLAS", [this] { raw_gemm(lax); }});
+    return race(ours);
+  }
+
   static double widen(T value) { return static_cast<cublas::Accumulator<T>>(value); }
 
   cublas::Context& blas;
   Shape shape;
+  cublasHandle_t strict;
+  cublasHandle_t lax;
   cudaxx::Stream stream = blas.stream();
-  cublasHandle_t handle = blas.native_handle();
   DeviceBuffer<T> a_memory = random_buffer<T>(stream, shape.m, shape.k);
   DeviceBuffer<T> b_memory = random_buffer<T>(stream, shape.k, shape.n);
   DeviceBuffer<T> c_memory = random_buffer<T>(stream, shape.m, shape.n);
@@ -120,25 +145,23 @@ struct Product {
 };
 
 template <class T>
-void plain(const bench::Run& run, cublas::Context& blas) {
+void plain(const bench::Run& run, Handles& handles) {
   for (const Shape shape : shapes) {
-    Product<T> p(blas, shape);
-    const auto timings = p.race(
-        {{"cudaxx", [&] { cublas::gemm(blas, 1, p.a, p.b, 0, p.c).value(); }}, {"cuBLAS", [&] { p.raw_gemm(); }}});
+    Product<T> p(handles, shape);
+    const auto timings = p.race_cublas({{"cudaxx", [&] { cublas::gemm(p.blas, 1, p.a, p.b, 0, p.c).value(); }}});
     run.report({.group = "gemm", .name = label<T>(shape), .timings = timings, .target = 0.98});
   }
 }
 
 template <class T>
-void tuned(const bench::Run& run, cublas::Context& blas) {
+void tuned(const bench::Run& run, Handles& handles) {
   std::vector<bench::Timing> means;
   for (const Shape shape : shapes) {
-    Product<T> p(blas, shape);
-    auto plan = cublas::MatmulPlan::create(blas, p.a, p.b, p.c).value();
-    const cublas::Tuning tuning = plan.tune(blas, p.a, p.b, p.c).value();
-    const auto timings = p.race({{"tuned", [&] { plan.run(blas, p.a, p.b, p.c).value(); }},
-                                 {"cuBLAS", [&] { p.raw_gemm(); }},
-                                 {"untuned", [&] { cublas::matmul(blas, p.a, p.b, p.c).value(); }}});
+    Product<T> p(handles, shape);
+    auto plan = cublas::MatmulPlan::create(p.blas, p.a, p.b, p.c).value();
+    const cublas::Tuning tuning = plan.tune(p.blas, p.a, p.b, p.c).value();
+    const auto timings = p.race_cublas({{"tuned", [&] { plan.run(p.blas, p.a, p.b, p.c).value(); }},
+                                        {"untuned", [&] { cublas::matmul(p.blas, p.a, p.b, p.c).value(); }}});
     const std::string note =
         (tuning.kept_default ? "the default of " : "another of ") + std::to_string(tuning.candidates);
     run.report({.group = "tuned", .name = label<T>(shape), .timings = timings, .target = 0.98, .note = note});
@@ -171,22 +194,22 @@ extern "C" __global__ void bias_relu(uint4* __restrict__ c, const uint4* __restr
   }
 })";
 
-void fused(const bench::Run& run, cublas::Context& blas) {
+void fused(const bench::Run& run, Handles& handles) {
   using T = __nv_bfloat16;
   constexpr Shape shape{3072, 8192, 768};
   constexpr cudaxx::LaunchConfig pass_shape{.grid = {shape.m / 8 / 128, shape.n / 4}, .block = {128}};
-  Product<T> p(blas, shape);
+  Product<T> p(handles, shape);
   const auto bias = random_buffer<T>(p.stream, shape.m, 1);
   const auto image = cudaxx::nvrtc::compile(p.stream.device(), bias_relu_source).value();
   const auto pass = cudaxx::Module::load(p.stream.context(), image.bytes()).value().kernel("bias_relu").value();
   const cublas::MatmulOptions<T> options{.bias = cublas::per_row(bias), .activation = cublas::Activation::relu};
-  auto plan = cublas::MatmulPlan::create(blas, p.a, p.b, p.c, options).value();
-  plan.tune(blas, p.a, p.b, p.c, options).value();
+  auto plan = cublas::MatmulPlan::create(p.blas, p.a, p.b, p.c, options).value();
+  plan.tune(p.blas, p.a, p.b, p.c, options).value();
 
   const auto separate_pass = [&] { cudaxx::launch(p.stream, pass, pass_shape, p.c_memory, bias).value(); };
-  const auto timings = p.race({{"matmul", [&] { cublas::matmul(blas, p.a, p.b, p.c, options).value(); }},
-                               {"cuBLAS and a pass", [&] { p.raw_gemm(), separate_pass(); }},
-                               {"tuned", [&] { plan.run(blas, p.a, p.b, p.c, options).value(); }}});
+  const auto timings = p.race({{"matmul", [&] { cublas::matmul(p.blas, p.a, p.b, p.c, options).value(); }},
+                               {"cuBLAS and a pass", [&] { p.raw_gemm(p.lax), separate_pass(); }},
+                               {"tuned", [&] { plan.run(p.blas, p.a, p.b, p.c, options).value(); }}});
   run.report({.group = "fused", .name = label<T>(shape) + ", bias and ReLU", .timings = timings, .target = 1.4});
   run.report({.group = "fused",
               .name = "the baseline's pass alone",
@@ -195,7 +218,7 @@ void fused(const bench::Run& run, cublas::Context& blas) {
 
   const auto across = random_buffer<T>(p.stream, shape.n, 1);
   const auto two_passes = [&] {
-    cublas::matmul(blas, p.a, p.b, p.c, {.bias = cublas::per_column(across), .activation = cublas::Activation::relu})
+    cublas::matmul(p.blas, p.a, p.b, p.c, {.bias = cublas::per_column(across), .activation = cublas::Activation::relu})
         .value();
   };
   run.report({.group = "fused",
@@ -207,16 +230,16 @@ void fused(const bench::Run& run, cublas::Context& blas) {
 
 int main(int argc, char** argv) {
   const bench::Run run(argc, argv);
-  auto blas = cublas::Context::create(run.stream()).value();
-  if (run.wants("fused")) fused(run, blas);
+  Handles handles(run.stream());
+  if (run.wants("fused")) fused(run, handles);
   if (run.wants("gemm")) {
-    plain<float>(run, blas);
-    plain<double>(run, blas);
-    plain<__nv_bfloat16>(run, blas);
+    plain<float>(run, handles);
+    plain<double>(run, handles);
+    plain<__nv_bfloat16>(run, handles);
   }
   if (run.wants("tuned")) {
-    tuned<float>(run, blas);
-    tuned<double>(run, blas);
-    tuned<__nv_bfloat16>(run, blas);
+    tuned<float>(run, handles);
+    tuned<double>(run, handles);
+    tuned<__nv_bfloat16>(run, handles);
   }
 }

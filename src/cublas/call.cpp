@@ -1,4 +1,4 @@
-#include "cublas/call.hpp"
+#include "cublas/call_inline.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -18,6 +18,8 @@ bool conflict(const Operand& output, const Operand& other) {
 
 const char* side_of(const Operand& scalar) { return scalar.kind == Operand::Kind::host_scalar ? "host" : "device"; }
 
+}  // namespace
+
 Result<void> require_own_stream(const State& state) {
   CUstream bound = nullptr;
   CUDAXX_TRY(api::cublasGetStream_v2(state.handle, &bound));
@@ -25,12 +27,10 @@ Result<void> require_own_stream(const State& state) {
   return unexpected(Error(Errc::invalid_argument, "a raw call has set another stream on the cuBLAS handle"));
 }
 
-[[gnu::noinline]] Result<void> wait_with(const cudaxx::detail::StreamState& queue, FunctionRef<Result<void>()> body) {
+Result<void> wait_with(const cudaxx::detail::StreamState& queue, FunctionRef<Result<void>()> body) {
   CUDAXX_TRY(cudaxx::detail::require_no_capture(queue));
   return cudaxx::detail::beside_captures(body);
 }
-
-}  // namespace
 
 Result<void> in_pointer_mode(cublasHandle_t handle, PointerMode wanted,
                              FunctionRef<Result<void>(cublasHandle_t)> steps) {
@@ -81,27 +81,8 @@ Result<void> Call::require_may_wait() const {
                                     [&] { return cudaxx::detail::require_no_capture(queue); });
 }
 
-template <class Body>
-Result<void> Call::run(std::uint64_t& count, Body body) const {
-  const auto& queue = state_->queue;
-  return cudaxx::detail::in_context(routine_, *queue.context, [&]() -> Result<void> {
-    if (!state_->known_mode) CUDAXX_TRY(require_own_stream(*state_));
-    auto done = waits_ ? wait_with(queue, body) : body();
-    if (done) ++count;
-    return done;
-  });
-}
-
 Result<void> Call::vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const {
-  return run(state_->counts.vendor, [&]() -> Result<void> {
-    const bool as_it_is = !mode_ || mode_ == state_->known_mode;
-    auto done = as_it_is ? steps(state_->handle) : in_pointer_mode(state_->handle, *mode_, steps);
-    if (!done) [[unlikely]] {
-      state_->known_mode.reset();  // restoring it may be what failed
-      done = cudaxx::detail::diagnose(state_->queue, done.error());
-    }
-    return done;
-  });
+  return vendor_steps_inline(steps);
 }
 
 Result<void> Call::tuned(FunctionRef<Result<void>(TunedEngine&)> launch) const {

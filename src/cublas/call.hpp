@@ -46,6 +46,10 @@ class Call {
   }
   /// Runs several cuBLAS functions as one call.
   Result<void> vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const;
+  /// The same, from call_inline.hpp, for a `[[gnu::flatten]]` routine. cuBLAS's calls nest so deep that the processor
+  /// mispredicts every return after one, so each frame between the caller and cuBLAS costs time.
+  template <class Steps>
+  Result<void> vendor_steps_inline(const Steps& steps) const;
   /// Runs one of cudaxx's own kernels.
   Result<void> tuned(FunctionRef<Result<void>(TunedEngine&)> launch) const;
 
@@ -80,7 +84,8 @@ class Call {
     const bool on_host = ((operands[I].kind == Operand::Kind::host_scalar) || ...);
     const bool on_device = ((operands[I].kind == Operand::Kind::device_scalar) || ...);
     const auto is_apart = [&](std::size_t i) __attribute__((always_inline)) {
-      return operands[i].use == Operand::Use::read || ((I == i || !bounds_meet(operands[i].bytes, operands[I].bytes)) && ...);
+      return operands[i].use == Operand::Use::read ||
+             ((I == i || !bounds_meet(operands[i].bytes, operands[I].bytes)) && ...);
     };
     if (state == nullptr || (on_host && on_device) || !(is_in_place(operands[I], state->device) && ...) ||
         !(is_apart(I) && ...)) [[unlikely]] {

@@ -3,6 +3,7 @@
 #include <cudaxx/cublas/level2.hpp>
 #include <cudaxx/cublas/level3.hpp>
 
+#include "cublas/call_inline.hpp"
 #include "cublas/scale_only.hpp"
 #include "cublas/structured.hpp"
 
@@ -89,20 +90,22 @@ Result<void> gerc(Context& context, Scalar<T> alpha, VectorView<const T> x, Vect
 CUDAXX_INSTANTIATE_SDCZ(gerc);
 
 template <class T>
-Result<void> gemm(Context& context, Scalar<T> alpha, MatrixInput<T> a, MatrixInput<T> b, Scalar<T> beta,
-                  MatrixView<T> c) {
+[[gnu::flatten]] Result<void> gemm(Context& context, Scalar<T> alpha, MatrixInput<T> a, MatrixInput<T> b,
+                                   Scalar<T> beta, MatrixView<T> c) {
   const Call call = CUDAXX_TRY(
       Call::check("gemm", context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
   CUDAXX_TRY(require_product("gemm", {"a", a}, {"b", b}, {"c", c}));
   if (c.empty()) return {};
   const auto op_a = CUDAXX_TRY(call.operation_on("a", a, c.layout()));
   const auto op_b = CUDAXX_TRY(call.operation_on("b", b, c.layout()));
-  const std::int64_t inner = a.view.cols();
-  if (c.layout() == Layout::column_major) {
-    return call.vendor(gemm_entry<T>, op_a, op_b, c.rows(), c.cols(), inner, alpha, a, ld(a), b, ld(b), beta, c, ld(c));
-  }
   // To cuBLAS a row-major c is its transpose, which is the product of the transposes in the other order.
-  return call.vendor(gemm_entry<T>, op_b, op_a, c.cols(), c.rows(), inner, alpha, b, ld(b), a, ld(a), beta, c, ld(c));
+  const bool swapped = c.layout() == Layout::row_major;
+  const MatrixInput<T>& left = swapped ? b : a;
+  const MatrixInput<T>& right = swapped ? a : b;
+  return call.vendor_steps_inline([&](cublasHandle_t handle) {
+    return invoke(gemm_entry<T>, handle, swapped ? op_b : op_a, swapped ? op_a : op_b, as_stored(c).rows(),
+                  as_stored(c).cols(), a.view.cols(), alpha, left, ld(left), right, ld(right), beta, c, ld(c));
+  });
 }
 CUDAXX_INSTANTIATE_SDCZ(gemm);
 

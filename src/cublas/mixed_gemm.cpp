@@ -1,6 +1,6 @@
 #include "core/finally.hpp"
 #include "cublas/any_matrix.hpp"
-#include "cublas/call.hpp"
+#include "cublas/call_inline.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -23,8 +23,15 @@ Result<void> require_int8_alignment(const Call& call, const char* name, const An
       {"cuBLAS needs int8 leading dimensions to be multiples of 4, but that of ", name, " is ", ld(a)});
 }
 
+[[gnu::cold, gnu::noinline]] unexpected<Error> explain_int8(const Error& error) {
+  return unexpected(
+      Error(error.code(), error.message() + "; cuBLAS takes int8 in only some shapes, unless a is row-major, b is "
+                                            "column-major and the inner size is a multiple of 4"));
+}
+
 /// Left to itself, cuBLAS may split a long sum and add the parts in a 16-bit result's own type.
-Result<void> with_wide_sums(cublasHandle_t handle, FunctionRef<Result<void>()> body) {
+template <class Body>
+Result<void> with_wide_sums(cublasHandle_t handle, const Body& body) {
   cublasMath_t resting{};
   CUDAXX_TRY(api::cublasGetMathMode(handle, &resting));
   CUDAXX_TRY(api::cublasSetMathMode(
@@ -34,8 +41,8 @@ Result<void> with_wide_sums(cublasHandle_t handle, FunctionRef<Result<void>()> b
 
 }  // namespace
 
-Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, const AnyMatrix& b, AnyScalar beta,
-                        const AnyMatrix& c) {
+[[gnu::flatten]] Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, const AnyMatrix& b,
+                                         AnyScalar beta, const AnyMatrix& c) {
   const Call call = CUDAXX_TRY(
       Call::check("gemm", context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
   CUDAXX_TRY(require_product("gemm", shape_of("a", a), shape_of("b", b), shape_of("c", c)));
@@ -51,7 +58,7 @@ Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, c
   // Unlike the plain gemm, this one would let the inputs' NaNs through an alpha of 0.
   const std::int64_t inner = is_host_zero(alpha) ? 0 : a.cols;
   const cublasComputeType_t compute = c.type == DataType::i32 ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F;
-  return call.vendor_steps([&](cublasHandle_t handle) {
+  Result<void> done = call.vendor_steps_inline([&](cublasHandle_t handle) {
     const auto multiply = [&] {
       return api::cublasGemmEx_64(handle, flag(left), flag(right), line_length(c), line_count(c), inner, alpha.address,
                                   address(left), to_c(left.type), input_ld(left), address(right), to_c(right.type),
@@ -60,6 +67,8 @@ Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, c
     };
     return c.type == alpha.type ? multiply() : with_wide_sums(handle, multiply);
   });
+  if (!done && a.type == DataType::i8 && done.error().code() == Errc::not_supported) done = explain_int8(done.error());
+  return done;
 }
 
 }  // namespace cudaxx::cublas::detail

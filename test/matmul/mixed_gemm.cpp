@@ -2,6 +2,7 @@
 
 #include <cublas_v2.h>
 #include <catch2/catch_template_test_macros.hpp>
+#include <cudaxx/testing/emulator.hpp>
 
 namespace matmul_test {
 namespace {
@@ -26,10 +27,13 @@ TEMPLATE_LIST_TEST_CASE("mixed gemm agrees with plain loops on blocks in any lay
   Gpu gpu;
   Draw draw(1);
   for (int trial = 0; trial < 60; ++trial) {
-    const Index m = draw.between(0, 20), n = draw.between(0, 20), k = trial % 10 == 0 ? 0 : draw.between(1, 40);
     const Index step = std::is_integral_v<In> ? 4 : 1;
-    Block<In> a(gpu, draw, m, k, draw.layout(), step);
-    Block<In> b(gpu, draw, k, n, draw.layout(), step);
+    const bool is_promised = step == 1 || trial % 3 != 0;  // cuBLAS takes any other int8 product or not, as it likes
+    const bool is_restricted = step > 1 && is_promised;
+    const Index m = draw.between(0, 20), n = draw.between(0, 20);
+    const Index k = trial % 10 == 0 ? 0 : is_restricted ? draw.between(1, 10) * step : draw.between(1, 40);
+    Block<In> a(gpu, draw, m, k, is_restricted ? Layout::row_major : draw.layout(), step);
+    Block<In> b(gpu, draw, k, n, is_restricted ? Layout::column_major : draw.layout(), step);
     Block<Out> c(gpu, draw, m, n, draw.layout());
     const std::vector factors{static_cast<Sum>(draw.between(-3, 3)), static_cast<Sum>(draw.between(-1, 2))};
     const auto stored = gpu.upload(factors);
@@ -41,6 +45,11 @@ TEMPLATE_LIST_TEST_CASE("mixed gemm agrees with plain loops on blocks in any lay
 
     const auto done = cublas::gemm(gpu.blas, factor(0), a.view(), b.view(), factor(1), c.view());
 
+    if (!done && !is_promised) {
+      CHECK_THAT(done, fails_with(Errc::not_supported, "unless a is row-major, b is column-major"));
+      c.verify();
+      continue;
+    }
     CHECK_OK(done);
     if (!done) continue;
     Formula formula = plain_product<Out>();
@@ -108,7 +117,7 @@ TEST_CASE("mixed gemm refuses what does not fit, and changes nothing", "[mixed]"
   c.verify();
 }
 
-TEST_CASE("int8 gemm names the alignment that it needs", "[mixed]") {
+TEST_CASE("int8 gemm names the rule that a product breaks", "[mixed]") {
   Gpu gpu;
   const auto memory = gpu.upload(std::vector<std::int8_t>(64, 1));
   auto result = gpu.upload(std::vector<std::int32_t>(4, 7));
@@ -120,6 +129,9 @@ TEST_CASE("int8 gemm names the alignment that it needs", "[mixed]") {
              fails_with(Errc::not_supported, "aligned to 4 bytes, but a starts at"));
   CHECK_THAT(cublas::gemm(gpu.blas, 1, good, cublas::as_matrix(memory, 2, 2).value(), 0, c),
              fails_with(Errc::not_supported, "multiples of 4, but that of b is 2"));
+  if (cudaxx::testing::emulator::fail_call("cublasGemmEx", CUBLAS_STATUS_NOT_SUPPORTED)) {
+    CHECK_THAT(cublas::gemm(gpu.blas, 1, good, good, 0, c), fails_with(Errc::not_supported, "only some shapes"));
+  }
   CHECK_THAT(result, holds({7, 7, 7, 7}));
 }
 

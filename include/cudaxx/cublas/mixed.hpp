@@ -76,8 +76,9 @@ CUDAXX_EXPORT Result<void> mixed_gemm(Context& context, AnyScalar alpha, const A
 
 /// Enqueues `c = alpha * a * b + beta * c`, summing in `Accumulator<Out>` throughout and rounding to `Out` once.
 ///
-/// The rules are those of the plain `gemm`. An `int8_t` input whose address or leading dimension is not a multiple of 4
-/// is `Errc::not_supported`.
+/// The rules are those of the plain `gemm`. `int8_t` inputs need addresses and leading dimensions that are multiples of
+/// 4. With a row-major `a`, a column-major `b` and an inner size that is a multiple of 4, they may have any shape;
+/// otherwise cuBLAS takes only some. What it does not take is `Errc::not_supported`.
 template <class A, class B, class Out>
   requires MixedGemmElements<A, B, Out>
 Result<void> gemm(Context& context, Scalar<Accumulator<Out>> alpha, MatrixView<A> a, MatrixView<B> b,
