@@ -152,6 +152,7 @@ TEST_CASE("the first table's kernels zero the counters and file each x under its
   for (Word i = 0; i < first_table_size * x_bits / 512; ++i)
     std::ranges::copy(chacha8_block(key, i), std::back_inserter(keystream));
   std::vector<Stored> expected;
+  expected.reserve(first_table_size);
   for (Word x = 0; x < first_table_size; ++x)
     expected.push_back(stored(first_entry(x, keystream_value(keystream.data(), x)), 0));
   std::ranges::sort(expected);
