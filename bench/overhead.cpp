@@ -111,8 +111,19 @@ void allocations(const bench::Run& run) {
     }
     raw();
   };
-  const auto timings = bench::take_turns(stream, {{"cudaxx", wrapped}, {"driver", raw}, {"with guards", guarded}}, many_turns);
+  const auto timings =
+      bench::take_turns(stream, {{"cudaxx", wrapped}, {"driver", raw}, {"with guards", guarded}}, many_turns);
   run.report(with_difference({"overhead", "allocate and free 64 MiB", timings, 1 / 1.1}));
+  const auto wait = RAW(driver, cuStreamSynchronize);
+  const auto then_wait = [&](auto job) {
+    return [=] {
+      job();
+      bench::require(wait(queue) == CUDA_SUCCESS, "the wait failed");
+    };
+  };
+  run.report(with_difference(
+      {"overhead", "the same, then a raw wait",
+       bench::take_turns(stream, {{"cudaxx", then_wait(wrapped)}, {"driver", then_wait(raw)}}, many_turns), 1 / 1.1}));
   bench::require(RAW(driver, cuMemPoolDestroy)(pool) == CUDA_SUCCESS, "the pool stayed");
 }
 

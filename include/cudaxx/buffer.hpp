@@ -20,9 +20,9 @@ class DeviceBuffer {
 
   /// Allocates `size` uninitialised elements; 0 is valid. `Errc::out_of_memory` leaves the device usable.
   static Result<DeviceBuffer> allocate(const Stream& stream, std::size_t size) {
-    auto memory = detail::Allocation::create(stream, size, sizeof(T));
-    if (!memory) return unexpected(std::move(memory).error());
-    return DeviceBuffer(std::move(*memory));
+    DeviceBuffer buffer(stream);
+    CUDAXX_TRY(buffer.memory_.acquire(size, sizeof(T)));
+    return buffer;
   }
   /// Allocates `size` elements and enqueues clearing their bytes.
   static Result<DeviceBuffer> zeros(const Stream& stream, std::size_t size) {
@@ -69,7 +69,7 @@ class DeviceBuffer {
   Result<void> used_on(const Stream& other) { return memory_.used_on(other); }
 
  private:
-  explicit DeviceBuffer(detail::Allocation&& memory) noexcept : memory_(std::move(memory)) {}
+  explicit DeviceBuffer(const Stream& stream) noexcept : memory_(stream) {}
 
   detail::Allocation memory_;
 };

@@ -27,25 +27,12 @@ Result<void> require_own_stream(const State& state) {
   return unexpected(Error(Errc::invalid_argument, "a raw call has set another stream on the cuBLAS handle"));
 }
 
-Result<void> wait_with(const cudaxx::detail::StreamState& queue, FunctionRef<Result<void>()> body) {
-  CUDAXX_TRY(cudaxx::detail::require_no_capture(queue));
-  return cudaxx::detail::beside_captures(body);
-}
-
-Result<void> in_pointer_mode(cublasHandle_t handle, PointerMode wanted,
-                             FunctionRef<Result<void>(cublasHandle_t)> steps) {
-  cublasPointerMode_t resting{};
-  CUDAXX_TRY(api::cublasGetPointerMode_v2(handle, &resting));
-  const auto mode = static_cast<cublasPointerMode_t>(wanted);
-  if (resting == mode) return steps(handle);
-  CUDAXX_TRY(api::cublasSetPointerMode_v2(handle, mode));
-  return cudaxx::detail::finally([&] { return steps(handle); },
-                                 [&] {
-                                   auto restored = api::cublasSetPointerMode_v2(handle, resting);
-                                   // A raw call in the wrong mode would crash, so this is worth a second try.
-                                   if (!restored) static_cast<void>(api::cublasSetPointerMode_v2(handle, resting));
-                                   return restored;
-                                 });
+Result<void> in_pointer_mode(State& state, PointerMode wanted, FunctionRef<Result<void>(cublasHandle_t)> steps) {
+  const PointerMode before = CUDAXX_TRY(state.ask_mode());
+  if (before == wanted) return steps(state.handle);
+  CUDAXX_TRY(state.set_mode(wanted));
+  if (state.known_mode) return steps(state.handle);
+  return cudaxx::detail::finally([&] { return steps(state.handle); }, [&] { return state.restore_mode(before); });
 }
 
 Result<void> Call::examine(const char* routine, Context& context, std::initializer_list<Operand> operands) {

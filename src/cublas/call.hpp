@@ -14,9 +14,8 @@ namespace cudaxx::cublas::detail {
 
 using cudaxx::detail::FunctionRef;
 
-/// Runs `steps` with the handle in `wanted` mode, and leaves it in the mode that it was in.
-Result<void> in_pointer_mode(cublasHandle_t handle, PointerMode wanted,
-                             FunctionRef<Result<void>(cublasHandle_t)> steps);
+/// Runs `steps` with the handle in `wanted` mode. A handle that other code has had goes back to the mode it was in.
+Result<void> in_pointer_mode(State& state, PointerMode wanted, FunctionRef<Result<void>(cublasHandle_t)> steps);
 
 /// One BLAS call whose operands have been checked. It deals with the current context, the pointer mode and the status.
 class Call {
@@ -46,8 +45,10 @@ class Call {
   }
   /// Runs several cuBLAS functions as one call.
   Result<void> vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const;
-  /// The same, from call_inline.hpp, for a `[[gnu::flatten]]` routine. cuBLAS's calls nest so deep that the processor
-  /// mispredicts every return after one, so each frame between the caller and cuBLAS costs time.
+  /// The same two, from call_inline.hpp, for a `[[gnu::flatten]]` routine. cuBLAS's calls nest so deep that the
+  /// processor mispredicts every return after one, so each frame between the caller and cuBLAS costs time.
+  template <class Entry, class... Args>
+  Result<void> vendor_inline(Entry& entry, const Args&... arguments) const;
   template <class Steps>
   Result<void> vendor_steps_inline(const Steps& steps) const;
   /// Runs one of cudaxx's own kernels.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cublas/call.hpp"
+#include "cublas/call_inline.hpp"
 #include "cublas/tuned_engine.hpp"
 
 namespace cudaxx::cublas::detail {

@@ -116,6 +116,25 @@ Result<void> State::give_back_handle() {
   return detached;
 }
 
+Result<PointerMode> State::ask_mode() const {
+  if (known_mode) return *known_mode;
+  cublasPointerMode_t mode{};
+  CUDAXX_TRY(api::cublasGetPointerMode_v2(handle, &mode));
+  return static_cast<PointerMode>(mode);
+}
+
+Result<void> State::set_mode(PointerMode mode) {
+  CUDAXX_TRY(api::cublasSetPointerMode_v2(handle, static_cast<cublasPointerMode_t>(mode)));
+  if (known_mode) known_mode = mode;
+  return {};
+}
+
+Result<void> State::restore_mode(PointerMode mode) {
+  auto restored = set_mode(mode);
+  if (!restored) static_cast<void>(set_mode(mode));
+  return restored;
+}
+
 Result<Context> Context::create(const Stream& stream) {
   constexpr const char* routine = "cublas::Context::create";
   CUDAXX_TRY(cudaxx::detail::state_of(routine, stream));
@@ -142,18 +161,14 @@ Result<Version> Context::version() const {
 }
 
 Result<PointerMode> Context::pointer_mode() const {
-  cublasPointerMode_t mode{};
-  CUDAXX_TRY(
-      with_handle("pointer_mode", *this, [&](auto handle) { return api::cublasGetPointerMode_v2(handle, &mode); }));
-  return static_cast<PointerMode>(mode);
+  const State* state = CUDAXX_TRY(state_of("pointer_mode", *this));
+  return in_context("pointer_mode", *state->queue.context,
+                    [&] { return state->known_mode ? state->resting_mode : state->ask_mode(); });
 }
 
 Result<void> Context::set_pointer_mode(PointerMode mode) {
-  return with_handle("set_pointer_mode", *this, [&](auto handle) {
-    return api::cublasSetPointerMode_v2(handle, static_cast<cublasPointerMode_t>(mode)).transform([&] {
-      if (state_->known_mode) state_->known_mode = mode;
-    });
-  });
+  return with_handle("set_pointer_mode", *this,
+                     [&](auto) { return state_->set_mode(mode).transform([&] { state_->resting_mode = mode; }); });
 }
 
 Result<MathMode> Context::math_mode() const {
@@ -194,7 +209,9 @@ Stream Context::stream() const noexcept { return state_ ? state_->stream : Acces
 cublasHandle_t Context::native_handle() const {
   if (!state_) return nullptr;
   cudaxx::detail::keep_if_capturing(state_);  // a raw call uses the workspace too
-  state_->known_mode.reset();
+  if (std::exchange(state_->known_mode, std::nullopt).value_or(state_->resting_mode) != state_->resting_mode) {
+    static_cast<void>(state_->restore_mode(state_->resting_mode));  // cuBLAS fails it only for a null handle
+  }
   return state_->handle;
 }
 

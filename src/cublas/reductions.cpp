@@ -42,18 +42,19 @@ Result<void> run_tuned(const Call& call, const Work& work, const Output<R>& resu
   return call.tuned([&](TunedEngine& engine) { return engine.reduce(work, destination); });
 }
 
-/// Replaces a norm on the host with infinity if a part of `x` is infinite. In double precision cuBLAS lets a NaN
-/// outweigh it.
+/// Replaces a norm on the host with infinity if a part of `x` is infinite. cuBLAS lets a NaN outweigh it in every type
+/// but `float`.
 template <Element T>
-Result<void> prefer_infinity(cublasHandle_t handle, VectorView<const T> x, double& norm) {
-  constexpr std::int64_t parts = sizeof(T) / sizeof(double);
+Result<void> prefer_infinity(cublasHandle_t handle, VectorView<const T> x, Real<T>& norm) {
+  constexpr std::int64_t parts = sizeof(T) / sizeof(Real<T>);
   const std::int64_t step = inc(ascending(x)) * parts;
   for (std::int64_t part = 0; part < parts; ++part) {
-    const double* first = reinterpret_cast<const double*>(ascending(x).data()) + part;
+    const auto* first = reinterpret_cast<const Real<T>*>(ascending(x).data()) + part;
     std::int64_t place = 0;
-    double largest = 0;
-    CUDAXX_TRY(api::cublasIdamax_v2_64(handle, x.size(), first, step, &place));
-    CUDAXX_TRY(api::cublasDasum_v2_64(handle, 1, first + (place - 1) * step, 1, &largest));
+    Real<T> largest = 0;
+    CUDAXX_TRY(pick<T>(api::cublasIsamax_v2_64, api::cublasIdamax_v2_64)(handle, x.size(), first, step, &place));
+    CUDAXX_TRY(
+        pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64)(handle, 1, first + (place - 1) * step, 1, &largest));
     if (std::isinf(largest)) norm = largest;
   }
   return {};
@@ -67,14 +68,10 @@ Result<void> norm(Context& context, Routine routine, VectorView<const T> x, Outp
   auto& entry =
       sums ? pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64, api::cublasScasum_v2_64, api::cublasDzasum_v2_64)
            : pick<T>(api::cublasSnrm2_v2_64, api::cublasDnrm2_v2_64, api::cublasScnrm2_v2_64, api::cublasDznrm2_v2_64);
-  return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
-    CUDAXX_TRY(invoke(entry, handle, x.size(), x, inc(ascending(x)), result.address));  // a negative increment gives 0
-    if constexpr (std::is_same_v<Real<T>, double>) {
-      if (!sums && result.is_on_host() && std::isnan(*result.address))
-        return prefer_infinity(handle, x, *result.address);
-    }
-    return {};
-  });
+  CUDAXX_TRY(
+      call.vendor_inline(entry, x.size(), x, inc(ascending(x)), result.address));  // a negative increment would give 0
+  if (sums || !result.is_on_host() || !std::isnan(*result.address)) return {};
+  return call.vendor_steps([&](cublasHandle_t handle) { return prefer_infinity(handle, x, *result.address); });
 }
 
 template <Element T>
@@ -89,7 +86,7 @@ Result<void> product(Context& context, Conjugate conjugate, VectorView<const T> 
   auto& entry =
       plain ? pick<T>(api::cublasSdot_v2_64, api::cublasDdot_v2_64, api::cublasCdotu_v2_64, api::cublasZdotu_v2_64)
             : pick<T>(api::cublasSdot_v2_64, api::cublasDdot_v2_64, api::cublasCdotc_v2_64, api::cublasZdotc_v2_64);
-  return call.vendor(entry, x.size(), x, inc(x), y, inc(y), result.address);
+  return call.vendor_inline(entry, x.size(), x, inc(x), y, inc(y), result.address);
 }
 
 /// Turns cuBLAS's 1-based index into a 0-based one.
@@ -102,7 +99,7 @@ Result<void> subtract_one(const Call& call, cublasHandle_t handle, const Output<
     return {};
   }
   const auto* one = reinterpret_cast<const double*>(&call.state().scratch.data()->one);
-  return in_pointer_mode(handle, PointerMode::host, [&](cublasHandle_t) {
+  return in_pointer_mode(call.state(), PointerMode::host, [&](cublasHandle_t) {
     return invoke(api::cublasDaxpy_v2_64, handle, 1, Scalar<double>(-1), one, 1,
                   reinterpret_cast<double*>(index.address), 1);
   });
@@ -135,38 +132,38 @@ Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Ou
 }  // namespace
 
 template <class T>
-Result<Real<T>> asum(Context& context, VectorView<const T> x) {
+[[gnu::flatten]] Result<Real<T>> asum(Context& context, VectorView<const T> x) {
   return returned<Real<T>>([&](auto result) { return norm(context, Routine::asum, x, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(asum);
 
 template <class T>
-Result<void> asum_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
+[[gnu::flatten]] Result<void> asum_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
   return norm(context, Routine::asum, x, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(asum_into);
 
 template <class T>
-Result<Real<T>> nrm2(Context& context, VectorView<const T> x) {
+[[gnu::flatten]] Result<Real<T>> nrm2(Context& context, VectorView<const T> x) {
   return returned<Real<T>>([&](auto result) { return norm(context, Routine::nrm2, x, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(nrm2);
 
 template <class T>
-Result<void> nrm2_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
+[[gnu::flatten]] Result<void> nrm2_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
   return norm(context, Routine::nrm2, x, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(nrm2_into);
 
 template <class T>
-Result<T> dot(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y) {
+[[gnu::flatten]] Result<T> dot(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y) {
   return returned<T>([&](auto result) { return product<T>(context, conjugate, x, y, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(dot);
 
 template <class T>
-Result<void> dot_into(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y,
-                      DeviceRef<T> result) {
+[[gnu::flatten]] Result<void> dot_into(Context& context, Conjugate conjugate, VectorView<const T> x,
+                                       VectorView<const T> y, DeviceRef<T> result) {
   return product<T>(context, conjugate, x, y, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(dot_into);

@@ -23,6 +23,10 @@ struct State {
   Result<void> allocate_workspace();
   /// Returns an owned handle to its pool.
   Result<void> give_back_handle();
+  [[nodiscard]] Result<PointerMode> ask_mode() const;
+  Result<void> set_mode(PointerMode mode);
+  /// As `set_mode`, with a second try, since a raw call in the wrong mode would crash.
+  Result<void> restore_mode(PointerMode mode);
 
   const Stream stream;
   const cudaxx::detail::StreamState& queue;
@@ -31,8 +35,10 @@ struct State {
   std::optional<DeviceBuffer<std::byte>> workspace;  ///< With a borrowed handle, only for matmul.
   std::shared_ptr<HandlePool> pool;                  ///< Null if the handle is borrowed.
   cublasHandle_t handle = nullptr;
-  /// The resting mode, until other code has had the handle. From then on each call asks for its mode and its stream.
+  /// The handle's mode, until other code has had the handle. So far it stays in the mode of the latest call; from then
+  /// on it rests in the user's mode, and each call asks for its mode and its stream.
   std::optional<PointerMode> known_mode;
+  PointerMode resting_mode = PointerMode::host;  ///< The user's choice, while there is a `known_mode`.
 
   Engine engine = Engine::automatic;
   std::unique_ptr<TunedEngine> tuned;  ///< Null until it can serve a call.

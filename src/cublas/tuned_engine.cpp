@@ -15,7 +15,7 @@ namespace {
 using cudaxx::detail::Access;
 
 /// How long the host watches the mailbox before it leaves the waiting to the driver, which also notices a fault.
-constexpr std::chrono::microseconds watch_time(200);
+constexpr std::chrono::milliseconds watch_time(1);
 
 std::size_t size_of(Type type) { return type == Type::f32 ? 4 : type == Type::c64 ? 16 : 8; }
 

@@ -4,6 +4,7 @@
 #include <cudaxx/module.hpp>
 
 #include "core/embed.hpp"
+#include "driver/module_state.hpp"
 
 #ifdef CUDAXX_HAS_KERNELS
 #include "level1_fatbin.hpp"
@@ -38,7 +39,7 @@ Result<void> TunedKernels::load() {
   const auto module = CUDAXX_TRY(Module::load(context_, level1_image()));
   const int units = CUDAXX_TRY(context_.device().compute_units());
   for (const Name& name : names) {
-    auto kernel = CUDAXX_TRY(module.kernel(name.symbol));
+    auto kernel = CUDAXX_TRY(cudaxx::detail::find_kernel(module, name.symbol, 1));
     const auto threads = static_cast<unsigned>(CUDAXX_TRY(kernel.attributes()).max_threads_per_block);
     const int blocks = units * CUDAXX_TRY(kernel.blocks_per_compute_unit(threads));
     loaded_[index(name.routine, name.type)] = Loaded{std::move(kernel), static_cast<unsigned>(blocks)};

@@ -13,8 +13,7 @@ constexpr const char* what = "a buffer";
 
 }  // namespace
 
-Allocation::Allocation(Stream stream, std::size_t size) noexcept
-    : stream_(std::move(stream)), size_(size), device_(stream_.device()) {}
+Allocation::Allocation(const Stream& stream) noexcept : stream_(stream), device_(stream.device()) {}
 
 Allocation::Allocation(Allocation&& other) noexcept
     : stream_(std::move(other.stream_)),
@@ -35,26 +34,24 @@ Allocation& Allocation::operator=(Allocation&& other) noexcept {
   return *this;
 }
 
-Result<Allocation> Allocation::create(const Stream& stream, std::size_t size, std::size_t element_size) {
-  const StreamState* state = CUDAXX_TRY(state_of("allocate", stream));
+Result<void> Allocation::acquire(std::size_t size, std::size_t element_size) {
+  const StreamState* state = CUDAXX_TRY(state_of("allocate", stream_));
   const std::size_t bytes = CUDAXX_TRY(byte_size("allocate", size, element_size));
-  Allocation memory(stream, size);
-  if (bytes == 0) return memory;
+  size_ = size;
+  if (bytes == 0) return {};
 
   CUdeviceptr address = 0;
   const auto allocated = with_current(state->context->handle, [&]() -> Result<void> {
     // A captured allocation would exist only while the graph runs, so during capture the plain path is taken.
-    memory.pooled_ =
-        state->context->pool != nullptr && this_threads_capture == nullptr && !CUDAXX_TRY(is_capturing(*state));
+    pooled_ = state->context->pool != nullptr && this_threads_capture == nullptr && !CUDAXX_TRY(is_capturing(*state));
     return beside_captures([&] {
-      if (memory.pooled_)
-        return api::cuMemAllocFromPoolAsync.create(&address, bytes, state->context->pool, state->handle);
+      if (pooled_) return api::cuMemAllocFromPoolAsync.create(&address, bytes, state->context->pool, state->handle);
       return api::cuMemAlloc_v2.create(&address, bytes);
     });
   });
-  memory.data_ = reinterpret_cast<void*>(address);
-  if (!allocated) return prefixed({"allocate: ", bytes, " bytes on ", memory.device_}, allocated.error());
-  return memory;
+  data_ = reinterpret_cast<void*>(address);
+  if (!allocated) return prefixed({"allocate: ", bytes, " bytes on ", device_}, allocated.error());
+  return {};
 }
 
 Allocation::~Allocation() {
@@ -68,7 +65,9 @@ Allocation::~Allocation() {
 }
 
 bool Allocation::hand_over_if_captured(const Stream& stream) {
-  if (!seems_captured(what, stream)) return false;
+  // The buffer's own context is current.
+  if (!seems_captured(what, &stream == &stream_ ? is_capturing(*Access::state(stream)) : stream.is_capturing()))
+    return false;
   CUstream captured = stream.native_handle();
   keep_for_capture(std::make_shared<Allocation>(std::move(*this)), captured);
   return true;

@@ -72,8 +72,7 @@ Result<bool> is_capturing(const StreamState& stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-bool seems_captured(const char* what, const Stream& stream) noexcept {
-  const Result<bool> capturing = stream.is_capturing();
+bool seems_captured(const char* what, const Result<bool>& capturing) noexcept {
   if (!capturing) report_release(what, unexpected(capturing.error()));
   return capturing.value_or(false);
 }

@@ -43,8 +43,8 @@ struct CaptureScope {
 /// Whether `stream`, whose context is current, is in anyone's capture, or is the legacy stream and would join one.
 Result<bool> is_capturing(const StreamState& stream);
 
-/// The same for a destructor that is dropping `what`: if the driver cannot say, the stream is taken not to be.
-bool seems_captured(const char* what, const Stream& stream) noexcept;
+/// That answer for a destructor that is dropping `what`: if the driver cannot say, the stream is taken not to be.
+bool seems_captured(const char* what, const Result<bool>& capturing) noexcept;
 
 /// Why a call that waits is refused during capture.
 [[gnu::cold]] unexpected<Error> would_wait();

@@ -33,7 +33,8 @@ struct detail::GraphState {
     if (latest_stream) {
       const std::scoped_lock lock(Access::state(*latest_stream)->capture_mutex);
       // A wait would spoil a capture that the stream is in by now.
-      if (seems_captured("a graph", *latest_stream)) return keep_for_capture(kept, latest_stream->native_handle());
+      if (seems_captured("a graph", latest_stream->is_capturing()))
+        return keep_for_capture(kept, latest_stream->native_handle());
       wait_before_release("a graph", *latest_stream);
     } else if (latest_launch) {
       release_beside_captures("a graph", *context,

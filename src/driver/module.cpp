@@ -6,6 +6,7 @@
 #include "loader/status.hpp"
 
 #include <cerrno>
+#include <cstdint>
 #include <fstream>
 #include <sstream>
 
@@ -54,9 +55,9 @@ std::span<const std::byte> terminated(const std::string& text) {
 }
 
 /// The driver gives no count, so parameters are asked for until one is refused.
-Result<void> find_parameters(detail::KernelState& kernel) {
+Result<void> find_parameters(detail::KernelState& kernel, std::size_t most) {
   std::vector<std::size_t> sizes;
-  for (;;) {
+  while (sizes.size() < most) {
     std::size_t offset = 0;
     std::size_t size = 0;
     auto found = api::cuFuncGetParamInfo(kernel.handle, sizes.size(), &offset, &size);
@@ -104,22 +105,24 @@ Result<Module> Module::load_file(const DeviceContext& context, const std::string
   return load_image(routine, context, detail::is_binary_image(image) ? image.first(text.size()) : image);
 }
 
-Result<Kernel> Module::kernel(std::string_view name) const {
-  const ModuleState* module = CUDAXX_TRY(state_of("kernel", "the module", *this));
-  auto kernel = std::make_shared<detail::KernelState>();
-  kernel->module = state_;
+Result<Kernel> detail::find_kernel(const Module& code, std::string_view name, std::size_t most_parameters) {
+  const ModuleState* module = CUDAXX_TRY(state_of("kernel", "the module", code));
+  auto kernel = std::make_shared<KernelState>();
+  kernel->module = Access::state(code);
   kernel->name = CUDAXX_TRY(symbol_name("kernel", name));
   const auto look_up = [&]() -> Result<void> {
     CUDAXX_TRY(api::cuModuleGetFunction(&kernel->handle, module->handle, kernel->name.c_str()));
     int threads = 0;
     CUDAXX_TRY(api::cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->handle));
     kernel->max_threads = static_cast<unsigned>(threads);
-    return find_parameters(*kernel);
+    return find_parameters(*kernel, most_parameters);
   };
-  const auto found = detail::with_current(module->context->handle, [&] { return detail::beside_captures(look_up); });
-  if (!found) return detail::prefixed({"kernel \"", name, "\""}, found.error());
-  return detail::Access::make<Kernel>(std::move(kernel));
+  const auto found = with_current(module->context->handle, [&] { return beside_captures(look_up); });
+  if (!found) return prefixed({"kernel \"", name, "\""}, found.error());
+  return Access::make<Kernel>(std::move(kernel));
 }
+
+Result<Kernel> Module::kernel(std::string_view name) const { return detail::find_kernel(*this, name, SIZE_MAX); }
 
 Result<DeviceSpan<std::byte>> Module::find_global(std::string_view name, std::size_t element_size,
                                                   std::size_t alignment) const {

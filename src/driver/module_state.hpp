@@ -35,4 +35,8 @@ struct KernelState {
   std::atomic<std::size_t> known_shared_memory{0};          ///< A dynamic size that is known to be allowed.
 };
 
+/// `Module::kernel`, for a caller that knows the most parameters that the kernel can have. That spares the refused
+/// driver call which otherwise ends the count, and which compute-sanitizer reports.
+Result<Kernel> find_kernel(const Module& code, std::string_view name, std::size_t most_parameters);
+
 }  // namespace cudaxx::detail

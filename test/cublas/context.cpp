@@ -57,6 +57,26 @@ TEMPLATE_LIST_TEST_CASE("typed calls work in either pointer mode, and leave it a
   CHECK(index.read().value() == 2);
 }
 
+TEST_CASE("a handle that is first asked for after typed calls is in the resting mode", "[cublas]") {
+  Gpu gpu;
+  REQUIRE_OK(gpu.blas.set_engine(Engine::vendor));
+  const auto resting = GENERATE(PointerMode::host, PointerMode::device);
+  REQUIRE_OK(gpu.blas.set_pointer_mode(resting));
+  auto x = gpu.upload<float>({1});
+  const reference::Factor<float> on_the_other_side(gpu, 2, resting == PointerMode::host);
+  const reference::Factor<float> on_the_same_side(gpu, 3, resting == PointerMode::device);
+
+  for (const auto* factor : {&on_the_other_side, &on_the_same_side, &on_the_other_side, &on_the_other_side}) {
+    REQUIRE_OK(cublas::scal(gpu.blas, factor->scalar(), x));
+    CHECK(gpu.blas.pointer_mode().value() == resting);
+  }
+
+  cublasPointerMode_t mode{};
+  REQUIRE(RAW(cublas, cublasGetPointerMode_v2)(gpu.blas.native_handle(), &mode) == CUBLAS_STATUS_SUCCESS);
+  CHECK(static_cast<PointerMode>(mode) == resting);
+  CHECK_THAT(x, holds({24}));
+}
+
 TEST_CASE("a moved-from context refuses every call", "[cublas]") {
   Gpu gpu;
   auto x = gpu.upload<float>({1});

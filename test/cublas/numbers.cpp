@@ -308,7 +308,9 @@ TEST_CASE("level 1 and gemv reach past 2^31 elements", "[cublas][slow]") {
   CHECK(read(y, n - 1) == -4);
   gpu.check_served();
 
-  auto product = gpu.upload<float>({0});
-  REQUIRE_OK(cublas::gemv(gpu.blas, 1, cublas::as_matrix(x, n, 1)->transposed(), y, 0, product));
-  CHECK_THAT(product, holds({3 * 169}));
+  const auto two_rows = cublas::as_matrix(x, 2, 1027, cublas::Layout::row_major, n - 1027).value();
+  const auto ones = gpu.upload(std::vector(1027, 1.F));
+  auto sums = gpu.upload<float>({0, 0});
+  REQUIRE_OK(cublas::gemv(gpu.blas, 1, two_rows, ones, 0, sums));
+  CHECK_THAT(sums, holds({9, 24}));
 }

@@ -61,7 +61,9 @@ CUDAXX_EXPORT Result<std::shared_ptr<void>> register_host(const DeviceContext& c
 /// Owns device memory, and frees it in order on its stream.
 class CUDAXX_EXPORT Allocation {
  public:
-  static Result<Allocation> create(const Stream& stream, std::size_t size, std::size_t element_size);
+  /// Holds nothing until `acquire`, which may be called once.
+  explicit Allocation(const Stream& stream) noexcept;
+  Result<void> acquire(std::size_t size, std::size_t element_size);
 
   Allocation(Allocation&& other) noexcept;
   Allocation& operator=(Allocation&& other) noexcept;
@@ -74,7 +76,6 @@ class CUDAXX_EXPORT Allocation {
   Result<void> used_on(const Stream& other);
 
  private:
-  Allocation(Stream stream, std::size_t size) noexcept;
   bool hand_over_if_captured(const Stream& stream);
   Result<void> free_in_order();
 

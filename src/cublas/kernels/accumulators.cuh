@@ -51,6 +51,16 @@ struct Norm {
     small += is_small ? square : T{0};
     ordinary += is_big || is_small ? T{0} : square;  // NaN lands here
   }
+  /// The quick way with several elements: it serves if their plain sum of squares is of ordinary size.
+  template <int Size>
+  __device__ bool try_add(const T (&elements)[Size]) {
+    T squares = 0;
+#pragma unroll
+    for (const T x : elements) squares = fma(x, x, squares);
+    const bool is_ordinary = squares >= small_below * small_below && squares <= big_above * big_above;
+    if (is_ordinary) ordinary += squares;
+    return is_ordinary;
+  }
   __device__ void merge(const Norm& other) {
     small += other.small;
     ordinary += other.ordinary;

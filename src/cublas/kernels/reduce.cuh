@@ -54,6 +54,15 @@ __device__ void merge_block(Accumulator& own) {
   merge_lanes<warps>(own);
 }
 
+template <class Accumulator, class T, int Size>
+__device__ void add_pack(Accumulator& own, const T (&x)[Size], const T (&y)[Size], std::int64_t index) {
+  if constexpr (std::is_same_v<Accumulator, Norm<T>>) {
+    if (own.try_add(x)) return;
+  }
+#pragma unroll
+  for (int i = 0; i < Size; ++i) own.add(x[i], y[i], index + i);
+}
+
 /// Adds this thread's share of `packs` packs, whose first element has the index `offset`.
 template <int Unroll, bool InStep, class T, class Accumulator>
 __device__ void add_packs(Accumulator& own, const T* x, const T* y, std::int64_t offset, std::int64_t packs) {
@@ -74,10 +83,7 @@ __device__ void add_packs(Accumulator& own, const T* x, const T* y, std::int64_t
       }
 #pragma unroll
       for (int i = 0; i < Unroll; ++i) {
-#pragma unroll
-        for (int j = 0; j < wide; ++j) {
-          if (present(i)) own.add(a[i].element[j], b[i].element[j], offset + (first + i * reduce_block) * wide + j);
-        }
+        if (present(i)) add_pack(own, a[i].element, b[i].element, offset + (first + i * reduce_block) * wide);
       }
     };
     if (first + (Unroll - 1) * reduce_block < packs) {
