@@ -60,14 +60,18 @@ def draw_bandwidth(rows: list[Row], path: Path) -> None:
 
 def draw_speedups(rows: list[Row], path: Path) -> None:
     figure, axes_of = panels("Every point of the sweep: aligned or not, with host or device scalars", "speed-up over cuBLAS")
+    lowest, top = min(point.row["speedup"] for point in points(rows)), 6
     for routine, axes in axes_of.items():
         for place, (element, color) in enumerate(TYPE_COLORS.items()):
             own = [point.row for point in points(rows) if (point.routine, point.type) == (routine, element)]
             sizes = [row["size"] * 2 ** ((place - 1.5) / 3) for row in own]  # side by side, so that none is hidden
-            axes.scatter(sizes, [row["speedup"] for row in own], s=7, color=color, linewidths=0, label=element, zorder=3)
+            axes.scatter(sizes, [row["speedup"] for row in own], s=8, color=color, linewidths=0, label=element, zorder=3)
+            if beyond := [row["speedup"] for row in own if row["speedup"] > top]:
+                axes.annotate(f"↑ to {max(beyond):.0f}x", (0.98, 0.9), xycoords="axes fraction", ha="right", color=color)
         axes.axhline(1, color="0.35", linestyle="--", linewidth=1, label="a tie")
         axes.set_yscale("log")
-        axes.set_yticks([1, 1.5, 2, 3])
+        axes.set_yticks([1, 1.5, 2, 3, 5])
+        axes.set_ylim(min(0.9, lowest / 1.05), top)
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
         axes.yaxis.set_minor_locator(NullLocator())
     save(figure, path)
