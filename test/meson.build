@@ -62,7 +62,8 @@ foreach name, sources : suites
     dependencies: [test_support, suite_dependencies.get(name, [])],
     override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [], # compiling is most of the wait
   )
-  test(name, program, kwargs: catch2_test)
+  # The machine's tests watch the device's free memory, so they need it to themselves.
+  test(name, program, is_parallel: name != 'machine', kwargs: catch2_test)
 endforeach
 
 foreach example : example_programs
