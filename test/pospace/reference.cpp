@@ -20,7 +20,7 @@ std::future<detail::Tables> start_tables(std::string_view seed) {
 void check_proof(const detail::Tables& tables, const vectors::Proof& expected) {
   CAPTURE(expected.challenge);
   auto proof = tables.find_proof(expected.challenge);
-  if (proof) std::ranges::transform(*proof, proof->begin(), detail::swap_bytes);
+  if (proof) std::ranges::transform(*proof, proof->begin(), [](auto word) { return detail::swap_bytes(word); });
   CHECK((proof ? to_hex(*proof) : "") == expected.bytes);
 }
 
