@@ -182,7 +182,8 @@ class Sweep {
   }
   cudaxx::DeviceBuffer<Real> arena() const {
     const std::size_t elements = (std::size_t{1} << unsigned{largest_power}) + 2;
-    return cudaxx::DeviceBuffer<Real>::allocate(run_.stream(), elements * (sizeof(T) / sizeof(Real))).value();
+    return cudaxx::DeviceBuffer<Real>::allocate(run_.stream(), elements * (cudaxx::cublas::ComplexElement<T> ? 2 : 1))
+        .value();
   }
 
   const bench::Run& run_;

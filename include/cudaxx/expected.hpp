@@ -261,10 +261,11 @@ class [[nodiscard]] expected {
 /// @cond
 // The number keeps nested uses from shadowing each other.
 #define CUDAXX_TRY_NUMBERED(number, ...) CUDAXX_TRY_EXPANDED(number, __VA_ARGS__)
-#define CUDAXX_TRY_EXPANDED(number, ...)                                                                   \
-  __extension__({                                                                                          \
-    auto cudaxx_result_##number = (__VA_ARGS__);                                                           \
-    if (!cudaxx_result_##number) [[unlikely]] return ::cudaxx::unexpected(::std::move(cudaxx_result_##number).error()); \
-    ::std::move(cudaxx_result_##number).operator*();                                                       \
+#define CUDAXX_TRY_EXPANDED(number, ...)                                        \
+  __extension__({                                                               \
+    auto cudaxx_result_##number = (__VA_ARGS__);                                \
+    if (!cudaxx_result_##number) [[unlikely]]                                   \
+      return ::cudaxx::unexpected(::std::move(cudaxx_result_##number).error()); \
+    ::std::move(cudaxx_result_##number).operator*();                            \
   })
 /// @endcond

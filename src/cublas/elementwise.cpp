@@ -23,7 +23,7 @@ constexpr auto& scal_entry =
 /// Scales real and imaginary parts as reals. cuBLAS's own routine for that turns an infinity into two NaNs.
 template <Element T>
 Result<void> scale_parts(cublasHandle_t handle, const Scalar<Real<T>>& alpha, VectorView<T> x) {
-  constexpr std::int64_t parts = sizeof(T) / sizeof(Real<T>);
+  constexpr std::int64_t parts = ComplexElement<T> ? 2 : 1;
   auto* const first = reinterpret_cast<Real<T>*>(ascending(x).data());
   const std::int64_t step = inc(ascending(x));
   if (step == 1) return invoke(scal_entry<Real<T>>, handle, x.size() * parts, alpha, first, 1);

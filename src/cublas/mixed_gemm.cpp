@@ -24,8 +24,8 @@ Result<void> require_int8_alignment(const Call& call, const char* name, const An
 }
 
 [[gnu::cold, gnu::noinline]] unexpected<Error> explain_int8(const Error& error) {
-  return unexpected(
-      Error(error.code(), error.message() + "; cuBLAS takes int8 in only some shapes, unless a is row-major, b is "
+  return unexpected(Error(error.code(), error.message() +
+                                            "; cuBLAS takes int8 in only some shapes, unless a is row-major, b is "
                                             "column-major and the inner size is a multiple of 4"));
 }
 

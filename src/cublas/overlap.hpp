@@ -28,7 +28,9 @@ Footprint footprint(const T* start, std::int64_t width, std::int64_t pitch, std:
 }
 
 /// False if the two are certainly apart.
-inline bool bounds_meet(const Footprint& a, const Footprint& b) noexcept { return a.start < b.end() && b.start < a.end(); }
+inline bool bounds_meet(const Footprint& a, const Footprint& b) noexcept {
+  return a.start < b.end() && b.start < a.end();
+}
 
 /// `overlap`, for footprints whose bounds intersect.
 bool runs_overlap(const Footprint& a, const Footprint& b) noexcept;

@@ -46,7 +46,7 @@ Result<void> run_tuned(const Call& call, const Work& work, const Output<R>& resu
 /// but `float`.
 template <Element T>
 Result<void> prefer_infinity(cublasHandle_t handle, VectorView<const T> x, Real<T>& norm) {
-  constexpr std::int64_t parts = sizeof(T) / sizeof(Real<T>);
+  constexpr std::int64_t parts = ComplexElement<T> ? 2 : 1;
   const std::int64_t step = inc(ascending(x)) * parts;
   for (std::int64_t part = 0; part < parts; ++part) {
     const auto* first = reinterpret_cast<const Real<T>*>(ascending(x).data()) + part;
