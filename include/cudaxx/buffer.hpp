@@ -3,6 +3,7 @@
 #include <cudaxx/span.hpp>
 
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <utility>
 #include <vector>
@@ -49,6 +50,17 @@ class DeviceBuffer {
   operator DeviceSpan<const T>() const& noexcept { return span(); }
   operator DeviceSpan<const T>() const&& = delete;
 
+  /// As `DeviceSpan::subspan`.
+  Result<DeviceSpan<T>> subspan(std::size_t offset, std::size_t count) & { return span().subspan(offset, count); }
+  Result<DeviceSpan<const T>> subspan(std::size_t offset, std::size_t count) const& {
+    return span().subspan(offset, count);
+  }
+  void subspan(std::size_t, std::size_t) const&& = delete;
+  /// As `DeviceSpan::at`.
+  Result<DeviceRef<T>> at(std::size_t index) & { return span().at(index); }
+  Result<DeviceRef<const T>> at(std::size_t index) const& { return span().at(index); }
+  void at(std::size_t) const&& = delete;
+
   /// Uploads, and waits.
   Result<void> copy_from(std::span<const T> host) { return span().copy_from(stream(), host); }
   /// Downloads, and waits.
@@ -81,6 +93,12 @@ Result<DeviceBuffer<T>> to_device(const Stream& stream, const Range& range) {
   auto buffer = DeviceBuffer<T>::allocate(stream, host.size());
   if (buffer) CUDAXX_TRY(buffer->copy_from(host));
   return buffer;
+}
+
+/// The same for a list in braces: `to_device(stream, {1.f, 2.f})`.
+template <class T>
+Result<DeviceBuffer<T>> to_device(const Stream& stream, std::initializer_list<T> values) {
+  return to_device(stream, std::span(values.begin(), values.size()));
 }
 
 }  // namespace cudaxx

@@ -37,6 +37,7 @@ class ManagedBuffer {
   [[nodiscard]] T* data() noexcept { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] Device device() const noexcept { return device_; }
 

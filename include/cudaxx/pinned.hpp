@@ -13,6 +13,9 @@ namespace cudaxx {
 template <class T>
 class PinnedSpan {
  public:
+  using element_type = T;
+  using value_type = std::remove_const_t<T>;
+
   PinnedSpan() = default;
   template <class U>
     requires std::is_same_v<const U, T>
@@ -23,6 +26,7 @@ class PinnedSpan {
 
   [[nodiscard]] T* data() const noexcept { return elements_.data(); }
   [[nodiscard]] std::size_t size() const noexcept { return elements_.size(); }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return elements_.size_bytes(); }
   [[nodiscard]] bool empty() const noexcept { return elements_.empty(); }
   [[nodiscard]] T* begin() const noexcept { return data(); }
   [[nodiscard]] T* end() const noexcept { return data() + size(); }
@@ -48,6 +52,8 @@ class PinnedSpan {
 template <DeviceStorable T>
 class PinnedBuffer {
  public:
+  using value_type = T;
+
   /// Allocates `size` uninitialised elements.
   static Result<PinnedBuffer> allocate(const DeviceContext& context, std::size_t size) {
     return adopt(detail::allocate_host(context, detail::HostMemory::pinned, size, sizeof(T)), size);
@@ -68,6 +74,7 @@ class PinnedBuffer {
   [[nodiscard]] T* data() noexcept { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] T* begin() noexcept { return data(); }
   [[nodiscard]] const T* begin() const noexcept { return data(); }

@@ -36,6 +36,12 @@ class DeviceRef {
     CUDAXX_TRY(span().copy_to(stream, {&value, 1}));
     return value;
   }
+  /// Enqueues setting the value.
+  Result<void> write(const Stream& stream, const value_type& value) const
+    requires(!std::is_const_v<T>)
+  {
+    return span().fill(stream, value);
+  }
 
  private:
   friend struct detail::Access;
@@ -106,9 +112,15 @@ class DeviceSpan {
   }
   /// Downloads, and waits.
   Result<std::vector<value_type>> to_vector(const Stream& stream) const {
-    std::vector<value_type> host(size_);
-    CUDAXX_TRY(copy_to(stream, host));
-    return host;
+    constexpr bool as_bytes = std::is_same_v<value_type, bool>;  // A vector of bool is not contiguous.
+    std::vector<std::conditional_t<as_bytes, char, value_type>> host(size_);
+    CUDAXX_TRY(
+        detail::transfer(stream, range(), detail::Direction::to_host, host.data(), size_, detail::Completion::wait));
+    if constexpr (as_bytes) {
+      return std::vector<value_type>(host.begin(), host.end());
+    } else {
+      return host;
+    }
   }
 
   /// Enqueues an upload.

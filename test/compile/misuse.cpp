@@ -54,6 +54,10 @@ void copying_an_owner() {
 void viewing_a_temporary() {
   take<cudaxx::DeviceSpan<const float>>(x);
   WRONG(take<cudaxx::DeviceSpan<const float>>(temporary<DeviceBuffer<float>>()));
+  take(x.at(0));
+  WRONG(take(temporary<DeviceBuffer<float>>().at(0)));
+  take(x.subspan(0, 1));
+  WRONG(take(temporary<DeviceBuffer<float>>().subspan(0, 1)));
   take(cublas::as_vector(x, 1));
   WRONG(take(cublas::as_vector(temporary<DeviceBuffer<float>>(), 1)));
   take(cublas::axpy(blas, 2, constant, x));
@@ -84,6 +88,8 @@ void mixing_host_and_device() {
 void writing_what_is_read_only() {
   take(cublas::scal(blas, 2, x));
   WRONG(take(cublas::scal(blas, 2, constant)));
+  take(x.at(0)->write(stream, 0));
+  WRONG(take(constant.at(0)->write(stream, 0)));
   take(x.span().fill(stream, 0));
   WRONG(take(constant.span().fill(stream, 0)));
   take(cublas::gemm(blas, 1, constant_matrix, a.adjoint(), 0, a));

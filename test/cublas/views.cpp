@@ -50,6 +50,11 @@ TEST_CASE("a vector view reverses, slices and copies", "[cublas]") {
   CHECK_THAT(x.slice(1, huge), is_refused("do not lie within the view's 5"));
   CHECK_THAT(x.at(-1), is_refused("there is no element -1"));
 
+  std::vector<float> host(4);
+  REQUIRE_OK(x.slice(0, 4)->copy_to(gpu.stream, host));
+  CHECK_THAT(x.copy_to(gpu.stream, host), is_refused("needs 5 elements"));
+  CHECK(host == std::vector<float>{8, 6, 4, 2});
+
   REQUIRE_OK(x.slice(0, 2)->copy_from(gpu.stream, std::vector{80.F, 60.F}));
   CHECK_THAT(x.copy_from(gpu.stream, std::vector{1.F}), is_refused("needs 5 elements"));
   CHECK_THAT(memory, holds({0, 1, 2, 3, 4, 5, 60, 7, 80}));

@@ -63,6 +63,27 @@ TEST_CASE("a span's parts are checked", "[driver]") {
   CHECK_THAT(x.span().at(3), is_refused("at"));
 }
 
+TEST_CASE("a buffer gives its parts as its span does", "[driver]") {
+  const Gpu gpu;
+  auto x = REQUIRE_OK(to_device(gpu.stream, {1, 2, 3}));
+  const auto& constant = x;
+
+  REQUIRE_OK(x.at(0)->write(gpu.stream, 7));
+  REQUIRE_OK(x.subspan(2, 1)->fill(gpu.stream, 9));
+
+  CHECK_THAT(constant.subspan(0, 3).value(), holds(gpu.stream, {7, 2, 9}));
+  CHECK(constant.at(2)->read(gpu.stream).value() == 9);
+  CHECK_THAT(x.subspan(2, 2), is_refused("subspan"));
+  CHECK_THAT(x.at(3), is_refused("at"));
+}
+
+TEST_CASE("a buffer of bool comes back as a vector", "[driver]") {
+  const Gpu gpu;
+  const auto flags = REQUIRE_OK(to_device(gpu.stream, {true, false, true}));
+
+  CHECK(flags.to_vector().value() == std::vector{true, false, true});
+}
+
 TEST_CASE("from_raw asks the driver about a foreign pointer", "[driver]") {
   const Gpu gpu;
   auto x = gpu.upload(std::vector(1024, 5));

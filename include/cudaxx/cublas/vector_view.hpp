@@ -59,12 +59,18 @@ class VectorView {
     if (stride_ > 0) return transfer(stream, detail::Direction::to_device, host);
     return reversed().copy_from(stream, std::vector<value_type>(host.rbegin(), host.rend()));
   }
+  /// Downloads `size()` elements in the view's order, and waits.
+  Result<void> copy_to(const Stream& stream, std::span<value_type> host) const {
+    if (stride_ > 0) return transfer(stream, detail::Direction::to_host, host);
+    CUDAXX_TRY(reversed().copy_to(stream, host));
+    for (std::size_t i = 0; i < host.size() / 2; ++i) std::swap(host[i], host[host.size() - 1 - i]);
+    return {};
+  }
   /// Downloads the elements in the view's order, and waits.
   Result<std::vector<value_type>> to_vector(const Stream& stream) const {
     std::vector<value_type> host(static_cast<std::size_t>(size_));
-    CUDAXX_TRY((stride_ > 0 ? *this : reversed()).transfer(stream, detail::Direction::to_host, host));
-    if (stride_ > 0) return host;
-    return std::vector<value_type>(host.rbegin(), host.rend());
+    CUDAXX_TRY(copy_to(stream, host));
+    return host;
   }
 
  private:
