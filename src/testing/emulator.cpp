@@ -10,6 +10,7 @@
 namespace cudaxx::testing::emulator {
 namespace {
 
+using cudaxx::detail::Access;
 using Controls = CudaxxEmulatorControls;
 
 constexpr int illegal_address = 700;
@@ -53,7 +54,7 @@ std::vector<T> list(void (*Controls::*entry)(CudaxxEmulatorSink)) {
   const auto add = [](void* items, const char* const texts[3], std::size_t bytes, int device) {
     auto& found = *static_cast<std::vector<T>*>(items);
     if constexpr (std::is_same_v<T, Resource>) {
-      found.push_back({texts[0], texts[1], bytes, device});
+      found.push_back({texts[0], texts[1], bytes, Access::make<Device>(device)});
     } else if constexpr (std::is_same_v<T, Race>) {
       found.push_back({texts[0], texts[1], texts[2]});
     } else {
@@ -80,6 +81,8 @@ Result<std::string> exported_name(const char* control, std::string_view name) {
 }
 
 CudaxxEmulatorLaunch* native_launch(void* native) { return static_cast<CudaxxEmulatorLaunch*>(native); }
+
+Dim3 to_dim3(std::span<const unsigned, 3> extent) { return {extent[0], extent[1], extent[2]}; }
 
 }  // namespace
 
@@ -122,7 +125,9 @@ std::uint64_t call_count() {
   return table ? (*table)->call_count() : 0;
 }
 
-Result<void> lose_context(int device) { return call(__func__, &Controls::lose_context, device, illegal_address); }
+Result<void> lose_context(Device device) {
+  return call(__func__, &Controls::lose_context, device.id(), illegal_address);
+}
 
 Result<void> hide_symbol(std::string_view name) {
   const std::string symbol = CUDAXX_TRY(exported_name(__func__, name));
@@ -141,13 +146,13 @@ std::ostream& operator<<(std::ostream& out, const Resource& resource) { return o
 std::ostream& operator<<(std::ostream& out, const Race& race) { return out << race.description; }
 
 Launch::Launch(void* native) noexcept
-    : grid(std::to_array(native_launch(native)->grid)),
-      block(std::to_array(native_launch(native)->block)),
-      shared_bytes(native_launch(native)->shared_bytes),
+    : grid(to_dim3(native_launch(native)->grid)),
+      block(to_dim3(native_launch(native)->block)),
+      shared_memory(native_launch(native)->shared_bytes),
       native_(native) {}
 
 std::size_t Launch::threads() const noexcept {
-  return std::size_t{grid[0]} * grid[1] * grid[2] * block[0] * block[1] * block[2];
+  return std::size_t{grid.x} * grid.y * grid.z * block.x * block.y * block.z;
 }
 
 void Launch::fault() const noexcept { native_launch(native_)->fault(native_launch(native_), illegal_address); }
@@ -171,7 +176,7 @@ Result<void> detail::register_kernel(std::string_view name, std::span<const Para
   std::vector<CudaxxEmulatorParameter> described;
   for (const Parameter& p : parameters) described.push_back({p.size, p.alignment, p.is_pointer, p.writes});
   const auto run = [](void* closure, CudaxxEmulatorLaunch* launch) {
-    (*static_cast<ErasedStandIn*>(closure))(Launch(launch), launch->arguments);
+    (*static_cast<ErasedStandIn*>(closure))(Access::make<Launch>(launch), launch->arguments);
   };
   const auto destroy = [](void* closure) { delete static_cast<ErasedStandIn*>(closure); };
   table->register_kernel(std::string(name).c_str(),

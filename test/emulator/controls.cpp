@@ -136,9 +136,15 @@ TEST_CASE_METHOD(Emulated, "a lost context answers as a GPU's does, until reset"
   CHECK(RAW(cublasSscal_v2_64)(handle, 1, &two, x, 1) == CUBLAS_STATUS_EXECUTION_FAILED);
   CHECK(RAW(cuCtxPushCurrent_v2)(context) == CUDA_SUCCESS);
   CHECK(RAW(cuCtxPopCurrent_v2)(nullptr) == CUDA_SUCCESS);
-  CHECK(emulator::lose_context(64).error().code() == Errc::invalid_argument);
   emulator::reset().value();
   CHECK(download(x, 1) == Floats{1});
+}
+
+TEST_CASE_METHOD(Controlled, "a device that is gone has no context to lose", "[emulator]") {
+  emulator::set_device_count(2).value();
+  const auto second = cudaxx::Device::get_device(1).value();
+  emulator::set_device_count(1).value();
+  CHECK(emulator::lose_context(second).error().code() == Errc::invalid_argument);
 }
 
 TEST_CASE_METHOD(Controlled, "a hidden symbol is missing until reset", "[emulator]") {
@@ -168,7 +174,7 @@ TEST_CASE_METHOD(Emulated, "a stand-in runs in stream order and sees the launch"
 
   std::vector<std::size_t> seen;
   emulator::register_kernel("scale", [&](const Launch& launch, int n, float factor, std::span<float> values) {
-    seen = {launch.grid[0], launch.threads(), values.size(), launch.global<const unsigned>("table")[2]};
+    seen = {launch.grid.x, launch.threads(), values.size(), launch.global<const unsigned>("table")[2]};
     scale(launch, n, factor, values);
   }).value();
   ok(RAW(cublasSaxpy_v2_64)(handle, 1, &two, x, 1, x + 1, 1));

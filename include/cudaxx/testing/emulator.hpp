@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cudaxx/device.hpp>
 #include <cudaxx/error.hpp>
+#include <cudaxx/launch.hpp>
 
 #include <array>
 #include <cstddef>
@@ -64,7 +66,7 @@ CUDAXX_EXPORT std::vector<std::string> take_calls();
 CUDAXX_EXPORT std::uint64_t call_count();
 
 /// Acts as if a kernel had touched an illegal address: the device's contexts are lost until `reset`.
-CUDAXX_EXPORT Result<void> lose_context(int device = 0);
+CUDAXX_EXPORT Result<void> lose_context(Device device = {});
 
 /// Hides a symbol from cudaxx, as an old driver would. `name` is as for `fail_call`.
 CUDAXX_EXPORT Result<void> hide_symbol(std::string_view name);
@@ -74,7 +76,7 @@ struct Resource {
   std::string kind;  ///< Such as `device memory`, `stream`, `context` or `cuBLAS handle`.
   std::string description;
   std::size_t bytes = 0;  ///< 0 unless it is memory.
-  int device = 0;
+  Device device;
 
   friend bool operator==(const Resource&, const Resource&) = default;
 };
@@ -99,11 +101,9 @@ CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Race& race);
 /// A launch, as its stand-in sees it. The stand-in runs once and does the work of every thread.
 class CUDAXX_EXPORT Launch {
  public:
-  explicit Launch(void* native) noexcept;
-
-  std::array<unsigned, 3> grid{};
-  std::array<unsigned, 3> block{};
-  unsigned shared_bytes = 0;
+  Dim3 grid;                      ///< In blocks.
+  Dim3 block;                     ///< In threads.
+  std::size_t shared_memory = 0;  ///< Dynamic bytes for each block.
 
   /// The number of threads in the whole grid.
   [[nodiscard]] std::size_t threads() const noexcept;
@@ -125,6 +125,9 @@ class CUDAXX_EXPORT Launch {
   void fault() const noexcept;
 
  private:
+  friend struct cudaxx::detail::Access;
+  explicit Launch(void* native) noexcept;
+
   template <class T>
   static std::span<T> typed(std::span<std::byte> bytes) {
     return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
