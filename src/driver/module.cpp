@@ -118,6 +118,9 @@ Result<Kernel> detail::find_kernel(const Module& code, std::string_view name, st
     return find_parameters(*kernel, most_parameters);
   };
   const auto found = with_current(module->context->handle, [&] { return beside_captures(look_up); });
+  if (loader::failed_with(found, CUDA_ERROR_NOT_FOUND)) {
+    return prefixed({"kernel \"", name, "\" (names are mangled unless extern \"C\")"}, found.error());
+  }
   if (!found) return prefixed({"kernel \"", name, "\""}, found.error());
   return Access::make<Kernel>(std::move(kernel));
 }

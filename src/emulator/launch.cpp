@@ -97,7 +97,11 @@ void check_shape(const CudaxxEmulatorLaunch& shape, const Function& function) {
 
 std::shared_ptr<StandIn> stand_in_for(const Function& function) {
   const auto found = stand_ins().find(function.name);
-  require(found != stand_ins().end(), CUDA_ERROR_NOT_SUPPORTED);
+  if (found == stand_ins().end()) {
+    refuse(
+        CUDA_ERROR_NOT_SUPPORTED,
+        format("device code does not run here; give kernel %s a stand-in with register_kernel", function.name.c_str()));
+  }
   if (!function.declared) return found->second;
   const auto& declared = function.declared->parameters;
   const auto& given = found->second->parameters;

@@ -91,7 +91,7 @@ TEST_CASE("a module's variables are typed spans", "[driver]") {
   CHECK_THAT(module.global<const int>("table").value(), holds(gpu.stream, {7, 5, 9}));
   CHECK_THAT(module.global<double>("table"), is_refused("not a whole number of 8-byte elements"));
   CHECK_THAT(module.global<float>("chair"), fails_with(Errc::not_found, "chair"));
-  CHECK_THAT(module.kernel("shrink"), fails_with(Errc::not_found, "shrink"));
+  CHECK_THAT(module.kernel("shrink"), fails_with(Errc::not_found, "\"shrink\" (names are mangled"));
   CHECK_THAT(module.kernel(""), is_refused("the name is empty"));
 }
 
