@@ -21,7 +21,7 @@ struct GraphState;
 class CUDAXX_EXPORT Graph {
  public:
   /// Records, without running, what `record` enqueues on `stream` and on streams that wait for it. Those must be
-  /// joined again with `stream.wait`. `record` returns `Result<void>`.
+  /// joined again with `stream.wait`. `record` returns `Result<void>`; a lambda that uses `CUDAXX_TRY` must say so.
   ///
   /// The capture ends even if `record` fails or throws. A call inside it that would wait is `Errc::invalid_argument`,
   /// and the capture goes on. Host scalars are frozen into the graph; device scalars are read at each launch.

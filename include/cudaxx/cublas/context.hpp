@@ -23,7 +23,7 @@ enum class MathMode {
 
 /// Whose kernels serve a call.
 enum class Engine {
-  automatic,  ///< cudaxx's own on the architectures and sizes where they were measured to win. The default.
+  automatic,  ///< cudaxx's own where one applies and was measured to win. The default.
   vendor,     ///< Always cuBLAS.
   tuned,      ///< cudaxx's own wherever one applies.
 };
