@@ -28,6 +28,15 @@ class Call {
     return check(routine, context, operands, std::make_index_sequence<Count>());
   }
 
+  /// Member by member: a wide copy of what narrow stores have just written would stall.
+  Call(const Call& other) noexcept
+      : routine_(other.routine_),
+        state_(other.state_),
+        mode_(other.mode_),
+        has_mode_(other.has_mode_),
+        waits_(other.waits_) {}
+  Call& operator=(const Call&) = delete;
+
   /// Marks the call as one that waits for the stream, which a capture forbids.
   [[nodiscard]] Call waiting() const noexcept {
     Call call = *this;
@@ -45,8 +54,7 @@ class Call {
   }
   /// Runs several cuBLAS functions as one call.
   Result<void> vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const;
-  /// The same two, from call_inline.hpp, for a `[[gnu::flatten]]` routine. cuBLAS's calls nest so deep that the
-  /// processor mispredicts every return after one, so each frame between the caller and cuBLAS costs time.
+  /// The same two, from call_inline.hpp, for a `[[gnu::flatten]]` routine whose calls can be tiny.
   template <class Entry, class... Args>
   Result<void> vendor_inline(Entry& entry, const Args&... arguments) const;
   template <class Steps>
@@ -71,6 +79,7 @@ class Call {
   [[nodiscard]] Call in_mode(PointerMode mode) const noexcept {
     Call call = *this;
     call.mode_ = mode;
+    call.has_mode_ = true;
     return call;
   }
 
@@ -94,7 +103,8 @@ class Call {
     }
     cudaxx::detail::keep_if_capturing(Access::state(context));
     Call call(routine, *state);
-    if (on_host || on_device) call.mode_ = on_host ? PointerMode::host : PointerMode::device;
+    call.mode_ = on_host ? PointerMode::host : PointerMode::device;
+    call.has_mode_ = on_host || on_device;
     return call;
   }
   static bool is_in_place(const Operand& operand, Device device) noexcept {
@@ -107,7 +117,8 @@ class Call {
 
   const char* routine_;
   State* state_;
-  std::optional<PointerMode> mode_;
+  PointerMode mode_ = PointerMode::host;
+  bool has_mode_ = false;
   bool waits_ = false;
 };
 

@@ -24,8 +24,9 @@ Result<void> Call::run(std::uint64_t& count, Body body) const {
 template <class Steps>
 Result<void> Call::vendor_steps_inline(const Steps& steps) const {
   const auto in_wanted_mode = [&]() -> Result<void> {
-    if (!mode_ || mode_ == state_->known_mode || *mode_ == CUDAXX_TRY(state_->ask_mode())) return steps(state_->handle);
-    return in_pointer_mode(*state_, *mode_, Steps(steps));
+    if (!has_mode_ || mode_ == state_->known_mode || mode_ == CUDAXX_TRY(state_->ask_mode()))
+      return steps(state_->handle);
+    return in_pointer_mode(*state_, mode_, Steps(steps));
   };
   return run(state_->counts.vendor, [&] {
     Result<void> done = in_wanted_mode();

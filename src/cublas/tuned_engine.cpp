@@ -67,8 +67,11 @@ Result<void> TunedEngine::reduce(const Work& work, Destination result) {
   const auto& [kernel, resident_blocks] = kernels_->get(work.routine, work.type);
   const bool two_vectors = work.routine == Routine::dot || work.routine == Routine::dotc;
   const unsigned wanted = tiles(work, kernels::reduce_block * kernels::reduce_unroll / (two_vectors ? 2 : 1));
+  // A second wave of blocks evens out the multiprocessors' speeds. It only loses for two vectors that are in line.
+  const bool in_line = (reinterpret_cast<std::uintptr_t>(work.x) ^ reinterpret_cast<std::uintptr_t>(work.y)) % 128 == 0;
+  const unsigned most = resident_blocks * (two_vectors && in_line ? 1 : 2);
   const LaunchConfig config =
-      shape(std::min({wanted, resident_blocks, unsigned{kernels::max_reduce_blocks}}), kernels::reduce_block);
+      shape(std::min({wanted, most, unsigned{kernels::max_reduce_blocks}}), kernels::reduce_block);
   kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch_, result.address, 0};
   if (result.side == PointerMode::device) return launch(stream_, kernel, config, arguments);
 

@@ -14,7 +14,7 @@ constexpr int map_block = 256;
 constexpr int reduce_block = 512;
 /// The packs that a reduction's thread has in flight, over all its vectors.
 constexpr int reduce_unroll = 4;
-constexpr int max_reduce_blocks = 1024;
+constexpr int max_reduce_blocks = 2048;
 
 /// A cuBLAS context's small device memory.
 struct Scratch {
