@@ -70,8 +70,8 @@ struct Handles {
   }
 
   cublas::Context blas;
-  cublas::Context strict;  ///< The baseline: it sums bfloat16 in float throughout, as cudaxx does.
-  cublas::Context lax;     ///< cuBLAS's default, which may add the parts of a split sum in bfloat16. Shown beside it.
+  cublas::Context strict;  ///< It sums bfloat16 in float throughout, as cudaxx does. Shown beside the baseline.
+  cublas::Context lax;     ///< The baseline: cuBLAS's default, which may add the parts of a split sum in bfloat16.
 };
 
 /// Random column-major operands. All contenders write the same `c`, so that none is luckier with its addresses.
@@ -124,8 +124,8 @@ struct Product {
 
   /// Races `ours` against raw cuBLAS, with the first of them as the one to judge.
   std::vector<bench::Timing> race_cublas(std::vector<bench::Contender> ours) {
-    ours.insert(ours.begin() + 1, {"cuBLAS", [this] { raw_gemm(strict); }});
-    if (sizeof(T) == 2) ours.push_back({"default cuBLAS", [this] { raw_gemm(lax); }});
+    ours.insert(ours.begin() + 1, {"cuBLAS", [this] { raw_gemm(lax); }});
+    if (sizeof(T) == 2) ours.push_back({"with float sums", [this] { raw_gemm(strict); }});
     return race(ours);
   }
 
