@@ -2,7 +2,7 @@
 
 // Exports C++ functions under Fortran's names. Fortran passes every argument by address.
 
-#include "session.hpp"
+#include "bridge.hpp"
 
 #include <type_traits>
 
@@ -18,7 +18,7 @@ R call_from_fortran(std::string_view name, R (*routine)(Parameters...), Addresse
       return *static_cast<std::remove_reference_t<Parameter>*>(address);
     }
   };
-  Session::get().begin(name);
+  Bridge::get().begin(name);
   return routine(argument(std::type_identity<Parameters>(), addresses)...);
 }
 

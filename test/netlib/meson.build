@@ -3,7 +3,7 @@ if get_option('b_sanitize') != 'none'
   subdir_done()
 endif
 
-netlib_shim = shared_library('netlib-shim', 'session.cpp', 'shim.cpp',
+netlib_shim = shared_library('netlib-shim', 'bridge.cpp', 'shim.cpp',
   dependencies: cudaxx_dep,
   gnu_symbol_visibility: 'inlineshidden',
 )

@@ -13,21 +13,20 @@ using cublas::Real;
 
 /// Calls a routine of cudaxx once its arguments have been evaluated, which stages them.
 #define RUN(routine, ...) \
-  Session::get().run([](auto&... arguments) { return cublas::routine(arguments...); }, __VA_ARGS__)
+  Bridge::get().run([](auto&... arguments) { return cublas::routine(arguments...); }, __VA_ARGS__)
 
 /// The testers use an increment of 0 to mean one element.
 template <class T>
 cublas::VectorView<T> vector(int n, T* x, int inc) {
   const int size = std::max(inc == 0 ? std::min(n, 1) : n, 0);
   const int stride = std::max(std::abs(inc), 1);
-  const auto view =
-      ok(cublas::as_vector(Session::get().stage(x, size > 0 ? (size - 1) * stride + 1 : 0), size, stride));
+  const auto view = ok(cublas::as_vector(Bridge::get().stage(x, size > 0 ? (size - 1) * stride + 1 : 0), size, stride));
   return inc < 0 ? view.reversed() : view;
 }
 
 template <class T>
 cublas::MatrixView<T> matrix(int rows, int cols, T* a, int ld) {
-  const auto memory = Session::get().stage(a, std::int64_t{ld} * cols);
+  const auto memory = Bridge::get().stage(a, std::int64_t{ld} * cols);
   return ok(cublas::as_matrix(memory, rows, cols, cublas::Layout::column_major, ld));
 }
 
@@ -46,7 +45,7 @@ cublas::MatrixInput<T> input(char trans, int rows, int cols, T* a, int ld) {
 
 template <class T>
 cublas::BandView<T> band(int rows, int cols, cublas::Bandwidth bandwidth, T* a, int ld) {
-  const auto memory = Session::get().stage(a, std::int64_t{ld} * cols);
+  const auto memory = Bridge::get().stage(a, std::int64_t{ld} * cols);
   return ok(cublas::as_band(memory, rows, cols, bandwidth, cublas::Layout::column_major, ld));
 }
 
@@ -57,7 +56,7 @@ cublas::BandView<T> half_band(char uplo, int n, int k, T* a, int ld) {
 
 template <class T>
 cublas::PackedView<T> packed(int n, T* a) {
-  return ok(cublas::as_packed(Session::get().stage(a, n * (n + 1) / 2), n));
+  return ok(cublas::as_packed(Bridge::get().stage(a, n * (n + 1) / 2), n));
 }
 
 cublas::Triangle triangle(char uplo) { return uplo == 'L' ? cublas::Triangle::lower : cublas::Triangle::upper; }

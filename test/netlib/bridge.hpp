@@ -21,11 +21,11 @@ T ok(cudaxx::Result<T> result) {
 }
 
 /// A call's operands travel together, so that it costs one upload, one download and one wait.
-class Session {
+class Bridge {
  public:
-  static Session& get();
+  static Bridge& get();
   /// Prints `shim: ROUTINE CALLS SERVED` for each routine; the last counts the calls that reached an engine.
-  ~Session();
+  ~Bridge();
 
   /// Device memory that will hold the host's `size` elements during the next `run`.
   template <class T>
@@ -58,7 +58,7 @@ class Session {
     std::uint64_t served = 0;
   };
 
-  Session();
+  Bridge();
   void* stage_bytes(void* host, std::size_t bytes);
   void upload();
   void download();

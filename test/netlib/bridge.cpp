@@ -1,4 +1,4 @@
-#include "session.hpp"
+#include "bridge.hpp"
 
 #include <cstdlib>
 #include <cstring>
@@ -28,29 +28,29 @@ void give_up(const cudaxx::Error& error) {
   std::_Exit(EXIT_FAILURE);
 }
 
-Session::Session()
+Bridge::Bridge()
     : stream_(open_stream()),
       blas_(ok(cudaxx::cublas::Context::create(stream_))),
       pinned_(ok(cudaxx::PinnedBuffer<std::byte>::allocate(stream_.context(), capacity))),
       device_(ok(cudaxx::DeviceBuffer<std::byte>::allocate(stream_, capacity))) {}
 
-Session::~Session() {
+Bridge::~Bridge() {
   for (const auto& [routine, count] : counts_) {
     std::cerr << "shim: " << routine << ' ' << count.calls << ' ' << count.served << '\n';
   }
 }
 
-Session& Session::get() {
-  static Session session;
-  return session;
+Bridge& Bridge::get() {
+  static Bridge bridge;
+  return bridge;
 }
 
-void Session::begin(std::string_view routine) {
+void Bridge::begin(std::string_view routine) {
   current_ = &counts_[routine];
   ++current_->calls;
 }
 
-void* Session::stage_bytes(void* host, std::size_t bytes) {
+void* Bridge::stage_bytes(void* host, std::size_t bytes) {
   const auto room = ok(pinned_.span().subspan(used_, bytes));
   std::memcpy(room.data(), host, bytes);
   staged_.push_back({host, used_, bytes});
@@ -58,11 +58,11 @@ void* Session::stage_bytes(void* host, std::size_t bytes) {
   return device_.data() + staged_.back().offset;
 }
 
-void Session::upload() {
+void Bridge::upload() {
   ok(ok(device_.span().subspan(0, used_)).copy_from_async(stream_, ok(pinned_.span().subspan(0, used_))));
 }
 
-void Session::download() {
+void Bridge::download() {
   ok(ok(device_.span().subspan(0, used_)).copy_to_async(stream_, ok(pinned_.span().subspan(0, used_))));
   ok(stream_.synchronize());
   for (const auto& [host, offset, bytes] : staged_) {
