@@ -43,7 +43,7 @@ Result<Call> check_batches(const char* routine, Context& context, const Scalar<T
                            const Scalar<T>& beta, const char* name, const Batch<Product>& product) {
   const Product first = Access::state(product);
   const Operand output = repeated<T>(out(name, first), product.count(), product.batch_stride());
-  const Call call = CUDAXX_TRY(Call::check(
+  Call call = CUDAXX_TRY(Call::check(
       routine, context, {in("alpha", alpha), batch_in("a", a), batch_in(right_name, right), in("beta", beta), output}));
   CUDAXX_TRY(require_product(routine, {"a", a.first}, {right_name, right.first}, {name, first}));
   CUDAXX_TRY(require_count(routine, "a", a, name, product.count()));

@@ -47,7 +47,7 @@ Result<void> run_cached(const Call& call, const MatmulArguments& arguments) {
 
 /// Checks a call that makes or uses an explicit plan.
 Result<Call> check_planned(const char* routine, Context& context, const MatmulArguments& arguments) {
-  const Call call = CUDAXX_TRY(check_matmul(routine, context, arguments));
+  Call call = CUDAXX_TRY(check_matmul(routine, context, arguments));
   if (!is_empty(arguments.d)) return call;
   return cudaxx::detail::refusal(routine, {shape_of("d", arguments.d), ", and an empty product has no plan"});
 }

@@ -116,7 +116,7 @@ Result<void> require_fp8_alignment(const char* name, const MatrixForm& a) {
 
 Result<Call> check_matmul(const char* routine, Context& context, const MatmulArguments& arguments) {
   const auto& [a, b, d, alpha, beta, bias, activation, a_scale, b_scale] = arguments;
-  const Call call = CUDAXX_TRY(
+  Call call = CUDAXX_TRY(
       Call::check(routine, context,
                   {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("d", d),
                    bias_operand(bias, d.type), scale_operand("a_scale", a_scale), scale_operand("b_scale", b_scale)}));
