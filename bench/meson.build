@@ -11,7 +11,7 @@ benchmarks = {
   'overhead': [],
   'solver': [],
 }
-if get_option('pospace').allowed() and nvcc.found()
+if get_option('pospace').allowed() and has_kernels
   benchmarks += {'pospace': [pospace_dep]}
 endif
 

@@ -11,10 +11,12 @@ if cuda_root == ''
   cuda_root = toolkit_nvcc.found() ? fs.parent(fs.parent(toolkit_nvcc.full_path())) : '/usr/local/cuda'
 endif
 
-# conda-forge splits the headers between the two folders, and CUDA 13 keeps cuda::std in a folder of its own.
+# conda-forge splits the headers between include and targets, where NVIDIA calls Arm servers sbsa. CUDA 13 keeps
+# cuda::std in a folder of its own.
 cuda_args = []
-foreach base : [cuda_root / 'include', cuda_root / 'targets' / host_machine.cpu_family() + '-linux/include']
-  foreach folder : [base, base / 'cccl']
+foreach base : ['.', 'targets' / host_machine.cpu_family() + '-linux', 'targets/sbsa-linux']
+  include = base == '.' ? cuda_root / 'include' : cuda_root / base / 'include'
+  foreach folder : [include, include / 'cccl']
     if fs.is_dir(folder) and folder != '/usr/include'
       cuda_args += '-isystem' + folder
     endif
@@ -25,26 +27,65 @@ if not (cpp.has_header('cuda.h', args: cuda_args) and cpp.has_header('cublas_v2.
   error('cuda.h and cublas_v2.h are not under ' + cuda_root + '; set -Dtoolkit_path or CUDA_HOME, or use ./dev')
 endif
 
+# Whatever stands in the way of the kernels is an error only if they were asked for.
+obstacle = nvcc.found() ? '' : 'nvcc is missing'
+architectures = []
 if nvcc.found()
-  known_architectures = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-  architectures = []
-  foreach architecture : get_option('gpu_architectures')
-    if known_architectures.contains('sm_' + architecture)
-      architectures += architecture
+  known_architectures = run_command(nvcc, '--list-gpu-code', check: false).stdout().split()
+  foreach architecture : known_architectures
+    if architecture.substring(3) in get_option('gpu_architectures')
+      architectures += architecture.substring(3).to_int()
     endif
   endforeach
   if architectures.length() == 0
-    error('nvcc knows none of gpu_architectures; it has ' + ' '.join(known_architectures))
+    obstacle = 'nvcc knows none of gpu_architectures; it has ' + ' '.join(known_architectures)
   endif
+endif
 
+# nvcc tries the project's compiler first, which may have a launcher before it and flags after it, and then its own.
+nvcc_command = []
+if obstacle == ''
+  host_compiler = ''
+  foreach word : cpp.cmd_array()
+    if host_compiler == '' and not word.endswith('cache')
+      host_compiler = word
+    endif
+  endforeach
+  foreach choice : [['-ccbin', host_compiler], []]
+    command = [nvcc, choice, '-std=c++20']
+    trial = run_command(command, '-ptx', '-arch=compute_@0@'.format(architectures[0]), files('trial.cu'),
+      '-o', meson.current_build_dir() / 'trial.ptx', check: false)
+    if trial.returncode() == 0
+      nvcc_command = command
+      obstacle = ''
+      break
+    endif
+    obstacle = 'nvcc works with neither ' + host_compiler + ' nor its default compiler:\n' + trial.stderr()
+  endforeach
+endif
+
+has_kernels = get_option('kernels').require(obstacle == '', error_message: obstacle).allowed()
+if nvcc.found() and not has_kernels
+  warning('building without the kernels, because ' + obstacle)
+endif
+
+oldest_architecture = 0
+if has_kernels
+  oldest_architecture = architectures[0]
+  newest_architecture = architectures[0]
   # The command of a custom_target that compiles one .cu file to a fatbin, with a depfile.
-  fatbin_command = [
-    nvcc, '-fatbin', '-std=c++20', '-O3', '--expt-relaxed-constexpr',
+  fatbin_command = nvcc_command + [
+    '-fatbin', '-O3', '--expt-relaxed-constexpr',
     '-I' + meson.project_source_root() / 'src', '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@',
-    '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[0]),
   ]
   foreach architecture : architectures
-    fatbin_command += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+    oldest_architecture = architecture < oldest_architecture ? architecture : oldest_architecture
+    newest_architecture = architecture > newest_architecture ? architecture : newest_architecture
+  endforeach
+  # A GPU with no machine code here takes the newest PTX that it can. Only PTX from 9.0 on overlaps its launches.
+  foreach architecture : architectures
+    ptx = architecture in [oldest_architecture, newest_architecture] ? ',compute_@0@' : ''
+    fatbin_command += ('-gencode=arch=compute_@0@,code=[sm_@0@' + ptx + ']').format(architecture)
   endforeach
   if get_option('werror')
     fatbin_command += ['-Werror', 'all-warnings']

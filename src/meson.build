@@ -21,6 +21,7 @@ cudaxx_sources = files(
   'driver/event.cpp',
   'driver/fill.cpp',
   'driver/graph.cpp',
+  'driver/host_call.cpp',
   'driver/host_memory.cpp',
   'driver/image.cpp',
   'driver/initialize.cpp',
@@ -48,16 +49,18 @@ cudaxx_lib = library('cudaxx', cudaxx_sources,
   dependencies: [cuda_headers, dl, threads],
   gnu_symbol_visibility: 'inlineshidden',
   link_args: '-Wl,-Bsymbolic-functions',
+  override_options: ['cpp_eh=default'],
   version: meson.project_version(),
   install: true,
 )
 cudaxx_dep = declare_dependency(link_with: cudaxx_lib, include_directories: public_includes, dependencies: threads)
 meson.override_dependency('cudaxx', cudaxx_dep)
 
-# The rpath lets a program run from any prefix, and lets a static build find the emulator.
+# The rpath lets a program run from any prefix, and lets a static build find the emulator. nvcc takes
+# -Xlinker, but not -Wl.
 pkgconfig.generate(cudaxx_lib,
   description: 'A thin RAII C++20 SDK over the CUDA driver and cuBLAS',
-  libraries: '-Wl,-rpath,${libdir}',
+  libraries: '-Xlinker -rpath=${libdir}',
 )
 
 # The loader opens it by this name, beside libcudaxx.
@@ -70,6 +73,13 @@ if get_option('emulator').allowed()
     link_args: '-Wl,-Bsymbolic',
     override_options: ['cpp_eh=default', 'cpp_rtti=true'],
     install: true,
+  )
+  # A test that makes raw calls links it in place of libcuda and libcublas.
+  meson.override_dependency('cudaxx-emulator', declare_dependency(link_with: emulator_lib, dependencies: cudaxx_dep))
+  pkgconfig.generate(name: 'cudaxx-emulator',
+    description: 'The emulator, in place of libcuda and libcublas',
+    libraries: emulator_lib,
+    requires: cudaxx_lib,
   )
 endif
 

@@ -16,16 +16,20 @@ python_environment = {
   'PYTHONPATH': meson.current_source_dir(),
   'CUDAXX_VERSION': meson.project_version(),
   'CUDAXX_BUILD': meson.project_build_root(),
+  'CUDAXX_TOOLKIT_FLAGS': ' '.join(cuda_args),
 }
 
 test_dependencies = [cudaxx_testing_dep, catch2, cuda_headers]
 test_support = declare_dependency(
   link_whole: static_library('test-support', 'support/report.cpp', dependencies: test_dependencies),
-  include_directories: [include_directories('.'), private_includes],
+  include_directories: [include_directories('.', '..'), private_includes],
   dependencies: test_dependencies,
 )
 
-configure_file(output: 'toolkit_path.hpp', configuration: {'CUDAXX_TOOLKIT_PATH': '"@0@"'.format(cuda_root)})
+configure_file(output: 'build_options.hpp', configuration: {
+  'CUDAXX_TOOLKIT_PATH': '"@0@"'.format(cuda_root),
+  'CUDAXX_OLDEST_ARCHITECTURE': oldest_architecture,
+})
 
 catch2_test = {
   'args': '--allow-running-no-tests', # a program whose cases all skip has not failed
@@ -38,15 +42,16 @@ catch2_test = {
 suites = {
   'blas': files('blas/batched.cpp', 'blas/exact.cpp', 'blas/level2.cpp', 'blas/level3.cpp', 'blas/numbers.cpp', 'blas/refusals.cpp', 'blas/rotations.cpp', 'blas/views.cpp'),
   'contract': files('contract/capture.cpp', 'contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
-  'cublas': files('cublas/context.cpp', 'cublas/numbers.cpp', 'cublas/properties.cpp', 'cublas/refusals.cpp', 'cublas/views.cpp'),
+  'cublas': files('cublas/context.cpp', 'cublas/graphs.cpp', 'cublas/numbers.cpp', 'cublas/overlap.cpp', 'cublas/properties.cpp', 'cublas/refusals.cpp', 'cublas/views.cpp'),
   'core': files('core/error.cpp', 'core/expected.cpp'),
-  'driver': files('driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
+  'driver': files('driver/bad_ptx.cpp', 'driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/foreign_memory.cpp', 'driver/overlap.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
-  'heap': files('heap/blas_calls.cpp'),
+  'heap': files('heap/blas_calls.cpp', 'heap/driver_calls.cpp', 'heap/watch.cpp'),
+  'large': files('large/dimensions.cpp', 'large/strides.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp', 'faults/framework.cpp', 'faults/mixed_gemm.cpp'),
   'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/images.cpp', 'machine/installation.cpp',
-    'machine/lifetime.cpp', 'machine/process.cpp', 'machine/threads.cpp'),
+    'machine/lifetime.cpp', 'machine/other_devices.cpp', 'machine/process.cpp', 'machine/threads.cpp'),
   'matmul': files('matmul/arguments.cpp', 'matmul/mixed_gemm.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
   'nvrtc': files('nvrtc/compile.cpp'),
   'cudnn': files('cudnn/tensors.cpp', has_cudnn ? 'cudnn/operations.cpp' : []),
@@ -62,8 +67,8 @@ foreach name, sources : suites
     dependencies: [test_support, suite_dependencies.get(name, [])],
     override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [], # compiling is most of the wait
   )
-  # The machine's tests watch the device's free memory, so they need it to themselves.
-  test(name, program, is_parallel: name != 'machine', kwargs: catch2_test)
+  # These two watch the device's free memory or take most of it, so they need it to themselves.
+  test(name, program, is_parallel: name not in ['machine', 'large'], kwargs: catch2_test)
 endforeach
 
 foreach example : example_programs

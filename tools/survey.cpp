@@ -16,6 +16,7 @@ Result<LoadedLibrary> load(Library library) {
 }
 
 Result<UsableDevice> examine(cudaxx::Device device) {
+  CUDAXX_TRY(cudaxx::detail::require_recent_driver());
   // A device that is full, or exclusive to another process, is listed but gives no context.
   const auto context = CUDAXX_TRY(cudaxx::DeviceContext::create(device));
   UsableDevice found{};

@@ -101,4 +101,9 @@ Result<DeviceBuffer<T>> to_device(const Stream& stream, std::initializer_list<T>
   return to_device(stream, std::span(values.begin(), values.size()));
 }
 
+/// @cond
+template <class T>
+inline constexpr bool detail::owns_viewed_memory<DeviceBuffer<T>> = true;
+/// @endcond
+
 }  // namespace cudaxx

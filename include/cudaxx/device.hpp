@@ -18,7 +18,8 @@ namespace cudaxx {
 struct CUDAXX_EXPORT Uuid {
   std::array<std::uint8_t, 16> bytes{};
 
-  /// As `nvidia-smi -L` prints it: `GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx`.
+  /// As `nvidia-smi -L` prints it: `GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx`, or with `MIG-` if it came from a MIG
+  /// instance.
   [[nodiscard]] std::string to_string() const;
 
   friend auto operator<=>(const Uuid&, const Uuid&) = default;

@@ -48,4 +48,9 @@ class DeviceScalar {
   DeviceBuffer<T> buffer_;
 };
 
+/// @cond
+template <class T>
+inline constexpr bool detail::owns_viewed_memory<DeviceScalar<T>> = true;
+/// @endcond
+
 }  // namespace cudaxx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudaxx/detail/standard_library.hpp>
 #include <cudaxx/expected.hpp>
 #include <cudaxx/export.hpp>
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudaxx/detail/temporary.hpp>
 #include <cudaxx/export.hpp>
 
 #include <new>
@@ -36,6 +37,20 @@ template <class T, class E>
 inline constexpr bool is_expected_or_unexpected<expected<T, E>> = true;
 template <class E>
 inline constexpr bool is_expected_or_unexpected<unexpected<E>> = true;
+
+/// `std::invoke` for one argument. `<functional>` would slow down every program's build.
+template <class F, class Argument>
+decltype(auto) invoke(F& f, Argument&& argument) {
+  if constexpr (!std::is_member_pointer_v<F>) {
+    return f(std::forward<Argument>(argument));
+  } else if constexpr (requires { std::forward<Argument>(argument).*f; } && std::is_member_object_pointer_v<F>) {
+    return std::forward<Argument>(argument).*f;
+  } else if constexpr (requires { (std::forward<Argument>(argument).*f)(); }) {
+    return (std::forward<Argument>(argument).*f)();
+  } else {
+    return detail::invoke(f, *argument);
+  }
+}
 
 [[noreturn]] CUDAXX_EXPORT void abort_with(const char* message) noexcept;
 
@@ -75,6 +90,7 @@ template <class T, class E>
 class [[nodiscard]] expected {
   static constexpr bool is_void = std::is_void_v<T>;
   using Stored = std::conditional_t<is_void, detail::Nothing, T>;
+  using Held = detail::Held<Stored>;
   using Reference = std::add_lvalue_reference_t<T>;
   using ConstReference = std::conditional_t<is_void, void, const Stored&>;
 
@@ -95,7 +111,7 @@ class [[nodiscard]] expected {
     requires std::is_copy_constructible_v<Stored>
       : has_value_(other.has_value_) {
     if (has_value_) {
-      ::new (&value_) Stored(other.value_);
+      ::new (&value_) Held(other.value_);
     } else {
       ::new (&error_) E(other.error_);
     }
@@ -138,8 +154,13 @@ class [[nodiscard]] expected {
     abort_if_error();
     if constexpr (!is_void) return std::move(value_);
   }
-  T* operator->() noexcept { return &**this; }
-  const T* operator->() const noexcept { return &**this; }
+  T* operator->() & noexcept { return &**this; }
+  const T* operator->() const& noexcept { return &**this; }
+  /// On a temporary, a member that gives a view of a buffer or module draws a warning.
+  Held* operator->() && noexcept {
+    abort_if_error();
+    return &value_;
+  }
 
   /// On a value, aborts.
   [[nodiscard]] const E& error() const& noexcept {
@@ -153,11 +174,11 @@ class [[nodiscard]] expected {
 
   template <class U = Stored>
   [[nodiscard]] Stored value_or(U&& fallback) const& {
-    return has_value_ ? value_ : static_cast<T>(std::forward<U>(fallback));
+    return has_value_ ? value_of(*this) : static_cast<T>(std::forward<U>(fallback));
   }
   template <class U = Stored>
   [[nodiscard]] Stored value_or(U&& fallback) && {
-    return has_value_ ? std::move(value_) : static_cast<T>(std::forward<U>(fallback));
+    return has_value_ ? value_of(std::move(*this)) : static_cast<T>(std::forward<U>(fallback));
   }
 
   // clang-format off
@@ -181,7 +202,7 @@ class [[nodiscard]] expected {
   void take(expected& other) noexcept {
     has_value_ = other.has_value_;
     if (has_value_) {
-      ::new (&value_) Stored(std::move(other.value_));
+      ::new (&value_) Held(std::move(other.value_));
     } else {
       ::new (&error_) E(std::move(other.error_));
     }
@@ -189,14 +210,14 @@ class [[nodiscard]] expected {
 
   void destroy() noexcept {
     if (has_value_) {
-      value_.~Stored();
+      value_.~Held();
     } else {
       error_.~E();
     }
   }
 
   void throw_if_error() const {
-#if __cpp_exceptions
+#ifdef __cpp_exceptions
     if (!has_value_) throw bad_expected_access<E>(error_);
 #endif
   }
@@ -207,12 +228,16 @@ class [[nodiscard]] expected {
     if (has_value_) detail::abort_with("error() was called on a result that holds a value");
   }
 
+  static Stored& value_of(expected& self) noexcept { return self.value_; }
+  static const Stored& value_of(const expected& self) noexcept { return self.value_; }
+  static Stored&& value_of(expected&& self) noexcept { return std::move(self.value_); }
+
   template <class Self, class F>
   static decltype(auto) call_with_value([[maybe_unused]] Self&& self, F& f) {
     if constexpr (is_void) {
       return f();
     } else {
-      return f(std::forward<Self>(self).value_);
+      return detail::invoke(f, value_of(std::forward<Self>(self)));
     }
   }
 
@@ -236,18 +261,18 @@ class [[nodiscard]] expected {
 
   template <class Self, class F>
   static auto recover(Self&& self, F& f) -> std::remove_cvref_t<std::invoke_result_t<F&, E>> {
-    if (!self.has_value_) return f(std::forward<Self>(self).error_);
-    return std::forward<Self>(self).value_;
+    if (!self.has_value_) return detail::invoke(f, std::forward<Self>(self).error_);
+    return value_of(std::forward<Self>(self));
   }
 
   template <class Self, class F>
   static auto map_error(Self&& self, F& f) -> expected<T, std::remove_cvref_t<std::invoke_result_t<F&, E>>> {
-    if (!self.has_value_) return unexpected(f(std::forward<Self>(self).error_));
-    return std::forward<Self>(self).value_;
+    if (!self.has_value_) return unexpected(detail::invoke(f, std::forward<Self>(self).error_));
+    return value_of(std::forward<Self>(self));
   }
 
   union {
-    Stored value_;
+    Held value_;
     E error_;
   };
   bool has_value_;

@@ -25,6 +25,7 @@ class CUDAXX_EXPORT Graph {
   ///
   /// The capture ends even if `record` fails or throws. A call inside it that would wait is `Errc::invalid_argument`,
   /// and the capture goes on. Host scalars are frozen into the graph; device scalars are read at each launch.
+  /// If `record` enqueues work, but all of it on other streams, the result is `Errc::capture_failed`.
   template <std::invocable F>
     requires std::same_as<std::invoke_result_t<F&>, Result<void>>
   static Result<Graph> capture(const Stream& stream, F record) {

@@ -25,16 +25,19 @@ struct LaunchConfig {
   Dim3 block{};                   ///< In threads.
   std::size_t shared_memory = 0;  ///< Dynamic bytes for each block.
   /// Lets the kernel start before the previous one has ended (programmatic dependent launch). It must then call
-  /// `cudaGridDependencySynchronize()` before touching memory. Ignored below compute capability 9.0.
+  /// `cudaGridDependencySynchronize()` before touching memory. That call exists from compute capability 9.0,
+  /// so this is ignored for a kernel that was compiled for an older architecture, on any device.
   bool overlap_previous = false;
 };
 
 namespace detail {
 
+enum class ArgumentKind { value, device_memory, pinned_memory };
+
 /// What `launch` checks of one argument.
 struct ArgumentInfo {
   std::size_t size;
-  bool is_device_memory;
+  ArgumentKind kind;
   Device device;
 };
 
@@ -51,17 +54,20 @@ auto to_argument(T&& argument) {
     return to_argument(argument.ref());
   } else if constexpr (DeviceMemory<T>) {
     const auto span = argument.span();
-    const bool checked = !span.empty() || span.device() == no_device();
-    return Argument<const void*>{span.data(), {sizeof(void*), checked, span.device()}};
+    const bool is_checked = !span.empty() || span.device() == no_device();
+    const ArgumentKind kind = is_checked ? ArgumentKind::device_memory : ArgumentKind::value;
+    return Argument<const void*>{span.data(), {sizeof(void*), kind, span.device()}};
   } else if constexpr (requires {
                          PinnedSpan<const std::remove_pointer_t<decltype(argument.data())>>(std::forward<T>(argument));
                        }) {
-    return Argument<const void*>{argument.data(), {sizeof(void*), false, {}}};
+    const ArgumentKind kind = argument.empty() ? ArgumentKind::value : ArgumentKind::pinned_memory;
+    return Argument<const void*>{argument.data(), {sizeof(void*), kind, {}}};
   } else {
     static_assert(DeviceStorable<Plain>,
                   "a kernel argument must be a buffer or scalar that is not a temporary, a span, or a trivially "
                   "copyable value");
-    return Argument<Plain>{argument, {sizeof(Plain), false, {}}};  // NOLINT(bugprone-sizeof-expression)
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
+    return Argument<Plain>{argument, {sizeof(Plain), ArgumentKind::value, {}}};
   }
 }
 

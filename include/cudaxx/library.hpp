@@ -50,6 +50,10 @@ CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Version& version
 
 namespace detail {
 
+/// `Errc::unavailable`, with the remedy, if the driver is known to be too old for the libraries that cudaxx was built
+/// for.
+CUDAXX_EXPORT Result<void> require_recent_driver();
+
 /// Makes the loader act as if no library had `name`.
 CUDAXX_EXPORT void set_symbol_hidden(std::string_view name, bool hidden);
 

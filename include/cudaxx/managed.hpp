@@ -73,4 +73,9 @@ class ManagedBuffer {
   Device device_;
 };
 
+/// @cond
+template <class T>
+inline constexpr bool detail::owns_viewed_memory<ManagedBuffer<T>> = true;
+/// @endcond
+
 }  // namespace cudaxx

@@ -33,11 +33,17 @@ class CUDAXX_EXPORT Module {
 
   /// The `__device__` or `__constant__` variable of that name as elements of `T`, valid while the module lives.
   template <DeviceStorable T>
-  Result<DeviceSpan<T>> global(std::string_view name) const {
+  Result<DeviceSpan<T>> global(std::string_view name) const& {
     const auto bytes = CUDAXX_TRY(find_global(name, sizeof(T), alignof(T)));
     return DeviceSpan<T>::from_raw_unchecked(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T),
                                              bytes.device());
   }
+  /// @cond
+  template <DeviceStorable T>
+  CUDAXX_DANGLES Result<DeviceSpan<T>> global(std::string_view name) const&& {
+    return global<T>(name);
+  }
+  /// @endcond
 
   [[nodiscard]] DeviceContext context() const noexcept;
   /// The `CUmodule`.
@@ -51,5 +57,10 @@ class CUDAXX_EXPORT Module {
 
   std::shared_ptr<detail::ModuleState> state_;
 };
+
+/// @cond
+template <>
+inline constexpr bool detail::owns_viewed_memory<Module> = true;
+/// @endcond
 
 }  // namespace cudaxx

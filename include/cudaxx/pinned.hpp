@@ -52,13 +52,14 @@ class PinnedSpan {
 template <DeviceStorable T>
 class PinnedBuffer {
  public:
-  using value_type = T;
+  using value_type = std::remove_const_t<T>;
 
   /// Allocates `size` uninitialised elements.
   static Result<PinnedBuffer> allocate(const DeviceContext& context, std::size_t size) {
     return adopt(detail::allocate_host(context, detail::HostMemory::pinned, size, sizeof(T)), size);
   }
   /// Page-locks the caller's own memory until the result is dropped. That memory must outlive the result.
+  /// Memory that cannot be written, such as a read-only file mapping, serves only for uploads; `T` may then be `const`.
   static Result<PinnedBuffer> register_memory(const DeviceContext& context, std::span<T> elements) {
     return adopt(detail::register_host(context, elements.data(), elements.size_bytes()), elements.size());
   }
@@ -102,5 +103,10 @@ class PinnedBuffer {
   std::shared_ptr<void> memory_;
   std::size_t size_;
 };
+
+/// @cond
+template <class T>
+inline constexpr bool detail::owns_viewed_memory<PinnedBuffer<T>> = true;
+/// @endcond
 
 }  // namespace cudaxx

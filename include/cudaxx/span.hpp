@@ -68,7 +68,8 @@ class DeviceSpan {
     requires std::is_same_v<const U, T>
   DeviceSpan(DeviceSpan<U> other) noexcept : data_(other.data()), size_(other.size()), device_(other.device()) {}
 
-  /// Wraps foreign memory, after asking the driver whether it is aligned device or managed memory of that length.
+  /// Wraps foreign memory, after asking the driver whether it is aligned, mapped device or managed memory of that
+  /// length.
   static Result<DeviceSpan> from_raw(T* data, std::size_t size) {
     const Device device = CUDAXX_TRY(detail::find_device(data, size, sizeof(T), alignof(T)));
     return DeviceSpan(data, size, device);
@@ -113,11 +114,13 @@ class DeviceSpan {
   /// Downloads, and waits.
   Result<std::vector<value_type>> to_vector(const Stream& stream) const {
     constexpr bool as_bytes = std::is_same_v<value_type, bool>;  // A vector of bool is not contiguous.
-    std::vector<std::conditional_t<as_bytes, char, value_type>> host(size_);
+    auto host = CUDAXX_TRY(detail::host_vector<std::conditional_t<as_bytes, char, value_type>>("to_vector", size_));
     CUDAXX_TRY(
         detail::transfer(stream, range(), detail::Direction::to_host, host.data(), size_, detail::Completion::wait));
     if constexpr (as_bytes) {
-      return std::vector<value_type>(host.begin(), host.end());
+      auto bits = CUDAXX_TRY(detail::host_vector<bool>("to_vector", size_));
+      for (std::size_t i = 0; i < size_; ++i) bits[i] = host[i] != 0;
+      return bits;
     } else {
       return host;
     }
@@ -169,7 +172,7 @@ template <class T>
 inline constexpr bool is_device_span<DeviceSpan<T>> = true;
 
 template <class Memory>
-using SpanOf = decltype(std::declval<Memory>().span());
+using SpanOf = std::remove_cvref_t<decltype(std::declval<Memory>().span())>;  // nvcc 12.4 needs the removal
 
 }  // namespace detail
 

@@ -54,8 +54,8 @@ class CUDAXX_EXPORT Stream {
 
   /// Enqueues `function`, to run on a driver thread. It must not throw, or use cudaxx or CUDA.
   ///
-  /// It may own buffers: once it has run, it is destroyed by the next `synchronize` or `call_on_host` of this stream,
-  /// or `synchronize` or new stream of its context. A captured one runs at each launch.
+  /// It may own buffers: once it has run, it is destroyed by the next `synchronize`, `call_on_host` or
+  /// `Stream::create` in this stream's context. A captured one runs at each launch.
   template <std::invocable F>
   Result<void> call_on_host(F function) const {
     return enqueue_host_call(std::make_shared<F>(std::move(function)), [](void* f) { (*static_cast<F*>(f))(); });

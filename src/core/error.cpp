@@ -58,6 +58,8 @@ DestructorErrorHandler set_destructor_error_handler(DestructorErrorHandler handl
   return current_handler.exchange(handler != nullptr ? handler : print_to_stderr);
 }
 
+bool detail::CUDAXX_STANDARD_LIBRARY() noexcept { return true; }
+
 void detail::report(const Error& error) noexcept { current_handler.load()(error); }
 
 void detail::abort_with(const char* message) noexcept {

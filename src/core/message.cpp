@@ -33,4 +33,8 @@ unexpected<Error> prefixed(Parts parts, const Error& error) {
   return unexpected(Error(error.code(), concat({concat(parts), ": ", error.message()})));
 }
 
+unexpected<Error> with_advice(const Error& error, Parts advice) {
+  return unexpected(Error(error.code(), concat({error.message(), "; ", concat(advice)})));
+}
+
 }  // namespace cudaxx::detail

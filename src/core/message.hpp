@@ -59,6 +59,8 @@ using Parts = std::initializer_list<Printable>;
 [[gnu::cold]] unexpected<Error> moved_from(std::string_view routine, std::string_view what);
 /// The same error, reading `parts: message`.
 [[gnu::cold]] unexpected<Error> prefixed(Parts parts, const Error& error);
+/// The same error, reading `message; advice`.
+[[gnu::cold]] unexpected<Error> with_advice(const Error& error, Parts advice);
 
 /// Hands a destructor's failure to the handler.
 void report(const Error& error) noexcept;

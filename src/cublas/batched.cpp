@@ -1,8 +1,10 @@
 // Strided-batched gemv and gemm. They map layouts to flags as their unbatched forms do.
+//
+// A piece is the same part of every member. Each axis can be cut, so no operand is ever copied.
 
 #include <cudaxx/cublas/batched.hpp>
 
-#include "cublas/call.hpp"
+#include "cublas/pieces.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -51,6 +53,7 @@ Result<Call> check_batches(const char* routine, Context& context, const Scalar<T
   if (output.pieces && overlap_each_other(*output.pieces)) {
     return cudaxx::detail::refusal(routine, {name, "'s members overlap each other"});
   }
+  if (!first.empty()) CUDAXX_TRY(call.require_int_size(product.count()));
   return call;
 }
 
@@ -64,23 +67,29 @@ Result<void> gemv_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
   const VectorView<const T> x = xs.first;
   const VectorView<T> y = Access::state(ys);
   if (y.empty() || ys.count() == 0) return {};
-  // Where cuBLAS's gemv falls short, gemm serves, with the vectors as matrices of one row.
-  if (x.empty()) {
-    return call.vendor(gemm_batched_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, 1, y.size(), 0, alpha, x, 1, 0, a, 1, 0, beta,
-                       y, inc(ascending(y)), ys.batch_stride(), ys.count());
-  }
-  if (const auto flag = operation(a, Layout::column_major)) {
-    const auto stored = as_stored(a.view);
-    auto& entry = pick<T>(api::cublasSgemvStridedBatched_64, api::cublasDgemvStridedBatched_64,
-                          api::cublasCgemvStridedBatched_64, api::cublasZgemvStridedBatched_64);
-    return call.vendor(entry, *flag, stored.rows(), stored.cols(), alpha, a, ld(a), as.batch_stride, x, inc(x),
-                       xs.batch_stride, beta, y, inc(y), ys.batch_stride(), ys.count());
-  }
-  if (inc(x) < 0 || inc(y) < 0) {
+  const auto flag = operation(a, Layout::column_major);
+  if (!flag && !x.empty() && (inc(x) < 0 || inc(y) < 0)) {
     return call.unsupported({"cuBLAS cannot apply the adjoint of a row-major matrix to a reversed vector"});
   }
-  return call.vendor(gemm_batched_entry<T>, CUBLAS_OP_N, CUBLAS_OP_C, 1, y.size(), x.size(), alpha, x, inc(x),
-                     xs.batch_stride, a, ld(a), as.batch_stride, beta, y, inc(y), ys.batch_stride(), ys.count());
+  auto& entry = pick<T>(api::cublasSgemvStridedBatched_64, api::cublasDgemvStridedBatched_64,
+                        api::cublasCgemvStridedBatched_64, api::cublasZgemvStridedBatched_64);
+  const auto multiply = [&](const Piece& piece, auto part, auto u, auto v) -> Result<void> {
+    const auto keep = CUDAXX_TRY(piece.factor(beta));
+    const auto stored = as_stored(part);
+    if (flag && !u.empty()) {
+      return piece.run(entry, *flag, stored.rows(), stored.cols(), alpha, part, ld(part), as.batch_stride, u, inc(u),
+                       xs.batch_stride, keep, v, inc(v), ys.batch_stride(), ys.count());
+    }
+    // Where cuBLAS's gemv falls short, gemm serves, with the vectors as matrices of one row.
+    if (u.empty()) {
+      return piece.run(gemm_batched_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, 1, v.size(), 0, alpha, u, 1, 0, part, 1, 0,
+                       keep, v, inc(ascending(v)), ys.batch_stride(), ys.count());
+    }
+    return piece.run(gemm_batched_entry<T>, CUBLAS_OP_N, CUBLAS_OP_C, 1, v.size(), u.size(), alpha, u, inc(u),
+                     xs.batch_stride, part, ld(part), as.batch_stride, keep, v, inc(v), ys.batch_stride(), ys.count());
+  };
+  return in_pieces(call, Reach::lines, multiply, reads(a.view, Axis::m, Axis::k), reads(x, Axis::k),
+                   writes(y, Axis::m));
 }
 CUDAXX_INSTANTIATE_SDCZ(gemv_batched);
 
@@ -90,17 +99,21 @@ Result<void> gemm_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
   const Call call = CUDAXX_TRY(check_batches("gemm_batched", context, alpha, as, "b", bs, beta, "c", cs));
   const MatrixView<T> c = Access::state(cs);
   if (c.empty() || cs.count() == 0) return {};
-  const std::int64_t inner = as.first.view.cols();
   auto op_a = CUDAXX_TRY(call.operation_on("a", as.first, c.layout()));
   auto op_b = CUDAXX_TRY(call.operation_on("b", bs.first, c.layout()));
   if (c.layout() == Layout::row_major) {
-    std::swap(as, bs);
+    std::swap(as.batch_stride, bs.batch_stride);
     std::swap(op_a, op_b);
   }
-  const auto stored = as_stored(c);
-  return call.vendor(gemm_batched_entry<T>, op_a, op_b, stored.rows(), stored.cols(), inner, alpha, as.first,
-                     ld(as.first), as.batch_stride, bs.first, ld(bs.first), bs.batch_stride, beta, c, ld(c),
-                     cs.batch_stride(), cs.count());
+  const auto multiply = [&](const Piece& piece, auto left, auto right, auto part) -> Result<void> {
+    const std::int64_t inner = left.cols();
+    if (c.layout() == Layout::row_major) std::swap(left, right);
+    return piece.run(gemm_batched_entry<T>, op_a, op_b, as_stored(part).rows(), as_stored(part).cols(), inner, alpha,
+                     left, ld(left), as.batch_stride, right, ld(right), bs.batch_stride, CUDAXX_TRY(piece.factor(beta)),
+                     part, ld(part), cs.batch_stride(), cs.count());
+  };
+  return in_pieces(call, Reach::lines, multiply, reads(as.first.view, Axis::m, Axis::k),
+                   reads(bs.first.view, Axis::k, Axis::n), writes(c, Axis::m, Axis::n));
 }
 CUDAXX_INSTANTIATE_SDCZ(gemm_batched);
 

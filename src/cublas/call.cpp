@@ -63,9 +63,7 @@ Result<void> Call::examine(const char* routine, Context& context, std::initializ
 
 Result<void> Call::require_may_wait() const {
   if (!waits_) return {};
-  const auto& queue = state_->queue;
-  return cudaxx::detail::in_context(routine_, *queue.context,
-                                    [&] { return cudaxx::detail::require_no_capture(queue); });
+  return cudaxx::detail::wait_on({routine_}, state_->queue, [] { return Result<void>(); });
 }
 
 Result<void> Call::vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const {

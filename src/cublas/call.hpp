@@ -5,7 +5,7 @@
 #include "cublas/arguments.hpp"
 #include "cublas/shapes.hpp"
 #include "cublas/state.hpp"
-#include "driver/capture.hpp"
+#include "driver/call.hpp"
 
 #include <initializer_list>
 #include <utility>
@@ -46,6 +46,13 @@ class Call {
 
   /// Refuses a call that waits during a capture, for one that has work to enqueue before it runs.
   Result<void> require_may_wait() const;
+
+  /// `Errc::not_supported` for a dimension of 2^31 or more.
+  Result<void> require_int_size(std::int64_t size) const {
+    if (size < state_->limits.index) return {};
+    return unsupported({"a dimension of ", size, " cannot be cut into pieces, and cuBLAS is not reliable from ",
+                        state_->limits.index, " on"});
+  }
 
   /// Runs one cuBLAS function. Views and scalars pass as their addresses.
   template <class Entry, class... Args>

@@ -12,13 +12,14 @@ Result<void> require_own_stream(const State& state);
 template <class Body>
 Result<void> Call::run(std::uint64_t& count, Body body) const {
   const auto& queue = state_->queue;
-  return cudaxx::detail::in_context(routine_, *queue.context, [&]() -> Result<void> {
+  const auto counted = [&]() -> Result<void> {
     if (!state_->known_mode) CUDAXX_TRY(require_own_stream(*state_));
-    if (waits_) CUDAXX_TRY(cudaxx::detail::require_no_capture(queue));
-    auto done = waits_ ? cudaxx::detail::beside_captures(body) : body();
+    auto done = body();
     if (done) ++count;
     return done;
-  });
+  };
+  if (waits_) return cudaxx::detail::wait_on({routine_}, queue, counted);
+  return cudaxx::detail::enqueue_on({routine_}, queue, counted);
 }
 
 template <class Steps>

@@ -2,7 +2,7 @@
 
 #include "cublas/state.hpp"
 #include "cublas/tuned_engine.hpp"
-#include "driver/capture.hpp"
+#include "driver/call.hpp"
 
 #include <ostream>
 
@@ -25,34 +25,43 @@ Result<State*> state_of(const char* routine, const Context& context) {
 template <class Body>
 Result<void> with_handle(const char* routine, const Context& context, Body body) {
   const State* state = CUDAXX_TRY(state_of(routine, context));
-  return in_context(routine, *state->queue.context, [&] { return body(state->handle); });
+  return in_context({routine}, *state->queue.context, [&] { return body(state->handle); });
 }
 
-/// Sets the scratch memory's constants. In a capture that would only be recorded, so another stream does it, now.
-Result<void> prepare_scratch(State& state) {
-  const auto enqueue = [&](const Stream& stream) -> Result<void> {
-    kernels::Scratch* scratch = state.scratch.data();
-    CUDAXX_TRY(cudaxx::detail::zero(stream, {scratch, 1, sizeof(*scratch), stream.device()}));
-    return DeviceSpan<std::int64_t>::from_raw_unchecked(&scratch->one, 1, stream.device()).fill(stream, 1);
+/// The scratch memory of graphs. Freeing it would wait for the device, so it is reused as handles are.
+constexpr struct {
+  static Result<void> create(CUdeviceptr* address) {
+    return api::cuMemAlloc_v2.create(address, sizeof(kernels::Scratch));
+  }
+} allocate_scratch;
+using ScratchPool = cudaxx::detail::HandlePool<CUdeviceptr, allocate_scratch, api::cuMemFree_v2>;
+
+/// Gives new scratch memory its first values. In a capture that would only be recorded, so another stream does it, now.
+/// The device context must be current.
+Result<void> prepare_scratch(const State& state, kernels::Scratch* scratch) {
+  using cudaxx::detail::device_address;
+  const auto enqueue = [&](CUstream stream) -> Result<void> {
+    CUDAXX_TRY(api::cuMemsetD8Async(device_address(scratch), 0, sizeof(*scratch), stream));
+    return api::cuMemsetD8Async(device_address(&scratch->one), 1, 1, stream);  // its lowest byte
   };
-  const bool capturing = cudaxx::detail::this_threads_capture != nullptr || CUDAXX_TRY(state.stream.is_capturing());
-  if (!capturing) return enqueue(state.stream);
+  if (cudaxx::detail::this_threads_capture == nullptr && !CUDAXX_TRY(cudaxx::detail::is_capturing(state.queue))) {
+    return enqueue(state.queue.handle);
+  }
   const auto side = CUDAXX_TRY(Stream::create(state.stream.context()));
-  return cudaxx::detail::finally(
-      [&] { return enqueue(side); },
-      [&] {
-        return cudaxx::detail::with_current(state.queue.context->handle, [&] {
-          return cudaxx::detail::beside_captures([&] { return cudaxx::detail::drain(*Access::state(side)); });
-        });
-      });
+  const auto wait = [&] { return cudaxx::detail::drain(*Access::state(side)); };
+  return cudaxx::detail::finally([&] { return enqueue(side.native_handle()); },
+                                 [&] { return cudaxx::detail::beside_captures(wait); });
 }
 
 Result<std::shared_ptr<State>> make_state(const Stream& stream) {
   auto scratch = CUDAXX_TRY(DeviceBuffer<kernels::Scratch>::allocate(stream, 1));
   auto state = cudaxx::detail::make_shared_state<State>(stream, std::move(scratch));
-  CUDAXX_TRY(prepare_scratch(*state));
+  CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle,
+                                          [&] { return prepare_scratch(*state, state->scratch.data()); }));
   if (CUDAXX_TRY(detail::TunedEngine::was_measured_on(stream.device()))) {
-    state->tuned = CUDAXX_TRY(detail::TunedEngine::create(stream, state->scratch.data()));
+    auto tuned = detail::TunedEngine::create(stream);
+    if (!tuned && tuned.error().code() != Errc::not_supported) return unexpected(std::move(tuned).error());
+    state->tuned = std::move(tuned).value_or(nullptr);  // With none, cuBLAS serves.
   }
   return state;
 }
@@ -104,6 +113,23 @@ Result<void> State::allocate_workspace() {
   const std::size_t mebibytes = CUDAXX_TRY(stream.device().compute_capability()).major >= 9 ? 32 : 4;
   workspace = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream, mebibytes << 20U));
   return {};
+}
+
+Result<kernels::Scratch*> State::scratch_for_call() {
+  if (queue.context->captures == 0) return scratch.data();
+  const auto capture = CUDAXX_TRY(cudaxx::detail::capture_id(queue));
+  if (!capture) return scratch.data();
+  if (capture != latest_graph_scratch.capture) {
+    const auto spare = queue.context->attachment<ScratchPool>();
+    CUdeviceptr address = 0;
+    CUDAXX_TRY(spare->take(address));
+    const std::shared_ptr<kernels::Scratch> lent(reinterpret_cast<kernels::Scratch*>(address),
+                                                 [spare, address](auto*) { spare->give_back(address); });
+    CUDAXX_TRY(prepare_scratch(*this, lent.get()));
+    cudaxx::detail::keep_for_capture(lent, queue.handle);
+    latest_graph_scratch = {capture, lent.get()};
+  }
+  return latest_graph_scratch.memory;
 }
 
 Result<void> State::give_back_handle() {
@@ -162,7 +188,7 @@ Result<Version> Context::version() const {
 
 Result<PointerMode> Context::pointer_mode() const {
   const State* state = CUDAXX_TRY(state_of("pointer_mode", *this));
-  return in_context("pointer_mode", *state->queue.context,
+  return in_context({"pointer_mode"}, *state->queue.context,
                     [&] { return state->known_mode ? state->resting_mode : state->ask_mode(); });
 }
 
@@ -194,7 +220,7 @@ Engine Context::engine() const noexcept { return state_ ? state_->engine : Engin
 Result<void> Context::set_engine(Engine engine) {
   State* state = CUDAXX_TRY(state_of("set_engine", *this));
   if (engine == Engine::tuned && !state->tuned) {
-    auto tuned = detail::TunedEngine::create(state->stream, state->scratch.data());
+    auto tuned = detail::TunedEngine::create(state->stream);
     if (!tuned) return cudaxx::detail::prefixed({"set_engine"}, tuned.error());
     state->tuned = *std::move(tuned);
   }

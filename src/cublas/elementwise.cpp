@@ -111,9 +111,9 @@ Result<void> divide(Context& context, DeviceRef<const T> a, DeviceRef<const T> b
   }
   // A 1 x 1 triangular solve divides in place, so it needs room if the divisor is there.
   auto& trsv = pick<T>(api::cublasStrsv_v2_64, api::cublasDtrsv_v2_64, api::cublasCtrsv_v2_64, api::cublasZtrsv_v2_64);
-  T* place =
-      quotient.data() == b.data() ? reinterpret_cast<T*>(call.state().scratch.data()->temporary) : quotient.data();
   return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+    T* place = quotient.data();
+    if (place == b.data()) place = reinterpret_cast<T*>(CUDAXX_TRY(call.state().scratch_for_call())->temporary);
     CUDAXX_TRY(copy_one(handle, a.data(), place));
     CUDAXX_TRY(invoke(trsv, handle, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, 1, b, 1, place, 1));
     return copy_one(handle, place, quotient.data());

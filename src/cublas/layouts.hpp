@@ -4,7 +4,7 @@
 
 #include <cudaxx/cublas/level3.hpp>
 
-#include "cublas/call.hpp"
+#include "cublas/pieces.hpp"
 
 namespace cudaxx::cublas::detail {
 
@@ -42,6 +42,11 @@ struct Extents {
 /// Transposing a product also exchanges its sides.
 inline cublasSideMode_t side_flag(Side side, Layout layout) noexcept {
   return (side == Side::left) == (layout == Layout::column_major) ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT;
+}
+
+/// The axes of a matrix that a triangle multiplies from that side. Only the other side's can be cut.
+inline std::pair<Axis, Axis> axes_beside(Side side) noexcept {
+  return side == Side::left ? std::pair{Axis::whole, Axis::n} : std::pair{Axis::m, Axis::whole};
 }
 
 /// Requires that `product` has the shape of `a * b`, or on the right side of `b * a`.

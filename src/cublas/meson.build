@@ -13,6 +13,7 @@ cudaxx_sources += files(
   'matrix_elementwise.cpp',
   'mixed_gemm.cpp',
   'overlap.cpp',
+  'pieces.cpp',
   'reductions.cpp',
   'rotations.cpp',
   'shapes.cpp',
@@ -24,7 +25,7 @@ cudaxx_sources += files(
   'view_checks.cpp',
 )
 
-if nvcc.found()
+if has_kernels
   level1_fatbin = custom_target(input: 'kernels/level1.cu', output: 'level1.fatbin', depfile: 'level1.d', command: fatbin_command)
   cudaxx_sources += custom_target(input: level1_fatbin, output: 'level1_fatbin.hpp', capture: true, command: embed_command)
   cudaxx_args += '-DCUDAXX_HAS_KERNELS'

@@ -1,6 +1,5 @@
 #include "core/finally.hpp"
-#include "cublas/any_matrix.hpp"
-#include "cublas/call_inline.hpp"
+#include "cublas/pieces.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -23,10 +22,11 @@ Result<void> require_int8_alignment(const Call& call, const char* name, const An
       {"cuBLAS needs int8 leading dimensions to be multiples of 4, but that of ", name, " is ", ld(a)});
 }
 
-[[gnu::cold, gnu::noinline]] unexpected<Error> explain_int8(const Error& error) {
-  return unexpected(Error(error.code(), error.message() +
-                                            "; cuBLAS takes int8 in only some shapes, unless a is row-major, b is "
-                                            "column-major and the inner size is a multiple of 4"));
+unexpected<Error> explain_int8(const Error& error) {
+  return cudaxx::detail::with_advice(
+      error, {"cuBLAS promises int8 only where a is row-major, b is column-major, and the inner size, c's leading "
+              "dimension and c's contiguous extent are multiples of 4; otherwise it takes only some shapes, which "
+              "depend on the GPU"});
 }
 
 /// Left to itself, cuBLAS may split a long sum and add the parts in a 16-bit result's own type.
@@ -41,8 +41,8 @@ Result<void> with_wide_sums(cublasHandle_t handle, const Body& body) {
 
 }  // namespace
 
-[[gnu::flatten]] Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, const AnyMatrix& b,
-                                         AnyScalar beta, const AnyMatrix& c) {
+Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, const AnyMatrix& b, AnyScalar beta,
+                        const AnyMatrix& c) {
   const Call call = CUDAXX_TRY(
       Call::check("gemm", context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
   CUDAXX_TRY(require_product("gemm", shape_of("a", a), shape_of("b", b), shape_of("c", c)));
@@ -50,23 +50,25 @@ Result<void> with_wide_sums(cublasHandle_t handle, const Body& body) {
   CUDAXX_TRY(require_int8_alignment(call, "a", a));
   CUDAXX_TRY(require_int8_alignment(call, "b", b));
 
-  // To cuBLAS a row-major c is its transpose, which is the product of the transposes in the other order.
-  const AnyMatrix& left = c.layout == Layout::column_major ? a : b;
-  const AnyMatrix& right = c.layout == Layout::column_major ? b : a;
   const auto flag = [&](const AnyMatrix& input) { return input.layout == c.layout ? CUBLAS_OP_N : CUBLAS_OP_T; };
   const auto address = [&](const AnyMatrix& input) { return is_empty(input) ? nullptr : input.data; };
   // Unlike the plain gemm, this one would let the inputs' NaNs through an alpha of 0.
   const std::int64_t inner = is_host_zero(alpha) ? 0 : a.cols;
   const cublasComputeType_t compute = c.type == DataType::i32 ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F;
-  Result<void> done = call.vendor_steps_inline([&](cublasHandle_t handle) {
-    const auto multiply = [&] {
-      return api::cublasGemmEx_64(handle, flag(left), flag(right), line_length(c), line_count(c), inner, alpha.address,
-                                  address(left), to_c(left.type), input_ld(left), address(right), to_c(right.type),
-                                  input_ld(right), beta.address, c.data, to_c(c.type), ld(c), compute,
-                                  CUBLAS_GEMM_DEFAULT);
+  const auto multiply = [&](const Piece& piece, AnyMatrix left, AnyMatrix right, const AnyMatrix& part) {
+    // To cuBLAS a row-major c is its transpose, which is the product of the transposes in the other order.
+    if (c.layout == Layout::row_major) std::swap(left, right);
+    const auto enqueue = [&] {
+      return api::cublasGemmEx_64(piece.handle, flag(left), flag(right), line_length(part), line_count(part), inner,
+                                  alpha.address, address(left), to_c(left.type), input_ld(left), address(right),
+                                  to_c(right.type), input_ld(right), beta.address, part.data, to_c(c.type), ld(part),
+                                  compute, CUBLAS_GEMM_DEFAULT);
     };
-    return c.type == alpha.type ? multiply() : with_wide_sums(handle, multiply);
-  });
+    return c.type == alpha.type ? enqueue() : with_wide_sums(piece.handle, enqueue);
+  };
+  // The sums stay whole, so that each is rounded once.
+  Result<void> done = in_pieces(call, Reach::lines, multiply, reads(a, Axis::m, Axis::whole),
+                                reads(b, Axis::whole, Axis::n), writes(c, Axis::m, Axis::n));
   if (!done && a.type == DataType::i8 && done.error().code() == Errc::not_supported) done = explain_int8(done.error());
   return done;
 }

@@ -37,9 +37,7 @@ inline bool bounds_meet(const Footprint& a, const Footprint& b) noexcept {
 /// `overlap`, for footprints whose bounds intersect.
 bool runs_overlap(const Footprint& a, const Footprint& b) noexcept;
 
-/// Whether the two are known to share a byte.
-///
-/// Never wrong when true. Exact if either is contiguous or has few runs, or if their pitches are equal.
+/// Whether the two share a byte. It takes a few divisions, whatever their sizes.
 inline bool overlap(const Footprint& a, const Footprint& b) noexcept {
   return !a.empty() && !b.empty() && bounds_meet(a, b) && runs_overlap(a, b);
 }
@@ -56,7 +54,7 @@ struct Pieces {
   }
 };
 
-/// As for footprints. Exact if those are, and one of the two is a single piece or their steps are equal.
+/// Whether the two share a byte.
 bool pieces_overlap(const Pieces& a, const Pieces& b) noexcept;
 
 /// Whether two of a batch's own members share a byte.

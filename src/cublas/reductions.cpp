@@ -39,7 +39,9 @@ template <class R>
 Result<void> run_tuned(const Call& call, const Work& work, const Output<R>& result) {
   const Destination destination{result.address, sizeof(R),
                                 result.is_on_host() ? PointerMode::host : PointerMode::device};
-  return call.tuned([&](TunedEngine& engine) { return engine.reduce(work, destination); });
+  return call.tuned([&](TunedEngine& engine) -> Result<void> {
+    return engine.reduce(work, CUDAXX_TRY(call.state().scratch_for_call()), destination);
+  });
 }
 
 /// Replaces a norm on the host with infinity if a part of `x` is infinite. cuBLAS lets a NaN outweigh it in every type

@@ -3,7 +3,7 @@
 // A product that adds nothing must still scale its output, and must not read its inputs. Outside gemm, cuBLAS fails at
 // one or the other: gemv and gbmv ignore beta for an inner size of 0, and most routines multiply NaN by an alpha of 0.
 
-#include "cublas/call.hpp"
+#include "cublas/pieces.hpp"
 
 namespace cudaxx::cublas::detail {
 
@@ -26,10 +26,12 @@ std::int64_t inner_size(const Scalar<T>& alpha, std::int64_t size) noexcept {
 /// Enqueues `c *= beta`, overwriting NaN if `beta` is 0, as a gemm of inner size 0.
 template <Element T>
 Result<void> scale_only(const Call& call, const Scalar<T>& alpha, const Scalar<T>& beta, MatrixView<T> c) {
-  const MatrixView<T> stored = as_stored(c);
-  const T* nothing = nullptr;
-  return call.vendor(gemm_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, stored.rows(), stored.cols(), 0, alpha, nothing,
-                     stored.rows(), nothing, 1, beta, c, ld(c));
+  const auto scale = [&](const Piece& piece, MatrixView<T> part) {
+    const T* nothing = nullptr;
+    return piece.run(gemm_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, part.rows(), part.cols(), 0, alpha, nothing, part.rows(),
+                     nothing, 1, beta, part, ld(part));
+  };
+  return in_pieces(call, Reach::lines, scale, writes(as_stored(c), Axis::m, Axis::n));
 }
 
 template <Element T>

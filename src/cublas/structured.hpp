@@ -4,7 +4,7 @@
 
 #include <cudaxx/cublas/structured_view.hpp>
 
-#include "cublas/call.hpp"
+#include "cublas/pieces.hpp"
 
 namespace cudaxx::cublas::detail {
 
@@ -76,18 +76,6 @@ Result<void> require_level3_can_serve(const Call& call, Storage storage, Vectors
         {"a is a complex row-major matrix, which cuBLAS cannot conjugate beside a reversed vector"});
   }
   return {};
-}
-
-/// The factor 1 on the side that `other` is on. On the device it lasts until the context's next call.
-template <Element T, class Other>
-Result<Scalar<T>> one_beside(const Call& call, const Scalar<Other>& other) {
-  if (other.mode() == PointerMode::host) return Scalar<T>(1);
-  State& state = call.state();
-  const auto one = Access::make<DeviceRef<T>>(reinterpret_cast<T*>(state.scratch.data()->temporary), other.device());
-  if (const auto set = one.span().fill(state.stream, T{1}); !set) {
-    return cudaxx::detail::prefixed({call.routine()}, set.error());
-  }
-  return Scalar<T>(one);
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -28,6 +28,41 @@ cublasOperation_t update_flag(const Structured<T>& c, Layout layout) {
   return is_complex_hermitian(c) ? CUBLAS_OP_C : CUBLAS_OP_T;
 }
 
+template <Element T>
+Result<void> add_rank_1(const Piece& piece, Scalar<Real<T>> alpha, VectorView<const T> x, const Structured<T>& a) {
+  if (is_seen_conjugated(a)) {  // With x as a row, the conjugate of the update is adjoint(x) * x.
+    const auto one = CUDAXX_TRY(piece.one<Real<T>>(alpha.mode()));
+    return piece.run(herk_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, x, inc(x), one,
+                     a.data, ld(a));
+  }
+  if (a.storage == Storage::packed) {
+    auto& entry = pick<T>(api::cublasSspr_v2_64, api::cublasDspr_v2_64, api::cublasChpr_v2_64, api::cublasZhpr_v2_64);
+    return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), a.data);
+  }
+  auto& entry = pick<T>(api::cublasSsyr_v2_64, api::cublasDsyr_v2_64, api::cublasCher_v2_64, api::cublasZher_v2_64);
+  return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), a.data, ld(a));
+}
+
+template <Element T>
+Result<void> add_rank_2(const Piece& piece, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y,
+                        const Structured<T>& a) {
+  if (is_seen_conjugated(a)) {  // As for rank 1; the conjugate also exchanges x and y.
+    const auto one = CUDAXX_TRY(piece.one<Real<T>>(alpha.mode()));
+    return piece.run(her2k_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, y, inc(y), x,
+                     inc(x), one, a.data, ld(a));
+  }
+  if (a.storage == Storage::packed) {
+    auto& entry =
+        pick<T>(api::cublasSspr2_v2_64, api::cublasDspr2_v2_64, api::cublasChpr2_v2_64, api::cublasZhpr2_v2_64);
+    return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), a.data);
+  }
+  auto& entry =
+      a.structure == Structure::hermitian
+          ? pick<T>(api::cublasSsyr2_v2_64, api::cublasDsyr2_v2_64, api::cublasCher2_v2_64, api::cublasZher2_v2_64)
+          : pick<T>(api::cublasSsyr2_v2_64, api::cublasDsyr2_v2_64, api::cublasCsyr2_v2_64, api::cublasZsyr2_v2_64);
+  return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), a.data, ld(a));
+}
+
 template <class T, class Factor, class Entry>
 Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<Factor> alpha, MatrixInput<T> a,
                     Scalar<Factor> beta, const Structured<T>& c) {
@@ -37,8 +72,11 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
   if (c.order == 0) return {};
   const auto layout = find_layout(a.view.layout(), [&](Layout l) { return can_update(c, a, l); });
   if (!layout) return call.unsupported({"cuBLAS needs a to be a matrix in c's layout, or the adjoint of one"});
-  return call.vendor(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, a.view.cols()), alpha, a,
-                     ld(a.view, *layout), beta, c.data, ld(c));
+  const auto update = [&](const Piece& piece, auto terms, auto sum) -> Result<void> {
+    return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, terms.cols()), alpha,
+                     terms, ld(terms, *layout), CUDAXX_TRY(piece.factor(beta)), sum.data, ld(sum));
+  };
+  return in_pieces(call, Reach::lines, update, reads(a.view, Axis::whole, Axis::k), writes(c));
 }
 
 template <class T, class Beta, class Entry>
@@ -57,8 +95,12 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
                                                           : "in one layout"});
   }
   if (is_seen_conjugated(c)) std::swap(a, b);  // Conjugating the sum moves alpha to the other term.
-  return call.vendor(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, a.view.cols()), alpha, a,
-                     ld(a.view, *layout), b, ld(b.view, *layout), beta, c.data, ld(c));
+  const auto update = [&](const Piece& piece, auto left, auto right, auto sum) -> Result<void> {
+    return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, left.cols()), alpha, left,
+                     ld(left, *layout), right, ld(right, *layout), CUDAXX_TRY(piece.factor(beta)), sum.data, ld(sum));
+  };
+  return in_pieces(call, Reach::padded_lines, update, reads(a.view, Axis::whole, Axis::k),
+                   reads(b.view, Axis::whole, Axis::k), writes(c));
 }
 
 }  // namespace
@@ -70,7 +112,10 @@ Result<void> syr(const char* routine, Context& context, Scalar<T> alpha, VectorV
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   auto& entry = pick<T>(api::cublasSsyr_v2_64, api::cublasDsyr_v2_64, api::cublasCsyr_v2_64, api::cublasZsyr_v2_64);
-  return call.vendor(entry, fill_flag(a), a.order, alpha, x, inc(x), a.data, ld(a));
+  const auto update = [&](const Piece& piece, auto u, auto sum) {
+    return piece.run(entry, fill_flag(a), a.order, alpha, u, inc(u), sum.data, ld(sum));
+  };
+  return in_pieces(call, Reach::lines, update, reads(x, Axis::whole), writes(a));
 }
 CUDAXX_INSTANTIATE_SDCZ(syr);
 
@@ -80,18 +125,9 @@ Result<void> her(const char* routine, Context& context, Scalar<Real<T>> alpha, V
   const Call call = CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), out("a", a)}));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
-  if (is_seen_conjugated(a)) {  // With x as a row, the conjugate of the update is adjoint(x) * x.
-    CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
-    const auto one = CUDAXX_TRY(one_beside<Real<T>>(call, alpha));
-    return call.vendor(herk_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, x, inc(x), one,
-                       a.data, ld(a));
-  }
-  if (a.storage == Storage::packed) {
-    auto& entry = pick<T>(api::cublasSspr_v2_64, api::cublasDspr_v2_64, api::cublasChpr_v2_64, api::cublasZhpr_v2_64);
-    return call.vendor(entry, fill_flag(a), a.order, alpha, x, inc(x), a.data);
-  }
-  auto& entry = pick<T>(api::cublasSsyr_v2_64, api::cublasDsyr_v2_64, api::cublasCher_v2_64, api::cublasZher_v2_64);
-  return call.vendor(entry, fill_flag(a), a.order, alpha, x, inc(x), a.data, ld(a));
+  if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
+  const auto update = [&](const Piece& piece, auto u, auto sum) { return add_rank_1<T>(piece, alpha, u, sum); };
+  return in_pieces(call, Reach::lines, update, reads(x, Axis::whole), writes(a));
 }
 CUDAXX_INSTANTIATE_SDCZ(her);
 
@@ -102,22 +138,9 @@ Result<void> syr2(const char* routine, Context& context, Scalar<T> alpha, Vector
       CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), in("y", y), out("a", a)}));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
   if (x.empty()) return {};
-  if (is_seen_conjugated(a)) {  // As in her; the conjugate also exchanges x and y.
-    CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
-    const auto one = CUDAXX_TRY(one_beside<Real<T>>(call, alpha));
-    return call.vendor(her2k_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, y, inc(y), x,
-                       inc(x), one, a.data, ld(a));
-  }
-  if (a.storage == Storage::packed) {
-    auto& entry =
-        pick<T>(api::cublasSspr2_v2_64, api::cublasDspr2_v2_64, api::cublasChpr2_v2_64, api::cublasZhpr2_v2_64);
-    return call.vendor(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), a.data);
-  }
-  auto& entry =
-      a.structure == Structure::hermitian
-          ? pick<T>(api::cublasSsyr2_v2_64, api::cublasDsyr2_v2_64, api::cublasCher2_v2_64, api::cublasZher2_v2_64)
-          : pick<T>(api::cublasSsyr2_v2_64, api::cublasDsyr2_v2_64, api::cublasCsyr2_v2_64, api::cublasZsyr2_v2_64);
-  return call.vendor(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), a.data, ld(a));
+  if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
+  const auto update = [&](const Piece& piece, auto u, auto v, auto sum) { return add_rank_2(piece, alpha, u, v, sum); };
+  return in_pieces(call, Reach::padded_lines, update, reads(x, Axis::whole), reads(y, Axis::whole), writes(a));
 }
 CUDAXX_INSTANTIATE_SDCZ(syr2);
 

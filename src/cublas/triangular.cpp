@@ -27,14 +27,28 @@ Result<void> apply_to_matrix(const Call& call, Apply apply, Side side, Scalar<T>
          "transposing"});
   }
   if (is_zero(alpha)) return scale_only(call, alpha, alpha, c);
-  const Extents size(c, *layout);
-  const auto run = [&](auto& entry, auto... matrices) {
-    return call.vendor(entry, side_flag(side, *layout), fill_flag(a), *operation(a.layout, a.conjugated, *layout),
-                       diagonal_flag(a), size.m, size.n, alpha, a.data, ld(a), matrices...);
-  };
   auto& trmm = pick<T>(api::cublasStrmm_v2_64, api::cublasDtrmm_v2_64, api::cublasCtrmm_v2_64, api::cublasZtrmm_v2_64);
   auto& trsm = pick<T>(api::cublasStrsm_v2_64, api::cublasDtrsm_v2_64, api::cublasCtrsm_v2_64, api::cublasZtrsm_v2_64);
-  return apply == Apply::matrix ? run(trmm, b, ld(b, *layout), c, ld(c, *layout)) : run(trsm, c, ld(c, *layout));
+  const auto run = [&](const Piece& piece, auto& entry, auto triangle, Extents size, auto... matrices) {
+    return piece.run(entry, side_flag(side, *layout), fill_flag(a), *operation(a.layout, a.conjugated, *layout),
+                     diagonal_flag(a), size.m, size.n, alpha, triangle.data, ld(triangle), matrices...);
+  };
+  const auto multiply = [&](const Piece& piece, auto triangle, auto from, auto to) {
+    return run(piece, trmm, triangle, {to, *layout}, from, ld(from, *layout), to, ld(to, *layout));
+  };
+  const auto solve = [&](const Piece& piece, auto triangle, auto part) {
+    return run(piece, trsm, triangle, {part, *layout}, part, ld(part, *layout));
+  };
+  const auto [rows, cols] = axes_beside(side);
+  if (apply == Apply::inverse) return in_pieces(call, Reach::lines, solve, reads(a), writes(c, rows, cols));
+  return in_pieces(call, Reach::lines, multiply, reads(a), reads(b, rows, cols), writes(c, rows, cols));
+}
+
+/// A solve that starts from the last row finds it at `order * (order + 1) / 2`, which cuBLAS computes in an int.
+Result<void> require_packed_solvable(const Call& call, const Form& a) {
+  if (a.triangle == Triangle::lower || a.order * (a.order + 1) < call.state().limits.index) return {};
+  return call.unsupported({"cuBLAS solves wrongly with a packed upper triangle of order ", a.order,
+                           "; from order 46341 on, store it dense and use trsv"});
 }
 
 template <Element T>
@@ -56,12 +70,16 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
     CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
     return apply_to_matrix<T>(call.in_mode(PointerMode::host), apply, Side::left, 1, a, as_column(x), as_column(x));
   }
-  const auto run = [&](auto& entry, auto... matrix) {
-    return call.vendor(entry, fill_flag(a), *op, diagonal_flag(a), a.order, matrix..., x, inc(x));
+  if (apply == Apply::inverse && a.storage == Storage::packed) CUDAXX_TRY(require_packed_solvable(call, a));
+  const auto transform = [&](const Piece& piece, auto triangle, auto v) {
+    const auto run = [&](auto& entry, auto... matrix) {
+      return piece.run(entry, fill_flag(a), *op, diagonal_flag(a), a.order, matrix..., v, inc(v));
+    };
+    if (a.storage == Storage::band) return run(band, a.bandwidth, triangle.data, ld(triangle));
+    if (a.storage == Storage::packed) return run(packed, triangle.data);
+    return run(dense, triangle.data, ld(triangle));
   };
-  if (a.storage == Storage::band) return run(band, a.bandwidth, a.data, ld(a));
-  if (a.storage == Storage::packed) return run(packed, a.data);
-  return run(dense, a.data, ld(a));
+  return in_pieces(call, Reach::lines, transform, reads(a), writes(x, Axis::whole));
 }
 
 }  // namespace

@@ -33,25 +33,20 @@ LaunchConfig shape(unsigned blocks, unsigned threads) {
 }  // namespace
 
 Result<bool> TunedEngine::was_measured_on(Device device) {
-  return TunedKernels::available() && CUDAXX_TRY(device.compute_capability()) == ComputeCapability{9, 0};
+  return CUDAXX_TRY(device.compute_capability()) == ComputeCapability{9, 0};
 }
 
-Result<std::unique_ptr<TunedEngine>> TunedEngine::create(const Stream& stream, kernels::Scratch* scratch) {
-  CUDAXX_TRY(TunedKernels::available());
+Result<std::unique_ptr<TunedEngine>> TunedEngine::create(const Stream& stream) {
   const bool measured = CUDAXX_TRY(was_measured_on(stream.device()));
   auto kernels = Access::state(stream)->context->attachment<TunedKernels>();
   CUDAXX_TRY(kernels->load());
   auto mailbox = CUDAXX_TRY(kernels->take_mailbox());
-  return std::make_unique<TunedEngine>(stream, scratch, std::move(kernels), std::move(mailbox), measured);
+  return std::make_unique<TunedEngine>(stream, std::move(kernels), std::move(mailbox), measured);
 }
 
-TunedEngine::TunedEngine(Stream stream, kernels::Scratch* scratch, std::shared_ptr<TunedKernels> kernels,
-                         NumberedMailbox mailbox, bool measured) noexcept
-    : stream_(std::move(stream)),
-      scratch_(scratch),
-      kernels_(std::move(kernels)),
-      mailbox_(std::move(mailbox)),
-      measured_(measured) {}
+TunedEngine::TunedEngine(Stream stream, std::shared_ptr<TunedKernels> kernels, NumberedMailbox mailbox,
+                         bool measured) noexcept
+    : stream_(std::move(stream)), kernels_(std::move(kernels)), mailbox_(std::move(mailbox)), measured_(measured) {}
 
 TunedEngine::~TunedEngine() { kernels_->give_back(std::move(mailbox_)); }
 
@@ -63,7 +58,7 @@ Result<void> TunedEngine::map(const Work& work, const void* alpha, PointerMode s
                 shape(tiles(work, kernels::map_block), kernels::map_block), arguments);
 }
 
-Result<void> TunedEngine::reduce(const Work& work, Destination result) {
+Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, Destination result) {
   const auto& [kernel, resident_blocks] = kernels_->get(work.routine, work.type);
   const bool two_vectors = work.routine == Routine::dot || work.routine == Routine::dotc;
   const unsigned wanted = tiles(work, kernels::reduce_block * kernels::reduce_unroll / (two_vectors ? 2 : 1));
@@ -72,7 +67,7 @@ Result<void> TunedEngine::reduce(const Work& work, Destination result) {
   const unsigned most = resident_blocks * (two_vectors && in_line ? 1 : 2);
   const LaunchConfig config =
       shape(std::min({wanted, most, unsigned{kernels::max_reduce_blocks}}), kernels::reduce_block);
-  kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch_, result.address, 0};
+  kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch, result.address, 0};
   if (result.side == PointerMode::device) return launch(stream_, kernel, config, arguments);
 
   if (++mailbox_.ticket <= 1) {  // new, or wrapped round: no old word may pass for a new one

@@ -31,12 +31,12 @@ struct Destination {
 /// Launches cudaxx's own kernels for one cuBLAS context. Its device context must be current in each call.
 class TunedEngine {
  public:
-  /// Whether the kernels can run on `device`, and it is of an architecture where they were measured against cuBLAS.
+  /// Whether `device` is of an architecture where they were measured against cuBLAS.
   static Result<bool> was_measured_on(Device device);
-  static Result<std::unique_ptr<TunedEngine>> create(const Stream& stream, kernels::Scratch* scratch);
+  /// `Errc::not_supported`, with the reason, if the kernels cannot run there.
+  static Result<std::unique_ptr<TunedEngine>> create(const Stream& stream);
 
-  TunedEngine(Stream stream, kernels::Scratch* scratch, std::shared_ptr<TunedKernels> kernels, NumberedMailbox mailbox,
-              bool measured) noexcept;
+  TunedEngine(Stream stream, std::shared_ptr<TunedKernels> kernels, NumberedMailbox mailbox, bool measured) noexcept;
   ~TunedEngine();
 
   /// Whether `engine` gives calls to these kernels.
@@ -47,7 +47,7 @@ class TunedEngine {
   /// Enqueues an elementwise routine. `alpha`, if it has one, is an element of the work's type on that side.
   Result<void> map(const Work& work, const void* alpha = nullptr, PointerMode side = PointerMode::host);
   /// Enqueues a reduction, and waits for a result that goes to the host.
-  Result<void> reduce(const Work& work, Destination result);
+  Result<void> reduce(const Work& work, kernels::Scratch* scratch, Destination result);
   /// Enqueues `divide` or `negate` of the scalars `work.x` and `work.y`.
   Result<void> on_scalars(const Work& work, void* result);
 
@@ -55,7 +55,6 @@ class TunedEngine {
   Result<void> receive(Destination result);
 
   Stream stream_;
-  kernels::Scratch* scratch_;
   std::shared_ptr<TunedKernels> kernels_;
   NumberedMailbox mailbox_;
   bool measured_;

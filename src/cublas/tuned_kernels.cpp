@@ -15,17 +15,20 @@ static std::span<const std::byte> level1_image() { return {}; }
 
 namespace cudaxx::cublas::detail {
 
-Result<void> TunedKernels::available() {
-  if (CUDAXX_TRY(backend()) == Backend::emulator) {
-    return unexpected(Error(Errc::not_supported, "the tuned engine is device code, which the emulator does not run"));
-  }
+Result<void> TunedKernels::load() {
   if (level1_image().empty()) {
     return unexpected(Error(Errc::not_supported, "cudaxx was built without nvcc, and so without the tuned engine"));
   }
-  return {};
+  const std::scoped_lock lock(mutex_);
+  if (const auto loaded = is_loaded_ ? Result<void>() : load_each(); !loaded) {
+    return unexpected(cudaxx::detail::explain_unloadable(loaded.error()));
+  }
+  is_loaded_ = true;
+  if (CUDAXX_TRY(backend()) == Backend::cuda) return {};
+  return unexpected(Error(Errc::not_supported, "the tuned engine is device code, which the emulator does not run"));
 }
 
-Result<void> TunedKernels::load() {
+Result<void> TunedKernels::load_each() {
   struct Name {
     Routine routine;
     Type type;
@@ -34,8 +37,6 @@ Result<void> TunedKernels::load() {
 #define CUDAXX_NAME(routine, type) Name{Routine::routine, Type::type, #routine "_" #type},
   static constexpr std::array names{CUDAXX_KERNELS(CUDAXX_NAME)};
 
-  const std::scoped_lock lock(mutex_);
-  if (is_loaded_) return {};
   const auto module = CUDAXX_TRY(Module::load(context_, level1_image()));
   const int units = CUDAXX_TRY(context_.device().compute_units());
   for (const Name& name : names) {
@@ -44,7 +45,6 @@ Result<void> TunedKernels::load() {
     const int blocks = units * CUDAXX_TRY(kernel.blocks_per_compute_unit(threads));
     loaded_[index(name.routine, name.type)] = Loaded{std::move(kernel), static_cast<unsigned>(blocks)};
   }
-  is_loaded_ = true;
   return {};
 }
 

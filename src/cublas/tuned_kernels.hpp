@@ -29,12 +29,9 @@ class TunedKernels {
     unsigned resident_blocks;  ///< How many the whole device runs at once.
   };
 
-  /// `Errc::not_supported`, with the reason, if this build or backend has no kernels to run.
-  static Result<void> available();
-
   explicit TunedKernels(cudaxx::detail::ContextState& context) noexcept : context_(context.unowned()) {}
 
-  /// Loads every kernel, unless that has been done.
+  /// Loads every kernel, unless that has been done. `Errc::not_supported`, with the reason, if they cannot run.
   Result<void> load();
   [[nodiscard]] const Loaded& get(Routine routine, Type type) const noexcept { return *loaded_[index(routine, type)]; }
 
@@ -45,6 +42,8 @@ class TunedKernels {
   static constexpr std::size_t index(Routine routine, Type type) noexcept {
     return static_cast<std::size_t>(routine) * static_cast<std::size_t>(Type::count) + static_cast<std::size_t>(type);
   }
+
+  Result<void> load_each();
 
   DeviceContext context_;
   std::mutex mutex_;

@@ -1,5 +1,5 @@
 #include "cudnn/state.hpp"
-#include "driver/capture.hpp"
+#include "driver/call.hpp"
 
 namespace cudaxx::cudnn {
 
@@ -13,7 +13,7 @@ detail::State::~State() {
   if (tensor != nullptr) cudaxx::detail::report_release(what, api::cudnnDestroyTensorDescriptor(tensor));
   if (handle == nullptr) return;
   // An idle handle must not point at a stream that is about to go.
-  cudaxx::detail::release_beside_captures(what, *queue.context, [&] { return api::cudnnSetStream(handle, nullptr); });
+  cudaxx::detail::release(what, *queue.context, [&] { return api::cudnnSetStream(handle, nullptr); });
   pool->give_back(handle);
 }
 
@@ -26,8 +26,8 @@ Result<Context> Context::create(const Stream& stream) {
     CUDAXX_TRY(api::cudnnSetStream(state->handle, state->queue.handle));
     return api::cudnnCreateTensorDescriptor.create(&state->tensor);
   };
-  CUDAXX_TRY(cudaxx::detail::in_context(routine, *state->queue.context, [&]() -> Result<void> {
-    const Result<void> bound = cudaxx::detail::beside_captures(bind);
+  CUDAXX_TRY(cudaxx::detail::in_context({routine}, *state->queue.context, [&]() -> Result<void> {
+    const Result<void> bound = bind();
     return bound ? bound : cudaxx::detail::diagnose(state->queue, bound.error());
   }));
   return Context(std::move(state));

@@ -77,7 +77,7 @@ Result<void> run_softmax(const char* routine, Context& context, std::initializer
   CUDAXX_TRY(check_softmax(routine, state.stream.device(), inputs, output));
   const AnyTensor& result = output.tensor;
   if (result.memory.size == 0) return {};
-  return cudaxx::detail::in_context(routine, *state.queue.context, [&]() -> Result<void> {
+  return cudaxx::detail::enqueue_on({routine}, state.queue, [&]() -> Result<void> {
     CUstream bound = nullptr;
     CUDAXX_TRY(api::cudnnGetStream(state.handle, &bound));
     if (bound != state.queue.handle) {

@@ -1,7 +1,8 @@
 #include <cudaxx/detail/memory.hpp>
 
 #include "driver/bytes.hpp"
-#include "driver/capture.hpp"
+#include "driver/call.hpp"
+#include "loader/status.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -10,6 +11,16 @@ namespace cudaxx::detail {
 namespace {
 
 constexpr const char* what = "a buffer";
+
+/// A pool that runs out keeps all that it took on the way, which is nearly the whole device. So it is trimmed back.
+Result<void> allocate_from_pool(CUdeviceptr& address, std::size_t bytes, const StreamState& stream) {
+  CUmemoryPool pool = stream.context->pool;
+  cuuint64_t reserved = 0;
+  CUDAXX_TRY(api::cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved));
+  auto allocated = api::cuMemAllocFromPoolAsync.create(&address, bytes, pool, stream.handle);
+  if (loader::failed_with(allocated, CUDA_ERROR_OUT_OF_MEMORY)) CUDAXX_TRY(api::cuMemPoolTrimTo(pool, reserved));
+  return allocated;
+}
 
 }  // namespace
 
@@ -41,27 +52,23 @@ Result<void> Allocation::acquire(std::size_t size, std::size_t element_size) {
   if (bytes == 0) return {};
 
   CUdeviceptr address = 0;
-  const auto allocated = with_current(state->context->handle, [&]() -> Result<void> {
+  auto allocated = in_context({"allocate: ", bytes, " bytes on ", device_}, *state->context, [&]() -> Result<void> {
     // A captured allocation would exist only while the graph runs, so during capture the plain path is taken.
     pooled_ = state->context->pool != nullptr && this_threads_capture == nullptr && !CUDAXX_TRY(is_capturing(*state));
-    return beside_captures([&] {
-      if (pooled_) return api::cuMemAllocFromPoolAsync.create(&address, bytes, state->context->pool, state->handle);
-      return api::cuMemAlloc_v2.create(&address, bytes);
-    });
+    return pooled_ ? allocate_from_pool(address, bytes, *state) : api::cuMemAlloc_v2.create(&address, bytes);
   });
   data_ = reinterpret_cast<void*>(address);
-  if (!allocated) return prefixed({"allocate: ", bytes, " bytes on ", device_}, allocated.error());
-  return {};
+  return allocated;
 }
 
 Allocation::~Allocation() {
   if (data_ == nullptr) return;
   if (this_threads_capture != nullptr) {
-    this_threads_capture->add(std::make_shared<Allocation>(std::move(*this)));
+    keep_for_capture(std::make_shared<Allocation>(std::move(*this)));
     return;
   }
   const Stream own = stream_;  // which a hand-over takes
-  release_beside_captures(what, *Access::state(own)->context, [&] { return free_in_order(); });
+  release(what, *Access::state(own)->context, [&] { return free_in_order(); });
 }
 
 bool Allocation::hand_over_if_captured(const Stream& stream) {
@@ -78,7 +85,7 @@ Result<void> Allocation::free_in_order() {
   for (const Stream& other : std::vector(other_streams_)) {
     const std::scoped_lock lock(own.capture_mutex, Access::state(other)->capture_mutex);
     if (hand_over_if_captured(stream_) || hand_over_if_captured(other)) return {};
-    if (report_release(what, stream_.wait(other))) wait_before_release(what, other);
+    if (report_release(what, stream_.wait(other))) wait_before_release(what, *Access::state(other));
   }
   const std::scoped_lock lock(own.capture_mutex);
   if (hand_over_if_captured(stream_)) return {};

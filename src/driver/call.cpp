@@ -1,6 +1,5 @@
 #include "driver/call.hpp"
 
-#include "driver/capture.hpp"
 #include "loader/status.hpp"
 
 namespace cudaxx::detail {
@@ -32,9 +31,13 @@ Result<void> drain(const StreamState& stream) {
   return waited;
 }
 
-void wait_before_release(const char* what, const Stream& stream) noexcept {
-  const StreamState& state = *Access::state(stream);
-  release_beside_captures(what, *state.context, [&] { return drain(state); });
+bool seems_captured(const char* what, const Result<bool>& capturing) noexcept {
+  if (!capturing) report_release(what, unexpected(capturing.error()));
+  return capturing.value_or(false);
+}
+
+void wait_before_release(const char* what, const StreamState& stream) noexcept {
+  release(what, *stream.context, [&] { return drain(stream); });
 }
 
 Result<bool> is_done(const Result<void>& query) {

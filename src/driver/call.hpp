@@ -1,18 +1,34 @@
 #pragma once
 
-// How every layer calls into a context.
+// How every layer calls into a context. Pick the wrapper by what the body does:
+//
+//   enqueue_on   gives a stream work, and returns at once. It is the cheapest.
+//   wait_on      waits for a stream. It is refused during a capture.
+//   in_context   anything else: it makes, frees or asks. Even a query can spoil another thread's capture, so the body
+//                runs in relaxed capture mode.
+//   release      the same in a destructor, which cannot fail.
+//
+// Each makes the context current, restores the thread afterwards, and puts the routine's name in front of any error.
+// They are made of `with_current` and `beside_captures`, which other code seldom needs.
 
 #include <cudaxx/detail/memory.hpp>
 
 #include "core/finally.hpp"
 #include "core/message.hpp"
-#include "driver/state.hpp"
+#include "driver/capture.hpp"
 
 #include <string_view>
 
 namespace cudaxx::detail {
 
 inline CUdeviceptr device_address(const void* pointer) noexcept { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+inline CUmemLocation location_of(Device device) noexcept {
+  CUmemLocation location{};
+  location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  location.id = device.id();
+  return location;
+}
 
 inline Result<void> pop_context() {
   CUcontext popped = nullptr;
@@ -31,15 +47,6 @@ std::invoke_result_t<Body&> with_current(CUcontext context, Body&& body) {
   return finally(body, [switched]() -> Result<void> { return switched ? pop_context() : Result<void>(); });
 }
 
-/// As `with_current`, with `routine` named in any error.
-template <class Body>
-std::invoke_result_t<Body&> in_context(const char* routine, const ContextState& context, Body&& body) {
-  auto result = with_current(context.handle, body);
-  if (!result) [[unlikely]]
-    result = prefixed({routine}, result.error());
-  return result;
-}
-
 /// Runs `body` so that a call that is unsafe during capture, such as a plain allocation, spoils no one's capture.
 template <class Body>
 std::invoke_result_t<Body&> beside_captures(Body&& body) {
@@ -48,41 +55,46 @@ std::invoke_result_t<Body&> beside_captures(Body&& body) {
   return finally(body, [&] { return api::cuThreadExchangeStreamCaptureMode(&mode); });
 }
 
-/// As `in_context` and `beside_captures` together. Even a query can be unsafe during capture, so use it for whatever
-/// is neither an enqueue nor frequent.
 template <class Body>
-std::invoke_result_t<Body&> in_context_beside_captures(const char* routine, const ContextState& context, Body&& body) {
-  return in_context(routine, context, [&] { return beside_captures(body); });
+Result<void> enqueue_on(Parts routine, const StreamState& stream, Body&& body) {
+  Result<void> result = with_current(stream.context->handle, body);
+  if (!result) {
+    result = prefixed(routine, result.error());
+  } else if (this_threads_capture != nullptr) {
+    this_threads_capture->note_work(stream);
+  }
+  return result;
+}
+
+template <class Body>
+std::invoke_result_t<Body&> in_context(Parts routine, const ContextState& context, Body&& body) {
+  auto result = with_current(context.handle, [&] { return beside_captures(body); });
+  if (!result) result = prefixed(routine, result.error());
+  return result;
+}
+
+template <class Body>
+std::invoke_result_t<Body&> wait_on(Parts routine, const StreamState& stream, Body&& body) {
+  return in_context(routine, *stream.context, [&] { return require_no_capture(stream).and_then(body); });
 }
 
 /// Hands a destructor's failure to the handler, unless the driver or the context is gone. Returns whether it did.
 bool report_release(const char* what, const Result<void>& result) noexcept;
 
-/// For destructors: runs `give_back` through `enter`, which calls its argument once the thread is set up.
-///
-/// If the set-up fails, `give_back` runs all the same: the driver frees and destroys without a current context.
-template <class Enter, class GiveBack>
-void release_through(const char* what, Enter&& enter, GiveBack&& give_back) noexcept {
+/// If the context cannot be entered, `give_back` runs all the same: the driver frees and destroys without one.
+template <class GiveBack>
+void release(const char* what, const ContextState& context, GiveBack&& give_back) noexcept {
   bool ran = false;
-  const Result<void> result = enter([&] {
+  const auto noting = [&] {
     ran = true;
     return give_back();
-  });
+  };
+  const Result<void> result = with_current(context.handle, [&] { return beside_captures(noting); });
   if (!result && report_release(what, result) && !ran) report_release(what, give_back());
 }
 
-/// For destructors: runs `give_back` in `context`.
-template <class GiveBack>
-void release(const char* what, const ContextState& context, GiveBack&& give_back) noexcept {
-  release_through(what, [&](auto body) { return with_current(context.handle, body); }, give_back);
-}
-
-/// As `release`, for a call that is unsafe during capture.
-template <class GiveBack>
-void release_beside_captures(const char* what, const ContextState& context, GiveBack&& give_back) noexcept {
-  const auto enter = [&](auto body) { return with_current(context.handle, [&] { return beside_captures(body); }); };
-  release_through(what, enter, give_back);
-}
+/// For a destructor that is dropping `what`: the answer of `is_capturing`, or false if the driver cannot say.
+bool seems_captured(const char* what, const Result<bool>& capturing) noexcept;
 
 /// The state behind a handle, or the refusal of a moved-from one.
 template <class Handle>
@@ -118,7 +130,7 @@ Result<const StreamState*> stream_for(const char* routine, const Stream& stream,
 Result<void> drain(const StreamState& stream);
 
 /// For a destructor that is dropping `what`: waits for `stream`.
-void wait_before_release(const char* what, const Stream& stream) noexcept;
+void wait_before_release(const char* what, const StreamState& stream) noexcept;
 
 /// Turns the result of a query into whether the work is done.
 Result<bool> is_done(const Result<void>& query);

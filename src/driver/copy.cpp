@@ -2,7 +2,9 @@
 
 #include <cudaxx/detail/memory.hpp>
 
-#include "driver/capture.hpp"
+#include "driver/call.hpp"
+#include "driver/copy.hpp"
+#include "loader/status.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -15,47 +17,61 @@ const char* name_of(Direction direction) { return direction == Direction::to_dev
 Result<void> enqueue_transfer(CUstream stream, CUdeviceptr device, Direction direction, const void* host,
                               std::size_t bytes) {
   if (direction == Direction::to_device) return api::cuMemcpyHtoDAsync_v2(device, host, bytes, stream);
-  return api::cuMemcpyDtoHAsync_v2(const_cast<void*>(host), device, bytes, stream);
+  auto copied = api::cuMemcpyDtoHAsync_v2(const_cast<void*>(host), device, bytes, stream);
+  if (!loader::failed_with(copied, CUDA_ERROR_INVALID_VALUE)) return copied;
+  return with_advice(copied.error(), {"one cause is host memory that is registered read-only"});
 }
 
 Result<void> enqueue_rows(CUstream stream, DeviceRows rows, Direction direction, const void* host,
                           std::size_t host_pitch) {
   const std::size_t element_size = rows.first.element_size;
+  const Pitched on_device{CU_MEMORYTYPE_DEVICE, device_address(rows.first.data), rows.pitch * element_size};
+  const Pitched on_host{CU_MEMORYTYPE_HOST, device_address(host), host_pitch * element_size};
   const std::size_t width = rows.first.size * element_size;
-  const CUdeviceptr device = device_address(rows.first.data);
-  const std::size_t device_step = rows.pitch * element_size;
-  const std::size_t host_step = host_pitch * element_size;
-  if (rows.count == 1 || (device_step == width && host_step == width)) {
-    return enqueue_transfer(stream, device, direction, host, width * rows.count);
+  if (direction == Direction::to_device) return copy_rows(stream, on_device, on_host, width, rows.count);
+  return copy_rows(stream, on_host, on_device, width, rows.count);
+}
+
+Result<void> copy_row(CUstream stream, Pitched to, Pitched from, std::size_t bytes) {
+  if (from.side == CU_MEMORYTYPE_HOST) {
+    return enqueue_transfer(stream, to.address, Direction::to_device, reinterpret_cast<void*>(from.address), bytes);
   }
-  // The driver's pitch limit is an int attribute.
-  if (std::max(device_step, host_step) >= std::numeric_limits<int>::max()) {
-    for (std::size_t row = 0; row < rows.count; ++row) {
-      CUDAXX_TRY(enqueue_transfer(stream, device + row * device_step, direction,
-                                  static_cast<const std::byte*>(host) + row * host_step, width));
-    }
-    return {};
+  if (to.side == CU_MEMORYTYPE_HOST) {
+    return enqueue_transfer(stream, from.address, Direction::to_host, reinterpret_cast<void*>(to.address), bytes);
   }
-  const bool up = direction == Direction::to_device;
-  CUDA_MEMCPY2D copy{};
-  copy.srcMemoryType = up ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-  copy.dstMemoryType = up ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
-  copy.srcHost = copy.dstHost = const_cast<void*>(host);  // the memory types say which of each pair counts
-  copy.srcDevice = copy.dstDevice = device;
-  copy.srcPitch = up ? host_step : device_step;
-  copy.dstPitch = up ? device_step : host_step;
-  copy.WidthInBytes = width;
-  copy.Height = rows.count;
-  return api::cuMemcpy2DAsync_v2(&copy, stream);
+  return api::cuMemcpyDtoDAsync_v2(to.address, from.address, bytes, stream);
 }
 
 /// A synchronous copy would not be ordered with a non-blocking stream, so copies are enqueued and then waited for.
 template <class Enqueue>
 Result<void> copy_and_wait(const char* routine, const StreamState& stream, Enqueue enqueue) {
-  return blocking_call(routine, stream, [&] { return finally(enqueue, [&] { return drain(stream); }); });
+  return wait_on({routine}, stream, [&] { return finally(enqueue, [&] { return drain(stream); }); });
 }
 
 }  // namespace
+
+Result<void> copy_rows(CUstream stream, Pitched to, Pitched from, std::size_t width, std::size_t count) {
+  if (count == 1 || (to.pitch == width && from.pitch == width)) return copy_row(stream, to, from, width * count);
+  // The driver's pitch limit is an int attribute.
+  if (std::max(to.pitch, from.pitch) >= std::numeric_limits<int>::max()) {
+    for (; count > 0; --count, to.address += to.pitch, from.address += from.pitch) {
+      CUDAXX_TRY(copy_row(stream, to, from, width));
+    }
+    return {};
+  }
+  CUDA_MEMCPY2D copy{};
+  copy.srcMemoryType = from.side;  // It says which of the next two counts.
+  copy.srcHost = reinterpret_cast<void*>(from.address);
+  copy.srcDevice = from.address;
+  copy.srcPitch = from.pitch;
+  copy.dstMemoryType = to.side;
+  copy.dstHost = reinterpret_cast<void*>(to.address);
+  copy.dstDevice = to.address;
+  copy.dstPitch = to.pitch;
+  copy.WidthInBytes = width;
+  copy.Height = count;
+  return api::cuMemcpy2DAsync_v2(&copy, stream);
+}
 
 Result<void> transfer(const Stream& stream, DeviceRange device, Direction direction, const void* host,
                       std::size_t host_size, Completion completion) {
@@ -70,7 +86,7 @@ Result<void> transfer(const Stream& stream, DeviceRange device, Direction direct
                             host_size * device.element_size);
   };
   if (completion == Completion::wait) return copy_and_wait(routine, *state, enqueue);
-  return in_context(routine, *state->context, enqueue);
+  return enqueue_on({routine}, *state, enqueue);
 }
 
 Result<void> transfer(const Stream& stream, DeviceRows device, Direction direction, const void* host,
@@ -111,12 +127,15 @@ Result<void> copy_on_device(const Stream& stream, DeviceRange to, DeviceRange fr
     return refusal(routine, {"the source overlaps the destination"});
   }
   if (to.device == from.device) {
-    return in_context(routine, *state->context,
+    return enqueue_on({routine}, *state,
                       [&] { return api::cuMemcpyDtoDAsync_v2(destination, source, bytes, state->handle); });
   }
   const auto far = CUDAXX_TRY(DeviceContext::create(pushed ? to.device : from.device));
   CUcontext near = state->context->handle;
-  return in_context(routine, *state->context, [&] {
+  return enqueue_on({routine}, *state, [&]() -> Result<void> {
+    if (CUDAXX_TRY(is_capturing(*state))) {
+      return unexpected(Error(Errc::invalid_argument, "a graph cannot hold a copy between devices"));
+    }
     return api::cuMemcpyPeerAsync(destination, pushed ? far.native_handle() : near, source,
                                   pushed ? near : far.native_handle(), bytes, state->handle);
   });

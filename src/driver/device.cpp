@@ -1,12 +1,15 @@
 #include <cudaxx/device.hpp>
 
+#include "core/immortal.hpp"
 #include "core/message.hpp"
 #include "driver/initialize.hpp"
 #include "loader/driver_api.hpp"
 #include "loader/status.hpp"
 
 #include <bit>
+#include <mutex>
 #include <ostream>
+#include <set>
 
 namespace cudaxx {
 namespace {
@@ -20,11 +23,28 @@ Result<T> query(detail::Printable what, Device device, Ask ask) {
   return answer;
 }
 
+/// The identities that have turned out to be of MIG instances. Their bytes do not show it.
+class MigInstances {
+ public:
+  void add(const Uuid& uuid) {
+    const std::scoped_lock lock(mutex_);
+    uuids_.insert(uuid);
+  }
+  bool contains(const Uuid& uuid) {
+    const std::scoped_lock lock(mutex_);
+    return uuids_.contains(uuid);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<Uuid> uuids_;
+};
+
 }  // namespace
 
 std::string Uuid::to_string() const {
   constexpr std::string_view digits = "0123456789abcdef";
-  std::string text = "GPU";
+  std::string text = detail::immortal<MigInstances>().contains(*this) ? "MIG" : "GPU";
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
     text += digits[bytes[i] / 16U];
@@ -68,8 +88,13 @@ Result<std::string> Device::name() const {
 }
 
 Result<Uuid> Device::uuid() const {
-  const auto ask = [&](CUuuid& uuid) { return api::cuDeviceGetUuid_v2(&uuid, id_); };
-  return std::bit_cast<Uuid>(CUDAXX_TRY(query<CUuuid>("uuid", *this, ask)));
+  const auto ask = [&](auto& entry) {
+    return query<CUuuid>("uuid", *this, [&](CUuuid& uuid) { return entry(&uuid, id_); });
+  };
+  const auto own = std::bit_cast<Uuid>(CUDAXX_TRY(ask(api::cuDeviceGetUuid_v2)));
+  const auto of_whole_gpu = std::bit_cast<Uuid>(CUDAXX_TRY(ask(api::cuDeviceGetUuid_v1)));
+  if (own != of_whole_gpu) detail::immortal<MigInstances>().add(own);
+  return own;
 }
 
 Result<std::size_t> Device::total_memory() const {

@@ -2,7 +2,7 @@
 
 #include "core/immortal.hpp"
 #include "driver/call.hpp"
-#include "driver/capture.hpp"
+#include "driver/host_call.hpp"
 #include "driver/initialize.hpp"
 #include "loader/status.hpp"
 
@@ -13,17 +13,10 @@ namespace cudaxx {
 
 using detail::ContextState;
 using detail::in_context;
-using detail::in_context_beside_captures;
+using detail::location_of;
 using detail::state_of;
 
 namespace {
-
-CUmemLocation location_of(Device device) {
-  CUmemLocation location{};
-  location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-  location.id = device.id();
-  return location;
-}
 
 /// The pool is cudaxx's own, so that making it keep its memory changes nothing for other users of the device.
 Result<void> create_pool(ContextState& state) {
@@ -102,7 +95,7 @@ Result<void> set_peer_access(const char* routine, const DeviceContext& context, 
   if (!CUDAXX_TRY(own->device.can_access_peer(other->device))) {
     return detail::failure(Errc::not_supported, routine, {own->device, " cannot reach the memory of ", other->device});
   }
-  return in_context_beside_captures(routine, *own, [&]() -> Result<void> {
+  return in_context({routine}, *own, [&]() -> Result<void> {
     auto changed = enabled ? api::cuCtxEnablePeerAccess(other->handle, 0) : api::cuCtxDisablePeerAccess(other->handle);
     const int already = enabled ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
     if (!changed && !loader::failed_with(changed, already)) return changed;
@@ -123,7 +116,7 @@ Result<void> set_peer_access(const char* routine, const DeviceContext& context, 
 
 ContextState::~ContextState() {
   attachments.clear();
-  if (pool != nullptr) release_beside_captures("a memory pool", *this, [&] { return api::cuMemPoolDestroy(pool); });
+  if (pool != nullptr) release("a memory pool", *this, [&] { return api::cuMemPoolDestroy(pool); });
   if (is_primary && handle != nullptr) {
     report_release("a context", api::cuDevicePrimaryCtxRelease_v2(device.native_handle()));
   }
@@ -159,7 +152,7 @@ Result<void> DeviceContext::synchronize() const {
   ContextState* state = CUDAXX_TRY(state_of("synchronize", *this));
   std::shared_lock no_new_capture(state->whole_waits);
   if (state->captures > 0) return detail::refusal("synchronize", {"a stream of this context is in graph capture"});
-  auto waited = in_context("synchronize", *state, [] { return api::cuCtxSynchronize(); });
+  auto waited = in_context({"synchronize"}, *state, [] { return api::cuCtxSynchronize(); });
   no_new_capture.unlock();
   detail::drop_finished_calls(*state);
   return waited;
@@ -168,7 +161,7 @@ Result<void> DeviceContext::synchronize() const {
 Result<PriorityRange> DeviceContext::stream_priorities() const {
   const ContextState* state = CUDAXX_TRY(state_of("stream_priorities", *this));
   PriorityRange range;
-  CUDAXX_TRY(in_context("stream_priorities", *state,
+  CUDAXX_TRY(in_context({"stream_priorities"}, *state,
                         [&] { return api::cuCtxGetStreamPriorityRange(&range.lowest, &range.highest); }));
   return range;
 }
@@ -176,8 +169,7 @@ Result<PriorityRange> DeviceContext::stream_priorities() const {
 Result<MemoryInfo> DeviceContext::memory_info() const {
   const ContextState* state = CUDAXX_TRY(state_of("memory_info", *this));
   MemoryInfo info;
-  CUDAXX_TRY(
-      in_context_beside_captures("memory_info", *state, [&] { return api::cuMemGetInfo_v2(&info.free, &info.total); }));
+  CUDAXX_TRY(in_context({"memory_info"}, *state, [&] { return api::cuMemGetInfo_v2(&info.free, &info.total); }));
   return info;
 }
 
@@ -187,7 +179,7 @@ Result<PoolStatistics> DeviceContext::pool_statistics() const {
     return detail::failure(Errc::not_supported, "pool_statistics", {state->device, " has no memory pools"});
   }
   static_assert(sizeof(std::size_t) == sizeof(cuuint64_t));
-  return in_context_beside_captures("pool_statistics", *state, [&]() -> Result<PoolStatistics> {
+  return in_context({"pool_statistics"}, *state, [&]() -> Result<PoolStatistics> {
     PoolStatistics bytes;
     CUDAXX_TRY(api::cuMemPoolGetAttribute(state->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &bytes.used));
     CUDAXX_TRY(api::cuMemPoolGetAttribute(state->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &bytes.reserved));
@@ -200,8 +192,7 @@ Result<PoolStatistics> DeviceContext::pool_statistics() const {
 Result<void> DeviceContext::trim_pool(std::size_t bytes_to_keep) const {
   const ContextState* state = CUDAXX_TRY(state_of("trim_pool", *this));
   if (state->pool == nullptr) return {};
-  return in_context_beside_captures("trim_pool", *state,
-                                    [&] { return api::cuMemPoolTrimTo(state->pool, bytes_to_keep); });
+  return in_context({"trim_pool"}, *state, [&] { return api::cuMemPoolTrimTo(state->pool, bytes_to_keep); });
 }
 
 Result<void> DeviceContext::enable_peer_access(const DeviceContext& peer) const {
@@ -219,8 +210,11 @@ std::ostream& operator<<(std::ostream& out, const DeviceContext& context) {
 void detail::release_idle_resources(const DeviceContext& context) {
   const auto& state = Access::state(context);
   if (!state) return;
+  std::vector<std::shared_ptr<void>> idle;  // It outlives the lock.
   const std::scoped_lock lock(state->mutex);
-  std::erase_if(state->attachments, [](const auto& entry) { return entry.second.use_count() == 1; });
+  for (auto& [type, attachment] : state->attachments) {
+    if (attachment.use_count() == 1) idle.push_back(std::move(attachment));
+  }
 }
 
 long detail::count_owners(const DeviceContext& context) noexcept { return Access::state(context).use_count(); }

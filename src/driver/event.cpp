@@ -1,14 +1,12 @@
 #include <cudaxx/event.hpp>
 
 #include "driver/call.hpp"
-#include "driver/capture.hpp"
 #include "driver/event_state.hpp"
 
 namespace cudaxx {
 
 using detail::EventState;
 using detail::in_context;
-using detail::in_context_beside_captures;
 using detail::state_of;
 
 namespace {
@@ -16,7 +14,7 @@ namespace {
 /// The state of an event that the host may wait for or ask about.
 Result<const EventState*> observable(const char* routine, const char* name, const Event& event) {
   const EventState* state = CUDAXX_TRY(state_of(routine, name, event));
-  if (detail::this_threads_capture != nullptr) return detail::prefixed({routine}, detail::would_wait().error());
+  if (const auto allowed = detail::require_no_capture(); !allowed) return detail::prefixed({routine}, allowed.error());
   if (state->record == EventState::Record::captured) {
     return detail::refusal(routine, {name, " was last recorded during graph capture, so it marks no real work"});
   }
@@ -42,7 +40,7 @@ Result<Event> Event::create(const DeviceContext& context, Timing timing) {
   auto state = std::make_shared<EventState>(detail::Access::state(context), timing);
   const unsigned flags = timing == Timing::enabled ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING;
   CUDAXX_TRY(
-      in_context("Event::create", *state->context, [&] { return api::cuEventCreate.create(&state->handle, flags); }));
+      in_context({"Event::create"}, *state->context, [&] { return api::cuEventCreate.create(&state->handle, flags); }));
   return Event(std::move(state));
 }
 
@@ -60,24 +58,23 @@ Result<void> Event::record(const Stream& stream) {
     return detail::refusal("record", {"the event is of ", detail::Access::make<DeviceContext>(event->context),
                                       " but the stream is of ", stream.context()});
   }
-  return in_context("record", *event->context, [&]() -> Result<void> {
-    const bool captured = CUDAXX_TRY(detail::is_capturing(*queue));
+  return in_context({"record"}, *event->context, [&]() -> Result<void> {
+    const auto capture = CUDAXX_TRY(detail::capture_id(*queue));
     CUDAXX_TRY(api::cuEventRecord(event->handle, queue->handle));
-    event->record = captured ? EventState::Record::captured : EventState::Record::real;
+    event->capture = capture.value_or(0);
+    event->record = capture ? EventState::Record::captured : EventState::Record::real;
     return {};
   });
 }
 
 Result<void> Event::synchronize() const {
   const EventState* state = CUDAXX_TRY(observable("synchronize", "the event", *this));
-  return in_context_beside_captures("synchronize", *state->context,
-                                    [&] { return api::cuEventSynchronize(state->handle); });
+  return in_context({"synchronize"}, *state->context, [&] { return api::cuEventSynchronize(state->handle); });
 }
 
 Result<bool> Event::is_done() const {
   const EventState* state = CUDAXX_TRY(observable("is_done", "the event", *this));
-  return in_context_beside_captures("is_done", *state->context,
-                                    [&] { return detail::is_done(api::cuEventQuery(state->handle)); });
+  return in_context({"is_done"}, *state->context, [&] { return detail::is_done(api::cuEventQuery(state->handle)); });
 }
 
 Result<float> Event::milliseconds_since(const Event& start) const {
@@ -86,7 +83,7 @@ Result<float> Event::milliseconds_since(const Event& start) const {
   if (start.state_->context->handle != state_->context->handle) {
     return detail::refusal("milliseconds_since", {"the events are of different contexts"});
   }
-  return in_context_beside_captures("milliseconds_since", *state_->context, [&]() -> Result<float> {
+  return in_context({"milliseconds_since"}, *state_->context, [&]() -> Result<float> {
     CUDAXX_TRY(api::cuEventSynchronize(first));
     CUDAXX_TRY(api::cuEventSynchronize(last));
     float milliseconds = 0;

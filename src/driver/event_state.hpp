@@ -2,7 +2,7 @@
 
 #include <cudaxx/event.hpp>
 
-#include "driver/state.hpp"
+#include "driver/capture.hpp"
 
 namespace cudaxx::detail {
 
@@ -16,6 +16,7 @@ struct EventState {
   const Timing timing;
   CUevent handle = nullptr;
   std::atomic<Record> record{Record::none};
+  std::atomic<CaptureId> capture{0};  ///< Which one, if the record is captured.
 };
 
 }  // namespace cudaxx::detail

@@ -40,7 +40,7 @@ Result<void> repeat(CUstream stream, CUdeviceptr address, std::size_t bytes, Pat
 Result<void> fill_with(const char* routine, const Stream& stream, DeviceRange range, Pattern pattern) {
   const StreamState* state = CUDAXX_TRY(stream_for(routine, stream, range));
   if (range.size == 0) return {};
-  return in_context(routine, *state->context, [&] {
+  return enqueue_on({routine}, *state, [&] {
     return repeat(state->handle, device_address(range.data), range.size * range.element_size, pattern);
   });
 }

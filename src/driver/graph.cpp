@@ -2,7 +2,8 @@
 
 #include <cudaxx/event.hpp>
 
-#include "driver/capture.hpp"
+#include "core/function_ref.hpp"
+#include "driver/call.hpp"
 
 #include <optional>
 
@@ -11,15 +12,13 @@ namespace cudaxx {
 struct detail::GraphState {
   explicit GraphState(std::shared_ptr<ContextState> owner) noexcept : context(std::move(owner)) {}
   ~GraphState() {
-    if (!kept->empty()) wait_for_launches();
-    if (executable != nullptr)
-      release_beside_captures("a graph", *context, [&] { return api::cuGraphExecDestroy(executable); });
-    if (recording != nullptr) release("a graph", *context, [&] { return api::cuGraphDestroy(recording); });
+    if (executable != nullptr) release(what, *context, [&] { return api::cuGraphExecDestroy(executable); });
+    if (recording != nullptr) release(what, *context, [&] { return api::cuGraphDestroy(recording); });
   }
 
   /// The driver runs a graph's launches in order, on whichever streams, so only the latest needs to be remembered.
   Result<void> note_launch(const Stream& stream) {
-    if (kept->empty()) return {};
+    if (kept.empty()) return {};
     latest_stream = stream;
     if (Access::state(stream)->is_owned) return {};
     // A borrowed stream may be destroyed before the graph is.
@@ -29,21 +28,25 @@ struct detail::GraphState {
     return {};
   }
 
-  void wait_for_launches() noexcept {
-    if (latest_stream) {
-      const std::scoped_lock lock(Access::state(*latest_stream)->capture_mutex);
-      // A wait would spoil a capture that the stream is in by now.
-      if (seems_captured("a graph", latest_stream->is_capturing()))
-        return keep_for_capture(kept, latest_stream->native_handle());
-      wait_before_release("a graph", *latest_stream);
-    } else if (latest_launch) {
-      release_beside_captures("a graph", *context,
-                              [&] { return api::cuEventSynchronize(latest_launch->native_handle()); });
+  /// The deleter. It first waits for the launches, which use what the graph keeps. That would spoil a capture on this
+  /// thread or on the latest stream, so the graph then stays until the capture has ended.
+  static void retire(GraphState* graph) {
+    if (this_threads_capture != nullptr) return drop_after_capture({graph, retire});
+    if (const std::optional<Stream> stream = graph->latest_stream) {
+      StreamState& queue = *Access::state(*stream);
+      const std::scoped_lock lock(queue.capture_mutex);
+      if (seems_captured(what, stream->is_capturing())) return drop_after_capture({graph, retire}, queue.handle);
+      wait_before_release(what, queue);
+    } else if (graph->latest_launch) {
+      release(what, *graph->context, [&] { return api::cuEventSynchronize(graph->latest_launch->native_handle()); });
     }
+    delete graph;
   }
 
+  static constexpr const char* what = "a graph";
+
   const std::shared_ptr<ContextState> context;
-  const std::shared_ptr<KeptAlive> kept = std::make_shared<KeptAlive>();
+  KeptAlive kept;
   std::optional<Stream> latest_stream;
   std::optional<Event> latest_launch;  ///< Counts only if there is no `latest_stream`.
   CUgraph recording = nullptr;
@@ -51,51 +54,67 @@ struct detail::GraphState {
   std::size_t size = 0;
 };
 
+using detail::enqueue_on;
 using detail::GraphState;
-using detail::in_context;
 using detail::state_of;
 
+namespace {
+
+constexpr const char* capture_routine = "Graph::capture";
+
+/// Captures what `record` enqueues on `origin` into `recording`. The capture ends whatever happens.
+Result<void> record_work(detail::StreamState& origin, detail::FunctionRef<Result<void>()> record, CUgraph& recording) {
+  bool is_open = false;
+  // Relaxed mode leaves the driver to refuse only what really conflicts, on this thread and on others.
+  const auto open = [&]() -> Result<void> {
+    const std::scoped_lock lock(origin.capture_mutex);
+    CUDAXX_TRY(api::cuStreamBeginCapture_v2(origin.handle, CU_STREAM_CAPTURE_MODE_RELAXED));
+    is_open = true;
+    return {};
+  };
+  const auto close = [&]() -> Result<void> {
+    is_open = false;
+    return api::cuStreamEndCapture(origin.handle, &recording);
+  };
+  const auto end = [&]() -> Result<void> {
+    if (!is_open) return {};
+    auto ended = enqueue_on({capture_routine}, origin, close);
+    if (is_open) static_cast<void>(enqueue_on({capture_routine}, origin, close));  // The context was not entered.
+    return ended;
+  };
+  return detail::finally([&] { return enqueue_on({capture_routine}, origin, open).and_then(record); }, end);
+}
+
+}  // namespace
+
 Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*invoke)(void*)) {
-  constexpr const char* routine = "Graph::capture";
+  constexpr const char* routine = capture_routine;
   CUDAXX_TRY(state_of(routine, stream));
-  const auto origin = detail::Access::state(stream);  // a copy: `record` may drop the caller's
-  if (origin->handle == nullptr || origin->handle == CU_STREAM_LEGACY) {
+  const Stream own = stream;  // `record` may drop the caller's.
+  const auto& origin = detail::Access::state(own);
+  if (detail::is_default_stream(origin->handle)) {
     return detail::refusal(routine, {"the default stream cannot be captured"});
   }
-  if (detail::this_threads_capture != nullptr || CUDAXX_TRY(stream.is_capturing())) {
+  if (detail::this_threads_capture != nullptr || CUDAXX_TRY(own.is_capturing())) {
     return detail::refusal(routine, {"this thread or stream is already capturing"});
   }
 
-  auto graph = detail::make_shared_state<GraphState>(origin->context);
+  std::shared_ptr<GraphState> graph(new GraphState(origin->context), GraphState::retire);
+  std::string stray_stream;
   {
-    const detail::CaptureScope scope(*graph->kept, origin);
-    bool begun = false;
-    // Relaxed mode leaves the driver to refuse only what really conflicts, on this thread and on others.
-    const auto begin_and_record = [&]() -> Result<void> {
-      CUDAXX_TRY(in_context(routine, *graph->context, [&] {
-        const std::scoped_lock lock(origin->capture_mutex);
-        return api::cuStreamBeginCapture_v2(origin->handle, CU_STREAM_CAPTURE_MODE_RELAXED).transform([&] {
-          begun = true;
-        });
-      }));
-      return invoke(record);
-    };
-    const auto end_capture = [&] {
-      begun = false;
-      return api::cuStreamEndCapture(origin->handle, &graph->recording);
-    };
-    const auto end = [&]() -> Result<void> {
-      if (!begun) return {};
-      auto ended = in_context(routine, *graph->context, end_capture);
-      if (begun) static_cast<void>(in_context(routine, *graph->context, end_capture));  // entering failed; it must end
-      return ended;
-    };
-    CUDAXX_TRY(detail::finally(begin_and_record, end));
+    const detail::Capture capture(graph->kept, origin);
+    CUDAXX_TRY(record_work(*origin, [&] { return invoke(record); }, graph->recording));
+    stray_stream = capture.stray_stream;
   }
-  CUDAXX_TRY(detail::in_context_beside_captures(routine, *graph->context, [&]() -> Result<void> {
+  CUDAXX_TRY(detail::in_context({routine}, *graph->context, [&]() -> Result<void> {
     CUDAXX_TRY(api::cuGraphGetNodes(graph->recording, nullptr, &graph->size));
     return api::cuGraphInstantiateWithFlags.create(&graph->executable, graph->recording, 0);
   }));
+  if (graph->size == 0 && !stray_stream.empty()) {
+    return detail::failure(Errc::capture_failed, routine,
+                           {"nothing was recorded on ", own, ", but work went to ", stray_stream,
+                            ", where it runs at once; capture that stream instead"});
+  }
   return Graph(std::move(graph));
 }
 
@@ -107,7 +126,7 @@ Result<void> Graph::launch(const Stream& stream) const {
     return detail::refusal(routine, {"the graph is of ", detail::Access::make<DeviceContext>(graph->context),
                                      " but the stream is of ", stream.context()});
   }
-  return in_context(routine, *graph->context, [&]() -> Result<void> {
+  return enqueue_on({routine}, *queue, [&]() -> Result<void> {
     if (CUDAXX_TRY(detail::is_capturing(*queue))) {
       return unexpected(Error(Errc::invalid_argument, "the stream is capturing, and a launch cannot be recorded"));
     }

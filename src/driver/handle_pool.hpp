@@ -14,13 +14,12 @@ class HandlePool {
  public:
   explicit HandlePool(ContextState& context) noexcept : context_(context) {}
   ~HandlePool() {
-    for (Handle handle : idle_)
-      release_beside_captures("an idle library handle", context_, [&] { return destructor(handle); });
+    for (Handle handle : idle_) release("an idle library handle", context_, [&] { return destructor(handle); });
   }
 
   /// Sets `handle` to an idle or new one, with whatever settings it has. The context must be current.
   Result<void> take(Handle& handle) {
-    if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+    if (const std::scoped_lock lock(context_.mutex); !idle_.empty()) {
       handle = idle_.back();
       idle_.pop_back();
       return {};
@@ -29,13 +28,12 @@ class HandlePool {
   }
 
   void give_back(Handle handle) {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_.mutex);
     idle_.push_back(handle);
   }
 
  private:
   ContextState& context_;
-  std::mutex mutex_;
   std::vector<Handle> idle_;
 };
 

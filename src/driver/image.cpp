@@ -63,6 +63,10 @@ bool is_binary_image(Image image) {
   return magic == elf_magic || magic == fatbin_magic;
 }
 
+bool is_relocatable_cubin(Image image) {
+  return read<std::uint32_t>(image) == elf_magic && read<Elf64_Ehdr>(image).e_type == ET_REL;
+}
+
 std::optional<std::string> find_image_defect(Image image) {
   if (image.empty() || image.front() == std::byte{0}) return "the image is empty";
   if (read<std::uint32_t>(image) == fatbin_wrapper_magic) {

@@ -13,4 +13,7 @@ std::optional<std::string> find_image_defect(std::span<const std::byte> image);
 /// Whether `image` starts as a cubin or a fatbin does.
 bool is_binary_image(std::span<const std::byte> image);
 
+/// Whether `image` is a cubin that was compiled with `-rdc=true`, and has not been linked.
+bool is_relocatable_cubin(std::span<const std::byte> image);
+
 }  // namespace cudaxx::detail

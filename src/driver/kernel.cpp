@@ -14,7 +14,7 @@ using detail::KernelState;
 template <class Body>
 std::invoke_result_t<Body&, CUfunction> with_kernel(const char* routine, const Kernel& kernel, Body body) {
   const KernelState* state = CUDAXX_TRY(detail::state_of(routine, "the kernel", kernel));
-  return detail::in_context_beside_captures(routine, *state->module->context, [&] { return body(state->handle); });
+  return detail::in_context({routine}, *state->module->context, [&] { return body(state->handle); });
 }
 
 template <class Number>

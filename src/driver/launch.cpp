@@ -1,6 +1,6 @@
 #include <cudaxx/launch.hpp>
 
-#include "driver/capture.hpp"
+#include "driver/call.hpp"
 #include "driver/module_state.hpp"
 
 namespace cudaxx::detail {
@@ -57,10 +57,23 @@ Result<void> check_arguments(const KernelState& kernel, std::span<const Argument
     if (sizes && (*sizes)[i] != argument.size) {
       return refuse(kernel, {"argument ", i, " has ", argument.size, " bytes but the kernel takes ", (*sizes)[i]});
     }
-    if (argument.is_device_memory && argument.device != context.device && !reaches(context, argument.device)) {
+    if (argument.kind == ArgumentKind::device_memory && argument.device != context.device &&
+        !reaches(context, argument.device)) {
       return wrong_device(concat({"launch of ", kernel.name}).c_str(), concat({"argument ", i}), argument.device,
                           context.device);
     }
+  }
+  return {};
+}
+
+/// Replaces each address in pinned memory with the one at which the device sees it.
+Result<void> translate_pinned(std::span<const ArgumentInfo> arguments, void** values) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].kind != ArgumentKind::pinned_memory) continue;
+    const void*& pointer = *static_cast<const void**>(values[i]);
+    CUdeviceptr address = 0;
+    CUDAXX_TRY(api::cuMemHostGetDevicePointer_v2(&address, const_cast<void*>(pointer), 0));
+    pointer = reinterpret_cast<const void*>(address);
   }
   return {};
 }
@@ -69,7 +82,7 @@ Result<void> enqueue(CUstream stream, const KernelState& kernel, const LaunchCon
   const Dim3 grid = config.grid;
   const Dim3 block = config.block;
   const auto shared = static_cast<unsigned>(config.shared_memory);
-  if (!config.overlap_previous || !kernel.module->limits.can_overlap) {
+  if (!config.overlap_previous || !kernel.can_overlap) {
     return api::cuLaunchKernel(kernel.handle, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, values,
                                nullptr);
   }
@@ -93,10 +106,10 @@ Result<void> launch_kernel(const Stream& stream, const Kernel& kernel, const Lau
   CUDAXX_TRY(check_shape(kernel, *code, config));
   CUDAXX_TRY(check_arguments(*code, infos));
   keep_if_capturing(code->module);
-  auto launched = with_current(queue->context->handle, [&] { return enqueue(queue->handle, *code, config, values); });
-  if (!launched) [[unlikely]]
-    return prefixed({"launch of ", code->name}, launched.error());
-  return launched;
+  return enqueue_on({"launch of ", code->name}, *queue, [&]() -> Result<void> {
+    if (!code->module->limits.takes_host_pointers) CUDAXX_TRY(translate_pinned(infos, values));
+    return enqueue(queue->handle, *code, config, values);
+  });
 }
 
 }  // namespace cudaxx::detail

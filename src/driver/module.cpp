@@ -1,10 +1,12 @@
 #include <cudaxx/module.hpp>
 
-#include "driver/capture.hpp"
+#include "core/text.hpp"
+#include "driver/call.hpp"
 #include "driver/image.hpp"
 #include "driver/module_state.hpp"
 #include "loader/status.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <fstream>
@@ -17,6 +19,10 @@ using detail::state_of;
 
 namespace {
 
+constexpr const char* how_to_link =
+    "cudaxx links neither other files nor the device runtime, which a kernel needs in order to launch another; link "
+    "the code with nvJitLink or nvcc -dlink, and libcudadevrt.a, before loading it";
+
 Result<detail::LaunchLimits> launch_limits(Device device) {
   using enum DeviceAttribute;
   constexpr std::array grid{max_grid_dim_x, max_grid_dim_y, max_grid_dim_z};
@@ -26,27 +32,33 @@ Result<detail::LaunchLimits> launch_limits(Device device) {
     limits.grid[axis] = static_cast<unsigned>(CUDAXX_TRY(device.get_attribute(grid[axis])));
     limits.block[axis] = static_cast<unsigned>(CUDAXX_TRY(device.get_attribute(block[axis])));
   }
-  limits.can_overlap = CUDAXX_TRY(device.get_attribute(compute_capability_major)) >= 9;
+  limits.takes_host_pointers = CUDAXX_TRY(device.get_attribute(can_use_host_pointer_for_registered_mem)) != 0;
   return limits;
 }
 
 Result<Module> load_image(const std::string& routine, const DeviceContext& context, std::span<const std::byte> image) {
   CUDAXX_TRY(state_of(routine.c_str(), context));
+  image = std::as_bytes(std::span(detail::without_byte_order_mark(detail::as_text(image))));
   if (const auto defect = detail::find_image_defect(image)) return detail::refusal(routine, {*defect});
   auto state = detail::make_shared_state<ModuleState>(detail::Access::state(context));
   state->limits = CUDAXX_TRY(launch_limits(context.device()));
 
-  const std::vector<std::byte> aligned(image.begin(), image.end());
+  state->is_relocatable = detail::is_relocatable_cubin(image);
+
+  auto aligned = CUDAXX_TRY(detail::host_vector<std::byte>(routine.c_str(), image.size()));
+  std::ranges::copy(image, aligned.begin());
   std::string log(std::size_t{16} << 10U, '\0');
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, options.size()> values{log.data(), reinterpret_cast<void*>(log.size())};
-  const auto loaded = detail::in_context_beside_captures(routine.c_str(), *state->context, [&] {
+  const auto loaded = detail::in_context({routine}, *state->context, [&] {
     return api::cuModuleLoadDataEx.create(&state->handle, aligned.data(), options.size(), options.data(),
                                           values.data());
   });
   if (loaded) return detail::Access::make<Module>(std::move(state));
-  const char* separator = log.front() != '\0' ? "\n" : "";
-  return unexpected(Error(loaded.error().code(), loaded.error().message() + separator + log.c_str()));
+  log.resize(log.find('\0'));
+  const Error rejected(loaded.error().code(), loaded.error().message() + (log.empty() ? "" : "\n") + log);
+  if (log.find("Unresolved extern") == std::string::npos) return unexpected(rejected);
+  return detail::with_advice(rejected, {how_to_link});
 }
 
 /// Text with the zero byte that follows it.
@@ -78,7 +90,7 @@ Result<std::string> symbol_name(const char* routine, std::string_view name) {
 }  // namespace
 
 ModuleState::~ModuleState() {
-  if (handle != nullptr) release_beside_captures("a module", *context, [&] { return api::cuModuleUnload(handle); });
+  if (handle != nullptr) release("a module", *context, [&] { return api::cuModuleUnload(handle); });
 }
 
 Result<Module> Module::load(const DeviceContext& context, std::span<const std::byte> image) {
@@ -100,6 +112,7 @@ Result<Module> Module::load_file(const DeviceContext& context, const std::string
     const bool missing = cause == std::errc::no_such_file_or_directory;
     return detail::failure(missing ? Errc::not_found : Errc::invalid_argument, routine, {cause.message()});
   }
+  if (contents.fail()) return detail::failure(Errc::out_of_memory, routine, {"the host has no room for the file"});
   const std::string text = std::move(contents).str();
   const auto image = terminated(text);
   return load_image(routine, context, detail::is_binary_image(image) ? image.first(text.size()) : image);
@@ -115,14 +128,20 @@ Result<Kernel> detail::find_kernel(const Module& code, std::string_view name, st
     int threads = 0;
     CUDAXX_TRY(api::cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->handle));
     kernel->max_threads = static_cast<unsigned>(threads);
+    int architecture = 0;
+    CUDAXX_TRY(api::cuFuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel->handle));
+    kernel->can_overlap = architecture >= 90;
     return find_parameters(*kernel, most_parameters);
   };
-  const auto found = with_current(module->context->handle, [&] { return beside_captures(look_up); });
-  if (loader::failed_with(found, CUDA_ERROR_NOT_FOUND)) {
-    return prefixed({"kernel \"", name, "\" (names are mangled unless extern \"C\")"}, found.error());
-  }
-  if (!found) return prefixed({"kernel \"", name, "\""}, found.error());
-  return Access::make<Kernel>(std::move(kernel));
+  const auto found = in_context({"kernel \"", name, "\""}, *module->context, look_up);
+  if (found) return Access::make<Kernel>(std::move(kernel));
+  if (!loader::failed_with(found, CUDA_ERROR_NOT_FOUND)) return unexpected(found.error());
+  const std::string hint =
+      module->is_relocatable
+          ? concat({"in relocatable code, a kernel that calls outside its module is missing too: ", how_to_link})
+          : "names are mangled unless extern \"C\"";
+  const std::string message = concat({"kernel \"", name, "\" (", hint, "): the module has no such kernel"});
+  return unexpected(Error(found.error().code(), message));
 }
 
 Result<Kernel> Module::kernel(std::string_view name) const { return detail::find_kernel(*this, name, SIZE_MAX); }
@@ -134,7 +153,7 @@ Result<DeviceSpan<std::byte>> Module::find_global(std::string_view name, std::si
   const std::string routine = detail::concat({"global \"", name, "\""});
   CUdeviceptr address = 0;
   std::size_t bytes = 0;
-  CUDAXX_TRY(detail::in_context_beside_captures(routine.c_str(), *module->context, [&] {
+  CUDAXX_TRY(detail::in_context({routine}, *module->context, [&] {
     return api::cuModuleGetGlobal_v2(&address, &bytes, module->handle, symbol.c_str());
   }));
   if (bytes % element_size != 0) {

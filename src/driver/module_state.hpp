@@ -10,11 +10,11 @@
 
 namespace cudaxx::detail {
 
-/// A device's limits on the shape of a launch.
+/// A device's limits on a launch.
 struct LaunchLimits {
   std::array<unsigned, 3> grid{};
   std::array<unsigned, 3> block{};
-  bool can_overlap = false;
+  bool takes_host_pointers = true;  ///< Whether kernels find registered memory at the host's own address.
 };
 
 struct ModuleState {
@@ -24,6 +24,7 @@ struct ModuleState {
   const std::shared_ptr<ContextState> context;
   CUmodule handle = nullptr;
   LaunchLimits limits;
+  bool is_relocatable = false;
 };
 
 struct KernelState {
@@ -31,6 +32,9 @@ struct KernelState {
   std::string name;
   CUfunction handle = nullptr;
   unsigned max_threads = 0;
+  /// Whether it was compiled for 9.0 or later. Older code has no way to wait for the kernel before it, whichever
+  /// device runs it.
+  bool can_overlap = false;
   std::optional<std::vector<std::size_t>> parameter_sizes;  ///< Nothing if the driver cannot tell.
   std::atomic<std::size_t> known_shared_memory{0};          ///< A dynamic size that is known to be allowed.
 };

@@ -1,7 +1,7 @@
 #include <cudaxx/event.hpp>
 #include <cudaxx/staged_copier.hpp>
 
-#include "driver/capture.hpp"
+#include "driver/call.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -104,7 +104,7 @@ Result<void> StagedCopier::transfer(const Stream& stream, detail::DeviceRange de
                   static_cast<std::byte*>(const_cast<void*>(host)), direction};
   const auto lanes = std::span(copier->lanes).first(std::min(copier->lanes.size(), chunks));
   // After a failure, a chunk may still be in flight.
-  return detail::blocking_call(routine, *queue, [&] {
+  return detail::wait_on({routine}, *queue, [&] {
     return detail::finally([&] { return copy.run(lanes); }, [&] { return detail::drain(*queue); });
   });
 }

@@ -1,21 +1,39 @@
 #pragma once
 
 // What the context and stream handles share.
+//
+// The driver layer has six locks. A thread takes them in this order, and may skip any:
+//
+//   1. The registry of contexts (device_context.cpp), while one is found or started.
+//   2. `StreamState::capture_mutex`, so that a stream cannot enter a capture between a question and the act on it.
+//   3. `ContextState::whole_waits`, so that no capture begins during a wait for the whole context.
+//   4. `Captures::context_teardown` (capture.cpp), so that none begins while a context's library handles are destroyed.
+//   5. `Captures::mutex` (capture.cpp), for the list of captures and what each keeps.
+//   6. `ContextState::mutex`, for the lists of a context and its streams.
+//
+// The last two only guard lists: nothing calls the driver or destroys a resource while it holds one.
 
 #include <cudaxx/stream.hpp>
 
 #include "loader/driver_api.hpp"
 
 #include <atomic>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <shared_mutex>
 #include <typeindex>
-#include <vector>
 
 namespace cudaxx::detail {
+
+/// A function that the driver has been asked to call.
+struct HostCall {
+  std::shared_ptr<void> function;
+  void (*invoke)(void*);
+  StreamState* stream;  ///< Null if a graph makes the call.
+  std::list<HostCall>::iterator place{};
+};
 
 struct ContextState {
   ContextState(Device device_of_context, bool retained) noexcept : device(device_of_context), is_primary(retained) {}
@@ -39,22 +57,18 @@ struct ContextState {
   const Device device;
   const bool is_primary;
   CUcontext handle = nullptr;
-  CUmemoryPool pool = nullptr;  ///< Null on a device with no pools.
-  std::atomic<int> captures{0};
-  std::shared_mutex whole_waits;  ///< Shared by waits for the whole context; no capture begins during one.
+  CUmemoryPool pool = nullptr;   ///< Null on a device with no pools.
+  std::atomic<int> captures{0};  ///< How many calls of `Graph::capture` are under way in it.
+  std::shared_mutex whole_waits;
 
   std::mutex mutex;
   std::map<Device, std::weak_ptr<ContextState>> peers;  ///< Access ends with the peer's context and pool.
   std::map<std::type_index, std::shared_ptr<void>> attachments;
-  std::set<std::weak_ptr<StreamState>, std::owner_less<>> streams_with_host_calls;
+  std::list<HostCall> finished_calls;
+  std::atomic<bool> has_finished_calls{false};  ///< Spares most waits the lock.
 };
 
-/// A function that the driver has been asked to call.
-struct HostCall {
-  std::shared_ptr<void> function;
-  void (*invoke)(void*);
-  std::atomic<bool> done{false};
-};
+inline bool is_default_stream(CUstream handle) noexcept { return handle == nullptr || handle == CU_STREAM_LEGACY; }
 
 struct StreamState {
   StreamState(std::shared_ptr<ContextState> owner, bool created) noexcept
@@ -64,17 +78,8 @@ struct StreamState {
   const std::shared_ptr<ContextState> context;
   const bool is_owned;
   CUstream handle = nullptr;
-
-  /// Held to enter a capture, and by a destructor from asking whether the stream is in one until it has acted on that.
   std::recursive_mutex capture_mutex;
-
-  std::mutex mutex;
-  std::vector<std::shared_ptr<HostCall>> host_calls;
-  std::atomic<bool> has_host_calls{false};
+  std::list<HostCall> pending_calls;  ///< Guarded by the context's `mutex`.
 };
-
-/// Destroys the host functions that have run on any of the context's streams. One that owns a buffer keeps its own
-/// stream alive, so there may be no handle left through which to do it.
-void drop_finished_calls(ContextState& context);
 
 }  // namespace cudaxx::detail

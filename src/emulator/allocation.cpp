@@ -1,5 +1,8 @@
 // Allocating and freeing at once, and asking about pointers.
 #include <algorithm>
+#include <cinttypes>
+#include <cstdio>
+#include <fstream>
 #include <initializer_list>
 
 #include "capture.hpp"
@@ -25,6 +28,19 @@ void free_now(Address address, std::initializer_list<MemoryKind> kinds, CUresult
   wait_for(*allocation->context);
 }
 
+/// Whether this process may not write some page of a range.
+bool has_read_only_page(Address begin, Address end) {
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    Address from = 0;
+    Address to = 0;
+    char write = 'w';
+    std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %*c%c", &from, &to, &write);
+    if (from < end && begin < to && write != 'w') return true;
+  }
+  return false;
+}
+
 template <class T>
 void store(void* destination, T value) {
   out(static_cast<T*>(destination)) = value;
@@ -40,10 +56,17 @@ void pointer_attribute(CUpointer_attribute attribute, void* result, Address addr
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return store(result, memory && memory->context ? memory->context->as<CUcontext>() : nullptr);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return store(result, memory ? memory->device : int{CU_DEVICE_INVALID});
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return store<CUdeviceptr>(result, memory ? memory->address : 0);
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return store<std::size_t>(result, memory ? memory->size : 0);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return store<unsigned>(result, memory && memory->kind == MemoryKind::managed);
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return store<CUdeviceptr>(result, memory ? address : 0);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+      return store<CUdeviceptr>(result, memory ? address_for_kernels(*memory, address) : 0);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+      if (!memory) return store<unsigned>(result, CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE);
+      return store<unsigned>(result, memory->read_only ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ
+                                                       : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
       return store(result, reinterpret_cast<void*>(memory && memory->on_host() ? address : 0));
     default: throw Failure{CUDA_ERROR_NOT_SUPPORTED};
@@ -92,7 +115,7 @@ CUresult cuMemFreeHost(void* pointer) {
   return enter(__func__, release, OnFault::take_effect);
 }
 
-CUresult cuMemHostRegister_v2(void* pointer, size_t size, unsigned) {
+CUresult cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
   return enter(__func__, [&] {
     const Address address = address_of(pointer);
     require(pointer != nullptr && !is_device_address(address) && address + size > address);
@@ -101,7 +124,18 @@ CUresult cuMemHostRegister_v2(void* pointer, size_t size, unsigned) {
     if (!known && next != allocations().end() && next->first < address + size) known = next->second;
     require(!known || known->kind == MemoryKind::registered);
     require(!known, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
-    allocate_now(MemoryKind::registered, size, address);
+    const bool read_only = (flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0;
+    require(read_only || !has_read_only_page(address, address + size));
+    allocation_at(allocate_now(MemoryKind::registered, size, address))->read_only = read_only;
+  });
+}
+
+CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr* result, void* pointer, unsigned flags) {
+  return enter(__func__, [&] {
+    healthy_context();
+    const auto memory = allocation_at(address_of(pointer));
+    require(flags == 0 && memory && memory->kind >= MemoryKind::pinned);
+    out(result) = address_for_kernels(*memory, address_of(pointer));
   });
 }
 
@@ -126,6 +160,7 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation l
     const auto stream = healthy_stream(handle);
     require(size > 0 && flags == 0 && location.type != CU_MEM_LOCATION_TYPE_INVALID);
     if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) device_at(location.id);
+    require(state().settings.concurrent_managed_access, CUDA_ERROR_INVALID_DEVICE);
     require(use("the range", Region::bytes(address, size), false).allocation->kind == MemoryKind::managed);
     require_not_capturing(*stream);
     enqueue(stream, {});
@@ -137,4 +172,9 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
     require(attributes != nullptr && results != nullptr);
     for (unsigned i = 0; i < count; ++i) pointer_attribute(attributes[i], results[i], address);
   });
+}
+
+// It takes only virtual memory that was reserved and mapped by hand, and the emulator has none.
+CUresult cuMemGetAccess(unsigned long long* /*flags*/, const CUmemLocation* /*location*/, CUdeviceptr /*address*/) {
+  return enter(__func__, [] { require(false); });
 }

@@ -1,15 +1,9 @@
 // Defines cuBLAS's symbols from routines written once. The parameter types come from the vendor's header.
 #pragma once
 
-#include <cstddef>
-#include <tuple>
-
 #include "blas_call.hpp"
 
 namespace cudaxx::emulator {
-
-template <std::size_t index, class... Parameters>
-std::tuple_element_t<index, std::tuple<Parameters...>> parameter_of(cublasStatus_t (*)(Parameters...));
 
 template <class T>
 T from_vendor(T value) {
@@ -24,40 +18,32 @@ inline const DoubleComplex* from_vendor(const cuDoubleComplex* pointer) {
 
 }  // namespace cudaxx::emulator
 
-#define CUDAXX_EACH_1(f, symbol) f(symbol, 1)
-#define CUDAXX_EACH_2(f, symbol) CUDAXX_EACH_1(f, symbol), f(symbol, 2)
-#define CUDAXX_EACH_3(f, symbol) CUDAXX_EACH_2(f, symbol), f(symbol, 3)
-#define CUDAXX_EACH_4(f, symbol) CUDAXX_EACH_3(f, symbol), f(symbol, 4)
-#define CUDAXX_EACH_5(f, symbol) CUDAXX_EACH_4(f, symbol), f(symbol, 5)
-#define CUDAXX_EACH_6(f, symbol) CUDAXX_EACH_5(f, symbol), f(symbol, 6)
-#define CUDAXX_EACH_7(f, symbol) CUDAXX_EACH_6(f, symbol), f(symbol, 7)
-#define CUDAXX_EACH_8(f, symbol) CUDAXX_EACH_7(f, symbol), f(symbol, 8)
-#define CUDAXX_EACH_9(f, symbol) CUDAXX_EACH_8(f, symbol), f(symbol, 9)
-#define CUDAXX_EACH_10(f, symbol) CUDAXX_EACH_9(f, symbol), f(symbol, 10)
-#define CUDAXX_EACH_11(f, symbol) CUDAXX_EACH_10(f, symbol), f(symbol, 11)
-#define CUDAXX_EACH_12(f, symbol) CUDAXX_EACH_11(f, symbol), f(symbol, 12)
-#define CUDAXX_EACH_13(f, symbol) CUDAXX_EACH_12(f, symbol), f(symbol, 13)
-#define CUDAXX_EACH_14(f, symbol) CUDAXX_EACH_13(f, symbol), f(symbol, 14)
-#define CUDAXX_EACH_15(f, symbol) CUDAXX_EACH_14(f, symbol), f(symbol, 15)
-#define CUDAXX_EACH_16(f, symbol) CUDAXX_EACH_15(f, symbol), f(symbol, 16)
-#define CUDAXX_EACH_17(f, symbol) CUDAXX_EACH_16(f, symbol), f(symbol, 17)
-#define CUDAXX_EACH_18(f, symbol) CUDAXX_EACH_17(f, symbol), f(symbol, 18)
-#define CUDAXX_EACH_19(f, symbol) CUDAXX_EACH_18(f, symbol), f(symbol, 19)
-#define CUDAXX_EACH_20(f, symbol) CUDAXX_EACH_19(f, symbol), f(symbol, 20)
-#define CUDAXX_EACH_21(f, symbol) CUDAXX_EACH_20(f, symbol), f(symbol, 21)
-#define CUDAXX_EACH_22(f, symbol) CUDAXX_EACH_21(f, symbol), f(symbol, 22)
-#define CUDAXX_PARAMETER(symbol, i) decltype(parameter_of<i>(symbol)) argument##i
-#define CUDAXX_ARGUMENT(symbol, i) from_vendor(argument##i)
+/// Defines `symbol`, of that function type, as `routine(call, arguments...)`. Its calls are logged as `name`.
+///
+/// Only a template can list the parameters of a function type, and only as its friend can a template define a function
+/// that is not one itself.
+#define CUDAXX_DEFINE_SYMBOL(routine, symbol, name, ...)                                   \
+  template <class Function>                                                                \
+  struct Defines_##symbol;                                                                 \
+  template <class... Parameters>                                                           \
+  struct Defines_##symbol<cublasStatus_t(cublasHandle_t, Parameters...)> {                 \
+    [[gnu::used]] friend cublasStatus_t symbol(cublasHandle_t handle, Parameters... all) { \
+      return enter_blas(name, [&] {                                                        \
+        Call call(handle);                                                                 \
+        routine(call, from_vendor(all)...);                                                \
+      });                                                                                  \
+    }                                                                                      \
+    static auto instantiate() { return static_cast<__VA_ARGS__*>(symbol); }                \
+  };                                                                                       \
+  template struct Defines_##symbol<__VA_ARGS__>;
 
-/// Defines `symbol`, which has `count` parameters after the handle, as `routine(call, arguments...)`.
-#define CUDAXX_ROUTINE(routine, count, symbol)                                                  \
-  cublasStatus_t symbol(cublasHandle_t handle, CUDAXX_EACH_##count(CUDAXX_PARAMETER, symbol)) { \
-    return enter_blas(#symbol, [&] {                                                            \
-      Call call(handle);                                                                        \
-      routine(call, CUDAXX_EACH_##count(CUDAXX_ARGUMENT, symbol));                              \
-    });                                                                                         \
-  }
+/// Defines a symbol that has no 64-bit form.
+#define CUDAXX_SYMBOL(routine, symbol) CUDAXX_DEFINE_SYMBOL(routine, symbol, #symbol, decltype(symbol))
 
-#define CUDAXX_ROUTINE_2(routine, count, a, b) CUDAXX_ROUTINE(routine, count, a) CUDAXX_ROUTINE(routine, count, b)
-#define CUDAXX_ROUTINE_4(routine, count, a, b, c, d) \
-  CUDAXX_ROUTINE_2(routine, count, a, b) CUDAXX_ROUTINE_2(routine, count, c, d)
+/// Defines `symbol` and its 64-bit form, which cudaxx calls. Both go by the second's name.
+#define CUDAXX_ROUTINE(routine, symbol)                                  \
+  CUDAXX_DEFINE_SYMBOL(routine, symbol, #symbol "_64", decltype(symbol)) \
+  CUDAXX_SYMBOL(routine, symbol##_64)
+
+#define CUDAXX_ROUTINE_2(routine, a, b) CUDAXX_ROUTINE(routine, a) CUDAXX_ROUTINE(routine, b)
+#define CUDAXX_ROUTINE_4(routine, a, b, c, d) CUDAXX_ROUTINE_2(routine, a, b) CUDAXX_ROUTINE_2(routine, c, d)

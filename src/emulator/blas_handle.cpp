@@ -60,7 +60,7 @@ const char* cublasGetStatusString(cublasStatus_t status) { return describe(numbe
 cublasStatus_t cublasCreate_v2(cublasHandle_t* result) {
   const auto make = [&] {
     out(result) = nullptr;
-    require(state().initialized);
+    require(state().initialized && state().settings.driver_version / 1000 >= CUDA_VERSION / 1000);
     // cuBLAS would bind to the primary context of device 0, which is rarely what was meant.
     if (!find_current_context()) refuse(CUDA_ERROR_INVALID_CONTEXT, "no context is current");
     const auto context = healthy_context();

@@ -67,8 +67,8 @@ void nrm2(Call& call, Index n, const T* x, Index inc, Real<T>* result) {
 }
 
 /// Counts from 1, takes the first of a tie, and skips NaN, unless the largest of the others is 0.
-template <int sign, class T>
-void extreme(Call& call, Index n, const T* x, Index inc, Index* result) {
+template <int sign, class T, class Place>
+void extreme(Call& call, Index n, const T* x, Index inc, Place* result) {
   reduction(call, n, x, inc, result, [](Strided<const T> values, Index count) {
     const auto rank = [&](Index i) { return sign * static_cast<Real<T>>(magnitude(values[i])); };
     Index best = 0;
@@ -192,18 +192,22 @@ void rotmg(Call& call, T* d1, T* d2, T* x1, const T* y1, T* parameters) {
 
 using namespace cudaxx::emulator;
 
-CUDAXX_ROUTINE_4(asum, 4, cublasSasum_v2_64, cublasDasum_v2_64, cublasScasum_v2_64, cublasDzasum_v2_64)
-CUDAXX_ROUTINE_4(nrm2, 4, cublasSnrm2_v2_64, cublasDnrm2_v2_64, cublasScnrm2_v2_64, cublasDznrm2_v2_64)
-CUDAXX_ROUTINE_4(extreme<1>, 4, cublasIsamax_v2_64, cublasIdamax_v2_64, cublasIcamax_v2_64, cublasIzamax_v2_64)
-CUDAXX_ROUTINE_4(extreme<-1>, 4, cublasIsamin_v2_64, cublasIdamin_v2_64, cublasIcamin_v2_64, cublasIzamin_v2_64)
-CUDAXX_ROUTINE_4(dot<false>, 6, cublasSdot_v2_64, cublasDdot_v2_64, cublasCdotu_v2_64, cublasZdotu_v2_64)
-CUDAXX_ROUTINE_2(dot<true>, 6, cublasCdotc_v2_64, cublasZdotc_v2_64)
-CUDAXX_ROUTINE_4(scal, 4, cublasSscal_v2_64, cublasDscal_v2_64, cublasCscal_v2_64, cublasZscal_v2_64)
-CUDAXX_ROUTINE_4(axpy, 6, cublasSaxpy_v2_64, cublasDaxpy_v2_64, cublasCaxpy_v2_64, cublasZaxpy_v2_64)
-CUDAXX_ROUTINE_4(copy, 5, cublasScopy_v2_64, cublasDcopy_v2_64, cublasCcopy_v2_64, cublasZcopy_v2_64)
-CUDAXX_ROUTINE_4(exchange, 5, cublasSswap_v2_64, cublasDswap_v2_64, cublasCswap_v2_64, cublasZswap_v2_64)
-CUDAXX_ROUTINE_4(rot, 7, cublasSrot_v2_64, cublasDrot_v2_64, cublasCrot_v2_64, cublasZrot_v2_64)
-CUDAXX_ROUTINE_2(rot, 7, cublasCsrot_v2_64, cublasZdrot_v2_64)
-CUDAXX_ROUTINE_2(rotm, 6, cublasSrotm_v2_64, cublasDrotm_v2_64)
-CUDAXX_ROUTINE_4(rotg, 4, cublasSrotg_v2, cublasDrotg_v2, cublasCrotg_v2, cublasZrotg_v2)
-CUDAXX_ROUTINE_2(rotmg, 5, cublasSrotmg_v2, cublasDrotmg_v2)
+CUDAXX_ROUTINE_4(asum, cublasSasum_v2, cublasDasum_v2, cublasScasum_v2, cublasDzasum_v2)
+CUDAXX_ROUTINE_4(nrm2, cublasSnrm2_v2, cublasDnrm2_v2, cublasScnrm2_v2, cublasDznrm2_v2)
+CUDAXX_ROUTINE_4(extreme<1>, cublasIsamax_v2, cublasIdamax_v2, cublasIcamax_v2, cublasIzamax_v2)
+CUDAXX_ROUTINE_4(extreme<-1>, cublasIsamin_v2, cublasIdamin_v2, cublasIcamin_v2, cublasIzamin_v2)
+CUDAXX_ROUTINE_4(dot<false>, cublasSdot_v2, cublasDdot_v2, cublasCdotu_v2, cublasZdotu_v2)
+CUDAXX_ROUTINE_2(dot<true>, cublasCdotc_v2, cublasZdotc_v2)
+CUDAXX_ROUTINE_4(scal, cublasSscal_v2, cublasDscal_v2, cublasCscal_v2, cublasZscal_v2)
+CUDAXX_ROUTINE_4(axpy, cublasSaxpy_v2, cublasDaxpy_v2, cublasCaxpy_v2, cublasZaxpy_v2)
+CUDAXX_ROUTINE_4(copy, cublasScopy_v2, cublasDcopy_v2, cublasCcopy_v2, cublasZcopy_v2)
+CUDAXX_ROUTINE_4(exchange, cublasSswap_v2, cublasDswap_v2, cublasCswap_v2, cublasZswap_v2)
+CUDAXX_ROUTINE_4(rot, cublasSrot_v2, cublasDrot_v2, cublasCrot_v2, cublasZrot_v2)
+CUDAXX_ROUTINE_2(rot, cublasCsrot_v2, cublasZdrot_v2)
+CUDAXX_ROUTINE_2(rotm, cublasSrotm_v2, cublasDrotm_v2)
+CUDAXX_SYMBOL(rotg, cublasSrotg_v2)
+CUDAXX_SYMBOL(rotg, cublasDrotg_v2)
+CUDAXX_SYMBOL(rotg, cublasCrotg_v2)
+CUDAXX_SYMBOL(rotg, cublasZrotg_v2)
+CUDAXX_SYMBOL(rotmg, cublasSrotmg_v2)
+CUDAXX_SYMBOL(rotmg, cublasDrotmg_v2)

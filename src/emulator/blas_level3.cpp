@@ -175,16 +175,16 @@ void dgmm(Call& call, Side side, Index m, Index n, const T* a, Index lda, const 
 
 using namespace cudaxx::emulator;
 
-CUDAXX_ROUTINE_4(gemm, 13, cublasSgemm_v2_64, cublasDgemm_v2_64, cublasCgemm_v2_64, cublasZgemm_v2_64)
-CUDAXX_ROUTINE_4(gemm_batched, 17, cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64,
-                 cublasCgemmStridedBatched_64, cublasZgemmStridedBatched_64)
-CUDAXX_ROUTINE_4(symm<false>, 12, cublasSsymm_v2_64, cublasDsymm_v2_64, cublasCsymm_v2_64, cublasZsymm_v2_64)
-CUDAXX_ROUTINE_2(symm<true>, 12, cublasChemm_v2_64, cublasZhemm_v2_64)
-CUDAXX_ROUTINE_4(syrk, 10, cublasSsyrk_v2_64, cublasDsyrk_v2_64, cublasCsyrk_v2_64, cublasZsyrk_v2_64)
-CUDAXX_ROUTINE_2(syrk, 10, cublasCherk_v2_64, cublasZherk_v2_64)
-CUDAXX_ROUTINE_4(syr2k, 12, cublasSsyr2k_v2_64, cublasDsyr2k_v2_64, cublasCsyr2k_v2_64, cublasZsyr2k_v2_64)
-CUDAXX_ROUTINE_2(syr2k, 12, cublasCher2k_v2_64, cublasZher2k_v2_64)
-CUDAXX_ROUTINE_4(trmm<false>, 13, cublasStrmm_v2_64, cublasDtrmm_v2_64, cublasCtrmm_v2_64, cublasZtrmm_v2_64)
-CUDAXX_ROUTINE_4(trsm, 11, cublasStrsm_v2_64, cublasDtrsm_v2_64, cublasCtrsm_v2_64, cublasZtrsm_v2_64)
-CUDAXX_ROUTINE_4(geam, 12, cublasSgeam_64, cublasDgeam_64, cublasCgeam_64, cublasZgeam_64)
-CUDAXX_ROUTINE_4(dgmm, 9, cublasSdgmm_64, cublasDdgmm_64, cublasCdgmm_64, cublasZdgmm_64)
+CUDAXX_ROUTINE_4(gemm, cublasSgemm_v2, cublasDgemm_v2, cublasCgemm_v2, cublasZgemm_v2)
+CUDAXX_ROUTINE_4(gemm_batched, cublasSgemmStridedBatched, cublasDgemmStridedBatched, cublasCgemmStridedBatched,
+                 cublasZgemmStridedBatched)
+CUDAXX_ROUTINE_4(symm<false>, cublasSsymm_v2, cublasDsymm_v2, cublasCsymm_v2, cublasZsymm_v2)
+CUDAXX_ROUTINE_2(symm<true>, cublasChemm_v2, cublasZhemm_v2)
+CUDAXX_ROUTINE_4(syrk, cublasSsyrk_v2, cublasDsyrk_v2, cublasCsyrk_v2, cublasZsyrk_v2)
+CUDAXX_ROUTINE_2(syrk, cublasCherk_v2, cublasZherk_v2)
+CUDAXX_ROUTINE_4(syr2k, cublasSsyr2k_v2, cublasDsyr2k_v2, cublasCsyr2k_v2, cublasZsyr2k_v2)
+CUDAXX_ROUTINE_2(syr2k, cublasCher2k_v2, cublasZher2k_v2)
+CUDAXX_ROUTINE_4(trmm<false>, cublasStrmm_v2, cublasDtrmm_v2, cublasCtrmm_v2, cublasZtrmm_v2)
+CUDAXX_ROUTINE_4(trsm, cublasStrsm_v2, cublasDtrsm_v2, cublasCtrsm_v2, cublasZtrsm_v2)
+CUDAXX_ROUTINE_4(geam, cublasSgeam, cublasDgeam, cublasCgeam, cublasZgeam)
+CUDAXX_ROUTINE_4(dgmm, cublasSdgmm, cublasDdgmm, cublasCdgmm, cublasZdgmm)

@@ -127,6 +127,14 @@ void gemm_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m
                   compute, algorithm);
 }
 
+/// The type of a function's 32-bit form. Strides are `long long` in both.
+template <class Function>
+struct Narrowed;
+template <class... Parameters>
+struct Narrowed<cublasStatus_t(Parameters...)> {
+  using type = cublasStatus_t(std::conditional_t<std::is_same_v<Parameters, std::int64_t>, int, Parameters>...);
+};
+
 }  // namespace
 
 void gemm_tf32(Call& call, const GemmShape& shape, const float* alpha, const float* a, const float* b,
@@ -138,5 +146,9 @@ void gemm_tf32(Call& call, const GemmShape& shape, const float* alpha, const flo
 
 using namespace cudaxx::emulator;
 
-CUDAXX_ROUTINE(gemm_ex, 18, cublasGemmEx_64)
-CUDAXX_ROUTINE(gemm_batched_ex, 22, cublasGemmStridedBatchedEx_64)
+// The header overloads the 32-bit forms of these two for C++, so their types cannot be taken from it.
+CUDAXX_SYMBOL(gemm_ex, cublasGemmEx_64)
+CUDAXX_DEFINE_SYMBOL(gemm_ex, cublasGemmEx, "cublasGemmEx_64", Narrowed<decltype(cublasGemmEx_64)>::type)
+CUDAXX_SYMBOL(gemm_batched_ex, cublasGemmStridedBatchedEx_64)
+CUDAXX_DEFINE_SYMBOL(gemm_batched_ex, cublasGemmStridedBatchedEx, "cublasGemmStridedBatchedEx_64",
+                     Narrowed<decltype(cublasGemmStridedBatchedEx_64)>::type)

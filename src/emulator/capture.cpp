@@ -43,6 +43,15 @@ bool all_joined(const Stream& origin) {
   });
 }
 
+CUstreamCaptureStatus status_of(const StreamPtr& stream) {
+  if (stream == stream->context->legacy_stream) {
+    const auto blocks = [](const StreamPtr& other) { return other->blocking && other->capture; };
+    require(std::ranges::none_of(stream->context->streams, blocks), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  }
+  if (!stream->capture) return CU_STREAM_CAPTURE_STATUS_NONE;
+  return stream->capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
 }  // namespace
 
 void add_node(Stream& stream, Work work) {
@@ -144,15 +153,19 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
 }
 
 CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
+  return enter(__func__, [&] { out(status) = status_of(healthy_stream(handle)); });
+}
+
+// CUDA 13's header no longer declares this form, which its driver still exports.
+extern "C" [[gnu::visibility("default")]] CUresult cuStreamGetCaptureInfo_v2(CUstream handle,
+                                                                             CUstreamCaptureStatus* status,
+                                                                             cuuint64_t* id, CUgraph* graph,
+                                                                             const CUgraphNode** nodes, size_t* count) {
   return enter(__func__, [&] {
+    require(graph == nullptr && nodes == nullptr && count == nullptr, CUDA_ERROR_NOT_SUPPORTED);
     const auto stream = healthy_stream(handle);
-    if (stream == stream->context->legacy_stream) {
-      const auto blocks = [](const StreamPtr& other) { return other->blocking && other->capture; };
-      require(std::ranges::none_of(stream->context->streams, blocks), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
-    }
-    out(status) = !stream->capture               ? CU_STREAM_CAPTURE_STATUS_NONE
-                  : stream->capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
-                                                 : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    out(status) = status_of(stream);
+    if (id != nullptr && stream->capture) *id = stream->capture->id;
   });
 }
 

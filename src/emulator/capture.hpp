@@ -15,6 +15,7 @@ struct Node {
 };
 
 struct Capture {
+  cuuint64_t id = new_handle();
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   std::thread::id thread = std::this_thread::get_id();
   bool invalidated = false;

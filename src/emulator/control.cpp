@@ -57,6 +57,21 @@ void set(T value) {
   state().settings.*setting = value;
 }
 
+const char* set_compute_capability(int major, int minor) {
+  const Lock lock;
+  if (major < 5 || major > 99 || minor < 0 || minor > 9) return "the compute capability must be from 5.0 to 99.9";
+  state().settings.architecture = major * 10 + minor;
+  return nullptr;
+}
+
+const char* set_driver_version(int major, int minor) {
+  const Lock lock;
+  const int number = driver_version_number(major, minor);
+  if (number == 0) return "the version must be from 11.0 to 99.9";
+  state().settings.driver_version = number;
+  return nullptr;
+}
+
 const char* lose_context(int device, int status) {
   const Lock lock;
   if (device < 0 || device >= state().settings.device_count) return "there is no such device";
@@ -121,6 +136,12 @@ constexpr CudaxxEmulatorControls controls{
     .set_device_memory = set<std::size_t, &Settings::device_memory>,
     .set_memory_pools = set<bool, &Settings::memory_pools>,
     .set_peer_access = set<bool, &Settings::peer_access>,
+    .set_concurrent_managed_access = set<bool, &Settings::concurrent_managed_access>,
+    .set_host_pointer_for_registered_memory = set<bool, &Settings::host_pointer_for_registered_memory>,
+    .set_machine_code_loads = set<bool, &Settings::loads_machine_code>,
+    .set_mig_instance = set<bool, &Settings::is_mig_instance>,
+    .set_compute_capability = set_compute_capability,
+    .set_driver_version = set_driver_version,
     .lose_context = lose_context,
     .plan_fault = plan_fault,
     .cancel_faults = cancel_faults,

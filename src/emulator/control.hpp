@@ -47,6 +47,12 @@ struct CudaxxEmulatorControls {
   void (*set_device_memory)(std::size_t bytes);
   void (*set_memory_pools)(bool supported);
   void (*set_peer_access)(bool supported);
+  void (*set_concurrent_managed_access)(bool supported);
+  void (*set_host_pointer_for_registered_memory)(bool supported);
+  void (*set_machine_code_loads)(bool loads);
+  void (*set_mig_instance)(bool is_instance);
+  const char* (*set_compute_capability)(int major, int minor);
+  const char* (*set_driver_version)(int major, int minor);
   const char* (*lose_context)(int device, int status);
   /// Fails the nth call of `name`, or of any name if that is empty. A status of 0 means the library's catch-all.
   void (*plan_fault)(const char* name, std::uint64_t n, int status);

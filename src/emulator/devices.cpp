@@ -27,9 +27,12 @@ int attribute_value(CUdevice_attribute attribute, int device) {
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return limits::blocks_per_multiprocessor;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return limits::multiprocessors;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return limits::warp_size;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return limits::architecture / 10;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return limits::architecture % 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return state().settings.architecture / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return state().settings.architecture % 10;
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: return state().settings.memory_pools;
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: return state().settings.concurrent_managed_access;
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
+      return state().settings.host_pointer_for_registered_memory;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return device + 1;
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH: return 2147483647;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return 40 << 20;
@@ -52,12 +55,17 @@ int attribute_value(CUdevice_attribute attribute, int device) {
     case CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
-    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
     case CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED:
-    case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
+    case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED: return 1;
     default: return 0;
   }
+}
+
+void write_uuid(CUuuid* uuid, CUdevice device, bool of_instance) {
+  device_at(device);
+  std::memcpy(out(uuid).bytes, of_instance ? "cudaxx MIG part" : "cudaxx emulator", sizeof uuid->bytes);
+  uuid->bytes[15] = static_cast<char>(device);
 }
 
 }  // namespace
@@ -75,7 +83,7 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  return enter_uninitialized(__func__, [&] { out(version) = CUDA_VERSION; });
+  return enter_uninitialized(__func__, [&] { out(version) = state().settings.driver_version; });
 }
 
 CUresult cuDeviceGetCount(int* count) {
@@ -98,11 +106,13 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
-  return enter(__func__, [&] {
-    device_at(device);
-    std::memcpy(out(uuid).bytes, "cudaxx emulator", sizeof uuid->bytes);
-    uuid->bytes[15] = static_cast<char>(device);
-  });
+  return enter(__func__, [&] { write_uuid(uuid, device, state().settings.is_mig_instance); });
+}
+
+// The first form names the whole GPU, even for a MIG instance. CUDA 13's header no longer declares it.
+#undef cuDeviceGetUuid
+extern "C" [[gnu::visibility("default")]] CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  return enter(__func__, [&] { write_uuid(uuid, device, false); });
 }
 
 CUresult cuDeviceTotalMem_v2(size_t* bytes, CUdevice device) {

@@ -1,5 +1,6 @@
 // Kernel launches, which run host stand-ins.
 #include <cstring>
+#include <span>
 
 #include "module.hpp"
 #include "schedule.hpp"
@@ -44,7 +45,7 @@ std::shared_ptr<Allocation> allocation_around(Address address) {
 
 void* memory(CudaxxEmulatorLaunch* base, const void* pointer, std::size_t* size) {
   Running& running = Running::of(base);
-  const Address address = address_of(pointer);
+  const Address address = address_from_kernel(address_of(pointer));
   *size = 0;
   if (!pointer) return nullptr;
   auto allocation = allocation_around(address);
@@ -126,7 +127,12 @@ void read_arguments(Launch& launch, void* const* arguments) {
     if (!parameter.is_pointer) continue;
     Address address = 0;
     std::memcpy(&address, value, sizeof address);
+    address = address_from_kernel(address);
     if (auto allocation = allocation_around(address)) {
+      if (parameter.writes && allocation->read_only) {
+        refuse(CUDA_ERROR_INVALID_VALUE,
+               format("kernel %s writes memory that is registered read-only", launch.function->name.c_str()));
+      }
       launch.pointers.push_back({std::move(allocation), Region::bytes(address, 1), parameter.writes});
     }
   }
@@ -146,8 +152,12 @@ void enqueue_launch(CUfunction handle, const CUlaunchConfig& config, void** argu
                                    {},
                                    {}};
   check_shape(shape, *function);
-  // Launch attributes are for clusters, cooperation and overlap, none of which the emulator models.
-  require(extra == nullptr && config.numAttrs == 0, CUDA_ERROR_NOT_SUPPORTED);
+  require(extra == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+  // A launch that may overlap the one before it need not. Clusters and cooperation are not modelled.
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    const bool overlaps = attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    require(overlaps && state().settings.architecture >= 90, CUDA_ERROR_NOT_SUPPORTED);
+  }
   const auto launch =
       std::make_shared<Launch>(Launch{shape, stand_in_for(*function), function, function->module.lock()});
   read_arguments(*launch, arguments);

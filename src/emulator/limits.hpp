@@ -1,11 +1,10 @@
-// The emulated device: compute capability 8.0.
+// The emulated device. These are the limits of compute capability 8.0, whichever one it reports.
 #pragma once
 
 #include <array>
 
 namespace cudaxx::emulator::limits {
 
-constexpr int architecture = 80;
 constexpr int multiprocessors = 8;
 constexpr int warp_size = 32;
 constexpr int threads_per_block = 1024;

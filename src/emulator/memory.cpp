@@ -10,6 +10,8 @@ namespace {
 // Not canonical on x86-64 and not a user address on AArch64, so the host faults on a dereference.
 constexpr Address device_begin = 0x00d0'0000'0000'0000;
 constexpr Address device_limit = 0x0100'0000'0000'0000;
+/// Where kernels see registered memory on a device that cannot use the host's own pointers.
+constexpr Address registered_offset = 0x0200'0000'0000'0000;
 constexpr std::size_t alignment = 512;
 constexpr std::size_t guard_gap = 4096;
 constexpr std::size_t poison_chunk = std::size_t{1} << 16;
@@ -78,6 +80,17 @@ void Allocation::place_on_host() {
 
 bool is_device_address(Address address) { return address >= device_begin && address < device_limit; }
 
+Address address_for_kernels(const Allocation& allocation, Address address) {
+  const bool moved = allocation.kind == MemoryKind::registered && !state().settings.host_pointer_for_registered_memory;
+  return moved ? address + registered_offset : address;
+}
+
+Address address_from_kernel(Address pointer) {
+  const Address address = pointer & ~registered_offset;
+  const auto allocation = allocation_at(address);
+  return !allocation || address_for_kernels(*allocation, address) == pointer ? address : 1;
+}
+
 std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const std::shared_ptr<Context>& context,
                                      std::shared_ptr<Pool> pool, Address registered) {
   auto allocation = std::make_shared<Allocation>();
@@ -141,6 +154,7 @@ Use use(const char* name, const Region& region, bool writes) {
     refuse(CUDA_ERROR_INVALID_VALUE,
            format("%s spans %" PRIu64 " bytes but its allocation ends after %zu", name, region.extent(), left));
   }
+  if (writes && allocation->read_only) refuse(CUDA_ERROR_INVALID_VALUE, format("%s is registered read-only", name));
   return {std::move(allocation), region, writes};
 }
 

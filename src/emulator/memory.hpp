@@ -44,6 +44,7 @@ struct Allocation {
   std::shared_ptr<Context> context;  ///< Null for stream-ordered memory, which outlives contexts.
   std::shared_ptr<Pool> pool;
   bool in_graph = false;
+  bool read_only = false;
   bool live = false;  ///< Whether new work may use it.
   std::vector<Access> history;
 
@@ -77,6 +78,12 @@ struct Use {
 
 inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 bool is_device_address(Address address);
+
+/// The address at which kernels find `address` of pinned or registered memory.
+Address address_for_kernels(const Allocation& allocation, Address address);
+
+/// The reverse: what a kernel's pointer refers to. It is 1, which nothing holds, for an address that only the host has.
+Address address_from_kernel(Address pointer);
 
 /// Makes a live allocation, or fails with `CUDA_ERROR_OUT_OF_MEMORY`. Only registered memory brings its own address.
 std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const std::shared_ptr<Context>& context,

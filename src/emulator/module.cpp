@@ -16,6 +16,22 @@ bool is_machine_code(const char* image) {
   return std::strncmp(image, "\x50\xed\x55\xba", 4) == 0 || std::strncmp(image, "\xb1\x43\x62\x46", 4) == 0;
 }
 
+/// CUDA 12 brought PTX 8, and CUDA 13 PTX 9. The emulator's own version takes 9 too, since NVRTC may be newer than it.
+unsigned newest_ptx_version(int driver_version) {
+  const auto of_driver = static_cast<unsigned>(driver_version / 1000 - 4);
+  return driver_version < CUDA_VERSION ? of_driver : std::max(of_driver, 9U);
+}
+
+/// The declarations of PTX; machine code shows none. Throws `BadImage`.
+std::optional<Declarations> read_image(const char* image) {
+  const Settings& settings = state().settings;
+  if (!is_machine_code(image))
+    return read_ptx(image, settings.architecture, newest_ptx_version(settings.driver_version));
+  if (!settings.loads_machine_code) throw BadImage{CUDA_ERROR_NO_BINARY_FOR_GPU, ""};
+  if (settings.driver_version / 1000 < CUDA_VERSION / 1000) throw BadImage{CUDA_ERROR_INVALID_IMAGE, ""};
+  return {};
+}
+
 /// Fills a log that the caller asked for, and leaves the length used in place of its size.
 void write_log(CUjit_option buffer, CUjit_option size, const std::string& text, unsigned count,
                const CUjit_option* options, void** values) {
@@ -50,7 +66,8 @@ int function_attribute(const Function& function, CUfunction_attribute attribute)
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return function.static_shared();
     case CU_FUNC_ATTRIBUTE_NUM_REGS: return 32;
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
-    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return limits::architecture;
+      return function.declared ? function.declared->target : state().settings.architecture;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return state().settings.architecture;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return function.max_dynamic_shared;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return function.shared_carveout;
     default: require(attribute < CU_FUNC_ATTRIBUTE_MAX); return 0;
@@ -93,7 +110,7 @@ CUresult cuModuleLoadDataEx(CUmodule* result, const void* image, unsigned count,
     std::optional<Declarations> declared;
     BadImage problem{CUDA_SUCCESS, ""};
     try {
-      if (!is_machine_code(static_cast<const char*>(image))) declared = read_ptx(static_cast<const char*>(image));
+      declared = read_image(static_cast<const char*>(image));
     } catch (const BadImage& bad) {
       problem = bad;
     }

@@ -15,6 +15,17 @@ Work memory_work(const std::shared_ptr<Allocation>& allocation, Work::Effect eff
           .effect = effect};
 }
 
+/// A pool that runs out keeps all that it took on the way, as an H100's does.
+std::shared_ptr<Allocation> allocate_or_hoard(std::size_t size, const Stream& stream,
+                                              const std::shared_ptr<Pool>& pool) {
+  try {
+    return allocate(MemoryKind::stream_ordered, size, stream.context, pool);
+  } catch (const Failure&) {
+    if (pool && pool->limit == 0) pool->reserved += free_memory(pool->device);
+    throw;
+  }
+}
+
 /// With no pool the memory comes from the device's default one, which keeps nothing.
 void allocate_async(CUdeviceptr* result, std::size_t size, std::shared_ptr<Pool> pool, CUstream handle) {
   out(result) = 0;
@@ -23,7 +34,7 @@ void allocate_async(CUdeviceptr* result, std::size_t size, std::shared_ptr<Pool>
   if (size == 0) return;
   if (!stream->capture) require_capture_safe();
   if (stream->capture) pool = nullptr;  // A graph's memory is its own.
-  const auto allocation = allocate(MemoryKind::stream_ordered, size, stream->context, std::move(pool));
+  const auto allocation = allocate_or_hoard(size, *stream, pool);
   allocation->in_graph = stream->capture != nullptr;
   Work work = memory_work(allocation, Work::Effect::allocates);
   work.run = nullptr;

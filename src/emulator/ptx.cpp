@@ -9,9 +9,10 @@
 namespace cudaxx::emulator {
 namespace {
 
-constexpr unsigned newest_major = 9;
+/// No variable may be larger, so that sums of sizes cannot overflow. It is more than any GPU holds.
+constexpr std::uint64_t largest_variable = std::uint64_t{1} << 40U;
 
-/// The instructions up to compute capability 8.0, without their suffixes.
+/// The instructions up to compute capability 8.0, and the one that overlapped launches need, without their suffixes.
 constexpr std::string_view opcodes =
     " abs activemask add addc alloca and applypriority atom bar barrier bfe bfi bfind bmsk bra brev brkpt brx call clz"
     " cnot copysign cos cp createpolicy cvt cvta discard div dp2a dp4a ex2 exit fence fma fns isspacep istypep ld"
@@ -19,7 +20,7 @@ constexpr std::string_view opcodes =
     " or pmevent popc prefetch prefetchu prmt rcp red redux rem ret rsqrt sad selp set setp shf shfl shl shr sin slct"
     " sqrt st stackrestore stacksave sub subc suld suq sured sust szext tanh testp tex tld4 trap txq vabsdiff vabsdiff2"
     " vabsdiff4 vadd vadd2 vadd4 vavrg2 vavrg4 vmad vmax vmax2 vmax4 vmin vmin2 vmin4 vote vset vset2 vset4 vshl vshr"
-    " vsub vsub2 vsub4 wmma xor ";
+    " vsub vsub2 vsub4 wmma xor griddepcontrol ";
 
 struct Token {
   std::string text;
@@ -67,7 +68,7 @@ class Reader {
  public:
   explicit Reader(std::string_view text) : tokens_(split(text)) {}
 
-  Declarations module() {
+  Declarations module(int architecture, unsigned newest_major) {
     if (tokens_.empty() || !accept(".version")) {
       throw BadImage{CUDA_ERROR_INVALID_IMAGE, "error   : the image is not PTX, a cubin or a fatbin"};
     }
@@ -75,9 +76,10 @@ class Reader {
       throw BadImage{CUDA_ERROR_UNSUPPORTED_PTX_VERSION, log("Unsupported .version " + version)};
     }
     if (!accept(".target") || !peek().starts_with("sm_")) syntax_error();
-    if (std::strtol(peek().c_str() + 3, nullptr, 10) > limits::architecture) {
-      throw BadImage{CUDA_ERROR_INVALID_PTX, log(".target " + peek() + " is newer than the device, which is sm_80")};
-    }
+    const long target = std::strtol(peek().c_str() + 3, nullptr, 10);
+    if (target > architecture)
+      invalid(format(".target %s is newer than the device, which is sm_%d", peek().c_str(), architecture));
+    target_ = static_cast<int>(std::max(target, 0L));
     for (next(); at_ < tokens_.size() && accept(",");) next();
     while (at_ < tokens_.size()) top_level();
     return std::move(found_);
@@ -89,9 +91,11 @@ class Reader {
     return format("cudaxx emulator ptx input, line %d; fatal   : %s", line, problem.c_str());
   }
 
+  [[noreturn]] void invalid(const std::string& problem) const { throw BadImage{CUDA_ERROR_INVALID_PTX, log(problem)}; }
+
   [[noreturn]] void syntax_error() const {
     const std::string near = at_ < tokens_.size() ? tokens_[at_].text : "";
-    throw BadImage{CUDA_ERROR_INVALID_PTX, log("Parsing error near '" + near + "': syntax error")};
+    invalid("Parsing error near '" + near + "': syntax error");
   }
 
   const std::string& peek() const {
@@ -130,12 +134,16 @@ class Reader {
       pointer |= word.starts_with(".ptr");
       if (word.ends_with(".align")) {
         const std::size_t stated = integer(next());
+        if (!std::has_single_bit(stated) || stated > largest_variable) invalid("Alignment must be a power of two");
         if (!pointer) alignment = stated;  // After .ptr it describes the memory pointed to.
       } else if (word == ".attribute") {
         skip_through(")");
+      } else if (word == ".v2" || word == ".v4" || word == ".v8") {
+        lanes = integer(word.substr(2));
       } else if (word.size() > 2 && std::isdigit(static_cast<unsigned char>(word[2]))) {
-        const std::size_t number = std::strtoul(word.c_str() + 2, nullptr, 10);
-        (word[1] == 'v' ? lanes : item) = word[1] == 'v' ? number : number / 8;
+        const std::size_t bits = std::strtoul(word.c_str() + 2, nullptr, 10);
+        if (bits < 8 || bits > 128 || !std::has_single_bit(bits)) invalid("Unknown type " + word);
+        item = bits / 8;
         floating = word[1] == 'f';
       }
     }
@@ -143,7 +151,9 @@ class Reader {
     const std::string& name = next();
     Variable result{item * lanes, alignment ? alignment : item * lanes};
     while (accept("[")) {
-      result.size *= peek() == "]" ? 0 : integer(next());
+      const std::uint64_t count = peek() == "]" ? 0 : integer(next());
+      if (count != 0 && result.size > largest_variable / count) invalid("Variable " + name + " is too large");
+      result.size *= count;
       expect("]");
     }
     if (!accept("=")) return {name, result};
@@ -182,6 +192,7 @@ class Reader {
     if (!in_word(peek()[0])) syntax_error();
     const std::string& name = next();
     KernelDeclaration declared;
+    declared.target = target_;
     if (accept("(") && !accept(")")) {
       do {
         expect(".param");
@@ -199,9 +210,13 @@ class Reader {
       if (accept(".pragma")) {
         skip_through(";");
       } else if (next() == ".maxntid") {
-        std::uint64_t threads = integer(next());
-        while (accept(",")) threads *= integer(next());
-        declared.max_threads = static_cast<int>(std::min<std::uint64_t>(threads, limits::threads_per_block));
+        std::uint64_t threads = 1;
+        do {
+          threads =
+              std::min<std::uint64_t>(threads * std::min(integer(next()), largest_variable), limits::threads_per_block);
+        } while (accept(","));
+        if (threads == 0) invalid(".maxntid must be above 0");
+        declared.max_threads = static_cast<int>(threads);
       }
     }
     for (int depth = 1; depth > 0;) {
@@ -220,7 +235,12 @@ class Reader {
     if (accept(";")) return;
     if (accept(".loc")) return skip_line();
     if (accept(".shared")) {
-      declared.shared_bytes += static_cast<int>(variable().second.size);
+      const std::size_t total = variable().second.size + static_cast<std::size_t>(declared.shared_bytes);
+      if (total > limits::shared_per_block) {
+        invalid(
+            format("The function uses too much shared data (%zu bytes, %d at most)", total, limits::shared_per_block));
+      }
+      declared.shared_bytes = static_cast<int>(total);
     } else if (accept("@")) {
       accept("!");
       next();
@@ -254,11 +274,14 @@ class Reader {
 
   std::vector<Token> tokens_;
   std::size_t at_ = 0;
+  int target_ = 0;
   Declarations found_;
 };
 
 }  // namespace
 
-Declarations read_ptx(std::string_view text) { return Reader(text).module(); }
+Declarations read_ptx(std::string_view text, int architecture, unsigned newest_version) {
+  return Reader(text).module(architecture, newest_version);
+}
 
 }  // namespace cudaxx::emulator

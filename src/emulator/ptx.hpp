@@ -20,6 +20,7 @@ struct Variable {
 
 struct KernelDeclaration {
   std::vector<Variable> parameters;
+  int target = 0;  ///< 80 for `sm_80`.
   int shared_bytes = 0;
   int max_threads = limits::threads_per_block;
 };
@@ -34,7 +35,7 @@ struct BadImage {
   std::string log;
 };
 
-/// Throws `BadImage`.
-Declarations read_ptx(std::string_view text);
+/// Throws `BadImage`, also for a target beyond `architecture` or a major version beyond `newest_version`.
+Declarations read_ptx(std::string_view text, int architecture, unsigned newest_version);
 
 }  // namespace cudaxx::emulator

@@ -1,23 +1,39 @@
 #include "state.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <cstring>
+#include <string_view>
 
 namespace cudaxx::emulator {
 namespace {
 
+/// The whole of `text` as a number that is not negative, or -1.
+int read_number(std::string_view text) {
+  int number = -1;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && stop == text.data() + text.size() ? std::max(number, -1) : -1;
+}
+
 State* read_environment() {
   auto* fresh = new State;
   if (const char* text = std::getenv("CUDAXX_EMULATOR_DEVICES")) {
-    const char* end = text + std::strlen(text);
-    int count = 0;
-    const auto [stop, error] = std::from_chars(text, end, count);
-    if (error == std::errc{} && stop == end && count >= 0 && count <= State::max_devices) {
+    if (const int count = read_number(text); count >= 0 && count <= State::max_devices) {
       fresh->settings.device_count = count;
     } else {
       fresh->environment_problem =
           format("CUDAXX_EMULATOR_DEVICES: \"%s\" is not a number from 0 to %d", text, State::max_devices);
+    }
+  }
+  if (const char* text = std::getenv("CUDAXX_EMULATOR_DRIVER_VERSION")) {
+    const std::string_view both = text;
+    const std::size_t dot = both.find('.');
+    const int minor = dot == both.npos ? -1 : read_number(both.substr(dot + 1));
+    if (const int number = driver_version_number(read_number(both.substr(0, dot)), minor)) {
+      fresh->settings.driver_version = number;
+    } else {
+      fresh->environment_problem =
+          format("CUDAXX_EMULATOR_DRIVER_VERSION: \"%s\" is not a version from 11.0 to 99.9", text);
     }
   }
   fresh->initial_settings = fresh->settings;
@@ -25,6 +41,10 @@ State* read_environment() {
 }
 
 }  // namespace
+
+int driver_version_number(int major, int minor) {
+  return major >= 11 && major <= 99 && minor >= 0 && minor <= 9 ? major * 1000 + minor * 10 : 0;
+}
 
 State& state() {
   static State* const instance = read_environment();  // Never destroyed: destructors of globals still make calls.

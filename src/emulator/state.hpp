@@ -56,7 +56,16 @@ struct Settings {
   std::size_t device_memory = std::size_t{8} << 30;
   bool memory_pools = true;
   bool peer_access = true;
+  bool concurrent_managed_access = true;
+  bool host_pointer_for_registered_memory = true;
+  bool loads_machine_code = true;
+  bool is_mig_instance = false;
+  int architecture = 80;  ///< 80 for compute capability 8.0.
+  int driver_version = CUDA_VERSION;
 };
+
+/// The number that `cuDriverGetVersion` gives for a version, or 0 if the emulator cannot play it.
+int driver_version_number(int major, int minor);
 
 struct State {
   static constexpr int max_devices = 64;

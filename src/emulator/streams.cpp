@@ -111,7 +111,9 @@ CUresult cuStreamWaitEvent(CUstream stream_handle, CUevent event_handle, unsigne
     const auto event = lookup<Event>(event_handle);
     require(flags == CU_EVENT_WAIT_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);
     if (event->capture) {
-      require(!event->capture->lanes.empty());
+      const bool has_ended = event->capture->lanes.empty();
+      if (has_ended && stream->capture) stream->capture->ruin(CUDA_ERROR_INVALID_VALUE);
+      require(!has_ended);
       join_capture(stream, event->capture, event->point);
     } else if (!stream->capture) {
       enqueue_wait(stream, event->work);

@@ -64,6 +64,8 @@ CUDAXX_ENTRY(driver, cuMemHostRegister_v2);
 CUDAXX_ENTRY(driver, cuMemHostUnregister);
 CUDAXX_ENTRY(driver, cuMemAllocManaged);
 CUDAXX_ENTRY(driver, cuMemPrefetchAsync_v2);
+CUDAXX_ENTRY(driver, cuMemHostGetDevicePointer_v2);
+CUDAXX_ENTRY(driver, cuMemGetAccess);
 CUDAXX_ENTRY(driver, cuPointerGetAttributes);
 
 CUDAXX_ENTRY(driver, cuMemcpyHtoDAsync_v2);
@@ -96,5 +98,12 @@ CUDAXX_ENTRY(driver, cuOccupancyMaxActiveBlocksPerMultiprocessor);
 CUDAXX_ENTRY(driver, cuOccupancyMaxPotentialBlockSize);
 CUDAXX_ENTRY(driver, cuLaunchKernel);
 CUDAXX_ENTRY(driver, cuLaunchKernelEx);
+
+// Every driver from CUDA 12 on exports these two forms, but CUDA 13's header declares only later ones.
+inline constinit loader::Entry<CUresult(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**,
+                                        std::size_t*)>
+    cuStreamGetCaptureInfo_v2{Library::driver, "cuStreamGetCaptureInfo_v2"};
+/// For a MIG instance, this form gives the UUID of the whole GPU.
+inline constinit loader::Entry<CUresult(CUuuid*, CUdevice)> cuDeviceGetUuid_v1{Library::driver, "cuDeviceGetUuid"};
 
 }  // namespace cudaxx::api

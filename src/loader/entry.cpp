@@ -28,12 +28,24 @@ Result<void> require_parent_process() {
                           "before the first cudaxx call, or exec in the child"});
 }
 
+/// Whose name is looked up. cudaxx's own are known to be in a recent library, but a caller's may be misspelt.
+enum class Asker { cudaxx, caller };
+
 /// The caller holds the lock.
-Result<void*> look_up(const Lookups& lookups, Library library, const char* name) {
+Result<void*> look_up(const Lookups& lookups, Library library, const char* name, Asker asker) {
   void* handle = CUDAXX_TRY(loader::open(library));
-  if (void* address = lookups.hidden.contains(name) ? nullptr : dlsym(handle, name)) return address;
-  return detail::failure(Errc::not_supported, name,
-                         {"not found in ", loader::path_of(handle), "; this call needs a newer ", library});
+  const bool is_hidden = lookups.hidden.contains(name);
+  if (void* address = is_hidden ? nullptr : dlsym(handle, name)) return address;
+  const auto missing = [&](detail::Parts why) {
+    return detail::failure(Errc::not_supported, name,
+                           {"not found in ", loader::path_of(handle), "; ", detail::concat(why)});
+  };
+  if (is_hidden || asker == Asker::cudaxx) return missing({"this call needs a newer ", library});
+  if (library != Library::nvrtc && CUDAXX_TRY(backend()) == Backend::emulator) {
+    return missing(
+        {"the emulator has only the calls that cudaxx makes, and a few more; if the name is right, use a GPU"});
+  }
+  return missing({"check the name and its suffix, such as _v2, against the header of this version of ", library});
 }
 
 }  // namespace
@@ -42,7 +54,7 @@ Result<void*> loader::Symbol::resolve() {
   CUDAXX_TRY(require_parent_process());
   auto& lookups = detail::immortal<Lookups>();
   const std::scoped_lock lock(lookups.mutex);
-  void* address = CUDAXX_TRY(look_up(lookups, library_, name_));
+  void* address = CUDAXX_TRY(look_up(lookups, library_, name_, Asker::cudaxx));
   if (!std::exchange(listed_, true)) {
     next_resolved_ = last_resolved;
     last_resolved = this;
@@ -69,7 +81,7 @@ Result<void*> find_symbol(Library library, const char* name) {
   CUDAXX_TRY(require_parent_process());
   auto& lookups = detail::immortal<Lookups>();
   const std::scoped_lock lock(lookups.mutex);
-  return look_up(lookups, library, name);
+  return look_up(lookups, library, name, Asker::caller);
 }
 
 void detail::set_symbol_hidden(std::string_view name, bool hidden) {

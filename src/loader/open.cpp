@@ -84,7 +84,7 @@ Result<void> open_companions(Library library, void* handle, const Description& d
   return {};
 }
 
-Result<void*> open_once(Library library) {
+Result<void*> try_to_open(Library library) {
   const Description description = describe(library);
   // NVRTC needs no GPU, so the real one serves both backends.
   if (CUDAXX_TRY(backend()) == Backend::emulator && library != Library::nvrtc) {
@@ -99,7 +99,7 @@ Result<void*> open_once(Library library) {
 
 struct OpenLibraries {
   std::mutex mutex;
-  std::map<Library, Result<void*>> handles;
+  std::map<Library, void*> handles;
 };
 
 struct ChosenBackend {
@@ -119,9 +119,9 @@ struct ChosenBackend {
 Result<void*> loader::open(Library library) {
   auto& libraries = detail::immortal<OpenLibraries>();
   const std::scoped_lock lock(libraries.mutex);
-  auto found = libraries.handles.find(library);
-  if (found == libraries.handles.end()) found = libraries.handles.emplace(library, open_once(library)).first;
-  return found->second;
+  void*& handle = libraries.handles[library];
+  if (handle == nullptr) handle = CUDAXX_TRY(try_to_open(library));
+  return handle;
 }
 
 std::string loader::path_of(void* handle) {

@@ -4,7 +4,8 @@
 
 namespace cudaxx::loader {
 
-/// The `dlopen` handle that serves `library` on the current backend. The first answer, good or bad, stands.
+/// The `dlopen` handle that serves `library` on the current backend. A library that is missing is looked for
+/// again each time, since the program may load it itself.
 Result<void*> open(Library library);
 
 /// The file behind a `dlopen` handle.

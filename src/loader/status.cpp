@@ -38,6 +38,7 @@ struct DriverStatuses {
       case CUDA_ERROR_SYSTEM_NOT_READY:
       case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
       case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+      case CUDA_ERROR_JIT_COMPILATION_DISABLED:
       case CUDA_ERROR_JIT_COMPILER_NOT_FOUND: return Errc::unavailable;
       case CUDA_ERROR_NO_DEVICE:
       case CUDA_ERROR_INVALID_DEVICE: return Errc::invalid_device;
@@ -176,7 +177,15 @@ std::error_code status_code(Library library, int status) noexcept {
 
 unexpected<Error> status_error(const Symbol& symbol, int status) {
   const std::error_code code = status_code(symbol.library(), status);
-  return unexpected(Error(code, concat({symbol.name(), ": ", code.message()})));
+  const Error error(code, concat({symbol.name(), ": ", code.message()}));
+  // These are how libraries and compiled code fail on a driver that is too old for them.
+  const bool may_be_mismatch =
+      code == Errc::unavailable || code == Errc::not_supported || code == Errc::compilation_failed;
+  if (may_be_mismatch && symbol.library() != Library::nvrtc) {
+    if (const auto recent = detail::require_recent_driver(); !recent)
+      return detail::with_advice(error, {recent.error()});
+  }
+  return unexpected(error);
 }
 
 }  // namespace cudaxx::loader

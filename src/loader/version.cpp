@@ -1,5 +1,6 @@
 #include <cudaxx/library.hpp>
 
+#include "core/message.hpp"
 #include "loader/driver_api.hpp"
 
 #include <library_types.h>
@@ -16,6 +17,8 @@ constinit PropertyEntry cublas_lt_property{Library::cublas_lt, "cublasLtGetPrope
 constinit PropertyEntry cudnn_property{Library::cudnn, "cudnnGetProperty"};
 constinit loader::Entry<int(int*, int*)> nvrtc_version{Library::nvrtc, "nvrtcVersion"};
 
+Version version_from(int number) { return {number / 1000, number % 1000 / 10, 0}; }
+
 Result<Version> version_from(PropertyEntry& property) {
   Version version;
   CUDAXX_TRY(property(MAJOR_VERSION, &version.major));
@@ -29,7 +32,20 @@ Result<Version> version_from(PropertyEntry& property) {
 Result<Version> driver_version() {
   int number = 0;
   CUDAXX_TRY(api::cuDriverGetVersion(&number));
-  return Version{number / 1000, number % 1000 / 10, 0};
+  return version_from(number);
+}
+
+Result<void> detail::require_recent_driver() {
+  int number = 0;
+  // The message for a failed call asks this, so the status must not become a message.
+  if (api::cuDriverGetVersion.invoke(&number).value_or(CUDA_ERROR_UNKNOWN) != CUDA_SUCCESS) return {};
+  const Version driver = version_from(number);
+  const int needed = version_from(CUDA_VERSION).major;
+  if (driver.major >= needed) return {};
+  return unexpected(Error(
+      Errc::unavailable,
+      concat({"cudaxx was built for CUDA ", needed, ", but the driver supports only CUDA ", driver.major, ".",
+              driver.minor, "; update NVIDIA's driver, or build cudaxx with a CUDA ", driver.major, " toolkit"})));
 }
 
 Result<Version> library_version(Library library) {

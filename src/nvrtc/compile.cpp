@@ -1,7 +1,9 @@
 #include <cudaxx/nvrtc.hpp>
 
 #include "core/message.hpp"
+#include "core/text.hpp"
 #include "loader/nvrtc_api.hpp"
+#include "nvrtc/include_folders.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -10,6 +12,7 @@ namespace cudaxx::nvrtc {
 namespace {
 
 using cudaxx::detail::concat;
+using cudaxx::detail::without_byte_order_mark;
 
 unexpected<Error> bad_input(cudaxx::detail::Parts why) {
   return unexpected(Error(Errc::invalid_argument, concat(why)));
@@ -63,10 +66,21 @@ Result<std::string> architecture_flag(ComputeCapability target, bool is_specific
   return concat({"-arch=compute_", newer[-1]});
 }
 
+/// The user's flags, so that their folders are searched first, and then cudaxx's.
+std::vector<std::string> all_flags(const Options& options, const std::string& architecture,
+                                   std::span<const std::filesystem::path> include_folders) {
+  std::vector<std::string> flags = options.flags;
+  flags.push_back(architecture);
+  for (const auto& folder : include_folders) flags.push_back("-I" + folder.string());
+  return flags;
+}
+
+/// The strings of a range, as NVRTC takes them.
 template <class Range, class Projection = std::identity>
 std::vector<const char*> c_strings(const Range& range, Projection projection = {}) {
   std::vector<const char*> strings(range.size());
-  std::ranges::transform(range, strings.begin(), [](const std::string& text) { return text.c_str(); }, projection);
+  std::ranges::transform(
+      range, strings.begin(), [](const std::string& text) { return without_byte_order_mark(text).data(); }, projection);
   return strings;
 }
 
@@ -87,19 +101,28 @@ class detail::Compilation {
   Result<Image> run(ComputeCapability target, std::string_view source, const Options& options) && {
     CUDAXX_TRY(check_input(source, options));
     const std::string architecture = CUDAXX_TRY(architecture_flag(target, options.architecture_specific));
-    CUDAXX_TRY(api::nvrtcCreateProgram.create(
-        &program_, std::string(source).c_str(), options.name.c_str(), static_cast<int>(options.headers.size()),
-        c_strings(options.headers, &Header::source).data(), c_strings(options.headers, &Header::name).data()));
+    CUDAXX_TRY(api::nvrtcCreateProgram.create(&program_, std::string(without_byte_order_mark(source)).c_str(),
+                                              options.name.c_str(), static_cast<int>(options.headers.size()),
+                                              c_strings(options.headers, &Header::source).data(),
+                                              c_strings(options.headers, &Header::name).data()));
     for (const std::string& instantiation : options.instantiations) {
       CUDAXX_TRY(api::nvrtcAddNameExpression(program_, instantiation.c_str()));
     }
 
-    std::vector<const char*> flags = c_strings(options.flags);
-    flags.push_back(architecture.c_str());
-    const auto compiled = api::nvrtcCompileProgram(program_, static_cast<int>(flags.size()), flags.data());
+    const std::string library = CUDAXX_TRY(library_path(Library::nvrtc));
+    const auto folders = include_folders_beside(library);
+    const std::vector<std::string> flags = all_flags(options, architecture, folders);
+    const auto compiled = api::nvrtcCompileProgram(program_, static_cast<int>(flags.size()), c_strings(flags).data());
     Image image;
     image.log_ = CUDAXX_TRY(fetch_text(api::nvrtcGetProgramLogSize, api::nvrtcGetProgramLog));
-    if (!compiled) return unexpected(Error(compiled.error().code(), compiled.error().message() + '\n' + image.log_));
+    if (!compiled) {
+      std::string message = compiled.error().message() + '\n' + image.log_;
+      if (folders.empty() && image.log_.find("open source file") != std::string::npos) {
+        message +=
+            "CUDA's own headers are not installed beside " + library + "; install them, or name their folder with -I";
+      }
+      return unexpected(Error(compiled.error().code(), std::move(message)));
+    }
 
     image.cubin_ = CUDAXX_TRY(fetch(api::nvrtcGetCUBINSize, api::nvrtcGetCUBIN));
     image.ptx_ = CUDAXX_TRY(fetch_text(api::nvrtcGetPTXSize, api::nvrtcGetPTX));

@@ -1,6 +1,6 @@
 pospace_args = []
 pospace_sources = files('arguments.cpp', 'erasure_code.cpp', 'image.cpp', 'pipeline.cpp', 'reference.cpp', 'tables.cpp')
-if nvcc.found()
+if has_kernels
   pospace_fatbin = custom_target(input: 'kernels/kernels.cu', output: 'pospace.fatbin', depfile: 'pospace.d',
     command: fatbin_command)
   pospace_sources += custom_target(input: pospace_fatbin, output: 'pospace_fatbin.hpp', capture: true,

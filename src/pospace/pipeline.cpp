@@ -1,5 +1,7 @@
 #include "pipeline.hpp"
 
+#include "core/embed.hpp"
+
 #include <cstring>
 #include <string>
 #include <tuple>
@@ -85,7 +87,7 @@ Result<Pipeline::Lane> Pipeline::make_lane(const Stream& stream) {
 Result<Pipeline> Pipeline::create(Device device, std::span<const std::byte> image, const Limits& limits) {
   if (image.empty()) return unexpected(Error(Errc::not_supported, "cudaxx-pospace was built without its kernels"));
   const DeviceContext context = CUDAXX_TRY(DeviceContext::create(device));
-  auto kernels = CUDAXX_TRY(load_kernels(context, image));
+  auto kernels = CUDAXX_TRY(load_kernels(context, image).transform_error(cudaxx::detail::explain_unloadable));
 
   // The parity kernels are small, and must not queue behind a table's thousands of blocks.
   const PriorityRange priorities = CUDAXX_TRY(context.stream_priorities());

@@ -66,10 +66,10 @@ std::vector<T> list(void (*Controls::*entry)(CudaxxEmulatorSink)) {
   return items;
 }
 
-/// The name as given if it is exported, or else with the suffix that it lacks.
+/// The exported name with the suffixes that `name` lacks. A routine's two forms both go by the 64-bit one's.
 Result<std::string> exported_name(const char* control, std::string_view name) {
   CUDAXX_TRY(controls(control));
-  for (const char* suffix : {"", "_v2", "_64", "_v2_64"}) {
+  for (const char* suffix : {"_v2_64", "_64", "", "_v2"}) {
     std::string candidate = std::string(name) + suffix;
     const std::lock_guard lock(hidden_symbols().mutex);
     const bool vendor = name.starts_with("cu") && !name.starts_with("cudaxx");
@@ -103,6 +103,26 @@ Result<void> set_device_memory(std::size_t bytes) { return call(__func__, &Contr
 Result<void> set_memory_pools(bool supported) { return call(__func__, &Controls::set_memory_pools, supported); }
 
 Result<void> set_peer_access(bool supported) { return call(__func__, &Controls::set_peer_access, supported); }
+
+Result<void> set_concurrent_managed_access(bool supported) {
+  return call(__func__, &Controls::set_concurrent_managed_access, supported);
+}
+
+Result<void> set_host_pointer_for_registered_memory(bool supported) {
+  return call(__func__, &Controls::set_host_pointer_for_registered_memory, supported);
+}
+
+Result<void> set_machine_code_loads(bool loads) { return call(__func__, &Controls::set_machine_code_loads, loads); }
+
+Result<void> set_mig_instance(bool is_instance) { return call(__func__, &Controls::set_mig_instance, is_instance); }
+
+Result<void> set_compute_capability(ComputeCapability capability) {
+  return call(__func__, &Controls::set_compute_capability, capability.major, capability.minor);
+}
+
+Result<void> set_driver_version(Version version) {
+  return call(__func__, &Controls::set_driver_version, version.major, version.minor);
+}
 
 Result<void> fail_nth_call(std::uint64_t n, int status) {
   if (n == 0) return refusal(__func__, "n is 0, but the next call is 1");

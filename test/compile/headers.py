@@ -1,5 +1,6 @@
 """The public headers, under each compiler and mode that they promise to work in."""
 
+import os
 import re
 import shutil
 import signal
@@ -8,7 +9,8 @@ from compile.building import CFLAGS, LIBS, Building
 from support.cases import ROOT, flags, main, run
 
 HERE = ROOT / "test/compile"
-STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror", *CFLAGS]
+STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wundef", "-Werror", *CFLAGS]
+NVCC_STRICT = ["-std=c++20", "-Werror", "all-warnings", *(flag for flag in CFLAGS if flag.startswith("-I"))]
 HEADERS = sorted(str(path.relative_to(ROOT / "include")) for path in ROOT.glob("include/**/*.hpp"))
 # These need nothing but the standard library. test/interop and test/consumer include the rest, each before any other.
 PLAIN = [header for header in HEADERS if not re.search("/interop/|/catch2", header)]
@@ -38,11 +40,35 @@ class Headers(Building):
     def test_all_work_under_nvcc(self) -> None:
         if not shutil.which("nvcc"):
             self.skipTest("needs nvcc")
-        libraries = [flag for flag in LIBS if flag.startswith(("-L", "-l"))]
-        includes = [flag for flag in CFLAGS if flag.startswith("-I")]
         program = self.folder / "all"
-        run("nvcc", "-std=c++20", "-Werror", "all-warnings", *includes, self.program("all.cu"), *libraries, "-o", program)
+        run("nvcc", *NVCC_STRICT, self.program("all.cu"), *LIBS, "-o", program)
         self.assertRegex(run(program), "^60 ")
+
+    def test_all_compile_under_the_oldest_nvcc(self) -> None:
+        toolkit = os.environ.get("CUDAXX_OLDEST_TOOLKIT")
+        if toolkit is None:
+            self.skipTest("set CUDAXX_OLDEST_TOOLKIT to a folder with CUDA 12.4's nvcc")
+        # The controls of misuse.cpp make every kind of view and call.
+        source = self.write("all.cu", including(PLAIN) + (HERE / "misuse.cpp").read_text())
+        run(f"{toolkit}/bin/nvcc", *NVCC_STRICT, "-c", source, "-o", self.folder / "all.o")
+
+    def test_another_form_of_the_standard_library_does_not_link(self) -> None:
+        for flag, named in [("-D_GLIBCXX_USE_CXX11_ABI=0", "_GLIBCXX_USE_CXX11_ABI_0"), ("-D_GLIBCXX_DEBUG", "_GLIBCXX_DEBUG")]:
+            with self.subTest(flag):
+                trimming = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
+                command = ["g++", *STRICT, flag, *trimming, ROOT / "test/consumer/program.cpp", *LIBS]
+                output = run(*command, "-o", self.folder / "program", status=None)
+                self.assertRegex(output, f"undefined reference to .*cudaxx_built_with{named}")
+
+    def test_only_a_view_of_a_temporary_owner_draws_a_warning(self) -> None:
+        source = HERE / "dangling.cpp"
+        marked = {number for number, line in enumerate(source.read_text().splitlines(), 1) if line.endswith("// dangles")}
+        self.assertTrue(marked)
+        for compiler in COMPILERS:
+            with self.subTest(compiler):
+                output = run(compiler, *STRICT, "-Wno-error=deprecated-declarations", "-fsyntax-only", source)
+                warned = re.findall(r"dangling\.cpp:(\d+):\d+: warning: .*give the owner a name", output)
+                self.assertEqual(set(map(int, warned)), marked)
 
     def test_exported_templates_have_no_constraints(self) -> None:
         # clang 18 and g++ 14 put them in the symbol and older compilers do not, so the two would not link.

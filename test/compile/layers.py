@@ -26,13 +26,15 @@ BELOW = {
 PUBLIC_API_ONLY = {"testing", "pospace"}
 EXCEPTIONS = {
     ("testing", "src/emulator/control.hpp"),  # the controls' C interface
-    ("pospace", "src/core/embed.hpp"),  # a macro for the build, with no code behind it
+    ("pospace", "src/core/embed.hpp"),  # needs nothing but public headers
 }
 # The public headers whose path does not name their layer. Any other such is the driver's.
 HEADER_LAYERS = {
     "error": "core",
     "expected": "core",
     "export": "core",
+    "standard_library": "core",
+    "temporary": "core",
     "library": "loader",
     "view_checks": "cublas",
 }

@@ -1,4 +1,4 @@
-"""Two builds of the latest commit, each unlike the usual one in several ways at once."""
+"""Builds of the latest commit, each unlike the usual one in several ways at once."""
 
 import os
 import shutil
@@ -29,6 +29,15 @@ class Sources(Consumer):
         self.check_pkg_config(prefix, "--static")
         self.check_cmake(prefix)
         self.check_info(prefix)
+
+    def test_an_nvcc_that_cannot_compile_is_an_error_only_if_the_kernels_were_asked_for(self) -> None:
+        if not shutil.which("nvcc"):
+            self.skipTest("needs nvcc")
+        setup = ["meson", "setup", self.folder / "build", ROOT, "-Dtests=disabled"]
+        broken = {"NVCC_APPEND_FLAGS": "--pre-include=missing.h"}
+        self.assertIn("nvcc works with neither", run(*setup, "-Dkernels=enabled", status=None, **broken))
+        self.assertIn("building without the kernels", run(*setup, "-Dkernels=auto", **broken))
+        self.assertNotIn("fatbin", (self.folder / "build/build.ninja").read_text())
 
     def test_subproject_from_a_git_url_with_clang_and_libcxx(self) -> None:
         source, build = self.folder / "source", self.folder / "build"

@@ -80,3 +80,18 @@ TEST_CASE("CUDAXX_TRY yields the value or returns the error, and leaks no other 
   CHECK_THAT(run(6), is_refused("3 is odd"));
   CHECK(shared.use_count() == 1);
 }
+
+TEST_CASE("a pointer to a member serves as the function", "[core]") {
+  const Result<cudaxx::Version> version = cudaxx::Version{12, 4, 0};
+  const Result<std::unique_ptr<cudaxx::Version>> pointer = std::make_unique<cudaxx::Version>(*version);
+
+  CHECK(Result<cudaxx::Device>().transform(&cudaxx::Device::id).value() == 0);
+  CHECK(version.transform(&cudaxx::Version::minor).value() == 4);
+  CHECK(pointer.transform(&cudaxx::Version::major).value() == 12);
+  CHECK(halve(3).transform_error(&Error::code).error() == Errc::invalid_argument);
+}
+
+static_assert(std::is_same_v<decltype(std::declval<Result<cudaxx::DeviceBuffer<int>>>().transform([](auto&& buffer) {
+                               return std::forward<decltype(buffer)>(buffer);
+                             })),
+                             Result<cudaxx::DeviceBuffer<int>>>);

@@ -106,8 +106,25 @@ TEST_CASE("the emulator has no tuned engine", "[cublas]") {
   skip_unless_emulator();
   Gpu gpu;
 
-  CHECK_THAT(gpu.blas.set_engine(Engine::tuned), fails_with(Errc::not_supported, "emulator"));
+  CHECK_THAT(gpu.blas.set_engine(Engine::tuned),
+             fails_with(Errc::not_supported, CUDAXX_OLDEST_ARCHITECTURE > 0 ? "emulator" : "without nvcc"));
   CHECK(gpu.blas.engine() == Engine::automatic);
+}
+
+TEST_CASE("cuBLAS serves on a device that cannot load cudaxx's kernels", "[cublas]") {
+  namespace emulator = cudaxx::testing::emulator;
+  Gpu gpu;
+  if (CUDAXX_OLDEST_ARCHITECTURE == 0 || own_kernels_must_run()) SKIP("needs kernels that are built for other devices");
+  if (emulator::active()) {
+    REQUIRE_OK(emulator::set_compute_capability({9, 0}));
+    REQUIRE_OK(emulator::set_machine_code_loads(false));
+  }
+  auto blas = REQUIRE_OK(cublas::Context::create(gpu.stream));
+  const auto x = gpu.upload<float>({3, 4});
+
+  CHECK(cublas::dot(blas, x, x).value() == 25);
+  CHECK(blas.engine_counts() == cublas::EngineCounts{1, 0});
+  CHECK_THAT(blas.set_engine(Engine::tuned), fails_with(Errc::not_supported, "-Dgpu_architectures"));
 }
 
 TEST_CASE("the tuned engine serves unit strides, and is the default where it was measured", "[cublas]") {
@@ -115,7 +132,8 @@ TEST_CASE("the tuned engine serves unit strides, and is the default where it was
   auto x = gpu.upload<float>({1, 2, 3, 4});
   REQUIRE_OK(cublas::scal(gpu.blas, 2, x));
   const cublas::EngineCounts by_default = gpu.blas.engine_counts();
-  if (const auto tuned = gpu.blas.set_engine(Engine::tuned); !tuned) SKIP(tuned.error());
+  if (!own_kernels_must_run()) SKIP("needs cudaxx's own kernels");
+  REQUIRE_OK(gpu.blas.set_engine(Engine::tuned));
   const bool measured = gpu.device.compute_capability().value() == cudaxx::ComputeCapability{9, 0};
   CHECK(by_default == (measured ? cublas::EngineCounts{0, 1} : cublas::EngineCounts{1, 0}));
 
@@ -124,42 +142,4 @@ TEST_CASE("the tuned engine serves unit strides, and is the default where it was
 
   CHECK(gpu.blas.engine_counts() == cublas::EngineCounts{by_default.vendor + 1, by_default.tuned + 1});
   CHECK_THAT(x, holds({8, 8, 24, 16}));
-}
-
-TEST_CASE("a graph reads device scalars at each launch, and refuses a returned number", "[cublas]") {
-  EachEngine gpu;
-  auto x = gpu.upload<float>({1, 2});
-  auto alpha = gpu.scalar<float>(2);
-  auto sum = gpu.scalar<float>();
-
-  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(gpu.stream, [&]() -> Result<void> {
-    CUDAXX_TRY(cublas::scal(gpu.blas, alpha, x));
-    CHECK_THAT(cublas::dot(gpu.blas, x, x), is_refused("dot: this call waits"));
-    CHECK_THAT(cublas::iamax(gpu.blas, x), is_refused("iamax: this call waits"));
-    return cublas::asum_into(gpu.blas, x, sum);
-  }));
-  CHECK_THAT(x, holds({1, 2}));
-
-  REQUIRE_OK(graph.launch(gpu.stream));
-  CHECK(sum.read().value() == 6);
-  REQUIRE_OK(alpha.write(10));
-  REQUIRE_OK(graph.launch(gpu.stream));
-  CHECK(sum.read().value() == 60);
-  gpu.check_served();
-}
-
-TEST_CASE("a graph outlives the context whose calls it recorded", "[cublas]") {
-  EachEngine gpu;
-  const auto x = gpu.upload(std::vector(100'000, 1.F));
-  auto sum = gpu.scalar<float>();
-  const auto graph =
-      REQUIRE_OK(cudaxx::Graph::capture(gpu.stream, [&] { return cublas::dot_into(gpu.blas, x, x, sum); }));
-
-  // If the workspace were freed, the new context would get its memory.
-  gpu.blas = REQUIRE_OK(cublas::Context::create(gpu.stream));
-  auto litter = gpu.upload(std::vector(1U << 20U, 7.F));
-  REQUIRE_OK(graph.launch(gpu.stream));
-
-  CHECK(sum.read().value() == 100'000);
-  CHECK(cublas::asum(gpu.blas, litter).value() == 7 << 20);
 }

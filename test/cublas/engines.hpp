@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/own_kernels.hpp"
 #include "support/reference.hpp"
 
 #include <catch2/catch_template_test_macros.hpp>
@@ -12,7 +13,7 @@
 struct EachEngine : Gpu {
   EachEngine() {
     std::vector engines{cublas::Engine::vendor};
-    if (blas.set_engine(cublas::Engine::tuned)) engines.push_back(cublas::Engine::tuned);
+    if (own_kernels_must_run()) engines.push_back(cublas::Engine::tuned);
     REQUIRE_OK(blas.set_engine(GENERATE_COPY(from_range(engines))));
     engine_named_.emplace(Catch::MessageBuilder("INFO", CATCH_INTERNAL_LINEINFO, Catch::ResultWas::Info)
                           << "on the " << blas.engine() << " engine");

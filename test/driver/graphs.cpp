@@ -1,7 +1,9 @@
 #include "support/common.hpp"
 #include "support/scale_kernel.hpp"
 
+#include <optional>
 #include <stdexcept>
+#include <thread>
 
 using cudaxx::Graph;
 
@@ -76,5 +78,79 @@ TEST_CASE("every call that waits is refused in a capture, which goes on", "[driv
   REQUIRE_OK(empty.launch(gpu.stream));
   REQUIRE_OK(graph.launch(gpu.stream));
 
+  CHECK_THAT(x, holds({2}));
+}
+
+TEST_CASE("a capture that records nothing fails if work went to another stream", "[driver]") {
+  const Gpu gpu;
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(gpu.device));
+  const auto scale = REQUIRE_OK(load_scale_kernel(gpu.stream.context()));
+  auto x = gpu.upload<float>({1, 2});
+  auto y = gpu.upload<float>({1, 2});
+  const auto graph = REQUIRE_OK(Graph::capture(gpu.stream, [&] { return x.fill(1); }));
+  const auto strayed = fails_with(Errc::capture_failed, "nothing was recorded on stream ");
+
+  CHECK_THAT(Graph::capture(other, [&] { return x.fill(2); }), strayed);
+  CHECK_THAT(Graph::capture(other, [&] { return x.copy_from(y); }), strayed);
+  CHECK_THAT(Graph::capture(other, [&] { return launch(gpu.stream, scale, {}, 1, 2.F, x); }), strayed);
+  CHECK_THAT(Graph::capture(other, [&] { return gpu.stream.call_on_host([] {}); }), strayed);
+  CHECK_THAT(Graph::capture(other, [&] { return graph.launch(gpu.stream); }), strayed);
+  CHECK(REQUIRE_OK(Graph::capture(other, [] { return Result<void>(); })).size() == 0);
+  CHECK_OK(gpu.stream.synchronize());
+}
+
+TEST_CASE("a graph that is dropped during a capture goes when that ends", "[driver]") {
+  const Gpu gpu;
+  const auto token = std::make_shared<int>();
+  std::optional<Graph> graph;
+
+  for (int round = 0; round < 100; ++round) {
+    graph = REQUIRE_OK(Graph::capture(gpu.stream, [&] {
+      if (round % 2 == 0) {
+        graph.reset();
+      } else {
+        std::thread([&] { graph.reset(); }).join();
+      }
+      return gpu.stream.call_on_host([token] {});
+    }));
+    REQUIRE_OK(graph->launch(gpu.stream));
+    REQUIRE(token.use_count() == 2);
+  }
+}
+
+TEST_CASE("a wait that would ruin a capture is refused, and the capture goes on", "[driver]") {
+  const Gpu gpu;
+  auto x = gpu.upload<float>({1});
+  auto event = REQUIRE_OK(cudaxx::Event::create(gpu.stream.context()));
+  const auto current = REQUIRE_OK(gpu.stream.context().make_current());
+  const auto default_stream = REQUIRE_OK(cudaxx::Stream::borrow(nullptr));
+  REQUIRE_OK(Graph::capture(gpu.stream, [&] { return event.record(gpu.stream); }));
+  CHECK_THAT(gpu.stream.wait(event), is_refused("a graph capture that has ended"));
+
+  const auto graph = REQUIRE_OK(Graph::capture(gpu.stream, [&] {
+    CHECK_THAT(gpu.stream.wait(event), is_refused("recorded in another graph capture"));
+    CHECK_THAT(default_stream.wait(gpu.stream), is_refused("the default stream cannot join"));
+    return x.fill(2);
+  }));
+
+  REQUIRE_OK(graph.launch(gpu.stream));
+  CHECK_THAT(x, holds({2}));
+}
+
+TEST_CASE("a copy between devices is refused in a capture, which goes on", "[driver]") {
+  skip_unless_emulator("needs a second device");
+  const Gpu gpu;
+  REQUIRE_OK(cudaxx::testing::emulator::set_device_count(2));
+  const auto far =
+      REQUIRE_OK(cudaxx::Device::get_device(1).and_then([](auto device) { return cudaxx::Stream::create(device); }));
+  const auto source = REQUIRE_OK(cudaxx::to_device(far, {7.F}));
+  auto x = gpu.upload<float>({1});
+
+  const auto graph = REQUIRE_OK(Graph::capture(gpu.stream, [&] {
+    CHECK_THAT(x.copy_from(source), is_refused("a graph cannot hold a copy between devices"));
+    return x.fill(2);
+  }));
+
+  REQUIRE_OK(graph.launch(gpu.stream));
   CHECK_THAT(x, holds({2}));
 }

@@ -120,3 +120,18 @@ TEST_CASE("a module loads from a file", "[driver]") {
   CHECK_THAT(Module::load_file(gpu.stream.context(), path), fails_with(Errc::not_found, path));
   CHECK_THAT(Module::load_file(gpu.stream.context(), path.parent_path()), is_refused("directory"));
 }
+
+TEST_CASE("PTX loads as an editor may have saved it", "[driver]") {
+  const Gpu gpu;
+  std::string text = "\xef\xbb\xbf";
+  for (const char letter : std::string_view(scale_ptx)) text += letter == '\n' ? "\r\n" : std::string(1, letter);
+  const auto path = std::filesystem::temp_directory_path() / ("cudaxx-marked-" + std::to_string(getpid()) + ".ptx");
+  std::ofstream(path, std::ios::binary) << text;
+  const auto context = gpu.stream.context();
+
+  for (const auto& code : {Module::load(context, text), Module::load_file(context, path),
+                           Module::load(context, std::as_bytes(std::span(text.c_str(), text.size() + 1)))}) {
+    CHECK_OK(REQUIRE_OK(code).kernel("scale"));
+  }
+  std::filesystem::remove(path);
+}

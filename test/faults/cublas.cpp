@@ -8,9 +8,9 @@ SWEEP("a cuBLAS context that is the last to hold its device") {
 }
 SWEEP("cublas::Context::borrow") { return cublas::Context::borrow(s.blas.native_handle()); }
 SWEEP("cublas::Context::destroy") { return CUDAXX_TRY(cublas::Context::create(s.stream)).destroy(); }
-SWEEP("cublas::Context::version") { return s.blas.version(); }
-SWEEP("the pointer mode") { return s.blas.set_pointer_mode(CUDAXX_TRY(s.blas.pointer_mode())); }
-SWEEP("the math mode") { return s.blas.set_math_mode(CUDAXX_TRY(s.blas.math_mode())); }
+SWEEP_BESIDE_CONTEXT("cublas::Context::version") { return s.blas.version(); }
+SWEEP_BESIDE_CONTEXT("the pointer mode") { return s.blas.set_pointer_mode(CUDAXX_TRY(s.blas.pointer_mode())); }
+SWEEP_BESIDE_CONTEXT("the math mode") { return s.blas.set_math_mode(CUDAXX_TRY(s.blas.math_mode())); }
 SWEEP("a cuBLAS context made and used in a capture") {
   const auto graph = CUDAXX_TRY(cudaxx::Graph::capture(s.stream, [&]() -> Result<void> {
     auto blas = CUDAXX_TRY(cublas::Context::create(s.stream));

@@ -15,29 +15,29 @@ using Buffer = cudaxx::DeviceBuffer<float>;
 using Pinned = cudaxx::PinnedBuffer<float>;
 using Managed = cudaxx::ManagedBuffer<float>;
 
-SWEEP("driver_version") { return cudaxx::driver_version(); }
-SWEEP("library_version") { return cudaxx::library_version(cudaxx::Library::cublas); }
+SWEEP_BESIDE_CONTEXT("driver_version") { return cudaxx::driver_version(); }
+SWEEP_BESIDE_CONTEXT("library_version") { return cudaxx::library_version(cudaxx::Library::cublas); }
 
-SWEEP("Device::num_devices") { return Device::num_devices(); }
-SWEEP("Device::get_device") { return Device::get_device(0); }
-SWEEP("Device::from_native") { return Device::from_native(0); }
-SWEEP("Device::devices") { return Device::devices(); }
-SWEEP("Device::name") { return s.device.name(); }
-SWEEP("Device::uuid") { return s.device.uuid(); }
-SWEEP("Device::total_memory") { return s.device.total_memory(); }
-SWEEP("Device::get_attribute") { return s.device.get_attribute(cudaxx::DeviceAttribute::warp_size); }
-SWEEP("Device::compute_units") { return s.device.compute_units(); }
-SWEEP("Device::compute_capability") { return s.device.compute_capability(); }
-SWEEP("Device::hardware_type") { return s.device.hardware_type(); }
-SWEEP("Device::can_access_peer") { return s.device.can_access_peer(Scene::unopened_device()); }
+SWEEP_BESIDE_CONTEXT("Device::num_devices") { return Device::num_devices(); }
+SWEEP_BESIDE_CONTEXT("Device::get_device") { return Device::get_device(0); }
+SWEEP_BESIDE_CONTEXT("Device::from_native") { return Device::from_native(0); }
+SWEEP_BESIDE_CONTEXT("Device::devices") { return Device::devices(); }
+SWEEP_BESIDE_CONTEXT("Device::name") { return s.device.name(); }
+SWEEP_BESIDE_CONTEXT("Device::uuid") { return s.device.uuid(); }
+SWEEP_BESIDE_CONTEXT("Device::total_memory") { return s.device.total_memory(); }
+SWEEP_BESIDE_CONTEXT("Device::get_attribute") { return s.device.get_attribute(cudaxx::DeviceAttribute::warp_size); }
+SWEEP_BESIDE_CONTEXT("Device::compute_units") { return s.device.compute_units(); }
+SWEEP_BESIDE_CONTEXT("Device::compute_capability") { return s.device.compute_capability(); }
+SWEEP_BESIDE_CONTEXT("Device::hardware_type") { return s.device.hardware_type(); }
+SWEEP_BESIDE_CONTEXT("Device::can_access_peer") { return s.device.can_access_peer(Scene::unopened_device()); }
 
 SWEEP("DeviceContext::create") { return DeviceContext::create(Scene::unopened_device()); }
-SWEEP("DeviceContext::borrow") { return DeviceContext::borrow(s.context.native_handle()); }
-SWEEP("DeviceContext::make_current") { return s.context.make_current(); }
+SWEEP_BESIDE_CONTEXT("DeviceContext::borrow") { return DeviceContext::borrow(s.context.native_handle()); }
+SWEEP_BESIDE_CONTEXT("DeviceContext::make_current") { return s.context.make_current(); }
 SWEEP("DeviceContext::synchronize") { return s.context.synchronize(); }
 SWEEP("DeviceContext::stream_priorities") { return s.context.stream_priorities(); }
 SWEEP("DeviceContext::memory_info") { return s.context.memory_info(); }
-SWEEP("DeviceContext::pool_statistics and trim_pool") {
+SWEEP_BESIDE_CONTEXT("DeviceContext::pool_statistics and trim_pool") {
   if (CUDAXX_TRY(s.device.get_attribute(cudaxx::DeviceAttribute::memory_pools_supported)) != 0) {
     CUDAXX_TRY(s.context.pool_statistics());
   }
@@ -51,7 +51,7 @@ SWEEP("peer access") {
 
 SWEEP("Stream::create") { return Stream::create(s.context); }
 SWEEP("Stream::create with a priority") { return Stream::create(s.device, -1); }
-SWEEP("Stream::borrow") { return Stream::borrow(s.stream.native_handle()); }
+SWEEP_BESIDE_CONTEXT("Stream::borrow") { return Stream::borrow(s.stream.native_handle()); }
 SWEEP("Stream::priority") { return s.stream.priority(); }
 SWEEP("Stream::synchronize") { return s.stream.synchronize(); }
 SWEEP("Stream::is_done") { return s.stream.is_done(); }
@@ -83,7 +83,7 @@ SWEEP("DeviceBuffer::used_on") {
   return buffer.span().fill(other, 1);
 }
 SWEEP("DeviceScalar") { return CUDAXX_TRY(cudaxx::DeviceScalar<double>::create(s.stream, 0.1)).read(); }
-SWEEP("DeviceSpan::from_raw") { return cudaxx::DeviceSpan<float>::from_raw(s.x.data(), 4); }
+SWEEP_BESIDE_CONTEXT("DeviceSpan::from_raw") { return cudaxx::DeviceSpan<float>::from_raw(s.x.data(), 4); }
 SWEEP("DeviceSpan::to_vector") { return s.slot<float>(0).to_vector(s.stream); }
 SWEEP("DeviceSpan::fill") { return s.slot<std::complex<float>>(0).fill(s.stream, {1, 2}); }
 SWEEP("a copy within a device") { return s.slot<float>(0).copy_from(s.stream, s.slot<const float>(1)); }
@@ -116,7 +116,10 @@ SWEEP("ManagedBuffer") {
   return s.stream.synchronize();
 }
 
-SWEEP("Module::global") { return CUDAXX_TRY(Module::load(s.context, scale_ptx)).global<unsigned>("table"); }
+SWEEP("Module::global") {
+  const auto code = CUDAXX_TRY(Module::load(s.context, scale_ptx));
+  return code.global<unsigned>("table");
+}
 SWEEP("a kernel's queries and launch") {
   const auto kernel = CUDAXX_TRY(load_scale_kernel(s.context));
   CUDAXX_TRY(kernel.blocks_per_compute_unit(32));

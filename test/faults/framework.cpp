@@ -3,7 +3,7 @@
 #include "faults/sweep.hpp"
 #include "support/scale_ptx.hpp"
 
-SWEEP("Framework::create") { return cudaxx::Framework::create(); }
+SWEEP_BESIDE_CONTEXT("Framework::create") { return cudaxx::Framework::create(); }
 SWEEP("opening several devices") {
   const std::array devices{s.device, Scene::unopened_device()};
   return CUDAXX_TRY(cudaxx::Framework::create()).open(devices);

@@ -95,11 +95,13 @@ bool fail_one_call(Operation operation, const Surroundings& surroundings, std::u
   return !failed.empty();
 }
 
-void lose_the_context(Operation operation, const Surroundings& surroundings) {
+void lose_the_context(Operation operation, const Surroundings& surroundings, InLostContext expected) {
   INFO("in a lost context");
   in_scene(surroundings, [&](Scene& scene, DestructorErrors&) {
-    REQUIRE_OK(emulator::lose_context());
-    if (const auto error = operation(scene).error) CHECK_THAT(*error, fails_with(Errc::context_lost, "restart"));
+    for (const cudaxx::Device device : cudaxx::Device::devices().value()) REQUIRE_OK(emulator::lose_context(device));
+    const auto error = operation(scene).error;
+    CHECK(error.has_value() == (expected == InLostContext::fails));
+    if (error) CHECK_THAT(*error, fails_with(Errc::context_lost, "restart"));
   });
 }
 
@@ -110,7 +112,7 @@ cudaxx::Device Scene::unopened_device() {
   return cudaxx::detail::Access::make<cudaxx::Device>(1);
 }
 
-void sweep(Operation operation) {
+void sweep(Operation operation, InLostContext expected) {
   skip_without_gpu();
   if (!emulator::active()) {
     return in_scene(all_surroundings[0], [&](Scene& scene, DestructorErrors&) {
@@ -122,6 +124,6 @@ void sweep(Operation operation) {
     std::uint64_t n = 1;
     while (fail_one_call(operation, surroundings, n)) ++n;
     CHECK(n > 1);
-    lose_the_context(operation, surroundings);
+    lose_the_context(operation, surroundings, expected);
   }
 }

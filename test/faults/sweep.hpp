@@ -73,15 +73,19 @@ struct Outcome {
   std::optional<cudaxx::Error> error;
 };
 
+enum class InLostContext { fails, succeeds };
+
 /// On the emulator, fails each vendor call of `operation` in turn, with and without memory pools, whichever context is
 /// current and in both pointer modes. Each fault must come out as an `Error` or a destructor's report, must leak
 /// nothing and leave the thread and the scene as they were, and the operation must then succeed. In a lost context it
-/// may only fail as `Errc::context_lost`. On a GPU, the operation runs once.
-void sweep(Outcome (*operation)(Scene&));
+/// must do as `expected`, and a failure must be `Errc::context_lost`. On a GPU, the operation runs once.
+void sweep(Outcome (*operation)(Scene&), InLostContext expected);
 
-#define SWEEP(name) SWEEP_NUMBERED(name, __COUNTER__)
-#define SWEEP_NUMBERED(name, number) SWEEP_DEFINE(name, number)
-#define SWEEP_DEFINE(name, number)                                               \
-  static Outcome swept_##number(Scene&);                                         \
-  TEST_CASE(name " survives every fault", "[faults]") { sweep(swept_##number); } \
+#define SWEEP(name) SWEEP_NUMBERED(name, __COUNTER__, fails)
+/// For an operation that a lost context does not hinder, such as a question about the device.
+#define SWEEP_BESIDE_CONTEXT(name) SWEEP_NUMBERED(name, __COUNTER__, succeeds)
+#define SWEEP_NUMBERED(name, number, when_lost) SWEEP_DEFINE(name, number, when_lost)
+#define SWEEP_DEFINE(name, number, when_lost)                                                              \
+  static Outcome swept_##number(Scene&);                                                                   \
+  TEST_CASE(name " survives every fault", "[faults]") { sweep(swept_##number, InLostContext::when_lost); } \
   static Outcome swept_##number([[maybe_unused]] Scene& s)

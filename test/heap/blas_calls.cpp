@@ -1,56 +1,20 @@
-// A program of its own, since it replaces operator new.
-
 #include "cublas/engines.hpp"
+#include "heap/watch.hpp"
 
 #include <cuda_bf16.h>
-#include <dlfcn.h>
-#include <execinfo.h>
-
-#include <algorithm>
-#include <array>
-#include <cstdlib>
-#include <string_view>
 
 namespace {
-
-thread_local bool watching = false;
-thread_local int allocations = 0;
-
-/// Whether the driver, cuBLAS or the emulator is among the callers.
-bool is_under_vendor_call() {
-  std::array<void*, 128> frames{};
-  const int count = backtrace(frames.data(), frames.size());
-  return std::any_of(frames.begin(), frames.begin() + count, [](void* frame) {
-    Dl_info place{};
-    const std::string_view file = dladdr(frame, &place) != 0 ? place.dli_fname : "";
-    return std::ranges::any_of(std::array{"libcuda.so", "libcublas", "libcudaxx-emulator"},
-                               [&](const char* name) { return file.find(name) != std::string_view::npos; });
-  });
-}
 
 /// The allocations that cudaxx makes in a second run of `call`; the first may look up symbols.
 template <class Call>
 int allocations_in(Call call) {
   static_cast<void>(call());
-  allocations = 0;
-  watching = true;
+  const HeapWatch watch;
   const bool succeeded = call().has_value();
-  watching = false;
-  return succeeded || allocations > 0 ? allocations : -1;
+  return succeeded || watch.allocations > 0 ? watch.allocations : -1;
 }
 
 }  // namespace
-
-[[gnu::noinline]] void* operator new(std::size_t bytes) {
-  if (std::exchange(watching, false)) {
-    allocations += is_under_vendor_call() ? 0 : 1;
-    watching = true;
-  }
-  return std::malloc(bytes);
-}
-void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return operator new(bytes); }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 
 TEST_CASE("a successful BLAS call allocates nothing on the heap", "[cublas]") {
   EachEngine gpu;

@@ -2,7 +2,7 @@ test('interop', executable('test-interop', 'conversions.cpp', dependencies: test
   kwargs: catch2_test,
 )
 
-if not nvcc.found()
+if not has_kernels
   subdir_done()
 endif
 
@@ -12,8 +12,8 @@ foreach name : ['cudart_static', 'cublas']
   toolkit += cpp.find_library(name, dirs: [cuda_root / 'lib64', cuda_root / 'lib'], required: false, disabler: true)
 endforeach
 runtime_object = custom_target(input: 'runtime.cu', output: 'runtime.o', depfile: 'runtime.d',
-  command: [
-    nvcc, '-c', '-std=c++20', '-arch=native', '-I' + meson.project_source_root() / 'include',
+  command: nvcc_command + [
+    '-c', '-arch=sm_75', '-I' + meson.project_source_root() / 'include',
     '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@',
   ],
 )

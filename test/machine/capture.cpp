@@ -79,7 +79,8 @@ Result<float> unrelated_work() {
   CUDAXX_TRY(all.managed.prefetch_to_host(all.stream));
   CUDAXX_TRY(all.kernel.set_max_dynamic_shared_memory(1024));
   CUDAXX_TRY(all.kernel.suggest_launch());
-  CUDAXX_TRY(CUDAXX_TRY(cudaxx::Module::load(context, scale_ptx)).global<unsigned>("table"));
+  const auto code = CUDAXX_TRY(cudaxx::Module::load(context, scale_ptx));
+  CUDAXX_TRY(code.global<unsigned>("table"));
   std::vector<float> host(2);
   CUDAXX_TRY(cudaxx::PinnedBuffer<float>::register_memory(context, host));
   const auto column = CUDAXX_TRY(cublas::as_matrix(all.buffer, 2, 1));

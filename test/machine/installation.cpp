@@ -10,10 +10,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "build_options.hpp"
 #include "machine/child.hpp"
 #include "support/common.hpp"
 #include "support/scale_kernel.hpp"
-#include "toolkit_path.hpp"
 
 namespace emulator = cudaxx::testing::emulator;
 namespace fs = std::filesystem;
@@ -120,6 +120,36 @@ TEST_CASE("a half-installed cuDNN is unavailable, where its own calls would abor
   }
 }
 
+TEST_CASE("a library that was missing is found once the program has loaded it", "[machine][child]") {
+  const std::string soname = "libcublas.so." + std::to_string(CUDA_VERSION / 1000);
+  const fs::path installed = fs::path(CUDAXX_TOOLKIT_PATH) / "lib64" / soname;
+  if (!fs::exists(installed)) SKIP("this toolkit has no cuBLAS");
+  const LibraryFolder folder;
+  std::ofstream(folder.file(soname.c_str())) << "not a library";
+  if (!in_child_process(folder.environment())) return;
+  CHECK_THAT(cudaxx::library_version(cudaxx::Library::cublas), fails_with(Errc::unavailable, soname));
+
+  REQUIRE(dlopen(installed.c_str(), RTLD_NOW) != nullptr);
+
+  CHECK(REQUIRE_OK(cudaxx::library_version(cudaxx::Library::cublas)).major == CUDA_VERSION / 1000);
+}
+
+TEST_CASE_METHOD(Gpu, "a symbol that is not found is not blamed on the driver's age", "[machine]") {
+  CHECK_THAT(cudaxx::find_symbol(cudaxx::Library::driver, "cuMemAloc_v2"),
+             fails_with(Errc::not_supported, emulator::active() ? "the emulator has only" : "check the name"));
+}
+
+TEST_CASE_METHOD(Gpu, "an allocation that fails leaves the pool as it was", "[machine]") {
+  REQUIRE_OK(cudaxx::DeviceBuffer<char>::allocate(stream, 100U << 20U));
+  REQUIRE_OK(stream.synchronize());
+  const std::size_t reserved = stream.context().pool_statistics().value().reserved;
+
+  CHECK_THAT(cudaxx::DeviceBuffer<char>::allocate(stream, device.total_memory().value() + (1U << 20U)),
+             fails_with(Errc::out_of_memory));
+
+  CHECK(stream.context().pool_statistics().value().reserved == reserved);
+}
+
 TEST_CASE("with every device hidden there are 0, every time", "[machine][child]") {
   if (!in_child_with_gpu({"CUDA_VISIBLE_DEVICES=", "CUDAXX_EMULATOR_DEVICES=0"})) return;
   for (int round = 0; round < 3; ++round) {
@@ -146,6 +176,14 @@ TEST_CASE("a bad CUDAXX_EMULATOR_DEVICES is refused by name", "[machine][child]"
   for (const std::string value : {"", "two", "-1", "65", "2 ", "1.5", "4294967297"}) {
     if (!in_child_process({"CUDAXX_EMULATOR_DEVICES=" + value})) continue;
     check_that_nothing_starts(is_refused("CUDAXX_EMULATOR_DEVICES: \"" + value + '"'));
+  }
+}
+
+TEST_CASE("a bad CUDAXX_EMULATOR_DRIVER_VERSION is refused by name", "[machine][child]") {
+  skip_unless_emulator();
+  for (const std::string value : {"", "12", "12.", "12.4.1", "3.0"}) {
+    if (!in_child_process({"CUDAXX_EMULATOR_DRIVER_VERSION=" + value})) continue;
+    check_that_nothing_starts(is_refused("CUDAXX_EMULATOR_DRIVER_VERSION: \"" + value + '"'));
   }
 }
 

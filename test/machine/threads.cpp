@@ -172,12 +172,12 @@ TEST_CASE_METHOD(Gpu, "memory stays flat while 16 threads make a million calls",
   }
   CHECK(reports.take().empty());
   CHECK(workload.distinct_handles() <= thread_count);
-  // The first phase warms up the libraries. On a GPU, the heap's allowance is under 3 bytes a call.
+  // The first phase warms up the libraries. The heap's allowance is 2 bytes a call, and 64 KiB for noise.
   const MemoryInUse& warm = readings.front();
   const MemoryInUse& last = readings.back();
   CHECK(last.pool_used == warm.pool_used);
   CHECK(last.pool_reserved <= warm.pool_reserved);
-  CHECK(last.heap <= warm.heap + 2048);
+  CHECK(last.heap <= warm.heap + 64 + 2 * calls / 1024);
   CHECK(last.resident <= warm.resident + 16384);
 }
 

@@ -1,5 +1,6 @@
 // What matmul refuses before it needs cuBLASLt, so these run on the emulator too.
 
+#include "cublas/matmul/lt_product.hpp"
 #include "matmul/operands.hpp"
 
 #include <cudaxx/testing/emulator.hpp>
@@ -112,4 +113,28 @@ TEST_CASE("FP8 matmul names the rule that a problem breaks", "[matmul]") {
 }
 
 }  // namespace
+TEST_CASE("a bias that is not aligned to 16 bytes is fused only from compute capability 8.0", "[matmul]") {
+  using namespace cublas::detail;
+  const MatrixForm column = MatrixForm::column(DataType::f16, 8);
+  Problem problem{
+      .d = column, .a = column, .b = MatrixForm::row(DataType::f16, 1), .bias = {{column, cublas::BiasAxis::per_row}}};
+  CHECK(may_fuse_bias(problem, {7, 5}));
+
+  problem.bias->values.alignment = 8;
+
+  CHECK_FALSE(may_fuse_bias(problem, {7, 5}));
+  CHECK(may_fuse_bias(problem, {8, 0}));
+}
+
+TEST_CASE("a heuristic result whose state is not success is passed over", "[matmul]") {
+  std::array<cublasLtMatmulHeuristicResult_t, 2> results{};
+  results[0].state = CUBLAS_STATUS_NOT_SUPPORTED;
+  results[1].algo.data[0] = 7;
+
+  const auto usable = cublas::detail::usable_algorithms(results);
+
+  REQUIRE(usable.size() == 1);
+  CHECK(usable[0].data[0] == 7);
+}
+
 }  // namespace matmul_test

@@ -170,6 +170,23 @@ TEST_CASE("half matmul keeps partial sums that half cannot hold, tuned or not", 
   d.verify();
 }
 
+TEST_CASE("GELU in double is within its documented bound", "[matmul]") {
+  skip_without_cublas_lt();
+  Gpu gpu;
+  constexpr Index n = Index{1} << 16U;
+  std::vector<double> values(n);
+  for (Index i = 0; i < n; ++i) values[i] = -12 + 24 * static_cast<double>(i) / n;
+  const auto x = gpu.upload(values);
+  const auto one = gpu.upload<double>({1});
+  auto y = gpu.upload(values);
+
+  REQUIRE_OK(cublas::matmul(gpu.blas, cublas::as_matrix(x, n, 1).value(), cublas::as_matrix(one, 1, 1).value(),
+                            cublas::as_matrix(y, n, 1).value(), {.activation = Activation::gelu}));
+
+  for (double& value : values) value = static_cast<double>(activate(Activation::gelu, value));
+  CHECK_THAT(y, holds(values, {.absolute = 1e-9}));
+}
+
 TEST_CASE("a tuned plan agrees with plain loops, and tuning leaves the output alone", "[matmul][slow]") {
   using T = __nv_bfloat16;
   skip_without_cublas_lt();

@@ -1,13 +1,16 @@
 // The real compiler, which needs no GPU.
 
 #include <cudaxx/nvrtc.hpp>
+#include <cudaxx/testing/emulator.hpp>
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <future>
 
+#include "nvrtc/include_folders.hpp"
 #include "support/common.hpp"
 
 namespace nvrtc = cudaxx::nvrtc;
@@ -141,4 +144,67 @@ TEST_CASE("an image for a device loads and runs", "[nvrtc]") {
 
   CHECK_THAT(x, holds({328, 649}));
   CHECK_THAT(REQUIRE_OK(code.global<int>(image.symbol("&ns::launches").value())), holds(gpu.stream, {1}));
+}
+
+TEST_CASE("CUDA's own headers are found with no flag, after the user's", "[nvrtc]") {
+  skip_without_nvrtc();
+  const auto library = REQUIRE_OK(cudaxx::library_path(cudaxx::Library::nvrtc));
+  const auto image = nvrtc::compile(hopper, R"(
+#include <cooperative_groups.h>
+#include <cuda_fp16.h>
+#include <cuda/std/limits>
+__global__ void k(__half* x) { x[cooperative_groups::this_grid().thread_rank()] = cuda::std::numeric_limits<char>::max(); })");
+  if (!std::filesystem::exists(std::filesystem::canonical(library).parent_path() / "../include/cuda_fp16.h")) {
+    SKIP("this NVRTC has no headers beside it");
+  }
+
+  CHECK_OK(image);
+  CHECK_OK(nvrtc::compile(hopper, "#include <cuda_fp16.h>\nstatic_assert(mine);",
+                          {.headers = {{"cuda_fp16.h", "constexpr bool mine = true;"}}}));
+}
+
+TEST_CASE("CUDA's headers are found where each kind of installation has them", "[nvrtc]") {
+  namespace fs = std::filesystem;
+  std::string name = fs::temp_directory_path() / "cudaxx-XXXXXX";
+  REQUIRE(mkdtemp(name.data()) != nullptr);
+  const fs::path root = fs::canonical(name);
+  for (const char* file :
+       {"cu13/include/cuda_fp16.h", "cu13/include/cccl/cuda/std", "12/cuda_runtime/include/cuda_fp16.h",
+        "12/cuda_cccl/include/cuda/std", "usr/include/cuda_fp16.h", "bare/x/include/stdio.h"}) {
+    fs::create_directories((root / file).parent_path());
+    std::ofstream(root / file) << '\n';
+  }
+  const auto beside = [&](const char* folder) {
+    return nvrtc::detail::include_folders_beside(root / folder / "libnvrtc.so");
+  };
+
+  CHECK(beside("cu13/lib") == std::vector{root / "cu13/include", root / "cu13/include/cccl"});
+  CHECK(beside("12/cuda_nvrtc/lib") == std::vector{root / "12/cuda_runtime/include", root / "12/cuda_cccl/include"});
+  CHECK(beside("usr/lib/x86_64-linux-gnu") == std::vector{root / "usr/include"});
+  CHECK(beside("bare/x/lib").empty());
+  fs::remove_all(root);
+}
+
+TEST_CASE("source and headers compile as an editor may have saved them", "[nvrtc]") {
+  skip_without_nvrtc();
+  const std::string mark = "\xef\xbb\xbf";
+
+  const auto image =
+      REQUIRE_OK(nvrtc::compile(hopper, mark + "#include \"n.h\"\r\n__global__ void k(int* x) { *x = \\\r\nn; }\r\n",
+                                {.headers = {{"n.h", mark + "constexpr int n = 54321;\r\n"}}}));
+
+  CHECK_THAT(image.ptx(), ContainsSubstring("54321"));
+}
+
+TEST_CASE("a kernel that launches another says that the device runtime is not linked", "[nvrtc]") {
+  skip_without_nvrtc();
+  const Gpu gpu;
+  const auto image = REQUIRE_OK(nvrtc::compile(
+      gpu.device, R"(__global__ void child() {} extern "C" __global__ void parent() { child<<<1, 1>>>(); })",
+      {.flags = {"-rdc=true"}}));
+  const auto code = REQUIRE_OK(cudaxx::Module::load(gpu.stream.context(), image.bytes()));
+  // The emulator finds any name in machine code.
+  if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::fail_call("cuModuleGetFunction", 500));
+
+  CHECK_THAT(code.kernel("parent"), fails_with(Errc::not_found, "links neither other files nor the device runtime"));
 }

@@ -76,7 +76,7 @@ struct Batch {
 TEST_CASE("an encoder needs the kernels and a real GPU", "[pospace]") {
   skip_without_gpu();
   const auto encoder = Encoder::create({});
-  if (detail::kernel_image().empty() || cudaxx::testing::emulator::active()) {
+  if (!own_kernels_must_run()) {
     CHECK_THAT(encoder, fails_with(Errc::not_supported, "Encoder::create: "));
   } else {
     CHECK_OK(encoder);

@@ -15,6 +15,7 @@
 #include "pospace/tables.hpp"
 #include "sha256.hpp"
 #include "support/common.hpp"
+#include "support/own_kernels.hpp"
 #include "vectors.hpp"
 
 namespace pospace_test {
@@ -25,7 +26,7 @@ using Bytes32 = std::array<std::uint8_t, 32>;
 
 inline void skip_without_kernels() {
   skip_on_emulator();
-  if (detail::kernel_image().empty()) SKIP("built without the kernels");
+  if (!own_kernels_must_run()) SKIP("built without kernels for this device");
 }
 
 template <class Range>

@@ -64,6 +64,10 @@ class Info(unittest.TestCase):
         self.assertEqual(found["devices"], [])
         self.assertRegex(found["error"], "libcuda.so.1.*install NVIDIA's driver|check CUDA_VISIBLE_DEVICES")
 
+    def test_a_driver_that_is_too_old_is_named_with_the_remedy(self) -> None:
+        table = run(INFO, status=1, **EMULATOR, CUDAXX_EMULATOR_DRIVER_VERSION="11.8")
+        self.assertRegex(table, r"not usable: cudaxx was built for CUDA 1\d, but the driver supports only CUDA 11\.8; update")
+
     def test_json_survives_any_character_in_a_path(self) -> None:
         with tempfile.TemporaryDirectory(prefix='a "b" \\ \t é') as folder:
             build = Path(INFO).parents[1]

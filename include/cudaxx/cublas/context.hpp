@@ -65,7 +65,7 @@ class CUDAXX_EXPORT Context {
   Result<void> set_math_mode(MathMode mode);
 
   [[nodiscard]] Engine engine() const noexcept;
-  /// `Engine::tuned` is `Errc::not_supported` on the emulator and in a build without nvcc.
+  /// `Engine::tuned` is `Errc::not_supported`, with the reason, wherever cudaxx's own kernels cannot run.
   Result<void> set_engine(Engine engine);
   [[nodiscard]] EngineCounts engine_counts() const noexcept;
 

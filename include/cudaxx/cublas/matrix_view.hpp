@@ -102,7 +102,8 @@ class MatrixView {
   }
   /// Downloads the elements, packed in the view's layout, and waits.
   Result<std::vector<value_type>> to_vector(const Stream& stream) const {
-    std::vector<value_type> host(static_cast<std::size_t>(rows_ * cols_));
+    auto host =
+        CUDAXX_TRY(cudaxx::detail::host_vector<value_type>("to_vector", static_cast<std::size_t>(rows_ * cols_)));
     CUDAXX_TRY(copy_to(stream, host));
     return host;
   }

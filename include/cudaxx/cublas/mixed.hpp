@@ -77,8 +77,8 @@ CUDAXX_EXPORT Result<void> mixed_gemm(Context& context, AnyScalar alpha, const A
 /// Enqueues `c = alpha * a * b + beta * c`, summing in `Accumulator<Out>` throughout and rounding to `Out` once.
 ///
 /// The rules are those of the plain `gemm`. `int8_t` inputs need addresses and leading dimensions that are multiples of
-/// 4. With a row-major `a`, a column-major `b` and an inner size that is a multiple of 4, they may have any shape;
-/// otherwise cuBLAS takes only some. What it does not take is `Errc::not_supported`.
+/// 4. Every GPU takes a row-major `a` and a column-major `b` if the inner size, and `c`'s leading dimension and
+/// contiguous extent, are multiples of 4 too. Some take more; the rest is `Errc::not_supported`.
 template <class A, class B, class Out>
   requires MixedGemmElements<A, B, Out>
 Result<void> gemm(Context& context, Scalar<Accumulator<Out>> alpha, MatrixView<A> a, MatrixView<B> b,

@@ -57,7 +57,9 @@ class VectorView {
     requires(!std::is_const_v<T>)
   {
     if (stride_ > 0) return transfer(stream, detail::Direction::to_device, host);
-    return reversed().copy_from(stream, std::vector<value_type>(host.rbegin(), host.rend()));
+    auto ascending = CUDAXX_TRY(cudaxx::detail::host_vector<value_type>("copy_from", host.size()));
+    for (std::size_t i = 0; i < host.size(); ++i) ascending[i] = host[host.size() - 1 - i];
+    return reversed().copy_from(stream, ascending);
   }
   /// Downloads `size()` elements in the view's order, and waits.
   Result<void> copy_to(const Stream& stream, std::span<value_type> host) const {
@@ -68,7 +70,7 @@ class VectorView {
   }
   /// Downloads the elements in the view's order, and waits.
   Result<std::vector<value_type>> to_vector(const Stream& stream) const {
-    std::vector<value_type> host(static_cast<std::size_t>(size_));
+    auto host = CUDAXX_TRY(cudaxx::detail::host_vector<value_type>("to_vector", static_cast<std::size_t>(size_)));
     CUDAXX_TRY(copy_to(stream, host));
     return host;
   }

@@ -56,7 +56,27 @@ CUDAXX_EXPORT Result<void> prefetch(const Stream& stream, DeviceRange range, Dir
 
 CUDAXX_EXPORT Result<std::shared_ptr<void>> allocate_host(const DeviceContext& context, HostMemory kind,
                                                           std::size_t size, std::size_t element_size);
-CUDAXX_EXPORT Result<std::shared_ptr<void>> register_host(const DeviceContext& context, void* data, std::size_t bytes);
+CUDAXX_EXPORT Result<std::shared_ptr<void>> register_host(const DeviceContext& context, const void* data,
+                                                          std::size_t bytes);
+
+/// Calls `allocate(closure)`, and turns its `std::bad_alloc` into an error. The caller may be built without exceptions.
+CUDAXX_EXPORT Result<void> catch_bad_alloc(const char* routine, std::size_t bytes, void (*allocate)(void*),
+                                           void* closure);
+
+/// A vector of `size` elements, or `Errc::out_of_memory`.
+template <class T>
+Result<std::vector<T>> host_vector(const char* routine, std::size_t size) {
+  struct Request {
+    std::size_t size;
+    std::vector<T> elements;
+  } request{size, {}};
+  const auto allocate = [](void* erased) {
+    auto& wanted = *static_cast<Request*>(erased);
+    wanted.elements = std::vector<T>(wanted.size);
+  };
+  CUDAXX_TRY(catch_bad_alloc(routine, size * sizeof(T), allocate, &request));
+  return std::move(request.elements);
+}
 
 /// Owns device memory, and frees it in order on its stream.
 class CUDAXX_EXPORT Allocation {

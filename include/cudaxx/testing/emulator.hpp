@@ -3,6 +3,7 @@
 #include <cudaxx/device.hpp>
 #include <cudaxx/error.hpp>
 #include <cudaxx/launch.hpp>
+#include <cudaxx/library.hpp>
 
 #include <array>
 #include <cstddef>
@@ -41,6 +42,26 @@ CUDAXX_EXPORT Result<void> set_memory_pools(bool supported);
 
 /// Sets whether devices can be given access to each other's memory.
 CUDAXX_EXPORT Result<void> set_peer_access(bool supported);
+
+/// Sets whether the host may touch managed memory while kernels run. It may not on WSL2 or a Jetson, where the driver
+/// also refuses to prefetch.
+CUDAXX_EXPORT Result<void> set_concurrent_managed_access(bool supported);
+
+/// Sets whether kernels find registered memory at the host's own address. On WSL2 they do not.
+CUDAXX_EXPORT Result<void> set_host_pointer_for_registered_memory(bool supported);
+
+/// With `false`, no cubin or fatbin loads, as on a GPU that it was not built for. That includes cudaxx's own kernels.
+CUDAXX_EXPORT Result<void> set_machine_code_loads(bool loads);
+
+/// Sets whether each device is a MIG instance, which shows in its UUID.
+CUDAXX_EXPORT Result<void> set_mig_instance(bool is_instance);
+
+/// Sets what devices report, and the newest PTX target that they load; the default is 8.0. Their limits stay the same.
+CUDAXX_EXPORT Result<void> set_compute_capability(ComputeCapability capability);
+
+/// Sets the CUDA version that the driver supports. With an older major version than cudaxx was built for, cuBLAS does
+/// not start, and neither machine code nor newer PTX loads.
+CUDAXX_EXPORT Result<void> set_driver_version(Version version);
 
 /// Makes the `n`th vendor call from now fail, once; 1 is the next.
 ///

@@ -18,9 +18,9 @@ constexpr int max_reduce_blocks = 2048;
 
 /// A cuBLAS context's small device memory.
 struct Scratch {
-  /// Each block's result, as 32 bits a word under a mark that says it has arrived. All 0 between reductions.
-  std::uint64_t partial[6][max_reduce_blocks];
-  alignas(16) std::byte temporary[16];  ///< One element, for the length of a call.
+  std::uint32_t partial[6][max_reduce_blocks];  ///< Each block's result, word by word.
+  std::uint32_t arrivals;                       ///< Each reduction adds 2^32 in all, so it is 0 between them.
+  alignas(16) std::byte temporary[16];          ///< One element, for the length of a call.
   std::int64_t one;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The reductions, in one launch: each block leaves a partial result, and the last block merges them. The order
-// of the additions depends on the grid alone, so a result repeats bit for bit.
+// The reductions, in one launch: each block leaves a partial result, and whichever is last merges them. No block
+// waits for another. The order of the additions depends on the grid alone, so a result repeats bit for bit.
 
 #include "cublas/kernels/accumulators.cuh"
 #include "cublas/kernels/tiles.cuh"
@@ -94,35 +94,41 @@ __device__ void add_packs(Accumulator& own, const T* x, const T* y, std::int64_t
   }
 }
 
-/// Leaves the block's result for the last block. A word arrives whole, with its mark, so no fence is needed.
-template <class Accumulator>
-__device__ void post_partial(const Accumulator& own, volatile Scratch& scratch) {
-  static_assert(Words<Accumulator>::count <= std::extent_v<decltype(Scratch::partial)>);
-  if (threadIdx.x != 0) return;
-  const Words<Accumulator> parts(own);
-#pragma unroll
-  for (int i = 0; i < parts.count; ++i) scratch.partial[i][blockIdx.x] = std::uint64_t{1} << 32U | parts.word[i];
+/// Counts the block as done, and tells whether it is the last. If so, it sees what the others wrote before their turn.
+///
+/// Block 0 adds minus the number of the others, and they add 1 each. So only the last brings the count back to 0.
+__device__ inline bool arrives_last(std::uint32_t& arrivals) {
+  const std::uint32_t share = blockIdx.x == 0 ? 1 - gridDim.x : 1;
+  std::uint32_t before = 0;
+  asm volatile("atom.acq_rel.gpu.add.u32 %0, [%1], %2;" : "=r"(before) : "l"(&arrivals), "r"(share) : "memory");
+  return before + share == 0;
 }
 
-/// Gives each thread of the last block a share of the others' results. They wait for nothing, so they will come.
+/// Leaves thread 0's result in the scratch memory. Tells every thread whether all blocks have now done so.
 template <class Accumulator>
-__device__ void gather_partials(Accumulator& own, volatile Scratch& scratch) {
-  if (threadIdx.x != 0) own = {};
-  for (unsigned block = threadIdx.x; block < blockIdx.x; block += reduce_block) {
+__device__ bool post_partial(const Accumulator& own, Scratch& scratch) {
+  static_assert(Words<Accumulator>::count <= std::extent_v<decltype(Scratch::partial)>);
+  bool is_last = false;
+  if (threadIdx.x == 0) {
+    const Words<Accumulator> parts(own);
+#pragma unroll
+    for (int i = 0; i < parts.count; ++i) scratch.partial[i][blockIdx.x] = parts.word[i];
+    is_last = arrives_last(scratch.arrivals);
+  }
+  return __syncthreads_or(is_last) != 0;
+}
+
+/// This thread's share of all the blocks' results.
+template <class Accumulator>
+__device__ Accumulator gather_partials(const Scratch& scratch) {
+  Accumulator own;
+  for (unsigned block = threadIdx.x; block < gridDim.x; block += reduce_block) {
     Words<Accumulator> partial;
-    for (bool arrived = false; !arrived;) {
-      arrived = true;
 #pragma unroll
-      for (int i = 0; i < partial.count; ++i) {
-        const std::uint64_t word = scratch.partial[i][block];
-        partial.word[i] = static_cast<unsigned>(word);
-        arrived &= word != 0;
-      }
-    }
-#pragma unroll
-    for (int i = 0; i < partial.count; ++i) scratch.partial[i][block] = 0;
+    for (int i = 0; i < partial.count; ++i) partial.word[i] = __ldcg(&scratch.partial[i][block]);
     own.merge(partial.value());
   }
+  return own;
 }
 
 template <class Value>
@@ -159,9 +165,8 @@ __device__ void reduce(const ReduceArguments& arguments) {
 
   merge_block(own);
   if (gridDim.x > 1) {
-    if (blockIdx.x + 1 < gridDim.x) return post_partial(own, *arguments.scratch);
-    __syncthreads();
-    gather_partials(own, *arguments.scratch);
+    if (!post_partial(own, *arguments.scratch)) return;
+    own = gather_partials<Accumulator>(*arguments.scratch);
     merge_block(own);
   }
   if (threadIdx.x == 0) deliver(arguments, own.result());

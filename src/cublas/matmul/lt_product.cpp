@@ -131,13 +131,9 @@ Result<std::vector<LtProduct::Algorithm>> LtProduct::heuristics(const LtSite& si
   if (!asked && asked.error().code() != loader::status_code(Library::cublas_lt, CUBLAS_STATUS_NOT_SUPPORTED)) {
     return unexpected(asked.error());
   }
-  if (!asked || found == 0) {
-    return unexpected(Error(Errc::not_supported, cudaxx::detail::concat({"cuBLASLt has no algorithm for ", problem_})));
-  }
-  results.resize(static_cast<std::size_t>(found));
-  std::vector<Algorithm> algorithms(results.size());
-  std::ranges::transform(results, algorithms.begin(), &cublasLtMatmulHeuristicResult_t::algo);
-  return algorithms;
+  auto algorithms = usable_algorithms(std::span(results).first(asked ? static_cast<std::size_t>(found) : 0));
+  if (!algorithms.empty()) return algorithms;
+  return unexpected(Error(Errc::not_supported, cudaxx::detail::concat({"cuBLASLt has no algorithm for ", problem_})));
 }
 
 Result<std::optional<LtProduct::Algorithm>> LtProduct::split(const LtSite& site, Algorithm algorithm,

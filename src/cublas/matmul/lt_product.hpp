@@ -26,6 +26,15 @@ struct LtAddresses {
   const float* b_scale = nullptr;
 };
 
+/// The algorithms of the heuristics' results. One whose `state` is not success holds none.
+inline std::vector<cublasLtMatmulAlgo_t> usable_algorithms(std::span<const cublasLtMatmulHeuristicResult_t> results) {
+  std::vector<cublasLtMatmulAlgo_t> algorithms;
+  for (const cublasLtMatmulHeuristicResult_t& result : results) {
+    if (result.state == CUBLAS_STATUS_SUCCESS) algorithms.push_back(result.algo);
+  }
+  return algorithms;
+}
+
 /// One call of `cublasLtMatmul`: its descriptors and its algorithm. A bias must be packed and run along `d`'s lines.
 class LtProduct {
  public:

@@ -1,7 +1,7 @@
 // The public faces of matmul: the cached one and the explicit plan.
 
 #include "cublas/matmul/plan.hpp"
-#include "driver/call.hpp"
+#include "cublas/pieces.hpp"
 
 namespace cudaxx::cublas {
 namespace detail {
@@ -16,40 +16,72 @@ struct MatmulState {
 
 namespace {
 
-/// Runs `body(bench, problem)` as one call in the context.
-Result<void> on_workbench(const Call& call, const MatmulArguments& arguments, bool ignores_inputs,
-                          FunctionRef<Result<void>(const Workbench&, const Problem&)> body) {
-  return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
-    State& state = call.state();
-    if (!state.workspace) CUDAXX_TRY(state.allocate_workspace());
-    if (!state.matmul) state.matmul = std::make_shared<MatmulState>(state.stream);
-    // A cuBLAS handle serves as a cuBLASLt one, which spares a second handle whose destruction would wait.
-    const LtSite site{reinterpret_cast<cublasLtHandle_t>(handle), state.queue.handle, state.workspace->span()};
-    return body({state.stream, site, state.matmul->supplies},
-                CUDAXX_TRY(problem_of(handle, arguments, ignores_inputs)));
-  });
+using BenchBody = FunctionRef<Result<void>(const Workbench&, const Problem&)>;
+
+/// Runs `body(bench, problem)` within a call.
+Result<void> on_workbench(State& state, const MatmulArguments& arguments, bool ignores_inputs, BenchBody body) {
+  if (!state.workspace) CUDAXX_TRY(state.allocate_workspace());
+  if (!state.matmul) state.matmul = std::make_shared<MatmulState>(state.stream);
+  // A cuBLAS handle serves as a cuBLASLt one, which spares a second handle whose destruction would wait.
+  const LtSite site{reinterpret_cast<cublasLtHandle_t>(state.handle), state.queue.handle, state.workspace->span()};
+  return body({state.stream, site, state.matmul->supplies},
+              CUDAXX_TRY(problem_of(state.handle, arguments, ignores_inputs)));
 }
 
-Result<void> run_cached(const Call& call, const MatmulArguments& arguments) {
-  return on_workbench(call, arguments, is_host_zero(arguments.alpha),
-                      [&](const Workbench& bench, const Problem& problem) -> Result<void> {
-                        auto& plans = call.state().matmul->plans;
-                        auto found = std::ranges::find(plans, problem, &Plan::problem);
-                        if (found == plans.end()) {
-                          auto plan = CUDAXX_TRY(Plan::create(bench, problem, arguments));
-                          if (plans.size() == matmul_cache_capacity) plans.pop_back();
-                          found = plans.insert(plans.end(), std::move(plan));
-                        }
-                        std::rotate(plans.begin(), found, found + 1);
-                        return plans.front()->run(bench, arguments);
-                      });
+/// The same as a call of its own, for an explicit plan.
+Result<void> call_on_workbench(const Call& call, const MatmulArguments& arguments, BenchBody body) {
+  return call.vendor_steps([&](cublasHandle_t) { return on_workbench(call.state(), arguments, false, body); });
+}
+
+Result<void> run_with_kept_plan(State& state, const MatmulArguments& arguments) {
+  const auto run = [&](const Workbench& bench, const Problem& problem) -> Result<void> {
+    auto& plans = state.matmul->plans;
+    auto found = std::ranges::find(plans, problem, &Plan::problem);
+    if (found == plans.end()) {
+      auto plan = CUDAXX_TRY(Plan::create(bench, problem, arguments));
+      if (plans.size() == matmul_cache_capacity) plans.pop_back();
+      found = plans.insert(plans.end(), std::move(plan));
+    }
+    std::rotate(plans.begin(), found, found + 1);
+    return plans.front()->run(bench, arguments);
+  };
+  return on_workbench(state, arguments, is_host_zero(arguments.alpha), run);
+}
+
+/// `a`, `b`, `d` and the bias. The sums stay whole, since the activation needs them so.
+AllLines lines_of(const MatmulArguments& arguments) {
+  const AnyBias& bias = arguments.bias;
+  const Axis along = !bias.is_given ? Axis::whole : bias.axis == BiasAxis::per_row ? Axis::m : Axis::n;
+  return {reads(arguments.a, Axis::m, Axis::whole).lines, reads(arguments.b, Axis::whole, Axis::n).lines,
+          writes(arguments.d, Axis::m, Axis::n).lines,
+          Lines{bytes_of(bias.data), element_size(arguments.d.type), 1, bias.size, bias.stride, Axis::whole, along}};
+}
+
+Result<void> run_cached(const Call& call, const MatmulArguments& whole) {
+  return run_in_pieces(call, Reach::one_tile, lines_of(whole), [&](const Piece& piece, const AllLines& parts) {
+    const auto& [a, b, d, bias] = parts;
+    MatmulArguments part = whole;
+    part.a = viewed_like(whole.a, a);
+    part.b = viewed_like(whole.b, b);
+    part.d = viewed_like(whole.d, d);
+    part.bias.data = bias.data;
+    part.bias.size = bias.lines;
+    part.bias.stride = bias.pitch;
+    return run_with_kept_plan(piece.state, part);
+  });
 }
 
 /// Checks a call that makes or uses an explicit plan.
 Result<Call> check_planned(const char* routine, Context& context, const MatmulArguments& arguments) {
   Call call = CUDAXX_TRY(check_matmul(routine, context, arguments));
-  if (!is_empty(arguments.d)) return call;
-  return cudaxx::detail::refusal(routine, {shape_of("d", arguments.d), ", and an empty product has no plan"});
+  if (is_empty(arguments.d)) {
+    return cudaxx::detail::refusal(routine, {shape_of("d", arguments.d), ", and an empty product has no plan"});
+  }
+  CUDAXX_TRY(call.require_int_size(arguments.a.cols));
+  if (is_one_piece(call.state().limits, Reach::one_tile, lines_of(arguments))) return call;
+  return call.unsupported(
+      {"a dimension, leading dimension or stride is too large for one call of cuBLASLt, so there is "
+       "no single plan; matmul takes this product in pieces"});
 }
 
 /// Runs `body(plan, bench)` if the arguments are the plan's problem.
@@ -58,7 +90,7 @@ Result<void> with_plan(const Call& call, const MatmulPlan& owner, const MatmulAr
   Plan& plan = *CUDAXX_TRY(cudaxx::detail::state_of(call.routine(), "the plan", owner));
   CUDAXX_TRY(cudaxx::detail::require_on_device(call.routine(), "the plan", plan.device(), false,
                                                call.state().stream.device()));
-  return on_workbench(call, arguments, false, [&](const Workbench& bench, const Problem& problem) -> Result<void> {
+  return call_on_workbench(call, arguments, [&](const Workbench& bench, const Problem& problem) -> Result<void> {
     CUDAXX_TRY(require_same_problem(plan.problem(), problem));
     return body(plan, bench);
   });
@@ -81,7 +113,7 @@ std::size_t matmul_cache_size(const Context& context) noexcept {
 Result<MatmulPlan> MatmulPlan::create(Context& context, const detail::MatmulArguments& arguments) {
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::create", context, arguments));
   MatmulPlan plan(nullptr);
-  CUDAXX_TRY(detail::on_workbench(call, arguments, false, [&](const auto& bench, const auto& problem) -> Result<void> {
+  CUDAXX_TRY(detail::call_on_workbench(call, arguments, [&](const auto& bench, const auto& problem) -> Result<void> {
     plan.state_ = CUDAXX_TRY(detail::Plan::create(bench, problem, arguments));
     return {};
   }));

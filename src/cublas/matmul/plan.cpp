@@ -3,14 +3,6 @@
 namespace cudaxx::cublas::detail {
 namespace {
 
-bool may_fuse_bias(const Problem& problem) {
-  const BiasForm& bias = *problem.bias;
-  const bool along_lines = (bias.axis == BiasAxis::per_row) == (problem.d.layout == Layout::column_major);
-  const bool is_packed = line_count(bias.values) == 1;
-  // For a float result of FP8, cuBLASLt wants the bias in bfloat16.
-  return along_lines && is_packed && (!problem.is_fp8() || problem.d.type != DataType::f32);
-}
-
 Problem bias_pass_of(const Problem& problem) {
   const MatrixForm& d = problem.d;
   const bool by_row = problem.bias->axis == BiasAxis::per_row;
@@ -44,7 +36,7 @@ Result<std::shared_ptr<Plan>> Plan::create(const Workbench& bench, const Problem
   const Device device = bench.stream.device();
   if (problem.is_fp8()) CUDAXX_TRY(require_fp8_rules(problem, device));
   const LtAddresses addresses = addresses_of(arguments);
-  if (!problem.bias || may_fuse_bias(problem)) {
+  if (!problem.bias || may_fuse_bias(problem, CUDAXX_TRY(device.compute_capability()))) {
     auto whole = LtProduct::create(bench.site, problem, addresses);
     if (whole) return std::make_shared<Plan>(problem, device, std::nullopt, *std::move(whole));
     if (!problem.bias || whole.error().code() != Errc::not_supported) return unexpected(std::move(whole).error());

@@ -60,6 +60,18 @@ struct Problem {
   friend bool operator==(const Problem&, const Problem&) = default;
 };
 
+/// Whether cuBLASLt may add the problem's bias within the product, on a device of that capability.
+inline bool may_fuse_bias(const Problem& problem, ComputeCapability capability) noexcept {
+  const BiasForm& bias = *problem.bias;
+  const bool along_lines = (bias.axis == BiasAxis::per_row) == (problem.d.layout == Layout::column_major);
+  const bool is_packed = line_count(bias.values) == 1;
+  // On 7.5 its heuristics overlook the bias's alignment, and choose kernels that fault.
+  const bool is_aligned = bias.values.alignment == best_alignment || capability.major >= 8;
+  // For a float result of FP8, it wants the bias in bfloat16.
+  const bool has_its_type = !problem.is_fp8() || problem.d.type != DataType::f32;
+  return along_lines && is_packed && is_aligned && has_its_type;
+}
+
 /// Makes every check that needs neither cuBLASLt nor a look at the device.
 Result<Call> check_matmul(const char* routine, Context& context, const MatmulArguments& arguments);
 

@@ -1,6 +1,6 @@
 #include "cublas/matmul/supplies.hpp"
 
-#include "driver/capture.hpp"
+#include "driver/call.hpp"
 
 #include <array>
 #include <bit>

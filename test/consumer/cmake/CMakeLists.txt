@@ -9,7 +9,7 @@ find_package(cudaxx QUIET COMPONENTS nothing)
 if(cudaxx_FOUND)
   message(FATAL_ERROR "a component that does not exist was found")
 endif()
-find_package(cudaxx ${VERSION} REQUIRED COMPONENTS testing pospace)
+find_package(cudaxx ${VERSION} REQUIRED COMPONENTS testing pospace emulator)
 
 add_executable(program ../program.cpp)
 target_link_libraries(program PRIVATE cudaxx::cudaxx)
