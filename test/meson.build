@@ -65,7 +65,8 @@ endif
 foreach name, sources : suites
   program = executable('test-' + name, sources,
     dependencies: [test_support, suite_dependencies.get(name, [])],
-    override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [], # compiling is most of the wait
+    # Compiling is most of the wait, except for the millions of elements of `large`.
+    override_options: get_option('optimization') in ['2', '3'] or name == 'large' ? ['optimization=1'] : [],
   )
   # These two watch the device's free memory or take most of it, so they need it to themselves.
   test(name, program, is_parallel: name not in ['machine', 'large'], kwargs: catch2_test)

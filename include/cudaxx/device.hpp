@@ -70,6 +70,7 @@ class CUDAXX_EXPORT Device {
   /// Whether this device's kernels can reach `peer`'s memory once `DeviceContext::enable_peer_access` allows it.
   Result<bool> can_access_peer(Device peer) const;
 
+  friend constexpr bool operator==(Device, Device) = default;  // nvcc 12.4 does not derive it
   friend constexpr auto operator<=>(Device, Device) = default;
 
  private:

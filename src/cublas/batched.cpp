@@ -1,6 +1,6 @@
 // Strided-batched gemv and gemm. They map layouts to flags as their unbatched forms do.
 //
-// A piece is the same part of every member. Each axis can be cut, so no operand is ever copied.
+// A piece is the same part of every member.
 
 #include <cudaxx/cublas/batched.hpp>
 
@@ -88,7 +88,7 @@ Result<void> gemv_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
     return piece.run(gemm_batched_entry<T>, CUBLAS_OP_N, CUBLAS_OP_C, 1, v.size(), u.size(), alpha, u, inc(u),
                      xs.batch_stride, part, ld(part), as.batch_stride, keep, v, inc(v), ys.batch_stride(), ys.count());
   };
-  return in_pieces(call, Reach::lines, multiply, reads(a.view, Axis::m, Axis::k), reads(x, Axis::k),
+  return in_pieces(call, Reach::members, multiply, reads(a.view, Axis::m, Axis::k), reads(x, Axis::k),
                    writes(y, Axis::m));
 }
 CUDAXX_INSTANTIATE_SDCZ(gemv_batched);
@@ -112,7 +112,7 @@ Result<void> gemm_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
                      left, ld(left), as.batch_stride, right, ld(right), bs.batch_stride, CUDAXX_TRY(piece.factor(beta)),
                      part, ld(part), cs.batch_stride(), cs.count());
   };
-  return in_pieces(call, Reach::lines, multiply, reads(as.first.view, Axis::m, Axis::k),
+  return in_pieces(call, Reach::members, multiply, reads(as.first.view, Axis::m, Axis::k),
                    reads(bs.first.view, Axis::k, Axis::n), writes(c, Axis::m, Axis::n));
 }
 CUDAXX_INSTANTIATE_SDCZ(gemm_batched);

@@ -24,9 +24,8 @@ Result<void> require_int8_alignment(const Call& call, const char* name, const An
 
 unexpected<Error> explain_int8(const Error& error) {
   return cudaxx::detail::with_advice(
-      error, {"cuBLAS promises int8 only where a is row-major, b is column-major, and the inner size, c's leading "
-              "dimension and c's contiguous extent are multiples of 4; otherwise it takes only some shapes, which "
-              "depend on the GPU"});
+      error, {"cuBLAS takes int8 in only some shapes, which depend on the GPU, unless a is row-major, b is "
+              "column-major, and the inner size, c's leading dimension and c's contiguous extent are multiples of 4"});
 }
 
 /// Left to itself, cuBLAS may split a long sum and add the parts in a 16-bit result's own type.

@@ -10,10 +10,12 @@ namespace {
 
 bool is_empty(const Lines& operand) { return operand.width == 0 || operand.lines == 0; }
 
+bool counts_tiles(Reach reach) { return reach == Reach::padded_lines || reach == Reach::one_tile; }
+
 /// Whether kernels of that reach would count past the limit in `operand`.
 bool reaches_too_far(const IndexLimits& limits, Reach reach, const Lines& operand) {
   if (operand.lines < 2 || operand.width == 0) return false;
-  std::int64_t counted = reach == Reach::lines ? operand.lines : operand.lines + limits.tile;
+  std::int64_t counted = counts_tiles(reach) ? operand.lines + limits.tile : operand.lines;
   if (reach == Reach::one_tile && operand.width > 1) counted = limits.tile;
   std::int64_t index = 0;
   return __builtin_mul_overflow(counted, std::abs(operand.pitch), &index) || index >= limits.index;
@@ -29,6 +31,15 @@ Lines packed(Lines operand) {
 
 std::size_t bytes_in(const Lines& operand, std::int64_t elements) {
   return static_cast<std::size_t>(elements * operand.element_size);
+}
+
+bool may_copy(const IndexLimits& limits, const Lines& operand) {
+  return operand.width == 1 || bytes_in(operand, std::abs(packed(operand).pitch) * operand.lines) <= limits.copy_bytes;
+}
+
+/// Whether one tile of such lines would pass the limit. cuBLAS refuses some of those calls, however few the lines.
+bool is_far_apart(const IndexLimits& limits, const Lines& operand) {
+  return operand.lines > 1 && operand.width > 0 && std::abs(operand.pitch) >= limits.index / limits.tile;
 }
 
 /// How far element 0 lies above the lowest address, in bytes.
@@ -61,14 +72,15 @@ Step step_for(const IndexLimits& limits, Reach reach, const Lines& operand, std:
   const bool can_halve_width = operand.width_axis != Axis::whole && operand.width > 1;
   if (can_halve_lines && operand.lines > limits.dimension) return halve_lines;
   if (can_halve_width && operand.width > limits.dimension) return halve_width;
+  const Step pack{.kind = Step::Kind::pack, .operand = index};
+  if (reach != Reach::members && is_far_apart(limits, operand) && may_copy(limits, operand) &&
+      !is_far_apart(limits, packed(operand))) {
+    return pack;
+  }
   if (!reaches_too_far(limits, reach, operand)) return {};
 
-  Lines one_tile = operand;
-  one_tile.lines = limits.tile;
-  if (can_halve_lines && (reach == Reach::lines || !reaches_too_far(limits, reach, one_tile))) return halve_lines;
-  const Lines copy = packed(operand);
-  const bool may_copy = operand.width == 1 || bytes_in(copy, std::abs(copy.pitch) * copy.lines) <= limits.copy_bytes;
-  if (may_copy && !reaches_too_far(limits, reach, copy)) return {.kind = Step::Kind::pack, .operand = index};
+  if (can_halve_lines && (!counts_tiles(reach) || !is_far_apart(limits, operand))) return halve_lines;
+  if (may_copy(limits, operand) && !reaches_too_far(limits, reach, packed(operand))) return pack;
   // What remains is a large triangle or band. cuBLAS is right there: its faults are in the kernels for small orders.
   return can_halve_width ? halve_width : Step{};
 }

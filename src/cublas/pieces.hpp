@@ -28,6 +28,7 @@ enum class Axis : unsigned char { m, n, k, whole };
 /// How far along an operand's lines a routine's kernels count.
 enum class Reach {
   lines,         ///< To the end of the operand.
+  members,       ///< The same in each member of a batch. A copy would hold only the first, so none is made.
   padded_lines,  ///< To the end of their last tile.
   one_tile,      ///< Within one tile; but along a vector, as `padded_lines`.
 };

@@ -27,7 +27,8 @@ bool compare(Routine<T> routine, Operands<T> plain, const std::function<Operands
   Operands<T> unusual = make_unusual();
   const auto done = routine(unusual);
   INFO(unusual.story());
-  REQUIRE_OK(done);
+  CHECK_OK(done);
+  if (!done) return false;
   const auto actual = REQUIRE_OK(std::move(unusual).values());
   const double tolerance = sizeof(T) == 2 ? 0x1p-6 : 1e-4;
   std::size_t wrong = 0;

@@ -57,8 +57,17 @@ AllLines lines_of(const MatmulArguments& arguments) {
           Lines{bytes_of(bias.data), element_size(arguments.d.type), 1, bias.size, bias.stride, Axis::whole, along}};
 }
 
+/// Only the kernels for aligned matrices count in 64 bits.
+Reach reach_of(const MatmulArguments& arguments) {
+  const auto is_aligned = [](const AnyMatrix& a) {
+    return (reinterpret_cast<std::int64_t>(a.data) | a.leading_dimension * element_size(a.type)) % 16 == 0;
+  };
+  return is_aligned(arguments.a) && is_aligned(arguments.b) && is_aligned(arguments.d) ? Reach::one_tile
+                                                                                       : Reach::padded_lines;
+}
+
 Result<void> run_cached(const Call& call, const MatmulArguments& whole) {
-  return run_in_pieces(call, Reach::one_tile, lines_of(whole), [&](const Piece& piece, const AllLines& parts) {
+  return run_in_pieces(call, reach_of(whole), lines_of(whole), [&](const Piece& piece, const AllLines& parts) {
     const auto& [a, b, d, bias] = parts;
     MatmulArguments part = whole;
     part.a = viewed_like(whole.a, a);
@@ -78,7 +87,7 @@ Result<Call> check_planned(const char* routine, Context& context, const MatmulAr
     return cudaxx::detail::refusal(routine, {shape_of("d", arguments.d), ", and an empty product has no plan"});
   }
   CUDAXX_TRY(call.require_int_size(arguments.a.cols));
-  if (is_one_piece(call.state().limits, Reach::one_tile, lines_of(arguments))) return call;
+  if (is_one_piece(call.state().limits, reach_of(arguments), lines_of(arguments))) return call;
   return call.unsupported(
       {"a dimension, leading dimension or stride is too large for one call of cuBLASLt, so there is "
        "no single plan; matmul takes this product in pieces"});
