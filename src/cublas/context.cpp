@@ -1,7 +1,7 @@
 #include <cudaxx/cublas/context.hpp>
 
 #include "cublas/state.hpp"
-#include "cublas/tuned_engine.hpp"
+#include "cublas/tuned/engine.hpp"
 #include "driver/call.hpp"
 
 #include <ostream>

@@ -2,7 +2,7 @@
 
 #include <cudaxx/cublas/context.hpp>
 
-#include "cublas/kernels/arguments.hpp"
+#include "cublas/tuned/kernels/arguments.hpp"
 #include "driver/handle_pool.hpp"
 #include "loader/cublas_api.hpp"
 

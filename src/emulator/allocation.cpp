@@ -5,7 +5,7 @@
 #include <fstream>
 #include <initializer_list>
 
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 namespace cudaxx::emulator {
 namespace {

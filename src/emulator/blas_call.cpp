@@ -1,11 +1,11 @@
-#include "blas_call.hpp"
+#include "emulator/blas_call.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
 #include <string_view>
 
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 namespace cudaxx::emulator {
 

@@ -15,7 +15,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "schedule.hpp"
+#include "emulator/schedule.hpp"
 
 namespace cudaxx::emulator {
 

@@ -1,7 +1,7 @@
 // Defines cuBLAS's symbols from routines written once. The parameter types come from the vendor's header.
 #pragma once
 
-#include "blas_call.hpp"
+#include "emulator/blas_call.hpp"
 
 namespace cudaxx::emulator {
 

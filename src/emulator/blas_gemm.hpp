@@ -1,7 +1,7 @@
 // What the matrix products of every precision share.
 #pragma once
 
-#include "openblas.hpp"
+#include "emulator/openblas.hpp"
 
 namespace cudaxx::emulator {
 

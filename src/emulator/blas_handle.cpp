@@ -1,9 +1,9 @@
 // cuBLAS handles and their settings.
 #include <cstring>
 
-#include "blas_call.hpp"
-#include "capture.hpp"
-#include "openblas.hpp"
+#include "emulator/blas_call.hpp"
+#include "emulator/capture.hpp"
+#include "emulator/openblas.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -3,8 +3,8 @@
 #include <limits>
 #include <utility>
 
-#include "blas_export.hpp"
-#include "openblas.hpp"
+#include "emulator/blas_export.hpp"
+#include "emulator/openblas.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -1,6 +1,6 @@
 // Level 2. Vectors are packed before OpenBLAS sees them, so any increment works.
-#include "blas_export.hpp"
-#include "openblas.hpp"
+#include "emulator/blas_export.hpp"
+#include "emulator/openblas.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -1,6 +1,6 @@
 // Level 3, geam and dgmm.
-#include "blas_export.hpp"
-#include "blas_gemm.hpp"
+#include "emulator/blas_export.hpp"
+#include "emulator/blas_gemm.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "blas_export.hpp"
-#include "blas_gemm.hpp"
+#include "emulator/blas_export.hpp"
+#include "emulator/blas_gemm.hpp"
 
 namespace cudaxx::emulator {
 namespace {

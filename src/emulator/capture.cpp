@@ -1,4 +1,4 @@
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -4,7 +4,7 @@
 #include <thread>
 #include <vector>
 
-#include "schedule.hpp"
+#include "emulator/schedule.hpp"
 
 namespace cudaxx::emulator {
 

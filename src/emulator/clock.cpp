@@ -1,8 +1,8 @@
-#include "clock.hpp"
+#include "emulator/clock.hpp"
 
 #include <algorithm>
 
-#include "schedule.hpp"
+#include "emulator/schedule.hpp"
 
 namespace cudaxx::emulator {
 

@@ -1,5 +1,5 @@
 // Contexts and each thread's stack of them.
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 namespace cudaxx::emulator {
 namespace {

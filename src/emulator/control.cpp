@@ -1,11 +1,11 @@
-#include "control.hpp"
+#include "emulator/control.hpp"
 
 #include <cinttypes>
 #include <utility>
 
-#include "faults.hpp"
-#include "module.hpp"
-#include "schedule.hpp"
+#include "emulator/faults.hpp"
+#include "emulator/module.hpp"
+#include "emulator/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {

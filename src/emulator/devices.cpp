@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "limits.hpp"
-#include "state.hpp"
+#include "emulator/limits.hpp"
+#include "emulator/state.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -1,4 +1,4 @@
-#include "entry.hpp"
+#include "emulator/entry.hpp"
 
 #include <pthread.h>
 
@@ -9,8 +9,8 @@
 #include <mutex>
 #include <new>
 
-#include "faults.hpp"
-#include "state.hpp"
+#include "emulator/faults.hpp"
+#include "emulator/state.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "entry.hpp"
+#include "emulator/entry.hpp"
 
 namespace cudaxx::emulator {
 

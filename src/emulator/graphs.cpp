@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cinttypes>
 
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 namespace cudaxx::emulator {
 namespace {

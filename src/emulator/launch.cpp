@@ -2,8 +2,8 @@
 #include <cstring>
 #include <span>
 
-#include "module.hpp"
-#include "schedule.hpp"
+#include "emulator/module.hpp"
+#include "emulator/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -1,4 +1,4 @@
-#include "memory.hpp"
+#include "emulator/memory.hpp"
 
 #include <algorithm>
 #include <cinttypes>

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "region.hpp"
-#include "state.hpp"
+#include "emulator/region.hpp"
+#include "emulator/state.hpp"
 
 namespace cudaxx::emulator {
 

@@ -1,10 +1,10 @@
-#include "module.hpp"
+#include "emulator/module.hpp"
 
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
 
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 namespace cudaxx::emulator {
 namespace {

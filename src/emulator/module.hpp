@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "control.hpp"
-#include "memory.hpp"
-#include "ptx.hpp"
+#include "emulator/control.hpp"
+#include "emulator/memory.hpp"
+#include "emulator/ptx.hpp"
 
 namespace cudaxx::emulator {
 

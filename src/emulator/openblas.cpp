@@ -1,4 +1,4 @@
-#include "openblas.hpp"
+#include "emulator/openblas.hpp"
 
 #include <dlfcn.h>
 

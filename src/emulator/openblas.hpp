@@ -5,7 +5,7 @@
 #include <climits>
 #include <vector>
 
-#include "blas_call.hpp"
+#include "emulator/blas_call.hpp"
 
 namespace cudaxx::emulator {
 

@@ -1,5 +1,5 @@
 // Memory pools and stream-ordered allocation.
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -1,4 +1,4 @@
-#include "ptx.hpp"
+#include "emulator/ptx.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "entry.hpp"
-#include "limits.hpp"
+#include "emulator/entry.hpp"
+#include "emulator/limits.hpp"
 
 namespace cudaxx::emulator {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cinttypes>
 
-#include "schedule.hpp"
+#include "emulator/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {

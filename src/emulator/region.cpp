@@ -1,4 +1,4 @@
-#include "region.hpp"
+#include "emulator/region.hpp"
 
 #include <algorithm>
 

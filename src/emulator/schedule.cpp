@@ -1,8 +1,8 @@
-#include "schedule.hpp"
+#include "emulator/schedule.hpp"
 
 #include <utility>
 
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "memory.hpp"
-#include "state.hpp"
+#include "emulator/memory.hpp"
+#include "emulator/state.hpp"
 
 namespace cudaxx::emulator {
 

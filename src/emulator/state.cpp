@@ -1,4 +1,4 @@
-#include "state.hpp"
+#include "emulator/state.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -11,8 +11,8 @@
 #include <thread>
 #include <vector>
 
-#include "clock.hpp"
-#include "entry.hpp"
+#include "emulator/clock.hpp"
+#include "emulator/entry.hpp"
 
 namespace cudaxx::emulator {
 

@@ -1,5 +1,5 @@
 // Names and texts of the driver's statuses. These calls are never counted or failed.
-#include "entry.hpp"
+#include "emulator/entry.hpp"
 
 namespace {
 

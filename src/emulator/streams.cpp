@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "capture.hpp"
+#include "emulator/capture.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -1,7 +1,7 @@
 // The public faces of matmul: the cached one and the explicit plan.
 
+#include "cublas/call/pieces.hpp"
 #include "cublas/matmul/plan.hpp"
-#include "cublas/pieces.hpp"
 
 namespace cudaxx::cublas {
 namespace detail {

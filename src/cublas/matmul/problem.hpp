@@ -4,8 +4,8 @@
 
 #include <cudaxx/cublas/matmul.hpp>
 
-#include "cublas/any_matrix.hpp"
-#include "cublas/call.hpp"
+#include "cublas/call/any_matrix.hpp"
+#include "cublas/call/call.hpp"
 
 namespace cudaxx::cublas::detail {
 

@@ -1,0 +1,120 @@
+// Strided-batched gemv and gemm. They map layouts to flags as their unbatched forms do.
+//
+// A piece is the same part of every member.
+
+#include <cudaxx/cublas/batched.hpp>
+
+#include "cublas/call/pieces.hpp"
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+template <Element T>
+constexpr auto& gemm_batched_entry = pick<T>(api::cublasSgemmStridedBatched_64, api::cublasDgemmStridedBatched_64,
+                                             api::cublasCgemmStridedBatched_64, api::cublasZgemmStridedBatched_64);
+
+/// Widens the operand of a batch's first member to the whole batch.
+template <class T>
+Operand repeated(Operand first, std::int64_t count, std::int64_t batch_stride) {
+  if (count == 0) first.bytes = {};
+  if (first.bytes.empty() || batch_stride == 0) return first;
+  const Pieces members{first.bytes, count, batch_stride * static_cast<std::int64_t>(sizeof(T))};
+  const std::int64_t width = members[count - 1].end() - first.bytes.start;
+  first.bytes = {first.bytes.start, width, width, 1};
+  first.pieces = members;
+  return first;
+}
+
+template <class Member>
+Operand batch_in(const char* name, const BatchInput<Member>& batch) {
+  return repeated<element_t<Member>>(in(name, batch.first), batch.count, batch.batch_stride);
+}
+
+template <class Member>
+Result<void> require_count(const char* routine, const char* name, const BatchInput<Member>& input, const char* output,
+                           std::int64_t count) {
+  if (input.is_shared || input.count == count) return {};
+  return cudaxx::detail::refusal(routine,
+                                 {name, " is a batch of ", input.count, " but ", output, " is a batch of ", count});
+}
+
+/// Checks `product[i] = alpha * a[i] * right[i] + beta * product[i]`.
+template <class T, class Right, class Product>
+Result<Call> check_batches(const char* routine, Context& context, const Scalar<T>& alpha,
+                           const BatchInput<MatrixInput<T>>& a, const char* right_name, const BatchInput<Right>& right,
+                           const Scalar<T>& beta, const char* name, const Batch<Product>& product) {
+  const Product first = Access::state(product);
+  const Operand output = repeated<T>(out(name, first), product.count(), product.batch_stride());
+  Call call = CUDAXX_TRY(Call::check(
+      routine, context, {in("alpha", alpha), batch_in("a", a), batch_in(right_name, right), in("beta", beta), output}));
+  CUDAXX_TRY(require_product(routine, {"a", a.first}, {right_name, right.first}, {name, first}));
+  CUDAXX_TRY(require_count(routine, "a", a, name, product.count()));
+  CUDAXX_TRY(require_count(routine, right_name, right, name, product.count()));
+  if (output.pieces && overlap_each_other(*output.pieces)) {
+    return cudaxx::detail::refusal(routine, {name, "'s members overlap each other"});
+  }
+  if (!first.empty()) CUDAXX_TRY(call.require_int_size(product.count()));
+  return call;
+}
+
+}  // namespace
+
+template <class T>
+Result<void> gemv_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixInput<T>> as,
+                          BatchInput<VectorView<const T>> xs, Scalar<T> beta, VectorBatch<T> ys) {
+  const Call call = CUDAXX_TRY(check_batches("gemv_batched", context, alpha, as, "x", xs, beta, "y", ys));
+  const MatrixInput<T> a = as.first;
+  const VectorView<const T> x = xs.first;
+  const VectorView<T> y = Access::state(ys);
+  if (y.empty() || ys.count() == 0) return {};
+  const auto flag = operation(a, Layout::column_major);
+  if (!flag && !x.empty() && (inc(x) < 0 || inc(y) < 0)) {
+    return call.unsupported({"cuBLAS cannot apply the adjoint of a row-major matrix to a reversed vector"});
+  }
+  auto& entry = pick<T>(api::cublasSgemvStridedBatched_64, api::cublasDgemvStridedBatched_64,
+                        api::cublasCgemvStridedBatched_64, api::cublasZgemvStridedBatched_64);
+  const auto multiply = [&](const Piece& piece, auto part, auto u, auto v) -> Result<void> {
+    const auto keep = CUDAXX_TRY(piece.factor(beta));
+    const auto stored = as_stored(part);
+    if (flag && !u.empty()) {
+      return piece.run(entry, *flag, stored.rows(), stored.cols(), alpha, part, ld(part), as.batch_stride, u, inc(u),
+                       xs.batch_stride, keep, v, inc(v), ys.batch_stride(), ys.count());
+    }
+    // Where cuBLAS's gemv falls short, gemm serves, with the vectors as matrices of one row.
+    if (u.empty()) {
+      return piece.run(gemm_batched_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, 1, v.size(), 0, alpha, u, 1, 0, part, 1, 0,
+                       keep, v, inc(ascending(v)), ys.batch_stride(), ys.count());
+    }
+    return piece.run(gemm_batched_entry<T>, CUBLAS_OP_N, CUBLAS_OP_C, 1, v.size(), u.size(), alpha, u, inc(u),
+                     xs.batch_stride, part, ld(part), as.batch_stride, keep, v, inc(v), ys.batch_stride(), ys.count());
+  };
+  return in_pieces(call, Reach::members, multiply, reads(a.view, Axis::m, Axis::k), reads(x, Axis::k),
+                   writes(y, Axis::m));
+}
+CUDAXX_INSTANTIATE_SDCZ(gemv_batched);
+
+template <class T>
+Result<void> gemm_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixInput<T>> as,
+                          BatchInput<MatrixInput<T>> bs, Scalar<T> beta, MatrixBatch<T> cs) {
+  const Call call = CUDAXX_TRY(check_batches("gemm_batched", context, alpha, as, "b", bs, beta, "c", cs));
+  const MatrixView<T> c = Access::state(cs);
+  if (c.empty() || cs.count() == 0) return {};
+  auto op_a = CUDAXX_TRY(call.operation_on("a", as.first, c.layout()));
+  auto op_b = CUDAXX_TRY(call.operation_on("b", bs.first, c.layout()));
+  if (c.layout() == Layout::row_major) {
+    std::swap(as.batch_stride, bs.batch_stride);
+    std::swap(op_a, op_b);
+  }
+  const auto multiply = [&](const Piece& piece, auto left, auto right, auto part) -> Result<void> {
+    const std::int64_t inner = left.cols();
+    if (c.layout() == Layout::row_major) std::swap(left, right);
+    return piece.run(gemm_batched_entry<T>, op_a, op_b, as_stored(part).rows(), as_stored(part).cols(), inner, alpha,
+                     left, ld(left), as.batch_stride, right, ld(right), bs.batch_stride, CUDAXX_TRY(piece.factor(beta)),
+                     part, ld(part), cs.batch_stride(), cs.count());
+  };
+  return in_pieces(call, Reach::members, multiply, reads(as.first.view, Axis::m, Axis::k),
+                   reads(bs.first.view, Axis::k, Axis::n), writes(c, Axis::m, Axis::n));
+}
+CUDAXX_INSTANTIATE_SDCZ(gemm_batched);
+
+}  // namespace cudaxx::cublas::detail

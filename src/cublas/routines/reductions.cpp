@@ -1,0 +1,185 @@
+// asum, nrm2, dot, iamax and iamin, each with its result on the host or on the device.
+
+#include <cudaxx/cublas/level1.hpp>
+
+#include "cublas/tuned/choose_engine.hpp"
+
+#include <cmath>
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+/// Where a reduction puts its result.
+template <class R>
+struct Output {
+  Output(DeviceRef<R> on_device) noexcept : address(on_device.data()), operand(out("result", on_device)) {}
+  explicit Output(R* on_host) noexcept : address(on_host), operand(in("result", Scalar<float>(0))) {}
+
+  [[nodiscard]] bool is_on_host() const noexcept { return operand.kind == Operand::Kind::host_scalar; }
+
+  R* address;
+  Operand operand;
+};
+
+/// Runs `reduce` with an output on the host, and gives the value.
+template <class R, class Reduce>
+Result<R> returned(Reduce reduce) {
+  alignas(sizeof(R)) R value{};
+  CUDAXX_TRY(reduce(Output<R>(&value)));
+  return value;
+}
+
+template <class R, class... Inputs>
+Result<Call> check(const char* routine, Context& context, const Output<R>& result, const Inputs&... inputs) {
+  const Call call = CUDAXX_TRY(Call::check(routine, context, {inputs..., result.operand}));
+  return result.is_on_host() ? call.waiting() : call;
+}
+
+template <class R>
+Result<void> run_tuned(const Call& call, const Work& work, const Output<R>& result) {
+  const Destination destination{result.address, sizeof(R),
+                                result.is_on_host() ? PointerMode::host : PointerMode::device};
+  return call.tuned([&](TunedEngine& engine) -> Result<void> {
+    return engine.reduce(work, CUDAXX_TRY(call.state().scratch_for_call()), destination);
+  });
+}
+
+/// Replaces a norm on the host with infinity if a part of `x` is infinite. cuBLAS lets a NaN outweigh it in every type
+/// but `float`.
+template <Element T>
+Result<void> prefer_infinity(cublasHandle_t handle, VectorView<const T> x, Real<T>& norm) {
+  constexpr std::int64_t parts = ComplexElement<T> ? 2 : 1;
+  const std::int64_t step = inc(ascending(x)) * parts;
+  for (std::int64_t part = 0; part < parts; ++part) {
+    const auto* first = reinterpret_cast<const Real<T>*>(ascending(x).data()) + part;
+    std::int64_t place = 0;
+    Real<T> largest = 0;
+    CUDAXX_TRY(pick<T>(api::cublasIsamax_v2_64, api::cublasIdamax_v2_64)(handle, x.size(), first, step, &place));
+    CUDAXX_TRY(
+        pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64)(handle, 1, first + (place - 1) * step, 1, &largest));
+    if (std::isinf(largest)) norm = largest;
+  }
+  return {};
+}
+
+template <Element T>
+Result<void> norm(Context& context, Routine routine, VectorView<const T> x, Output<Real<T>> result) {
+  const bool sums = routine == Routine::asum;
+  const Call call = CUDAXX_TRY(check(sums ? "asum" : "nrm2", context, result, in("x", x)));
+  if (const auto work = tuned_work<Real<T>>(call, routine, x, x)) return run_tuned(call, *work, result);
+  auto& entry =
+      sums ? pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64, api::cublasScasum_v2_64, api::cublasDzasum_v2_64)
+           : pick<T>(api::cublasSnrm2_v2_64, api::cublasDnrm2_v2_64, api::cublasScnrm2_v2_64, api::cublasDznrm2_v2_64);
+  CUDAXX_TRY(
+      call.vendor_inline(entry, x.size(), x, inc(ascending(x)), result.address));  // a negative increment would give 0
+  if (sums || !result.is_on_host() || !std::isnan(*result.address)) return {};
+  return call.vendor_steps([&](cublasHandle_t handle) { return prefer_infinity(handle, x, *result.address); });
+}
+
+template <Element T>
+Result<void> product(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y,
+                     Output<T> result) {
+  const bool plain = conjugate == Conjugate::no;
+  const Call call = CUDAXX_TRY(check(plain ? "dot" : "dotc", context, result, in("x", x), in("y", y)));
+  CUDAXX_TRY(require_same_shape(call.routine(), {"x", x}, {"y", y}));
+  if (const auto work = tuned_work<T>(call, plain || RealElement<T> ? Routine::dot : Routine::dotc, x, y)) {
+    return run_tuned(call, *work, result);
+  }
+  auto& entry =
+      plain ? pick<T>(api::cublasSdot_v2_64, api::cublasDdot_v2_64, api::cublasCdotu_v2_64, api::cublasZdotu_v2_64)
+            : pick<T>(api::cublasSdot_v2_64, api::cublasDdot_v2_64, api::cublasCdotc_v2_64, api::cublasZdotc_v2_64);
+  return call.vendor_inline(entry, x.size(), x, inc(x), y, inc(y), result.address);
+}
+
+/// Turns cuBLAS's 1-based index into a 0-based one.
+///
+/// On the device that takes no kernel of ours: read as doubles, small integers are subnormal numbers, which add
+/// exactly.
+Result<void> subtract_one(const Call& call, cublasHandle_t handle, const Output<std::int64_t>& index) {
+  if (index.is_on_host()) {
+    --*index.address;
+    return {};
+  }
+  const auto* one = reinterpret_cast<const double*>(&call.state().scratch.data()->one);
+  return in_pointer_mode(call.state(), PointerMode::host, [&](cublasHandle_t) {
+    return invoke(api::cublasDaxpy_v2_64, handle, 1, Scalar<double>(-1), one, 1,
+                  reinterpret_cast<double*>(index.address), 1);
+  });
+}
+
+template <Element T>
+Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Output<std::int64_t> index) {
+  const bool largest = extreme == Extreme::largest;
+  const Call call = CUDAXX_TRY(check(largest ? "iamax" : "iamin", context, index, in("x", x)));
+  if (x.empty()) return cudaxx::detail::refusal(call.routine(), {"x is empty"});
+  if (inc(x) < 0) {
+    // A tie goes to the first in the view's order, which neither engine can walk backwards.
+    CUDAXX_TRY(call.require_may_wait());
+    auto forward = CUDAXX_TRY(DeviceBuffer<T>::allocate(call.state().stream, static_cast<std::size_t>(x.size())));
+    CUDAXX_TRY(cublas::copy(context, x, forward));
+    return search<T>(context, extreme, forward, index);
+  }
+  if (const auto work = largest ? tuned_work<T>(call, Routine::iamax, x, x) : std::nullopt)
+    return run_tuned(call, *work, index);
+  auto& entry =
+      largest
+          ? pick<T>(api::cublasIsamax_v2_64, api::cublasIdamax_v2_64, api::cublasIcamax_v2_64, api::cublasIzamax_v2_64)
+          : pick<T>(api::cublasIsamin_v2_64, api::cublasIdamin_v2_64, api::cublasIcamin_v2_64, api::cublasIzamin_v2_64);
+  return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+    CUDAXX_TRY(invoke(entry, handle, x.size(), x, inc(x), index.address));
+    return subtract_one(call, handle, index);
+  });
+}
+
+}  // namespace
+
+template <class T>
+[[gnu::flatten]] Result<Real<T>> asum(Context& context, VectorView<const T> x) {
+  return returned<Real<T>>([&](auto result) { return norm(context, Routine::asum, x, result); });
+}
+CUDAXX_INSTANTIATE_SDCZ(asum);
+
+template <class T>
+[[gnu::flatten]] Result<void> asum_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
+  return norm(context, Routine::asum, x, result);
+}
+CUDAXX_INSTANTIATE_SDCZ(asum_into);
+
+template <class T>
+[[gnu::flatten]] Result<Real<T>> nrm2(Context& context, VectorView<const T> x) {
+  return returned<Real<T>>([&](auto result) { return norm(context, Routine::nrm2, x, result); });
+}
+CUDAXX_INSTANTIATE_SDCZ(nrm2);
+
+template <class T>
+[[gnu::flatten]] Result<void> nrm2_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
+  return norm(context, Routine::nrm2, x, result);
+}
+CUDAXX_INSTANTIATE_SDCZ(nrm2_into);
+
+template <class T>
+[[gnu::flatten]] Result<T> dot(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y) {
+  return returned<T>([&](auto result) { return product<T>(context, conjugate, x, y, result); });
+}
+CUDAXX_INSTANTIATE_SDCZ(dot);
+
+template <class T>
+[[gnu::flatten]] Result<void> dot_into(Context& context, Conjugate conjugate, VectorView<const T> x,
+                                       VectorView<const T> y, DeviceRef<T> result) {
+  return product<T>(context, conjugate, x, y, result);
+}
+CUDAXX_INSTANTIATE_SDCZ(dot_into);
+
+template <class T>
+Result<std::int64_t> find(Context& context, Extreme extreme, VectorView<const T> x) {
+  return returned<std::int64_t>([&](auto index) { return search(context, extreme, x, index); });
+}
+CUDAXX_INSTANTIATE_SDCZ(find);
+
+template <class T>
+Result<void> find_into(Context& context, Extreme extreme, VectorView<const T> x, DeviceRef<std::int64_t> index) {
+  return search(context, extreme, x, index);
+}
+CUDAXX_INSTANTIATE_SDCZ(find_into);
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,84 @@
+// Products with a symmetric or Hermitian matrix: symv, hemv, their band and packed forms, symm and hemm.
+
+#include <cudaxx/cublas/level2.hpp>
+
+#include "cublas/call/layouts.hpp"
+#include "cublas/call/structured.hpp"
+#include "cublas/routines/scale_only.hpp"
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+template <Element T>
+auto& symm_entry(const Structured<const T>& a) {
+  return a.structure == Structure::hermitian
+             ? pick<T>(api::cublasSsymm_v2_64, api::cublasDsymm_v2_64, api::cublasChemm_v2_64, api::cublasZhemm_v2_64)
+             : pick<T>(api::cublasSsymm_v2_64, api::cublasDsymm_v2_64, api::cublasCsymm_v2_64, api::cublasZsymm_v2_64);
+}
+
+template <Element T>
+Result<void> multiply_vector(const Piece& piece, Scalar<T> alpha, const Structured<const T>& a, VectorView<const T> x,
+                             Scalar<T> beta, VectorView<T> y) {
+  if (is_seen_conjugated(a)) {  // As rows, y = x * transpose(a), and that transpose is what cuBLAS sees.
+    return piece.run(symm_entry(a), CUBLAS_SIDE_RIGHT, fill_flag(a), 1, a.order, alpha, a.data, ld(a), x, inc(x), beta,
+                     y, inc(y));
+  }
+  if (a.storage == Storage::band) {
+    auto& entry =
+        pick<T>(api::cublasSsbmv_v2_64, api::cublasDsbmv_v2_64, api::cublasChbmv_v2_64, api::cublasZhbmv_v2_64);
+    return piece.run(entry, fill_flag(a), a.order, a.bandwidth, alpha, a.data, ld(a), x, inc(x), beta, y, inc(y));
+  }
+  if (a.storage == Storage::packed) {
+    auto& entry =
+        pick<T>(api::cublasSspmv_v2_64, api::cublasDspmv_v2_64, api::cublasChpmv_v2_64, api::cublasZhpmv_v2_64);
+    return piece.run(entry, fill_flag(a), a.order, alpha, a.data, x, inc(x), beta, y, inc(y));
+  }
+  auto& entry =
+      a.structure == Structure::hermitian
+          ? pick<T>(api::cublasSsymv_v2_64, api::cublasDsymv_v2_64, api::cublasChemv_v2_64, api::cublasZhemv_v2_64)
+          : pick<T>(api::cublasSsymv_v2_64, api::cublasDsymv_v2_64, api::cublasCsymv_v2_64, api::cublasZsymv_v2_64);
+  return piece.run(entry, fill_flag(a), a.order, alpha, a.data, ld(a), x, inc(x), beta, y, inc(y));
+}
+
+}  // namespace
+
+template <class T>
+Result<void> symv(const char* routine, Context& context, Scalar<T> alpha, const Structured<const T>& a,
+                  VectorView<const T> x, Scalar<T> beta, VectorView<T> y) {
+  const Call call = CUDAXX_TRY(
+      Call::check(routine, context, {in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)}));
+  CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
+  if (y.empty()) return {};
+  if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
+  if (is_zero(alpha)) return scale_only(call, alpha, beta, y);
+  const auto multiply = [&](const Piece& piece, auto matrix, auto u, auto v) {
+    return multiply_vector(piece, alpha, matrix, u, beta, v);
+  };
+  return in_pieces(call, Reach::lines, multiply, reads(a), reads(x, Axis::whole), writes(y, Axis::whole));
+}
+CUDAXX_INSTANTIATE_SDCZ(symv);
+
+template <class T>
+Result<void> symm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<const T> b,
+                  Scalar<T> beta, MatrixView<T> c) {
+  const char* routine = a.structure == Structure::hermitian ? "hemm" : "symm";
+  const Call call = CUDAXX_TRY(
+      Call::check(routine, context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
+  CUDAXX_TRY(require_product(routine, side, shape("a", a), {"b", b}, {"c", c}));
+  if (c.empty()) return {};
+  const bool a_counts = is_complex_hermitian(a);
+  const auto layout =
+      find_layout(c.layout(), [&](Layout l) { return fits(b, l) && fits(c, l) && (!a_counts || a.layout == l); });
+  if (!layout) return call.unsupported({"cuBLAS needs ", a_counts ? "a, " : "", "b and c in one layout"});
+  if (is_zero(alpha)) return scale_only(call, alpha, beta, c);
+  const auto multiply = [&](const Piece& piece, auto matrix, auto from, auto to) {
+    const auto [m, n] = Extents(to, *layout);
+    return piece.run(symm_entry(a), side_flag(side, *layout), fill_flag(a), m, n, alpha, matrix.data, ld(matrix), from,
+                     ld(from, *layout), beta, to, ld(to, *layout));
+  };
+  const auto [rows, cols] = axes_beside(side);
+  return in_pieces(call, Reach::lines, multiply, reads(a), reads(b, rows, cols), writes(c, rows, cols));
+}
+CUDAXX_INSTANTIATE_SDCZ(symm);
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,130 @@
+// Products and solves with a triangular matrix: trmv, trsv, their band and packed forms, trmm and trsm.
+
+#include <cudaxx/cublas/level2.hpp>
+
+#include "cublas/call/layouts.hpp"
+#include "cublas/call/structured.hpp"
+#include "cublas/routines/scale_only.hpp"
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+/// Whether a routine applies the matrix or its inverse.
+enum class Apply : bool { matrix, inverse };
+
+/// trmm from `b` into `c`, or trsm on `c`, which is then `b`.
+template <Element T>
+Result<void> apply_to_matrix(const Call& call, Apply apply, Side side, Scalar<T> alpha, const Structured<const T>& a,
+                             MatrixView<const T> b, MatrixView<T> c) {
+  if (c.empty()) return {};
+  const auto shared = [&](Layout l) { return fits(b, l) && fits(c, l); };
+  if (!find_layout(c.layout(), shared)) return call.unsupported({"cuBLAS needs b and c in one layout"});
+  const auto layout =
+      find_layout(c.layout(), [&](Layout l) { return shared(l) && operation(a.layout, a.conjugated, l); });
+  if (!layout) {
+    return call.unsupported(
+        {"a is the adjoint of a complex matrix in the other layout than b's, and cuBLAS cannot conjugate without "
+         "transposing"});
+  }
+  if (is_zero(alpha)) return scale_only(call, alpha, alpha, c);
+  auto& trmm = pick<T>(api::cublasStrmm_v2_64, api::cublasDtrmm_v2_64, api::cublasCtrmm_v2_64, api::cublasZtrmm_v2_64);
+  auto& trsm = pick<T>(api::cublasStrsm_v2_64, api::cublasDtrsm_v2_64, api::cublasCtrsm_v2_64, api::cublasZtrsm_v2_64);
+  const auto run = [&](const Piece& piece, auto& entry, auto triangle, Extents size, auto... matrices) {
+    return piece.run(entry, side_flag(side, *layout), fill_flag(a), *operation(a.layout, a.conjugated, *layout),
+                     diagonal_flag(a), size.m, size.n, alpha, triangle.data, ld(triangle), matrices...);
+  };
+  const auto multiply = [&](const Piece& piece, auto triangle, auto from, auto to) {
+    return run(piece, trmm, triangle, {to, *layout}, from, ld(from, *layout), to, ld(to, *layout));
+  };
+  const auto solve = [&](const Piece& piece, auto triangle, auto part) {
+    return run(piece, trsm, triangle, {part, *layout}, part, ld(part, *layout));
+  };
+  const auto [rows, cols] = axes_beside(side);
+  if (apply == Apply::inverse) return in_pieces(call, Reach::lines, solve, reads(a), writes(c, rows, cols));
+  return in_pieces(call, Reach::lines, multiply, reads(a), reads(b, rows, cols), writes(c, rows, cols));
+}
+
+/// A solve that starts from the last row finds it at `order * (order + 1) / 2`, which cuBLAS computes in an int.
+Result<void> require_packed_solvable(const Call& call, const Form& a) {
+  if (a.triangle == Triangle::lower || a.order * (a.order + 1) < call.state().limits.index) return {};
+  return call.unsupported({"cuBLAS solves wrongly with a packed upper triangle of order ", a.order,
+                           "; from order 46341 on, store it dense and use trsv"});
+}
+
+template <Element T>
+Result<void> apply_in_place(const char* routine, Context& context, Apply apply, Side side, Scalar<T> alpha,
+                            const Structured<const T>& a, MatrixView<T> b) {
+  const Call call = CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("a", a), out("b", b)}));
+  CUDAXX_TRY(require_product(routine, side, shape("a", a), {"b", b}, {"b", b}));
+  return apply_to_matrix<T>(call, apply, side, alpha, a, b, b);
+}
+
+template <Element T, class Dense, class Band, class Packed>
+Result<void> apply_to_vector(const char* routine, Context& context, Apply apply, const Structured<const T>& a,
+                             VectorView<T> x, Dense& dense, Band& band, Packed& packed) {
+  const Call call = CUDAXX_TRY(Call::check(routine, context, {in("a", a), out("x", x)}));
+  CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
+  if (x.empty()) return {};
+  const auto op = operation(a.layout, a.conjugated, Layout::column_major);
+  if (!op) {
+    CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
+    return apply_to_matrix<T>(call.in_mode(PointerMode::host), apply, Side::left, 1, a, as_column(x), as_column(x));
+  }
+  if (apply == Apply::inverse && a.storage == Storage::packed) CUDAXX_TRY(require_packed_solvable(call, a));
+  const auto transform = [&](const Piece& piece, auto triangle, auto v) {
+    const auto run = [&](auto& entry, auto... matrix) {
+      return piece.run(entry, fill_flag(a), *op, diagonal_flag(a), a.order, matrix..., v, inc(v));
+    };
+    if (a.storage == Storage::band) return run(band, a.bandwidth, triangle.data, ld(triangle));
+    if (a.storage == Storage::packed) return run(packed, triangle.data);
+    return run(dense, triangle.data, ld(triangle));
+  };
+  return in_pieces(call, Reach::lines, transform, reads(a), writes(x, Axis::whole));
+}
+
+}  // namespace
+
+template <class T>
+Result<void> trmv(const char* routine, Context& context, const Structured<const T>& a, VectorView<T> x) {
+  return apply_to_vector<T>(
+      routine, context, Apply::matrix, a, x,
+      pick<T>(api::cublasStrmv_v2_64, api::cublasDtrmv_v2_64, api::cublasCtrmv_v2_64, api::cublasZtrmv_v2_64),
+      pick<T>(api::cublasStbmv_v2_64, api::cublasDtbmv_v2_64, api::cublasCtbmv_v2_64, api::cublasZtbmv_v2_64),
+      pick<T>(api::cublasStpmv_v2_64, api::cublasDtpmv_v2_64, api::cublasCtpmv_v2_64, api::cublasZtpmv_v2_64));
+}
+CUDAXX_INSTANTIATE_SDCZ(trmv);
+
+template <class T>
+Result<void> trsv(const char* routine, Context& context, const Structured<const T>& a, VectorView<T> x) {
+  return apply_to_vector<T>(
+      routine, context, Apply::inverse, a, x,
+      pick<T>(api::cublasStrsv_v2_64, api::cublasDtrsv_v2_64, api::cublasCtrsv_v2_64, api::cublasZtrsv_v2_64),
+      pick<T>(api::cublasStbsv_v2_64, api::cublasDtbsv_v2_64, api::cublasCtbsv_v2_64, api::cublasZtbsv_v2_64),
+      pick<T>(api::cublasStpsv_v2_64, api::cublasDtpsv_v2_64, api::cublasCtpsv_v2_64, api::cublasZtpsv_v2_64));
+}
+CUDAXX_INSTANTIATE_SDCZ(trsv);
+
+template <class T>
+Result<void> trmm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<const T> b,
+                  MatrixView<T> c) {
+  const Call call =
+      CUDAXX_TRY(Call::check("trmm", context, {in("alpha", alpha), in("a", a), in("b", b), out_elementwise("c", c)}));
+  CUDAXX_TRY(require_product("trmm", side, shape("a", a), {"b", b}, {"c", c}));
+  return apply_to_matrix<T>(call, Apply::matrix, side, alpha, a, b, c);
+}
+CUDAXX_INSTANTIATE_SDCZ(trmm);
+
+template <class T>
+Result<void> trmm_in_place(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a,
+                           MatrixView<T> b) {
+  return apply_in_place<T>("trmm", context, Apply::matrix, side, alpha, a, b);
+}
+CUDAXX_INSTANTIATE_SDCZ(trmm_in_place);
+
+template <class T>
+Result<void> trsm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<T> b) {
+  return apply_in_place<T>("trsm", context, Apply::inverse, side, alpha, a, b);
+}
+CUDAXX_INSTANTIATE_SDCZ(trsm);
+
+}  // namespace cudaxx::cublas::detail
