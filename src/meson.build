@@ -68,6 +68,7 @@ emulator_lib = []
 if get_option('emulator').allowed()
   subdir('emulator')
   emulator_lib = shared_library('cudaxx-emulator', emulator_sources,
+    include_directories: private_includes,
     dependencies: [cuda_headers, dl, threads],
     gnu_symbol_visibility: 'inlineshidden',
     link_args: '-Wl,-Bsymbolic',

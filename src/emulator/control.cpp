@@ -3,9 +3,9 @@
 #include <cinttypes>
 #include <utility>
 
-#include "emulator/faults.hpp"
-#include "emulator/module.hpp"
-#include "emulator/schedule.hpp"
+#include "emulator/model/faults.hpp"
+#include "emulator/model/module.hpp"
+#include "emulator/model/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {

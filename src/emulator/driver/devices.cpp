@@ -1,0 +1,139 @@
+// Initialisation, and what devices say about themselves.
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include "emulator/model/state.hpp"
+#include "emulator/ptx/limits.hpp"
+
+namespace cudaxx::emulator {
+namespace {
+
+/// What the emulator does not model, such as textures and interprocess handles, reads 0.
+int attribute_value(CUdevice_attribute attribute, int device) {
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return limits::threads_per_block;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X: return limits::block[0];
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y: return limits::block[1];
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z: return limits::block[2];
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return limits::grid[0];
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y: return limits::grid[1];
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return limits::grid[2];
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return limits::shared_per_block;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return limits::shared_per_block_opt_in;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return limits::shared_per_multiprocessor;
+    case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return limits::shared_reserved_per_block;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return limits::threads_per_multiprocessor;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return limits::blocks_per_multiprocessor;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return limits::multiprocessors;
+    case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return limits::warp_size;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return state().settings.architecture / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return state().settings.architecture % 10;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: return state().settings.memory_pools;
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: return state().settings.concurrent_managed_access;
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
+      return state().settings.host_pointer_for_registered_memory;
+    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return device + 1;
+    case CU_DEVICE_ATTRIBUTE_MAX_PITCH: return 2147483647;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return 40 << 20;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return 5120;
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: return 1'000'000;
+    case CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: return 65536;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
+    case CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT: return 512;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT: return 32;
+    case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT:
+    case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: return 2;
+    case CU_DEVICE_ATTRIBUTE_GPU_OVERLAP:
+    case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS:
+    case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    case CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED: return 1;
+    default: return 0;
+  }
+}
+
+void write_uuid(CUuuid* uuid, CUdevice device, bool of_instance) {
+  device_at(device);
+  std::memcpy(out(uuid).bytes, of_instance ? "cudaxx MIG part" : "cudaxx emulator", sizeof uuid->bytes);
+  uuid->bytes[15] = static_cast<char>(device);
+}
+
+}  // namespace
+}  // namespace cudaxx::emulator
+
+using namespace cudaxx::emulator;
+
+CUresult cuInit(unsigned flags) {
+  return enter_uninitialized(__func__, [&] {
+    require(flags == 0);
+    require(state().settings.device_count > 0, CUDA_ERROR_NO_DEVICE);
+    if (!state().initialized) watch_fork_and_exit();
+    state().initialized = true;
+  });
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  return enter_uninitialized(__func__, [&] { out(version) = state().settings.driver_version; });
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  return enter(__func__, [&] { out(count) = state().settings.device_count; });
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return enter(__func__, [&] {
+    device_at(ordinal);
+    out(device) = ordinal;
+  });
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  return enter(__func__, [&] {
+    device_at(device);
+    require(name != nullptr && length > 0);
+    std::snprintf(name, static_cast<std::size_t>(length), "cudaxx emulator (not a GPU)");
+  });
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  return enter(__func__, [&] { write_uuid(uuid, device, state().settings.is_mig_instance); });
+}
+
+// The first form names the whole GPU, even for a MIG instance. CUDA 13's header no longer declares it.
+#undef cuDeviceGetUuid
+extern "C" [[gnu::visibility("default")]] CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  return enter(__func__, [&] { write_uuid(uuid, device, false); });
+}
+
+CUresult cuDeviceTotalMem_v2(size_t* bytes, CUdevice device) {
+  return enter(__func__, [&] {
+    device_at(device);
+    out(bytes) = state().settings.device_memory;
+  });
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return enter(__func__, [&] {
+    device_at(device);
+    int number = 0;  // Callers pass numbers that the enumeration cannot hold.
+    std::memcpy(&number, &attribute, sizeof number);
+    // A driver of CUDA 13.0 knows 147 attributes, whichever header the emulator was built with.
+    require(number > 0 && number < std::max<int>(148, CU_DEVICE_ATTRIBUTE_MAX));
+    out(value) = attribute_value(attribute, device);
+  });
+}
+
+CUresult cuDeviceCanAccessPeer(int* possible, CUdevice device, CUdevice peer) {
+  return enter(__func__,
+               [&] { out(possible) = &device_at(device) != &device_at(peer) && state().settings.peer_access; });
+}

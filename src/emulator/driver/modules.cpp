@@ -1,0 +1,231 @@
+#include "emulator/model/module.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include "emulator/model/capture.hpp"
+
+namespace cudaxx::emulator {
+namespace {
+
+/// A 64-bit ELF file for NVIDIA's machine type, or a fatbin. The image has no length, so this reads little of it.
+bool is_machine_code(const char* image) {
+  constexpr char cuda_machine = '\xbe';
+  if (std::strncmp(image, "\177ELF\2\1", 6) == 0) return image[18] == cuda_machine;
+  return std::strncmp(image, "\x50\xed\x55\xba", 4) == 0 || std::strncmp(image, "\xb1\x43\x62\x46", 4) == 0;
+}
+
+/// CUDA 12 brought PTX 8, and CUDA 13 PTX 9. The emulator's own version takes 9 too, since NVRTC may be newer than it.
+unsigned newest_ptx_version(int driver_version) {
+  const auto of_driver = static_cast<unsigned>(driver_version / 1000 - 4);
+  return driver_version < CUDA_VERSION ? of_driver : std::max(of_driver, 9U);
+}
+
+/// The declarations of PTX; machine code shows none. Throws `BadImage`.
+std::optional<Declarations> read_image(const char* image) {
+  const Settings& settings = state().settings;
+  if (!is_machine_code(image))
+    return read_ptx(image, settings.architecture, newest_ptx_version(settings.driver_version));
+  if (!settings.loads_machine_code) throw BadImage{CUDA_ERROR_NO_BINARY_FOR_GPU, ""};
+  if (settings.driver_version / 1000 < CUDA_VERSION / 1000) throw BadImage{CUDA_ERROR_INVALID_IMAGE, ""};
+  return {};
+}
+
+/// Fills a log that the caller asked for, and leaves the length used in place of its size.
+void write_log(CUjit_option buffer, CUjit_option size, const std::string& text, unsigned count,
+               const CUjit_option* options, void** values) {
+  const auto value_of = [&](CUjit_option option) {
+    return values + (std::find(options, options + count, option) - options);
+  };
+  if (value_of(buffer) == values + count || value_of(size) == values + count) return;
+  const std::size_t room = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(*value_of(size)));
+  if (room == 0 || !*value_of(buffer)) return;
+  std::snprintf(static_cast<char*>(*value_of(buffer)), room, "%s", text.c_str());
+  *value_of(size) = reinterpret_cast<void*>(std::min(text.size(), room - 1));
+}
+
+void unload(Module& module) {
+  for (const auto& [name, function] : module.functions) remove_object(*function);
+  for (const auto& [name, memory] : module.globals) withdraw(*memory);
+  remove_object(module);
+}
+
+void allocate_globals(Module& module) {
+  for (const auto& [name, variable] : module.declared->globals) {
+    if (variable.size == 0) continue;
+    const auto& memory = module.globals[name] = allocate(MemoryKind::module_global, variable.size, module.context);
+    std::byte* bytes = memory->bytes(Region::bytes(memory->address, memory->size));
+    std::fill(std::ranges::copy(variable.initial, bytes).out, bytes + variable.size, std::byte{0});
+  }
+}
+
+int function_attribute(const Function& function, CUfunction_attribute attribute) {
+  switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return function.max_threads();
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return function.static_shared();
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return 32;
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+      return function.declared ? function.declared->target : state().settings.architecture;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return state().settings.architecture;
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return function.max_dynamic_shared;
+    case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return function.shared_carveout;
+    default: require(attribute < CU_FUNC_ATTRIBUTE_MAX); return 0;
+  }
+}
+
+std::vector<Variable> parameters_of(const Function& function) {
+  if (function.declared) return function.declared->parameters;
+  const auto found = stand_ins().find(function.name);
+  require(found != stand_ins().end(), CUDA_ERROR_NOT_SUPPORTED);
+  std::vector<Variable> parameters;
+  for (const auto& parameter : found->second->parameters) parameters.push_back({parameter.size, parameter.alignment});
+  return parameters;
+}
+
+int active_blocks(const Function& function, int threads, std::size_t dynamic_shared) {
+  if (threads > function.max_threads() || dynamic_shared > static_cast<std::size_t>(function.max_dynamic_shared))
+    return 0;
+  const int warps = (threads + limits::warp_size - 1) / limits::warp_size;
+  const int shared = function.static_shared() + static_cast<int>(dynamic_shared) + limits::shared_reserved_per_block;
+  return std::min({limits::blocks_per_multiprocessor, limits::threads_per_multiprocessor / limits::warp_size / warps,
+                   limits::shared_per_multiprocessor / shared});
+}
+
+}  // namespace
+
+std::map<std::string, std::shared_ptr<StandIn>>& stand_ins() {
+  static auto* const instance = new std::map<std::string, std::shared_ptr<StandIn>>;
+  return *instance;
+}
+
+}  // namespace cudaxx::emulator
+
+using namespace cudaxx::emulator;
+
+CUresult cuModuleLoadDataEx(CUmodule* result, const void* image, unsigned count, CUjit_option* options, void** values) {
+  return enter_creating(__func__, result, [&] {
+    const auto context = healthy_context();
+    require(result != nullptr && image != nullptr && (count == 0 || (options != nullptr && values != nullptr)));
+    std::optional<Declarations> declared;
+    BadImage problem{CUDA_SUCCESS, ""};
+    try {
+      declared = read_image(static_cast<const char*>(image));
+    } catch (const BadImage& bad) {
+      problem = bad;
+    }
+    write_log(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "", count, options, values);
+    write_log(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, problem.log, count, options, values);
+    require(problem.status == CUDA_SUCCESS, problem.status);
+    const auto module = create<Module>("module", context);
+    module->declared = std::move(declared);
+    try {
+      if (module->declared) allocate_globals(*module);
+    } catch (const Failure&) {
+      unload(*module);
+      throw;
+    }
+    *result = module->as<CUmodule>();
+  });
+}
+
+CUresult cuModuleUnload(CUmodule handle) {
+  const auto release = [&] {
+    const auto module = lookup<Module>(handle);
+    require_capture_safe();
+    // The driver lets the module's kernels finish first.
+    for (const StreamPtr& stream : module->context->streams) run_until(*stream, stream->enqueued);
+    unload(*module);
+    require_healthy(module->device);
+  };
+  return enter(__func__, release, OnFault::take_effect);
+}
+
+CUresult cuModuleGetFunction(CUfunction* result, CUmodule handle, const char* name) {
+  return enter(__func__, [&] {
+    const auto module = lookup<Module>(handle);
+    require_healthy(module->device);
+    require(result != nullptr && out(name) != '\0');
+    require(!module->declared || module->declared->kernels.contains(name), CUDA_ERROR_NOT_FOUND);
+    auto& function = module->functions[name];
+    if (!function) {
+      function = create<Function>("kernel", module->context);
+      function->name = name;
+      function->module = module;
+      if (module->declared) function->declared = module->declared->kernels[name];
+      function->max_dynamic_shared -= function->static_shared();
+    }
+    *result = function->as<CUfunction>();
+  });
+}
+
+CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule handle, const char* name) {
+  return enter(__func__, [&] {
+    const auto module = lookup<Module>(handle);
+    require_healthy(module->device);
+    require(out(name) != '\0' && (address != nullptr || size != nullptr));
+    require(module->declared.has_value(), CUDA_ERROR_NOT_SUPPORTED);
+    const auto found = module->globals.find(name);
+    require(found != module->globals.end(), CUDA_ERROR_NOT_FOUND);
+    if (address) *address = found->second->address;
+    if (size) *size = found->second->size;
+  });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
+  return enter(__func__, [&] { out(value) = function_attribute(*lookup<Function>(handle), attribute); });
+}
+
+CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
+  return enter(__func__, [&] {
+    const auto function = lookup<Function>(handle);
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+      require(value >= 0 && value <= limits::shared_per_block_opt_in - function->static_shared());
+      function->max_dynamic_shared = value;
+    } else {
+      require(attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value >= -1 && value <= 100);
+      function->shared_carveout = value;
+    }
+  });
+}
+
+CUresult cuFuncGetParamInfo(CUfunction handle, size_t index, size_t* offset, size_t* size) {
+  return enter(__func__, [&] {
+    const auto parameters = parameters_of(*lookup<Function>(handle));
+    require(index < parameters.size());
+    std::size_t end = 0;
+    for (std::size_t i = 0; i <= index; ++i) {
+      const std::size_t alignment = parameters[i].alignment;
+      end = (end + alignment - 1) / alignment * alignment + parameters[i].size;
+    }
+    out(offset) = end - parameters[index].size;
+    if (size) *size = parameters[index].size;
+  });
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction handle, int threads, size_t shared) {
+  return enter(__func__, [&] {
+    healthy_context();
+    require(threads > 0);
+    out(blocks) = active_blocks(*lookup<Function>(handle), threads, shared);
+  });
+}
+
+CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction handle, CUoccupancyB2DSize shared_for,
+                                          size_t shared, int limit) {
+  return enter(__func__, [&] {
+    healthy_context();
+    const auto function = lookup<Function>(handle);
+    require(limit >= 0);
+    out(grid) = out(block) = 0;
+    const int largest = limit == 0 ? function->max_threads() : std::min(limit, function->max_threads());
+    int most_threads = 0;
+    for (int threads = largest; threads > 0; threads = (threads - 1) / limits::warp_size * limits::warp_size) {
+      const int blocks = active_blocks(*function, threads, shared_for ? shared_for(threads) : shared);
+      if (blocks * threads <= most_threads) continue;
+      most_threads = blocks * threads;
+      *grid = blocks * limits::multiprocessors;
+      *block = threads;
+    }
+  });
+}

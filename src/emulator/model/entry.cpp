@@ -1,0 +1,95 @@
+#include "emulator/model/entry.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+
+#include "emulator/model/faults.hpp"
+#include "emulator/model/state.hpp"
+
+namespace cudaxx::emulator {
+namespace {
+
+constinit std::mutex mutex;
+constinit std::atomic<bool> forked{false};
+constinit std::atomic<bool> shut_down{false};
+constinit thread_local bool locked = false;
+constinit thread_local const char* call_name = "";
+
+}  // namespace
+
+std::string format(const char* pattern, ...) {
+  char text[512];
+  std::va_list arguments;
+  va_start(arguments, pattern);
+  std::vsnprintf(text, sizeof text, pattern, arguments);
+  va_end(arguments);
+  return text;
+}
+
+void complain(const std::string& problem) {
+  std::fprintf(stderr, "cudaxx emulator: %s: %s\n", call_name, problem.c_str());
+}
+
+void refuse(CUresult status, const std::string& problem) {
+  complain(problem);
+  throw Failure{status};
+}
+
+// A forked child has one thread, and may have inherited the mutex locked.
+Lock::Lock() : owner_(!locked && !forked) {
+  if (!owner_) return;
+  mutex.lock();
+  locked = true;
+}
+
+Lock::~Lock() {
+  if (!owner_) return;
+  locked = false;
+  mutex.unlock();
+}
+
+int run_call(Api api, const char* name, OnFault on_fault, Body body) {
+  require(!forked, CUDA_ERROR_NOT_INITIALIZED);
+  require(!shut_down, CUDA_ERROR_DEINITIALIZED);
+  if (locked) refuse(CUDA_ERROR_NOT_PERMITTED, format("a host callback or stand-in called %s", name));
+  const Lock lock;
+  call_name = name;
+  const int fault = faults().note_call(api, name);
+  try {
+    if (fault == 0 || on_fault == OnFault::take_effect) body();
+  } catch (const std::bad_alloc&) {
+    throw Failure{CUDA_ERROR_OUT_OF_MEMORY};
+  }
+  return fault;
+}
+
+CUresult enter_uninitialized(const char* name, Body body, OnFault on_fault) noexcept {
+  try {
+    return static_cast<CUresult>(run_call(Api::driver, name, on_fault, body));
+  } catch (const Failure& failure) {
+    return failure.status;
+  }
+}
+
+CUresult enter(const char* name, Body body, OnFault on_fault) noexcept {
+  const auto checked = [&] {
+    require(state().initialized, CUDA_ERROR_NOT_INITIALIZED);
+    body();
+  };
+  return enter_uninitialized(name, checked, on_fault);
+}
+
+const char* current_call() { return call_name; }
+
+void watch_fork_and_exit() {
+  std::atexit([] { shut_down = true; });
+  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+}
+
+}  // namespace cudaxx::emulator

@@ -1,0 +1,113 @@
+// Allocations and the address space. Device addresses lie where no host page can, and are never reused.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "emulator/model/region.hpp"
+#include "emulator/model/state.hpp"
+
+namespace cudaxx::emulator {
+
+struct Pool : Object {
+  std::size_t limit = 0;  ///< 0 for none.
+  std::uint64_t release_threshold = 0;
+  std::uint64_t used = 0;
+  std::uint64_t used_high = 0;
+  std::uint64_t reserved = 0;
+  std::uint64_t reserved_high = 0;
+  std::map<CUmemPool_attribute, int> reuse_policies;
+  std::set<int> peers;
+
+  void trim(std::uint64_t keep);
+};
+
+enum class MemoryKind { device, stream_ordered, module_global, managed, pinned, registered };
+
+/// What an operation did to an allocation, kept until the host has waited for it.
+struct Access {
+  std::shared_ptr<Stream> stream;
+  Tick tick;
+  const char* operation;
+  Region region;
+  bool writes;
+};
+
+struct Allocation {
+  MemoryKind kind = MemoryKind::device;
+  Address address = 0;
+  std::size_t size = 0;
+  int device = 0;
+  std::shared_ptr<Context> context;  ///< Null for stream-ordered memory, which outlives contexts.
+  std::shared_ptr<Pool> pool;
+  bool in_graph = false;
+  bool read_only = false;
+  bool live = false;  ///< Whether new work may use it.
+  std::vector<Access> history;
+
+  bool on_host() const { return kind >= MemoryKind::managed; }
+
+  /// The host's copy of a region. Device memory is made, and poisoned, when first touched.
+  std::byte* bytes(const Region& region);
+
+  /// Forgets the contents, so that work that comes too late sees poison.
+  void discard();
+
+  /// Makes poisoned host memory and takes its address.
+  void place_on_host();
+
+ private:
+  struct Free {
+    void operator()(std::byte* memory) const { std::free(memory); }
+  };
+  std::unique_ptr<std::byte, Free> storage_;
+  std::vector<bool> touched_;
+};
+
+/// An operand of an operation.
+struct Use {
+  std::shared_ptr<Allocation> allocation;
+  Region region;
+  bool writes = false;
+
+  std::byte* bytes() const { return allocation->bytes(region); }
+};
+
+inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+bool is_device_address(Address address);
+
+/// The address at which kernels find `address` of pinned or registered memory.
+Address address_for_kernels(const Allocation& allocation, Address address);
+
+/// The reverse: what a kernel's pointer refers to. It is 1, which nothing holds, for an address that only the host has.
+Address address_from_kernel(Address pointer);
+
+/// Makes a live allocation, or fails with `CUDA_ERROR_OUT_OF_MEMORY`. Only registered memory brings its own address.
+std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const std::shared_ptr<Context>& context,
+                                     std::shared_ptr<Pool> pool = nullptr, Address registered = 0);
+
+/// Enters an allocation in the address space and in its device's accounts, or takes it out.
+void publish(const std::shared_ptr<Allocation>& allocation);
+void withdraw(Allocation& allocation);
+
+const std::map<Address, std::shared_ptr<Allocation>>& allocations();
+
+/// The live allocation that holds `address`, or null.
+std::shared_ptr<Allocation> allocation_at(Address address);
+
+/// Checks that an operand lies within one live allocation; refuses with `CUDA_ERROR_INVALID_VALUE` if not.
+Use use(const char* name, const Region& region, bool writes);
+
+/// Checks that code running in `context` can reach an operand.
+void require_reachable(const char* name, const Use& operand, const Context& context);
+
+std::vector<std::shared_ptr<Pool>>& pools();
+std::size_t free_memory(int device);
+
+/// Gives back what the pools hold beyond their thresholds, as the driver does at each wait.
+void release_idle_memory();
+
+}  // namespace cudaxx::emulator

@@ -1,0 +1,85 @@
+#include "emulator/model/state.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+
+namespace cudaxx::emulator {
+namespace {
+
+/// The whole of `text` as a number that is not negative, or -1.
+int read_number(std::string_view text) {
+  int number = -1;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && stop == text.data() + text.size() ? std::max(number, -1) : -1;
+}
+
+State* read_environment() {
+  auto* fresh = new State;
+  if (const char* text = std::getenv("CUDAXX_EMULATOR_DEVICES")) {
+    if (const int count = read_number(text); count >= 0 && count <= State::max_devices) {
+      fresh->settings.device_count = count;
+    } else {
+      fresh->environment_problem =
+          format("CUDAXX_EMULATOR_DEVICES: \"%s\" is not a number from 0 to %d", text, State::max_devices);
+    }
+  }
+  if (const char* text = std::getenv("CUDAXX_EMULATOR_DRIVER_VERSION")) {
+    const std::string_view both = text;
+    const std::size_t dot = both.find('.');
+    const int minor = dot == both.npos ? -1 : read_number(both.substr(dot + 1));
+    if (const int number = driver_version_number(read_number(both.substr(0, dot)), minor)) {
+      fresh->settings.driver_version = number;
+    } else {
+      fresh->environment_problem =
+          format("CUDAXX_EMULATOR_DRIVER_VERSION: \"%s\" is not a version from 11.0 to 99.9", text);
+    }
+  }
+  fresh->initial_settings = fresh->settings;
+  return fresh;
+}
+
+}  // namespace
+
+int driver_version_number(int major, int minor) {
+  return major >= 11 && major <= 99 && minor >= 0 && minor <= 9 ? major * 1000 + minor * 10 : 0;
+}
+
+State& state() {
+  static State* const instance = read_environment();  // Never destroyed: destructors of globals still make calls.
+  return *instance;
+}
+
+Device& device_at(int ordinal) {
+  require(ordinal >= 0 && ordinal < state().settings.device_count, CUDA_ERROR_INVALID_DEVICE);
+  return state().devices[static_cast<std::size_t>(ordinal)];
+}
+
+void require_healthy(int device) {
+  const CUresult fault = device_at(device).fault;
+  require(fault == CUDA_SUCCESS, fault);
+}
+
+Handle new_handle() { return state().next_handle += 16; }
+
+void add_object(std::shared_ptr<Object> object, const char* kind, std::shared_ptr<Context> context) {
+  if (object->handle == 0) object->handle = new_handle();
+  object->kind = kind;
+  if (context) object->device = context->device;
+  object->context = std::move(context);
+  const Handle handle = object->handle;
+  state().objects.emplace(handle, std::move(object));
+}
+
+void remove_object(Object& object) {
+  object.alive = false;
+  state().objects.erase(Handle{object.handle});
+}
+
+std::shared_ptr<Object> find_object(const void* handle) {
+  const auto found = state().objects.find(reinterpret_cast<Handle>(handle));
+  return found == state().objects.end() ? nullptr : found->second;
+}
+
+}  // namespace cudaxx::emulator
