@@ -40,9 +40,24 @@ catch2_test = {
 
 # One program a folder.
 suites = {
-  'blas': files('blas/batched.cpp', 'blas/exact.cpp', 'blas/level2.cpp', 'blas/level3.cpp', 'blas/numbers.cpp', 'blas/refusals.cpp', 'blas/rotations.cpp', 'blas/views.cpp'),
   'contract': files('contract/capture.cpp', 'contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
-  'cublas': files('cublas/context.cpp', 'cublas/graphs.cpp', 'cublas/numbers.cpp', 'cublas/overlap.cpp', 'cublas/properties.cpp', 'cublas/refusals.cpp', 'cublas/views.cpp'),
+  'cublas': files(
+    'cublas/batched.cpp',
+    'cublas/context.cpp',
+    'cublas/exact.cpp',
+    'cublas/graphs.cpp',
+    'cublas/level2.cpp',
+    'cublas/level3.cpp',
+    'cublas/numbers.cpp',
+    'cublas/overlap.cpp',
+    'cublas/properties.cpp',
+    'cublas/refusals.cpp',
+    'cublas/rotations.cpp',
+    'cublas/structured_numbers.cpp',
+    'cublas/structured_refusals.cpp',
+    'cublas/structured_views.cpp',
+    'cublas/views.cpp',
+  ),
   'core': files('core/error.cpp', 'core/expected.cpp'),
   'driver': files('driver/bad_ptx.cpp', 'driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/foreign_memory.cpp', 'driver/overlap.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),

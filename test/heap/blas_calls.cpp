@@ -44,7 +44,7 @@ TEST_CASE("a successful BLAS call allocates nothing on the heap", "[cublas]") {
   CHECK(allocations_in([&] { return cublas::copy(blas, a.diagonal(), z); }) > 0);
 }
 
-TEST_CASE("a successful call on structured views or batches allocates nothing on the heap", "[blas]") {
+TEST_CASE("a successful call on structured views or batches allocates nothing on the heap", "[cublas]") {
   using T = std::complex<double>;
   Gpu gpu;
   cublas::Context& blas = gpu.blas;

@@ -2,7 +2,7 @@
 
 // One seeded draw of a property test: random operands of every kind of view, each mirrored as an `Exact`.
 
-#include "blas/exact.hpp"
+#include "cublas/exact.hpp"
 #include "support/reference.hpp"
 
 #include <catch2/catch_template_test_macros.hpp>

@@ -1,4 +1,4 @@
-#include "blas/exact.hpp"
+#include "cublas/exact.hpp"
 
 namespace model {
 namespace {

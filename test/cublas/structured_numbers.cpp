@@ -1,10 +1,10 @@
 // The corners that the property tests do not draw.
 
-#include "blas/trial.hpp"
+#include "cublas/trial.hpp"
 
 namespace model {
 
-TEMPLATE_LIST_TEST_CASE("a host factor of 0 hides the NaN that it multiplies", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("a host factor of 0 hides the NaN that it multiplies", "[cublas]", Elements) {
   using T = TestType;
   Gpu gpu;
   const auto nans = gpu.upload(std::vector<T>(4, std::numeric_limits<cublas::Real<T>>::quiet_NaN()));
@@ -58,7 +58,7 @@ TEMPLATE_LIST_TEST_CASE("a host factor of 0 hides the NaN that it multiplies", "
         {10, 10, 10, 10});
 }
 
-TEST_CASE("an inner size of 0 only scales the output, with no memory behind the inputs", "[blas]") {
+TEST_CASE("an inner size of 0 only scales the output, with no memory behind the inputs", "[cublas]") {
   Gpu gpu;
   const auto none = gpu.upload<float>({});
   auto fives = gpu.upload<float>({5, 5, 5, 5});
@@ -75,7 +75,7 @@ TEST_CASE("an inner size of 0 only scales the output, with no memory behind the 
   CHECK_THAT(fives, holds({80, 20, 80, 80}));
 }
 
-TEST_CASE("a single row or column goes with either layout", "[blas]") {
+TEST_CASE("a single row or column goes with either layout", "[cublas]") {
   using T = std::complex<double>;
   constexpr T i{0, 1};
   Gpu gpu;
@@ -100,7 +100,7 @@ TEST_CASE("a single row or column goes with either layout", "[blas]") {
   }
 }
 
-TEST_CASE("a graph of a row-major Hermitian update reads its device alpha at each launch", "[blas]") {
+TEST_CASE("a graph of a row-major Hermitian update reads its device alpha at each launch", "[cublas]") {
   using T = std::complex<float>;
   Gpu gpu;
   const auto x = gpu.upload<T>({1, {0, 1}});
@@ -118,7 +118,7 @@ TEST_CASE("a graph of a row-major Hermitian update reads its device alpha at eac
   CHECK_THAT(memory, holds<T>({3, {0, -3}, 0, 3}));
 }
 
-TEST_CASE("structured routines and batches reach past 2^31 elements", "[blas][slow]") {
+TEST_CASE("structured routines and batches reach past 2^31 elements", "[cublas][slow]") {
   skip_on_emulator("needs 8 GiB");
   constexpr std::size_t far = (std::size_t{1} << 31) + 8;
   Gpu gpu;

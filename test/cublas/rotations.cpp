@@ -1,4 +1,4 @@
-#include "blas/trial.hpp"
+#include "cublas/trial.hpp"
 
 namespace model {
 namespace {
@@ -43,7 +43,7 @@ cublas::ModifiedRotation<T> in_full(const cublas::ModifiedRotation<T>& h) {
 
 }  // namespace
 
-TEMPLATE_LIST_TEST_CASE("rot turns pairs at any stride, by a real or complex sine", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("rot turns pairs at any stride, by a real or complex sine", "[cublas]", Elements) {
   const auto check_rot = []<class Sine>(Trial<TestType>& t, Sine) {
     const auto x = t.vector(t.extent());
     const auto y = t.vector(x.view.size());
@@ -57,7 +57,7 @@ TEMPLATE_LIST_TEST_CASE("rot turns pairs at any stride, by a real or complex sin
   property<TestType>("real sine", [&](Trial<TestType>& t) { check_rot(t, cublas::Real<TestType>()); });
 }
 
-TEMPLATE_LIST_TEST_CASE("rotg zeroes the second of a pair, on either side", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("rotg zeroes the second of a pair, on either side", "[cublas]", Elements) {
   using T = TestType;
   Gpu gpu;
   reference::Draw draw(1);
@@ -78,7 +78,7 @@ TEMPLATE_LIST_TEST_CASE("rotg zeroes the second of a pair, on either side", "[bl
   }
 }
 
-TEMPLATE_TEST_CASE("rotm applies each form of transformation, from either side", "[blas]", float, double) {
+TEMPLATE_TEST_CASE("rotm applies each form of transformation, from either side", "[cublas]", float, double) {
   using T = TestType;
   property<T>("rotm", [](Trial<T>& t) {
     const auto x = t.vector(t.extent());
@@ -95,7 +95,7 @@ TEMPLATE_TEST_CASE("rotm applies each form of transformation, from either side",
   });
 }
 
-TEMPLATE_TEST_CASE("rotmg zeroes the second of a weighted pair and keeps its length", "[blas]", float, double) {
+TEMPLATE_TEST_CASE("rotmg zeroes the second of a weighted pair and keeps its length", "[cublas]", float, double) {
   using T = TestType;
   Gpu gpu;
   reference::Draw draw(2);
@@ -119,7 +119,7 @@ TEMPLATE_TEST_CASE("rotmg zeroes the second of a weighted pair and keeps its len
   }
 }
 
-TEST_CASE("a capture takes a rotation made on the device, and refuses a returned one", "[blas]") {
+TEST_CASE("a capture takes a rotation made on the device, and refuses a returned one", "[cublas]") {
   Gpu gpu;
   auto a = on_device(gpu, 3.);
   auto b = on_device(gpu, 4.);

@@ -1,4 +1,4 @@
-#include "blas/trial.hpp"
+#include "cublas/trial.hpp"
 
 namespace model {
 namespace {
@@ -68,7 +68,7 @@ void mirrored_updates(const char* rank1_name, auto rank1, const char* rank2_name
 
 }  // namespace
 
-TEMPLATE_LIST_TEST_CASE("a band matrix times a vector is right in any layout", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("a band matrix times a vector is right in any layout", "[cublas]", Elements) {
   property<TestType>("gbmv", [](Trial<TestType>& t) {
     const Index rows = t.extent();
     const auto a = t.band(rows, t.extent());
@@ -88,7 +88,8 @@ TEMPLATE_LIST_TEST_CASE("a band matrix times a vector is right in any layout", "
   });
 }
 
-TEMPLATE_LIST_TEST_CASE("a symmetric or Hermitian matrix times a vector is right in any storage", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("a symmetric or Hermitian matrix times a vector is right in any storage", "[cublas]",
+                        Elements) {
   mirrored_product<TestType, Structure::symmetric, Storage::dense>("symv", ROUTINE(symv));
   mirrored_product<TestType, Structure::hermitian, Storage::dense>("hemv", ROUTINE(hemv));
   mirrored_product<TestType, Structure::hermitian, Storage::band>("hbmv", ROUTINE(hbmv));
@@ -99,7 +100,7 @@ TEMPLATE_LIST_TEST_CASE("a symmetric or Hermitian matrix times a vector is right
   }
 }
 
-TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves a vector in any storage", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves a vector in any storage", "[cublas]", Elements) {
   triangular_product<TestType, Storage::dense>("trmv", false, ROUTINE(trmv));
   triangular_product<TestType, Storage::band>("tbmv", false, ROUTINE(tbmv));
   triangular_product<TestType, Storage::packed>("tpmv", false, ROUTINE(tpmv));
@@ -108,7 +109,7 @@ TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves a vector in a
   triangular_product<TestType, Storage::packed>("tpsv", true, ROUTINE(tpsv));
 }
 
-TEMPLATE_LIST_TEST_CASE("an outer product updates a matrix in either layout", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("an outer product updates a matrix in either layout", "[cublas]", Elements) {
   for (const bool conjugates : {false, true}) {
     property<TestType>(conjugates ? "gerc" : "ger", [&](Trial<TestType>& t) {
       const auto x = t.vector(t.extent());
@@ -124,7 +125,7 @@ TEMPLATE_LIST_TEST_CASE("an outer product updates a matrix in either layout", "[
   }
 }
 
-TEMPLATE_LIST_TEST_CASE("updates of rank 1 and 2 change one triangle", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("updates of rank 1 and 2 change one triangle", "[cublas]", Elements) {
   mirrored_updates<TestType, Structure::symmetric, Storage::dense>("syr", ROUTINE(syr), "syr2", ROUTINE(syr2));
   mirrored_updates<TestType, Structure::hermitian, Storage::dense>("her", ROUTINE(her), "her2", ROUTINE(her2));
   mirrored_updates<TestType, Structure::hermitian, Storage::packed>("hpr", ROUTINE(hpr), "hpr2", ROUTINE(hpr2));

@@ -1,4 +1,4 @@
-#include "blas/trial.hpp"
+#include "cublas/trial.hpp"
 
 namespace model {
 namespace {
@@ -33,12 +33,12 @@ void mirrored_matrix_product(const char* name, auto routine) {
 
 }  // namespace
 
-TEMPLATE_LIST_TEST_CASE("a symmetric or Hermitian matrix multiplies from either side", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("a symmetric or Hermitian matrix multiplies from either side", "[cublas]", Elements) {
   mirrored_matrix_product<TestType, Structure::symmetric>("symm", ROUTINE(symm));
   mirrored_matrix_product<TestType, Structure::hermitian>("hemm", ROUTINE(hemm));
 }
 
-TEMPLATE_LIST_TEST_CASE("symmetric updates of rank k and 2k change one triangle", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("symmetric updates of rank k and 2k change one triangle", "[cublas]", Elements) {
   for (const bool twice : {false, true}) {
     property<TestType>(twice ? "syr2k" : "syrk", [&](Trial<TestType>& t) {
       const auto c = t.template mirrored<Structure::symmetric, Storage::dense>(t.extent(), t.written);
@@ -56,7 +56,7 @@ TEMPLATE_LIST_TEST_CASE("symmetric updates of rank k and 2k change one triangle"
   }
 }
 
-TEMPLATE_LIST_TEST_CASE("Hermitian updates of rank k and 2k change one triangle", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("Hermitian updates of rank k and 2k change one triangle", "[cublas]", Elements) {
   using Real = cublas::Real<TestType>;
   property<TestType>("herk", [](Trial<TestType>& t) {
     const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(t.extent(), t.written);
@@ -85,7 +85,7 @@ TEMPLATE_LIST_TEST_CASE("Hermitian updates of rank k and 2k change one triangle"
   });
 }
 
-TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves from either side", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves from either side", "[cublas]", Elements) {
   for (const std::string name : {"trmm", "trmm in place", "trsm"}) {
     property<TestType>(name, [&](Trial<TestType>& t) {
       const Side side = t.side();
@@ -105,7 +105,7 @@ TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves from either s
   }
 }
 
-TEMPLATE_LIST_TEST_CASE("elementwise matrix routines are right, in place too", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("elementwise matrix routines are right, in place too", "[cublas]", Elements) {
   property<TestType>("geam", [](Trial<TestType>& t) {
     const Index rows = t.extent();
     const auto c = t.matrix(rows, t.extent());

@@ -1,4 +1,4 @@
-#include "blas/trial.hpp"
+#include "cublas/trial.hpp"
 
 #include <numeric>
 
@@ -37,7 +37,8 @@ struct Matrices {
 
 }  // namespace
 
-TEMPLATE_LIST_TEST_CASE("batched products are right for spaced, interleaved and shared operands", "[blas]", Elements) {
+TEMPLATE_LIST_TEST_CASE("batched products are right for spaced, interleaved and shared operands", "[cublas]",
+                        Elements) {
   using T = TestType;
   property<T>("gemm_batched", [](Trial<T>& t) {
     const Index count = t.draw.between(0, 5);
@@ -81,7 +82,7 @@ TEMPLATE_LIST_TEST_CASE("batched products are right for spaced, interleaved and 
   }
 }
 
-TEST_CASE("a batch may have more members than a grid has blocks in depth", "[blas]") {
+TEST_CASE("a batch may have more members than a grid has blocks in depth", "[cublas]") {
   constexpr Index count = 70'000;
   Gpu gpu;
   std::vector<float> values(2 * count);

@@ -56,7 +56,7 @@ constexpr auto everywhere = [](std::int64_t, std::int64_t) { return true; };
 
 }  // namespace
 
-TEST_CASE_METHOD(Refusals, "wrong shapes in levels 1 and 2 are named", "[blas]") {
+TEST_CASE_METHOD(Refusals, "wrong shapes in levels 1 and 2 are named", "[cublas]") {
   const auto two = vector(2);
   const auto other = vector(2);
   const auto three = vector(3);
@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Refusals, "wrong shapes in levels 1 and 2 are named", "[blas]")
   CHECK_THAT(cublas::her2(blas, 1, two, three, hermitian(square())), y_is_long("her2"));
 }
 
-TEST_CASE_METHOD(Refusals, "wrong shapes in level 3 and in batches are named", "[blas]") {
+TEST_CASE_METHOD(Refusals, "wrong shapes in level 3 and in batches are named", "[cublas]") {
   const auto wide = matrix(2, 3);
   const auto tall = matrix(3, 2);
 
@@ -105,7 +105,7 @@ TEST_CASE_METHOD(Refusals, "wrong shapes in level 3 and in batches are named", "
              is_refused("x is a batch of 3 but y is a batch of 2"));
 }
 
-TEST_CASE_METHOD(Refusals, "what cuBLAS cannot express is not supported, with the reason", "[blas]") {
+TEST_CASE_METHOD(Refusals, "what cuBLAS cannot express is not supported, with the reason", "[cublas]") {
   constexpr Layout rows = Layout::row_major;
   const auto x = vector(2);
   const auto y = vector(2);
@@ -130,7 +130,7 @@ TEST_CASE_METHOD(Refusals, "what cuBLAS cannot express is not supported, with th
   CHECK_THAT(cublas::dgmm(blas, Side::left, x, square(rows), square()), is_unsupported("a and c in one layout"));
 }
 
-TEST_CASE_METHOD(Refusals, "an output that overlaps another operand is refused in every family", "[blas]") {
+TEST_CASE_METHOD(Refusals, "an output that overlaps another operand is refused in every family", "[cublas]") {
   const auto a = square();
   const auto x = a.column(0).value();
   const auto y = vector(2);
@@ -163,7 +163,7 @@ TEST_CASE_METHOD(Refusals, "an output that overlaps another operand is refused i
              is_refused("gemv_batched: y's members overlap each other"));
 }
 
-TEST_CASE_METHOD(Refusals, "scalars on different sides, and bad rotations, are refused", "[blas]") {
+TEST_CASE_METHOD(Refusals, "scalars on different sides, and bad rotations, are refused", "[cublas]") {
   auto reals = upload<float>({1, 2, 3});
   const auto real = reals.span().at(0).value();
   const auto first = cublas::as_vector(reals.span().subspan(1, 1).value(), 1).value();
@@ -179,7 +179,7 @@ TEST_CASE_METHOD(Refusals, "scalars on different sides, and bad rotations, are r
              is_refused("rotg: a overlaps s"));
 }
 
-TEST_CASE_METHOD(Refusals, "a structured view or a batch on another device is refused", "[blas]") {
+TEST_CASE_METHOD(Refusals, "a structured view or a batch on another device is refused", "[cublas]") {
   skip_unless_emulator("needs two devices");
   REQUIRE_OK(cudaxx::testing::emulator::set_device_count(2));
   const auto far_stream = REQUIRE_OK(cudaxx::Stream::create(cudaxx::Device::get_device(1).value()));
@@ -193,7 +193,7 @@ TEST_CASE_METHOD(Refusals, "a structured view or a batch on another device is re
              elsewhere);
 }
 
-TEST_CASE("a triangle and a block of one matrix are refused exactly if they share an element", "[blas]") {
+TEST_CASE("a triangle and a block of one matrix are refused exactly if they share an element", "[cublas]") {
   Gpu gpu;
   reference::Draw draw(1);
   auto memory = gpu.upload(std::vector<float>(49));
@@ -231,7 +231,7 @@ TEST_CASE("a triangle and a block of one matrix are refused exactly if they shar
   CHECK(legal_within_the_square > 20);
 }
 
-TEST_CASE("batches of one buffer are refused exactly if an output's element is shared", "[blas]") {
+TEST_CASE("batches of one buffer are refused exactly if an output's element is shared", "[cublas]") {
   Gpu gpu;
   reference::Draw draw(2);
   auto memory = gpu.upload(std::vector<float>(200));

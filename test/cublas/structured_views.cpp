@@ -18,7 +18,7 @@ cudaxx::DeviceBuffer<float> count_up(const Gpu& gpu, std::size_t size) {
 
 }  // namespace
 
-TEST_CASE("a band view is checked when it is made", "[blas]") {
+TEST_CASE("a band view is checked when it is made", "[cublas]") {
   Gpu gpu;
   auto memory = count_up(gpu, 12);
 
@@ -35,7 +35,7 @@ TEST_CASE("a band view is checked when it is made", "[blas]") {
   CHECK_THAT(cublas::as_band(memory, huge, huge, {1, 1}), is_refused("more than an address can reach"));
 }
 
-TEST_CASE("a band view gives its diagonals in either layout", "[blas]") {
+TEST_CASE("a band view gives its diagonals in either layout", "[cublas]") {
   Gpu gpu;
   auto memory = count_up(gpu, 16);
   const auto band = cublas::as_band(memory, 3, 4, {.lower = 1, .upper = 2}).value();
@@ -50,7 +50,7 @@ TEST_CASE("a band view gives its diagonals in either layout", "[blas]") {
   CHECK_THAT(band.transposed().diagonal(2), is_refused("there is no diagonal 2 in a band from -2 to 1"));
 }
 
-TEST_CASE("a packed view is checked when it is made", "[blas]") {
+TEST_CASE("a packed view is checked when it is made", "[cublas]") {
   Gpu gpu;
   auto memory = count_up(gpu, 6);
 
@@ -61,7 +61,7 @@ TEST_CASE("a packed view is checked when it is made", "[blas]") {
   CHECK_THAT(cublas::as_packed(memory, std::int64_t{1} << 32), is_refused("more than an address can reach"));
 }
 
-TEST_CASE("only a square matrix has a triangle", "[blas]") {
+TEST_CASE("only a square matrix has a triangle", "[cublas]") {
   Gpu gpu;
   auto memory = count_up(gpu, 6);
   const auto wide = cublas::as_matrix(memory, 2, 3).value();
@@ -77,7 +77,7 @@ TEST_CASE("only a square matrix has a triangle", "[blas]") {
   CHECK(upper.layout() == Layout::row_major);
 }
 
-TEST_CASE("a batch view is checked when it is made", "[blas]") {
+TEST_CASE("a batch view is checked when it is made", "[cublas]") {
   Gpu gpu;
   auto memory = count_up(gpu, 12);
 
@@ -101,7 +101,7 @@ TEST_CASE("a batch view is checked when it is made", "[blas]") {
              is_refused("more than an address can reach"));
 }
 
-TEST_CASE("a batch view gives its members and slices", "[blas]") {
+TEST_CASE("a batch view gives its members and slices", "[cublas]") {
   Gpu gpu;
   auto memory = count_up(gpu, 12);
   const auto matrices = cublas::as_matrix_batch(memory, 3, 2, 2).value();
