@@ -3,9 +3,10 @@
 #include <cinttypes>
 #include <utility>
 
-#include "emulator/model/faults.hpp"
-#include "emulator/model/module.hpp"
+#include "emulator/model/entry.hpp"
+#include "emulator/model/races.hpp"
 #include "emulator/model/schedule.hpp"
+#include "emulator/model/stand_in.hpp"
 
 namespace cudaxx::emulator {
 namespace {
@@ -27,7 +28,7 @@ const char* kind_of(const Allocation& allocation) {
 
 void live_resources(CudaxxEmulatorSink sink) {
   const Lock lock;
-  for (const auto& [handle, object] : state().objects) {
+  for (const auto& [handle, object] : objects()) {
     if (dynamic_cast<const Function*>(object.get())) continue;  // Part of its module.
     const std::string text = format("%s %#" PRIxPTR " on device %d", object->kind, handle, object->device);
     add(sink, {object->kind, text.c_str(), ""}, 0, object->device);
@@ -44,7 +45,7 @@ const char* set_device_count(int count) {
   const Lock lock;
   if (count < 0 || count > State::max_devices) return "the number of devices must be from 0 to 64";
   bool in_use = false;
-  for (const auto& [handle, object] : state().objects) in_use |= object->device >= count;
+  for (const auto& [handle, object] : objects()) in_use |= object->device >= count;
   for (const auto& [address, memory] : allocations()) in_use |= memory->device >= count;
   if (in_use) return "a device that would go still has live resources";
   state().settings.device_count = count;
@@ -120,7 +121,7 @@ const char* reset() {
   // The work that a lost context still holds never runs.
   for (const auto& context : all<Context>()) {
     if (device_at(context->device).fault == CUDA_SUCCESS) continue;
-    for (const StreamPtr& stream : context->streams) position(stream).wait();
+    for (const StreamPtr& stream : streams_of(*context).all) position(stream).wait();
   }
   for (Device& device : state().devices) device.fault = CUDA_SUCCESS;
   faults() = {};

@@ -5,8 +5,6 @@
 #include <cstdio>
 #include <string_view>
 
-#include "emulator/model/capture.hpp"
-
 namespace cudaxx::emulator {
 
 std::shared_ptr<BlasHandle> find_blas_handle(cublasHandle_t handle) {

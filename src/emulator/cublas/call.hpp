@@ -15,6 +15,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "emulator/model/entry.hpp"
 #include "emulator/model/schedule.hpp"
 
 namespace cudaxx::emulator {
@@ -44,8 +45,6 @@ struct BlasHandle : Object {
   CUstream stream = nullptr;
   cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
   int math_mode = CUBLAS_DEFAULT_MATH;
-  cublasAtomicsMode_t atomics_mode = CUBLAS_ATOMICS_NOT_ALLOWED;
-  int sm_count_target = 0;
   bool has_workspace = false;
   Address workspace = 0;
   std::size_t workspace_size = 0;

@@ -3,7 +3,6 @@
 
 #include "emulator/cublas/call.hpp"
 #include "emulator/cublas/openblas.hpp"
-#include "emulator/model/capture.hpp"
 
 namespace cudaxx::emulator {
 namespace {
@@ -21,41 +20,26 @@ int number_of(const Enum& value) {
   return number;
 }
 
-struct BlasStatus {
-  cublasStatus_t code;
-  const char* name;
-  const char* text;
-};
-
-#define CUDAXX_STATUS(code, text) {code, #code, text}
-constexpr BlasStatus blas_statuses[] = {
-    CUDAXX_STATUS(CUBLAS_STATUS_SUCCESS, "success"),
-    CUDAXX_STATUS(CUBLAS_STATUS_NOT_INITIALIZED, "the library was not initialized"),
-    CUDAXX_STATUS(CUBLAS_STATUS_ALLOC_FAILED, "the resource allocation failed"),
-    CUDAXX_STATUS(CUBLAS_STATUS_INVALID_VALUE, "an unsupported value or parameter was passed to the function"),
-    CUDAXX_STATUS(CUBLAS_STATUS_ARCH_MISMATCH, "the device lacks a feature that the function needs"),
-    CUDAXX_STATUS(CUBLAS_STATUS_MAPPING_ERROR, "an access to GPU memory space failed"),
-    CUDAXX_STATUS(CUBLAS_STATUS_EXECUTION_FAILED, "the function failed to launch on the GPU"),
-    CUDAXX_STATUS(CUBLAS_STATUS_INTERNAL_ERROR, "an internal operation failed"),
-    CUDAXX_STATUS(CUBLAS_STATUS_NOT_SUPPORTED, "the requested functionality is not supported"),
-    CUDAXX_STATUS(CUBLAS_STATUS_LICENSE_ERROR, "the license check failed"),
-};
-
-const char* describe(int code, const char* BlasStatus::* field) {
-  for (const BlasStatus& status : blas_statuses) {
-    if (status.code == code) return status.*field;
-  }
-  return "<unknown>";
-}
-
 }  // namespace
 }  // namespace cudaxx::emulator
 
 using namespace cudaxx::emulator;
 
-const char* cublasGetStatusName(cublasStatus_t status) { return describe(number_of(status), &BlasStatus::name); }
-
-const char* cublasGetStatusString(cublasStatus_t status) { return describe(number_of(status), &BlasStatus::text); }
+const char* cublasGetStatusName(cublasStatus_t status) {
+  switch (number_of(status)) {
+    case CUBLAS_STATUS_SUCCESS: return "CUBLAS_STATUS_SUCCESS";
+    case CUBLAS_STATUS_NOT_INITIALIZED: return "CUBLAS_STATUS_NOT_INITIALIZED";
+    case CUBLAS_STATUS_ALLOC_FAILED: return "CUBLAS_STATUS_ALLOC_FAILED";
+    case CUBLAS_STATUS_INVALID_VALUE: return "CUBLAS_STATUS_INVALID_VALUE";
+    case CUBLAS_STATUS_ARCH_MISMATCH: return "CUBLAS_STATUS_ARCH_MISMATCH";
+    case CUBLAS_STATUS_MAPPING_ERROR: return "CUBLAS_STATUS_MAPPING_ERROR";
+    case CUBLAS_STATUS_EXECUTION_FAILED: return "CUBLAS_STATUS_EXECUTION_FAILED";
+    case CUBLAS_STATUS_INTERNAL_ERROR: return "CUBLAS_STATUS_INTERNAL_ERROR";
+    case CUBLAS_STATUS_NOT_SUPPORTED: return "CUBLAS_STATUS_NOT_SUPPORTED";
+    case CUBLAS_STATUS_LICENSE_ERROR: return "CUBLAS_STATUS_LICENSE_ERROR";
+    default: return "<unknown>";
+  }
+}
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t* result) {
   const auto make = [&] {
@@ -90,10 +74,6 @@ cublasStatus_t cublasDestroy_v2(cublasHandle_t native) {
     wait_for(*handle->home);
   };
   return enter_blas(__func__, destroy, CUBLAS_STATUS_SUCCESS, OnFault::take_effect);
-}
-
-cublasStatus_t cublasGetVersion_v2(cublasHandle_t, int* version) {
-  return enter_setting(__func__, [&] { out(version) = CUBLAS_VERSION; });
 }
 
 cublasStatus_t cublasGetProperty(libraryPropertyType property, int* value) {
@@ -151,21 +131,14 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t native, cublasMath_t mode) {
   });
 }
 
-cublasStatus_t cublasGetAtomicsMode(cublasHandle_t native, cublasAtomicsMode_t* mode) {
-  return enter_setting(__func__, [&] { out(mode) = find_blas_handle(native)->atomics_mode; });
-}
-
-cublasStatus_t cublasSetAtomicsMode(cublasHandle_t native, cublasAtomicsMode_t mode) {
-  return enter_setting(__func__, [&] { find_blas_handle(native)->atomics_mode = mode; });
-}
-
-cublasStatus_t cublasGetSmCountTarget(cublasHandle_t native, int* count) {
-  return enter_setting(__func__, [&] { out(count) = find_blas_handle(native)->sm_count_target; });
+// These two change nothing that the emulator models.
+cublasStatus_t cublasSetAtomicsMode(cublasHandle_t native, cublasAtomicsMode_t /*mode*/) {
+  return enter_setting(__func__, [&] { find_blas_handle(native); });
 }
 
 cublasStatus_t cublasSetSmCountTarget(cublasHandle_t native, int count) {
   return enter_setting(__func__, [&] {
     require(count >= 0);
-    find_blas_handle(native)->sm_count_target = count;
+    find_blas_handle(native);
   });
 }

@@ -5,7 +5,8 @@
 #include <fstream>
 #include <initializer_list>
 
-#include "emulator/model/capture.hpp"
+#include "emulator/model/entry.hpp"
+#include "emulator/model/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {
@@ -24,7 +25,7 @@ void free_now(Address address, std::initializer_list<MemoryKind> kinds, CUresult
   withdraw(*allocation);
   // Only memory from a pool is freed with no wait for the device.
   if (!allocation->context) return require_healthy(allocation->device);
-  for (const Access& access : allocation->history) run_until(*access.stream, access.tick);
+  for (const Access& access : allocation->history) access.stream->run_until(access.tick);
   wait_for(*allocation->context);
 }
 

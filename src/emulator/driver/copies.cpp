@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/model/capture.hpp"
+#include "emulator/model/entry.hpp"
+#include "emulator/model/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "emulator/model/entry.hpp"
 #include "emulator/model/state.hpp"
 #include "emulator/ptx/limits.hpp"
 

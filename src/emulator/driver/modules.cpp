@@ -1,36 +1,13 @@
-#include "emulator/model/module.hpp"
-
+// Modules, and what their kernels say about themselves.
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 
-#include "emulator/model/capture.hpp"
+#include "emulator/model/entry.hpp"
+#include "emulator/model/schedule.hpp"
+#include "emulator/model/stand_in.hpp"
 
 namespace cudaxx::emulator {
 namespace {
-
-/// A 64-bit ELF file for NVIDIA's machine type, or a fatbin. The image has no length, so this reads little of it.
-bool is_machine_code(const char* image) {
-  constexpr char cuda_machine = '\xbe';
-  if (std::strncmp(image, "\177ELF\2\1", 6) == 0) return image[18] == cuda_machine;
-  return std::strncmp(image, "\x50\xed\x55\xba", 4) == 0 || std::strncmp(image, "\xb1\x43\x62\x46", 4) == 0;
-}
-
-/// CUDA 12 brought PTX 8, and CUDA 13 PTX 9. The emulator's own version takes 9 too, since NVRTC may be newer than it.
-unsigned newest_ptx_version(int driver_version) {
-  const auto of_driver = static_cast<unsigned>(driver_version / 1000 - 4);
-  return driver_version < CUDA_VERSION ? of_driver : std::max(of_driver, 9U);
-}
-
-/// The declarations of PTX; machine code shows none. Throws `BadImage`.
-std::optional<Declarations> read_image(const char* image) {
-  const Settings& settings = state().settings;
-  if (!is_machine_code(image))
-    return read_ptx(image, settings.architecture, newest_ptx_version(settings.driver_version));
-  if (!settings.loads_machine_code) throw BadImage{CUDA_ERROR_NO_BINARY_FOR_GPU, ""};
-  if (settings.driver_version / 1000 < CUDA_VERSION / 1000) throw BadImage{CUDA_ERROR_INVALID_IMAGE, ""};
-  return {};
-}
 
 /// Fills a log that the caller asked for, and leaves the length used in place of its size.
 void write_log(CUjit_option buffer, CUjit_option size, const std::string& text, unsigned count,
@@ -43,21 +20,6 @@ void write_log(CUjit_option buffer, CUjit_option size, const std::string& text, 
   if (room == 0 || !*value_of(buffer)) return;
   std::snprintf(static_cast<char*>(*value_of(buffer)), room, "%s", text.c_str());
   *value_of(size) = reinterpret_cast<void*>(std::min(text.size(), room - 1));
-}
-
-void unload(Module& module) {
-  for (const auto& [name, function] : module.functions) remove_object(*function);
-  for (const auto& [name, memory] : module.globals) withdraw(*memory);
-  remove_object(module);
-}
-
-void allocate_globals(Module& module) {
-  for (const auto& [name, variable] : module.declared->globals) {
-    if (variable.size == 0) continue;
-    const auto& memory = module.globals[name] = allocate(MemoryKind::module_global, variable.size, module.context);
-    std::byte* bytes = memory->bytes(Region::bytes(memory->address, memory->size));
-    std::fill(std::ranges::copy(variable.initial, bytes).out, bytes + variable.size, std::byte{0});
-  }
 }
 
 int function_attribute(const Function& function, CUfunction_attribute attribute) {
@@ -94,11 +56,6 @@ int active_blocks(const Function& function, int threads, std::size_t dynamic_sha
 
 }  // namespace
 
-std::map<std::string, std::shared_ptr<StandIn>>& stand_ins() {
-  static auto* const instance = new std::map<std::string, std::shared_ptr<StandIn>>;
-  return *instance;
-}
-
 }  // namespace cudaxx::emulator
 
 using namespace cudaxx::emulator;
@@ -134,7 +91,7 @@ CUresult cuModuleUnload(CUmodule handle) {
     const auto module = lookup<Module>(handle);
     require_capture_safe();
     // The driver lets the module's kernels finish first.
-    for (const StreamPtr& stream : module->context->streams) run_until(*stream, stream->enqueued);
+    for (const StreamPtr& stream : streams_of(*module->context).all) stream->run_until(stream->enqueued);
     unload(*module);
     require_healthy(module->device);
   };

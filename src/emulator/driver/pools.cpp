@@ -1,5 +1,6 @@
 // Memory pools and stream-ordered allocation.
-#include "emulator/model/capture.hpp"
+#include "emulator/model/entry.hpp"
+#include "emulator/model/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -3,7 +3,8 @@
 #include <chrono>
 #include <utility>
 
-#include "emulator/model/capture.hpp"
+#include "emulator/model/entry.hpp"
+#include "emulator/model/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {
@@ -50,15 +51,6 @@ std::shared_ptr<Event> awaitable_event(CUevent handle) {
   if (event->capture) event->capture->ruin(CUDA_ERROR_CAPTURED_EVENT);
   require_capture_safe();
   return event;
-}
-
-void elapsed_time(float* milliseconds, CUevent first, CUevent second) {
-  const auto start = awaitable_event(first);
-  const auto end = awaitable_event(second);
-  require(start->timed && end->timed && start->time && end->time, CUDA_ERROR_INVALID_HANDLE);
-  require(start->context == end->context, CUDA_ERROR_INVALID_HANDLE);
-  require(start->work.has_run() && end->work.has_run(), CUDA_ERROR_NOT_READY);
-  out(milliseconds) = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
 }
 
 }  // namespace
@@ -131,11 +123,6 @@ CUresult cuStreamGetPriority(CUstream handle, int* priority) {
   return enter(__func__, [&] { out(priority) = healthy_stream(handle)->priority; });
 }
 
-CUresult cuStreamGetFlags(CUstream handle, unsigned* flags) {
-  return enter(__func__,
-               [&] { out(flags) = healthy_stream(handle)->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING; });
-}
-
 CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
   return enter(__func__, [&] {
     require(function != nullptr);
@@ -197,14 +184,16 @@ CUresult cuEventSynchronize(CUevent handle) {
   return enter(__func__, synchronize, OnFault::take_effect);
 }
 
-// Which of these two the header declares depends on its version.
+// CUDA 13's header no longer declares this form, which its driver still exports.
 #undef cuEventElapsedTime
-extern "C" {
-[[gnu::visibility("default")]] CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  return enter(__func__, [&] { elapsed_time(milliseconds, start, end); });
-}
-
-[[gnu::visibility("default")]] CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
-  return enter(__func__, [&] { elapsed_time(milliseconds, start, end); });
-}
+extern "C" [[gnu::visibility("default")]] CUresult cuEventElapsedTime(float* milliseconds, CUevent first,
+                                                                      CUevent second) {
+  return enter(__func__, [&] {
+    const auto start = awaitable_event(first);
+    const auto end = awaitable_event(second);
+    require(start->timed && end->timed && start->time && end->time, CUDA_ERROR_INVALID_HANDLE);
+    require(start->context == end->context, CUDA_ERROR_INVALID_HANDLE);
+    require(start->work.has_run() && end->work.has_run(), CUDA_ERROR_NOT_READY);
+    out(milliseconds) = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+  });
 }

@@ -6,16 +6,9 @@
 namespace cudaxx::emulator {
 namespace {
 
-constinit thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-
 std::vector<std::shared_ptr<Capture>>& captures() {
   static auto* const instance = new std::vector<std::shared_ptr<Capture>>;
   return *instance;
-}
-
-bool is_mode(CUstreamCaptureMode mode) {
-  return mode == CU_STREAM_CAPTURE_MODE_GLOBAL || mode == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL ||
-         mode == CU_STREAM_CAPTURE_MODE_RELAXED;
 }
 
 void add_lane(const StreamPtr& stream, const std::shared_ptr<Capture>& capture) {
@@ -43,16 +36,47 @@ bool all_joined(const Stream& origin) {
   });
 }
 
-CUstreamCaptureStatus status_of(const StreamPtr& stream) {
-  if (stream == stream->context->legacy_stream) {
+}  // namespace
+
+CUstreamCaptureMode& thread_capture_mode() {
+  constinit thread_local CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return mode;
+}
+
+void begin_capture(const StreamPtr& stream, CUstreamCaptureMode mode) {
+  require(!is_legacy(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
+  const auto capture = captures().emplace_back(std::make_shared<Capture>());
+  capture->mode = mode;
+  add_lane(stream, capture);
+}
+
+std::shared_ptr<Graph> end_capture(const StreamPtr& stream) {
+  const auto capture = stream->capture;
+  require(capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
+  if (stream->lane != 0) capture->ruin(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+  if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread != std::this_thread::get_id()) {
+    capture->ruin(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
+  }
+  const bool joined = all_joined(*stream);
+  auto nodes = finish(*stream);
+  require_healthy(stream->device);
+  require(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  require(joined, CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
+  auto made = create<Graph>("graph", nullptr);
+  made->device = stream->device;
+  made->nodes = std::move(nodes);
+  return made;
+}
+
+CUstreamCaptureStatus capture_status(const StreamPtr& stream) {
+  if (is_legacy(stream)) {
     const auto blocks = [](const StreamPtr& other) { return other->blocking && other->capture; };
-    require(std::ranges::none_of(stream->context->streams, blocks), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    require(std::ranges::none_of(streams_of(*stream->context).all, blocks), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
   }
   if (!stream->capture) return CU_STREAM_CAPTURE_STATUS_NONE;
   return stream->capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE;
 }
-
-}  // namespace
 
 void add_node(Stream& stream, Work work) {
   require(!stream.capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
@@ -62,7 +86,7 @@ void add_node(Stream& stream, Work work) {
 
 void join_capture(const StreamPtr& stream, const std::shared_ptr<Capture>& capture, const Frontier& point) {
   require(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-  if (stream == stream->context->legacy_stream) capture->ruin(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  if (is_legacy(stream)) capture->ruin(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
   if (!stream->capture) add_lane(stream, capture);
   if (stream->capture != capture) {
     capture->invalidated = true;
@@ -84,6 +108,7 @@ void require_not_capturing(const Stream& stream) {
 }
 
 void require_capture_safe() {
+  const CUstreamCaptureMode thread_mode = thread_capture_mode();
   if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   bool safe = true;
   for (const auto& capture : captures()) {
@@ -98,82 +123,10 @@ void require_capture_safe() {
 
 bool ruin_captures(const Context& context) {
   bool found = false;
-  for (const StreamPtr& stream : context.streams) {
+  for (const StreamPtr& stream : streams_of(context).all) {
     if (stream->capture) found = stream->capture->invalidated = true;
   }
   return found;
 }
 
 }  // namespace cudaxx::emulator
-
-using namespace cudaxx::emulator;
-
-CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
-  return enter(__func__, [&] {
-    const auto stream = healthy_stream(handle);
-    require(is_mode(mode));
-    require(stream != stream->context->legacy_stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
-    const auto capture = captures().emplace_back(std::make_shared<Capture>());
-    capture->mode = mode;
-    add_lane(stream, capture);
-  });
-}
-
-CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
-  std::shared_ptr<Graph> made;
-  const auto end = [&] {
-    out(graph) = nullptr;
-    const auto stream = find_stream(handle);
-    const auto capture = stream->capture;
-    require(capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
-    if (stream->lane != 0) capture->ruin(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
-    if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread != std::this_thread::get_id()) {
-      capture->ruin(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
-    }
-    const bool joined = all_joined(*stream);
-    auto nodes = finish(*stream);
-    require_healthy(stream->device);
-    require(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-    require(joined, CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
-    made = create<Graph>("graph", nullptr);
-    made->device = stream->device;
-    made->nodes = std::move(nodes);
-  };
-  const CUresult status = enter(__func__, end, OnFault::take_effect);
-  if (!made) return status;
-  const Lock lock;
-  if (status == CUDA_SUCCESS) {
-    *graph = made->as<CUgraph>();
-  } else {
-    remove_object(*made);  // A planned fault: the capture has ended, and there is no graph.
-  }
-  made = nullptr;
-  return status;
-}
-
-CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
-  return enter(__func__, [&] { out(status) = status_of(healthy_stream(handle)); });
-}
-
-// CUDA 13's header no longer declares this form, which its driver still exports.
-extern "C" [[gnu::visibility("default")]] CUresult cuStreamGetCaptureInfo_v2(CUstream handle,
-                                                                             CUstreamCaptureStatus* status,
-                                                                             cuuint64_t* id, CUgraph* graph,
-                                                                             const CUgraphNode** nodes, size_t* count) {
-  return enter(__func__, [&] {
-    require(graph == nullptr && nodes == nullptr && count == nullptr, CUDA_ERROR_NOT_SUPPORTED);
-    const auto stream = healthy_stream(handle);
-    out(status) = status_of(stream);
-    if (id != nullptr && stream->capture) *id = stream->capture->id;
-  });
-}
-
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  const auto exchange = [&] {
-    require(is_mode(out(mode)));
-    std::swap(*mode, thread_mode);
-  };
-  const bool leaving = thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED;
-  return enter(__func__, exchange, leaving ? OnFault::take_effect : OnFault::skip);
-}

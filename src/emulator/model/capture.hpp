@@ -1,37 +1,22 @@
 // Stream capture, and the calls that ruin it.
 #pragma once
 
-#include <thread>
-#include <vector>
-
-#include "emulator/model/schedule.hpp"
+#include "emulator/model/stream.hpp"
 
 namespace cudaxx::emulator {
-
-struct Node {
-  std::size_t lane;  ///< Which of the capture's streams it was on; 0 is the origin.
-  Frontier after;
-  Work work;
-};
-
-struct Capture {
-  cuuint64_t id = new_handle();
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-  std::thread::id thread = std::this_thread::get_id();
-  bool invalidated = false;
-  std::vector<StreamPtr> lanes;  ///< Empty once the capture has ended.
-  std::vector<Node> nodes;
-
-  /// Invalidates the capture and fails the current call.
-  [[noreturn]] void ruin(CUresult status = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) {
-    invalidated = true;
-    throw Failure{status};
-  }
-};
 
 struct Graph : Object {
   std::vector<Node> nodes;
 };
+
+CUstreamCaptureMode& thread_capture_mode();
+
+void begin_capture(const StreamPtr& stream, CUstreamCaptureMode mode);
+
+/// Once it is the right stream and thread, the capture ends even if this fails.
+std::shared_ptr<Graph> end_capture(const StreamPtr& stream);
+
+CUstreamCaptureStatus capture_status(const StreamPtr& stream);
 
 void add_node(Stream& stream, Work work);
 

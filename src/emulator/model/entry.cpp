@@ -3,13 +3,10 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <cstdarg>
-#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <new>
 
-#include "emulator/model/faults.hpp"
 #include "emulator/model/state.hpp"
 
 namespace cudaxx::emulator {
@@ -19,27 +16,8 @@ constinit std::mutex mutex;
 constinit std::atomic<bool> forked{false};
 constinit std::atomic<bool> shut_down{false};
 constinit thread_local bool locked = false;
-constinit thread_local const char* call_name = "";
 
 }  // namespace
-
-std::string format(const char* pattern, ...) {
-  char text[512];
-  std::va_list arguments;
-  va_start(arguments, pattern);
-  std::vsnprintf(text, sizeof text, pattern, arguments);
-  va_end(arguments);
-  return text;
-}
-
-void complain(const std::string& problem) {
-  std::fprintf(stderr, "cudaxx emulator: %s: %s\n", call_name, problem.c_str());
-}
-
-void refuse(CUresult status, const std::string& problem) {
-  complain(problem);
-  throw Failure{status};
-}
 
 // A forked child has one thread, and may have inherited the mutex locked.
 Lock::Lock() : owner_(!locked && !forked) {
@@ -59,7 +37,7 @@ int run_call(Api api, const char* name, OnFault on_fault, Body body) {
   require(!shut_down, CUDA_ERROR_DEINITIALIZED);
   if (locked) refuse(CUDA_ERROR_NOT_PERMITTED, format("a host callback or stand-in called %s", name));
   const Lock lock;
-  call_name = name;
+  current_call() = name;
   const int fault = faults().note_call(api, name);
   try {
     if (fault == 0 || on_fault == OnFault::take_effect) body();
@@ -84,8 +62,6 @@ CUresult enter(const char* name, Body body, OnFault on_fault) noexcept {
   };
   return enter_uninitialized(name, checked, on_fault);
 }
-
-const char* current_call() { return call_name; }
 
 void watch_fork_and_exit() {
   std::atexit([] { shut_down = true; });

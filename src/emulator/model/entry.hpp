@@ -1,39 +1,10 @@
-// The way into the emulator: one lock, planned faults, and failures as exceptions that never leave it.
+// The way into the emulator: one lock, and planned faults.
 #pragma once
 
-// What the vendor's header declares and the emulator defines is exported; the rest is hidden.
-#pragma GCC visibility push(default)
-#include <cuda.h>
-#pragma GCC visibility pop
-
-#include <string>
+#include "emulator/model/failure.hpp"
+#include "emulator/model/faults.hpp"
 
 namespace cudaxx::emulator {
-
-/// Ends the current call with a driver status.
-struct Failure {
-  CUresult status;
-};
-
-[[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
-
-/// Prints one line on stderr that names the current call.
-void complain(const std::string& problem);
-
-/// Fails silently, as the driver does.
-inline void require(bool condition, CUresult status = CUDA_ERROR_INVALID_VALUE) {
-  if (!condition) throw Failure{status};
-}
-
-/// Fails with an explanation: for mistakes that a GPU would let pass, or crash on.
-[[noreturn]] void refuse(CUresult status, const std::string& problem);
-
-/// The object behind an output parameter, which must not be null.
-template <class T>
-T& out(T* pointer) {
-  require(pointer != nullptr);
-  return *pointer;
-}
 
 /// A reference to a callable that outlives it.
 class Body {
@@ -59,8 +30,6 @@ class Lock {
   bool owner_;
 };
 
-enum class Api { driver, cublas };
-
 /// What becomes of a call that a planned fault hits.
 enum class OnFault {
   skip,
@@ -82,9 +51,6 @@ CUresult enter_creating(const char* name, Native** result, Body body) noexcept {
   if (status != CUDA_SUCCESS && result != nullptr) *result = reinterpret_cast<Native*>(0xbad0);
   return status;
 }
-
-/// The name of the call that this thread is in.
-const char* current_call();
 
 /// From now on a forked child gets `CUDA_ERROR_NOT_INITIALIZED` from every call, and the destructors of statics
 /// that are older than this call get `CUDA_ERROR_DEINITIALIZED`.

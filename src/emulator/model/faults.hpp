@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "emulator/model/entry.hpp"
-
 namespace cudaxx::emulator {
+
+enum class Api { driver, cublas };
 
 struct PlannedFault {
   std::string name;          ///< Only calls of this name count; all do if it is empty.

@@ -9,6 +9,7 @@
 
 #include "emulator/model/region.hpp"
 #include "emulator/model/state.hpp"
+#include "emulator/model/timeline.hpp"
 
 namespace cudaxx::emulator {
 
@@ -29,7 +30,7 @@ enum class MemoryKind { device, stream_ordered, module_global, managed, pinned, 
 
 /// What an operation did to an allocation, kept until the host has waited for it.
 struct Access {
-  std::shared_ptr<Stream> stream;
+  std::shared_ptr<Timeline> stream;
   Tick tick;
   const char* operation;
   Region region;

@@ -1,9 +1,8 @@
-// Modules, their kernels, and the host functions that stand in for them.
+// Modules and their kernels.
 #pragma once
 
 #include <optional>
 
-#include "emulator/control.hpp"
 #include "emulator/model/memory.hpp"
 #include "emulator/ptx/declarations.hpp"
 
@@ -28,12 +27,15 @@ struct Module : Object {
   std::map<std::string, std::shared_ptr<Allocation>> globals;
 };
 
-struct StandIn {
-  std::vector<CudaxxEmulatorParameter> parameters;
-  std::shared_ptr<void> closure;
-  void (*run)(void* closure, CudaxxEmulatorLaunch* launch);
+struct BadImage {
+  CUresult status;
+  std::string log;
 };
 
-std::map<std::string, std::shared_ptr<StandIn>>& stand_ins();
+/// The declarations of PTX; machine code shows none. Throws `BadImage`.
+std::optional<Declarations> read_image(const char* image);
+
+void allocate_globals(Module& module);
+void unload(Module& module);
 
 }  // namespace cudaxx::emulator

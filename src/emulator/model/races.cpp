@@ -1,8 +1,7 @@
-// Finds two streams touching the same bytes, one writing, with nothing to order them.
+#include "emulator/model/races.hpp"
+
 #include <algorithm>
 #include <cinttypes>
-
-#include "emulator/model/schedule.hpp"
 
 namespace cudaxx::emulator {
 namespace {

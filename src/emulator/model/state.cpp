@@ -61,25 +61,4 @@ void require_healthy(int device) {
   require(fault == CUDA_SUCCESS, fault);
 }
 
-Handle new_handle() { return state().next_handle += 16; }
-
-void add_object(std::shared_ptr<Object> object, const char* kind, std::shared_ptr<Context> context) {
-  if (object->handle == 0) object->handle = new_handle();
-  object->kind = kind;
-  if (context) object->device = context->device;
-  object->context = std::move(context);
-  const Handle handle = object->handle;
-  state().objects.emplace(handle, std::move(object));
-}
-
-void remove_object(Object& object) {
-  object.alive = false;
-  state().objects.erase(Handle{object.handle});
-}
-
-std::shared_ptr<Object> find_object(const void* handle) {
-  const auto found = state().objects.find(reinterpret_cast<Handle>(handle));
-  return found == state().objects.end() ? nullptr : found->second;
-}
-
 }  // namespace cudaxx::emulator

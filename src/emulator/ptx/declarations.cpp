@@ -70,15 +70,15 @@ class Reader {
 
   Declarations module(int architecture, unsigned newest_major) {
     if (tokens_.empty() || !accept(".version")) {
-      throw BadImage{CUDA_ERROR_INVALID_IMAGE, "error   : the image is not PTX, a cubin or a fatbin"};
+      throw BadPtx{BadPtx::Kind::not_ptx, "error   : the image is not PTX, a cubin or a fatbin"};
     }
     if (const std::string version = next(); std::strtoul(version.c_str(), nullptr, 10) > newest_major) {
-      throw BadImage{CUDA_ERROR_UNSUPPORTED_PTX_VERSION, log("Unsupported .version " + version)};
+      throw BadPtx{BadPtx::Kind::too_new, log("Unsupported .version " + version)};
     }
     if (!accept(".target") || !peek().starts_with("sm_")) syntax_error();
     const long target = std::strtol(peek().c_str() + 3, nullptr, 10);
     if (target > architecture)
-      invalid(format(".target %s is newer than the device, which is sm_%d", peek().c_str(), architecture));
+      invalid(".target " + peek() + " is newer than the device, which is sm_" + std::to_string(architecture));
     target_ = static_cast<int>(std::max(target, 0L));
     for (next(); at_ < tokens_.size() && accept(",");) next();
     while (at_ < tokens_.size()) top_level();
@@ -88,10 +88,10 @@ class Reader {
  private:
   std::string log(const std::string& problem) const {
     const int line = tokens_[std::min(at_, tokens_.size() - 1)].line;
-    return format("cudaxx emulator ptx input, line %d; fatal   : %s", line, problem.c_str());
+    return "cudaxx emulator ptx input, line " + std::to_string(line) + "; fatal   : " + problem;
   }
 
-  [[noreturn]] void invalid(const std::string& problem) const { throw BadImage{CUDA_ERROR_INVALID_PTX, log(problem)}; }
+  [[noreturn]] void invalid(const std::string& problem) const { throw BadPtx{BadPtx::Kind::invalid, log(problem)}; }
 
   [[noreturn]] void syntax_error() const {
     const std::string near = at_ < tokens_.size() ? tokens_[at_].text : "";
@@ -237,8 +237,8 @@ class Reader {
     if (accept(".shared")) {
       const std::size_t total = variable().second.size + static_cast<std::size_t>(declared.shared_bytes);
       if (total > limits::shared_per_block) {
-        invalid(
-            format("The function uses too much shared data (%zu bytes, %d at most)", total, limits::shared_per_block));
+        invalid("The function uses too much shared data (" + std::to_string(total) + " bytes, " +
+                std::to_string(limits::shared_per_block) + " at most)");
       }
       declared.shared_bytes = static_cast<int>(total);
     } else if (accept("@")) {

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "emulator/model/entry.hpp"
 #include "emulator/ptx/limits.hpp"
 
 namespace cudaxx::emulator {
@@ -30,12 +29,12 @@ struct Declarations {
   std::map<std::string, Variable> globals;
 };
 
-struct BadImage {
-  CUresult status;
+struct BadPtx {
+  enum class Kind { not_ptx, too_new, invalid } kind;
   std::string log;
 };
 
-/// Throws `BadImage`, also for a target beyond `architecture` or a major version beyond `newest_version`.
+/// Throws `BadPtx`, also for a target beyond `architecture` or a major version beyond `newest_version`.
 Declarations read_ptx(std::string_view text, int architecture, unsigned newest_version);
 
 }  // namespace cudaxx::emulator

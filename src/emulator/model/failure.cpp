@@ -1,0 +1,31 @@
+#include "emulator/model/failure.hpp"
+
+#include <cstdarg>
+#include <cstdio>
+
+namespace cudaxx::emulator {
+
+const char*& current_call() {
+  constinit thread_local const char* name = "";
+  return name;
+}
+
+std::string format(const char* pattern, ...) {
+  char text[512];
+  std::va_list arguments;
+  va_start(arguments, pattern);
+  std::vsnprintf(text, sizeof text, pattern, arguments);
+  va_end(arguments);
+  return text;
+}
+
+void complain(const std::string& problem) {
+  std::fprintf(stderr, "cudaxx emulator: %s: %s\n", current_call(), problem.c_str());
+}
+
+void refuse(CUresult status, const std::string& problem) {
+  complain(problem);
+  throw Failure{status};
+}
+
+}  // namespace cudaxx::emulator

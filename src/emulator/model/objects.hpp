@@ -1,0 +1,71 @@
+// The table of handles.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "emulator/model/failure.hpp"
+
+namespace cudaxx::emulator {
+
+/// Handles are numbers that are never reused, so a stale one is always recognised.
+using Handle = std::uintptr_t;
+
+struct Context;
+
+/// Anything that has a handle.
+struct Object {
+  Handle handle = 0;
+  const char* kind = "";
+  int device = 0;
+  bool alive = true;
+  std::shared_ptr<Context> context;  ///< The object ends with this context, if it has one.
+
+  virtual ~Object() = default;
+  template <class Native>
+  Native as() const {
+    return reinterpret_cast<Native>(handle);
+  }
+};
+
+struct Context : Object {
+  bool primary = false;
+  std::set<int> peers;
+};
+
+/// Every live object.
+const std::map<Handle, std::shared_ptr<Object>>& objects();
+
+Handle new_handle();
+void add_object(std::shared_ptr<Object> object, const char* kind, std::shared_ptr<Context> context);
+void remove_object(Object& object);
+std::shared_ptr<Object> find_object(const void* handle);
+
+template <class T>
+std::shared_ptr<T> create(const char* kind, std::shared_ptr<Context> context) {
+  auto object = std::make_shared<T>();
+  add_object(object, kind, std::move(context));
+  return object;
+}
+
+template <class T>
+std::shared_ptr<T> lookup(const void* handle, CUresult status = CUDA_ERROR_INVALID_HANDLE) {
+  auto object = std::dynamic_pointer_cast<T>(find_object(handle));
+  if (!object) refuse(status, format("handle %p was destroyed, or never made", handle));
+  return object;
+}
+
+/// A copy of the list of live objects of one type.
+template <class T>
+std::vector<std::shared_ptr<T>> all() {
+  std::vector<std::shared_ptr<T>> found;
+  for (const auto& [handle, object] : objects()) {
+    if (auto typed = std::dynamic_pointer_cast<T>(object)) found.push_back(std::move(typed));
+  }
+  return found;
+}
+
+}  // namespace cudaxx::emulator

@@ -1,0 +1,21 @@
+// Host functions that stand in for kernels.
+#pragma once
+
+#include "emulator/control.hpp"
+#include "emulator/model/module.hpp"
+#include "emulator/model/stream.hpp"
+
+namespace cudaxx::emulator {
+
+struct StandIn {
+  std::vector<CudaxxEmulatorParameter> parameters;
+  std::shared_ptr<void> closure;
+  void (*run)(void* closure, CudaxxEmulatorLaunch* launch);
+};
+
+std::map<std::string, std::shared_ptr<StandIn>>& stand_ins();
+
+/// The work of a launch that the kernel's stand-in serves. Refuses if there is none, or if its parameters differ.
+Work stand_in_work(const std::shared_ptr<Function>& function, const CudaxxEmulatorLaunch& shape, void** arguments);
+
+}  // namespace cudaxx::emulator
