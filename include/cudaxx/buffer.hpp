@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Device memory with an owner.
+///
+/// ```cpp
+/// auto x = CUDAXX_TRY(cudaxx::DeviceBuffer<float>::allocate(stream, 1000));
+/// CUDAXX_TRY(x.fill(1));
+/// std::vector<float> host = CUDAXX_TRY(x.to_vector());
+/// ```
+
 #include <cudaxx/span.hpp>
 
 #include <cstddef>
@@ -12,7 +21,8 @@ namespace cudaxx {
 
 /// Owns device memory, taken from and freed to a pool in order on its stream. Move-only.
 ///
-/// Its copies are ordered on that stream, and follow the rules of `DeviceSpan`. A temporary buffer does not convert
+/// Its copies are ordered on that stream, and follow the rules of `DeviceSpan`: one whose sizes differ is
+/// `Errc::invalid_argument`, and so is one that would wait during a capture. A temporary buffer does not convert
 /// to a span or a view.
 template <DeviceStorable T>
 class DeviceBuffer {
@@ -25,7 +35,7 @@ class DeviceBuffer {
     CUDAXX_TRY(buffer.memory_.acquire(size, sizeof(T)));
     return buffer;
   }
-  /// Allocates `size` elements and enqueues clearing their bytes.
+  /// Allocates `size` elements and enqueues clearing their bytes. It fails as `allocate` does.
   static Result<DeviceBuffer> zeros(const Stream& stream, std::size_t size) {
     auto buffer = allocate(stream, size);
     if (buffer) CUDAXX_TRY(detail::zero(stream, {buffer->data(), size, sizeof(T), buffer->device()}));
@@ -86,7 +96,7 @@ class DeviceBuffer {
   detail::Allocation memory_;
 };
 
-/// Makes a buffer that holds a copy of a contiguous host range, and waits for the copy.
+/// Makes a buffer that holds a copy of a contiguous host range, and waits for the copy. It fails as `allocate` does.
 template <class Range, class T = detail::HostElement<Range>>
 Result<DeviceBuffer<T>> to_device(const Stream& stream, const Range& range) {
   const std::span<const T> host(range);

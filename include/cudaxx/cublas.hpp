@@ -1,6 +1,12 @@
 #pragma once
 
-// BLAS on checked views, with everything that it stands on.
+/// @file
+/// BLAS on checked views, with everything that it stands on.
+///
+/// ```cpp
+/// auto blas = CUDAXX_TRY(cublas::Context::create(stream));
+/// float length = CUDAXX_TRY(cublas::nrm2(blas, x));
+/// ```
 
 #include <cudaxx/cublas/batched.hpp>
 #include <cudaxx/cublas/context.hpp>

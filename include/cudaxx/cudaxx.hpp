@@ -1,6 +1,15 @@
 #pragma once
 
-// Everything over the driver: errors, devices, streams, memory, kernels and graphs.
+/// @file
+/// Everything over the driver: errors, devices, streams, memory, kernels and graphs.
+///
+/// Besides the failures that it lists, any call is `Errc::invalid_argument` on a moved-from object, `Errc::unavailable`
+/// if it lacks a library, and `Errc::context_lost` once a kernel has faulted.
+///
+/// ```cpp
+/// auto stream = CUDAXX_TRY(cudaxx::Stream::create(cudaxx::Device()));
+/// auto x = CUDAXX_TRY(cudaxx::to_device(stream, {1.f, 2.f, 3.f}));
+/// ```
 
 #include <cudaxx/buffer.hpp>
 #include <cudaxx/device.hpp>

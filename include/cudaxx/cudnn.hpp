@@ -2,6 +2,12 @@
 
 /// @file
 /// cuDNN 9: a handle bound to a stream, and softmax on checked views. Everything else is a raw call on the handle.
+///
+/// ```cpp
+/// auto dnn = CUDAXX_TRY(cudnn::Context::create(stream));
+/// auto scores = CUDAXX_TRY(cudnn::as_tensor(x, {.n = 8, .c = 10}));
+/// CUDAXX_TRY(cudnn::softmax_forward(dnn, scores, CUDAXX_TRY(cudnn::as_tensor(y, scores.shape()))));
+/// ```
 
 #include <cudaxx/cudaxx.hpp>
 #include <cudaxx/detail/data_type.hpp>
@@ -71,35 +77,9 @@ struct SoftmaxOptions {
   bool logarithm = false;  ///< Gives the logarithm of the softmax, which does not underflow.
 };
 
-class Context;
-
 namespace detail {
-
 struct State;
-
-/// A `TensorView` whose element type is a value.
-struct AnyTensor {
-  template <class T>
-  AnyTensor(TensorView<T> view) noexcept
-      : memory{view.span().data(), view.span().size(), sizeof(T), view.span().device()},
-        shape(view.shape()),
-        layout(view.layout()),
-        type(cudaxx::detail::data_type_of<T>) {}
-
-  cudaxx::detail::DeviceRange memory;
-  Shape shape;
-  Layout layout;
-  cudaxx::detail::DataType type;
-};
-
-/// The number of elements in `shape`, if `memory` can hold them.
-CUDAXX_EXPORT Result<std::size_t> check_tensor(cudaxx::detail::DeviceRange memory, Shape shape);
-CUDAXX_EXPORT Result<void> softmax_forward(Context& context, const AnyTensor& x, const AnyTensor& y,
-                                           SoftmaxOptions options);
-CUDAXX_EXPORT Result<void> softmax_backward(Context& context, const AnyTensor& y, const AnyTensor& dy,
-                                            const AnyTensor& dx, SoftmaxOptions options);
-
-}  // namespace detail
+}
 
 /// What cuDNN routines run in: a cuDNN handle, bound to a stream.
 ///
@@ -126,6 +106,32 @@ class CUDAXX_EXPORT Context {
 
   std::shared_ptr<detail::State> state_;
 };
+
+namespace detail {
+
+/// A `TensorView` whose element type is a value.
+struct AnyTensor {
+  template <class T>
+  AnyTensor(TensorView<T> view) noexcept
+      : memory{view.span().data(), view.span().size(), sizeof(T), view.span().device()},
+        shape(view.shape()),
+        layout(view.layout()),
+        type(cudaxx::detail::data_type_of<T>) {}
+
+  cudaxx::detail::DeviceRange memory;
+  Shape shape;
+  Layout layout;
+  cudaxx::detail::DataType type;
+};
+
+/// The number of elements in `shape`, if `memory` can hold them.
+CUDAXX_EXPORT Result<std::size_t> check_tensor(cudaxx::detail::DeviceRange memory, Shape shape);
+CUDAXX_EXPORT Result<void> softmax_forward(Context& context, const AnyTensor& x, const AnyTensor& y,
+                                           SoftmaxOptions options);
+CUDAXX_EXPORT Result<void> softmax_backward(Context& context, const AnyTensor& y, const AnyTensor& dy,
+                                            const AnyTensor& dx, SoftmaxOptions options);
+
+}  // namespace detail
 
 /// Views the start of a buffer or span as a packed tensor. An extent may be 0.
 ///

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Devices, and what they say about themselves.
+///
+/// ```cpp
+/// for (cudaxx::Device device : CUDAXX_TRY(cudaxx::Device::devices())) {
+///   std::cout << device << ": " << CUDAXX_TRY(device.name()) << '\n';
+/// }
+/// ```
+
 #include <cudaxx/detail/access.hpp>
 #include <cudaxx/device_attribute.hpp>
 #include <cudaxx/error.hpp>

@@ -1,5 +1,12 @@
 #pragma once
 
+/// @file
+/// What `Device::get_attribute` can ask.
+///
+/// ```cpp
+/// int warp_size = CUDAXX_TRY(device.get_attribute(cudaxx::DeviceAttribute::warp_size));
+/// ```
+
 #include <cudaxx/export.hpp>
 
 #include <iosfwd>

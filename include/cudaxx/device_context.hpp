@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// A device's context, and its memory pool.
+///
+/// ```cpp
+/// cudaxx::DeviceContext context = stream.context();
+/// CUDAXX_TRY(context.synchronize());
+/// CUDAXX_TRY(context.trim_pool());
+/// ```
+
 #include <cudaxx/device.hpp>
 #include <cudaxx/native.hpp>
 
@@ -58,10 +67,12 @@ class CUDAXX_EXPORT DeviceContext {
   Result<MemoryInfo> memory_info() const;
   /// `Errc::not_supported` on a device with no memory pools.
   Result<PoolStatistics> pool_statistics() const;
-  /// Returns the pool's unused memory to the device, down to `bytes_to_keep`. Frees count once a wait has seen them.
+  /// Returns the pool's unused memory to the device, down to `bytes_to_keep`. Call `synchronize()` first: a buffer's
+  /// memory returns to the pool only when its free has run.
   Result<void> trim_pool(std::size_t bytes_to_keep = 0) const;
 
-  /// Lets this context's kernels reach `peer`'s buffers. Repeating it is harmless.
+  /// Lets this context's kernels reach `peer`'s buffers. Repeating it is harmless. `Errc::not_supported` unless
+  /// `Device::can_access_peer` allows it.
   Result<void> enable_peer_access(const DeviceContext& peer) const;
   /// Undoes `enable_peer_access`. Repeating it is harmless.
   Result<void> disable_peer_access(const DeviceContext& peer) const;

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// One value that stays on the device.
+///
+/// ```cpp
+/// auto product = CUDAXX_TRY(cudaxx::DeviceScalar<float>::create(stream));
+/// CUDAXX_TRY(cublas::dot_into(blas, x, y, product));
+/// CUDAXX_TRY(cublas::scal(blas, product, x));  // with no wait in between
+/// ```
+
 #include <cudaxx/buffer.hpp>
 
 #include <utility>
@@ -12,7 +21,7 @@ class DeviceScalar {
  public:
   using value_type = T;
 
-  /// Allocates the scalar and enqueues setting it.
+  /// Allocates the scalar and enqueues setting it; `Errc::out_of_memory` if the device is full.
   static Result<DeviceScalar> create(const Stream& stream, const T& value = T{}) {
     auto buffer = DeviceBuffer<T>::allocate(stream, 1);
     if (!buffer) return unexpected(std::move(buffer).error());
@@ -20,7 +29,7 @@ class DeviceScalar {
     return DeviceScalar(*std::move(buffer));
   }
 
-  /// Waits for the scalar's stream and gives the value.
+  /// Waits for the scalar's stream and gives the value. During a capture that is `Errc::invalid_argument`.
   Result<T> read() const { return ref().read(stream()); }
   /// Enqueues setting the value.
   Result<void> write(const T& value) { return buffer_.fill(value); }

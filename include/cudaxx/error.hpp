@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// What a failed call says.
+///
+/// ```cpp
+/// auto huge = cudaxx::DeviceBuffer<float>::allocate(stream, std::size_t{1} << 40);
+/// if (!huge && huge.error().code() == cudaxx::Errc::out_of_memory) std::cout << huge.error();
+/// ```
+
 #include <cudaxx/detail/standard_library.hpp>
 #include <cudaxx/expected.hpp>
 #include <cudaxx/export.hpp>

@@ -1,5 +1,15 @@
 #pragma once
 
+/// @file
+/// Events order and time work.
+///
+/// ```cpp
+/// auto start = CUDAXX_TRY(cudaxx::Event::create_recorded(stream, cudaxx::Timing::enabled));
+/// CUDAXX_TRY(x.fill(0));
+/// auto end = CUDAXX_TRY(cudaxx::Event::create_recorded(stream, cudaxx::Timing::enabled));
+/// float milliseconds = CUDAXX_TRY(end.milliseconds_since(start));
+/// ```
+
 #include <cudaxx/stream.hpp>
 
 #include <memory>
@@ -24,13 +34,14 @@ class CUDAXX_EXPORT Event {
   Event(Event&&) noexcept = default;
   Event& operator=(Event&&) noexcept = default;
 
-  /// Moves the event to the end of `stream`'s work so far. The stream must be of the event's context.
+  /// Moves the event to the end of `stream`'s work so far. A stream of another context is `Errc::invalid_argument`.
   Result<void> record(const Stream& stream);
-  /// Waits for the latest record.
+  /// Waits for the latest record. One that was made in a capture is `Errc::invalid_argument`.
   Result<void> synchronize() const;
-  /// Whether the work before the latest record is done.
+  /// Whether the work before the latest record is done. It fails as `synchronize` does.
   Result<bool> is_done() const;
-  /// Waits for both events and gives the time between them. Both need `Timing::enabled` and a record.
+  /// Waits for both events and gives the time between them. `Errc::invalid_argument` unless both have `Timing::enabled`
+  /// and a record.
   Result<float> milliseconds_since(const Event& start) const;
 
   /// The `CUevent`, which is also a `cudaEvent_t`.

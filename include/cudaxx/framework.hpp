@@ -2,6 +2,12 @@
 
 /// @file
 /// The one-stop entry: the devices, and everything that it takes to work on one.
+///
+/// ```cpp
+/// auto framework = CUDAXX_TRY(cudaxx::Framework::create());
+/// auto gpu = CUDAXX_TRY(framework.open(framework.devices()[0]));
+/// cublas::Context& blas = CUDAXX_TRY(gpu.cublas());
+/// ```
 
 #include <cudaxx/cublas.hpp>
 #include <cudaxx/cudnn.hpp>

@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// Work that is recorded once and launched many times.
+///
+/// ```cpp
+/// auto graph = CUDAXX_TRY(cudaxx::Graph::capture(stream, [&] { return cublas::axpy(blas, 2, x, y); }));
+/// for (int i = 0; i < 100; ++i) CUDAXX_TRY(graph.launch(stream));
+/// ```
+
 #include <cudaxx/stream.hpp>
 
 #include <concepts>
@@ -35,7 +43,8 @@ class CUDAXX_EXPORT Graph {
   Graph(Graph&&) noexcept = default;
   Graph& operator=(Graph&&) noexcept = default;
 
-  /// Enqueues the recorded work on `stream`, which must be of the capture's context and not capturing.
+  /// Enqueues the recorded work on `stream`, which must be of the capture's context and not capturing; otherwise it is
+  /// `Errc::invalid_argument`.
   ///
   /// It follows only that stream's work and the graph's earlier launches. If its buffers or cuBLAS contexts were made
   /// on other streams before the capture, `wait` for those first.

@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// Kernels, and their limits.
+///
+/// ```cpp
+/// auto scale = CUDAXX_TRY(code.kernel("scale"));
+/// unsigned threads = CUDAXX_TRY(scale.suggest_launch()).block;
+/// ```
+
 #include <cudaxx/device_context.hpp>
 
 #include <cstddef>
@@ -39,7 +47,8 @@ class CUDAXX_EXPORT Kernel {
   [[nodiscard]] CUfunc_st* native_handle() const noexcept;
 
   Result<KernelAttributes> attributes() const;
-  /// Raises the limit on a launch's dynamic shared memory, which starts at 48 KiB less the static part.
+  /// Raises the limit on a launch's dynamic shared memory, which starts at 48 KiB less the static part. More than the
+  /// device has is `Errc::invalid_argument`.
   Result<void> set_max_dynamic_shared_memory(std::size_t bytes) const;
   /// How many blocks of this shape one multiprocessor runs at once.
   Result<int> blocks_per_compute_unit(unsigned block_size, std::size_t shared_memory = 0) const;

@@ -1,5 +1,12 @@
 #pragma once
 
+/// @file
+/// NVIDIA's libraries: which are loaded, and their raw entry points.
+///
+/// ```cpp
+/// std::cout << "cuBLAS " << CUDAXX_TRY(cudaxx::library_version(cudaxx::Library::cublas));
+/// ```
+
 #include <cudaxx/error.hpp>
 
 #include <compare>

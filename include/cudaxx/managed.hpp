@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Memory that both the host and a device can touch.
+///
+/// ```cpp
+/// auto both = CUDAXX_TRY(cudaxx::ManagedBuffer<float>::allocate(context, 2));
+/// both.host()[0] = both.host()[1] = 1;
+/// float sum = CUDAXX_TRY(cublas::asum(blas, both));
+/// ```
+
 #include <cudaxx/span.hpp>
 
 #include <cstddef>
@@ -17,7 +26,7 @@ class ManagedBuffer {
  public:
   using value_type = T;
 
-  /// Allocates `size` uninitialised elements.
+  /// Allocates `size` uninitialised elements, or fails with `Errc::out_of_memory`.
   static Result<ManagedBuffer> allocate(const DeviceContext& context, std::size_t size) {
     auto memory = detail::allocate_host(context, detail::HostMemory::managed, size, sizeof(T));
     if (!memory) return unexpected(std::move(memory).error());
@@ -56,9 +65,9 @@ class ManagedBuffer {
   operator DeviceSpan<const T>() const& noexcept { return span(); }
   operator DeviceSpan<const T>() const&& = delete;
 
-  /// Enqueues migrating the memory to its device.
+  /// Enqueues migrating the memory to its device. On a device that cannot prefetch, it does nothing.
   Result<void> prefetch_to_device(const Stream& stream) const { return prefetch(stream, detail::Direction::to_device); }
-  /// Enqueues migrating the memory to the host.
+  /// Enqueues migrating the memory to the host, likewise.
   Result<void> prefetch_to_host(const Stream& stream) const { return prefetch(stream, detail::Direction::to_host); }
 
  private:

@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// Device code that is loaded while the program runs.
+///
+/// ```cpp
+/// auto code = CUDAXX_TRY(cudaxx::Module::load_file(context, "kernels.fatbin"));
+/// auto table = CUDAXX_TRY(code.global<float>("table"));
+/// ```
+
 #include <cudaxx/kernel.hpp>
 #include <cudaxx/span.hpp>
 
@@ -32,6 +40,7 @@ class CUDAXX_EXPORT Module {
   Result<Kernel> kernel(std::string_view name) const;
 
   /// The `__device__` or `__constant__` variable of that name as elements of `T`, valid while the module lives.
+  /// `Errc::not_found` if there is none, and `Errc::invalid_argument` if it is not a whole number of them.
   template <DeviceStorable T>
   Result<DeviceSpan<T>> global(std::string_view name) const& {
     const auto bytes = CUDAXX_TRY(find_global(name, sizeof(T), alignof(T)));

@@ -5,6 +5,11 @@
 ///
 /// Without NVRTC, or in a build without the feature `nvrtc`, `compile` is `Errc::unavailable`. The real compiler
 /// serves the emulator too.
+///
+/// ```cpp
+/// auto image = CUDAXX_TRY(cudaxx::nvrtc::compile(device, R"(extern "C" __global__ void set(int* x) { *x = 1; })"));
+/// auto code = CUDAXX_TRY(cudaxx::Module::load(context, image.bytes()));
+/// ```
 
 #include <cudaxx/cudaxx.hpp>
 

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Page-locked host memory, for copies that do not wait.
+///
+/// ```cpp
+/// auto host = CUDAXX_TRY(cudaxx::PinnedBuffer<float>::allocate(context, x.size()));
+/// CUDAXX_TRY(x.copy_to_async(host));
+/// CUDAXX_TRY(stream.synchronize());  // Now host holds the values.
+/// ```
+
 #include <cudaxx/detail/memory.hpp>
 
 #include <cstddef>
@@ -54,7 +63,7 @@ class PinnedBuffer {
  public:
   using value_type = std::remove_const_t<T>;
 
-  /// Allocates `size` uninitialised elements.
+  /// Allocates `size` uninitialised elements, or fails with `Errc::out_of_memory`.
   static Result<PinnedBuffer> allocate(const DeviceContext& context, std::size_t size) {
     return adopt(detail::allocate_host(context, detail::HostMemory::pinned, size, sizeof(T)), size);
   }

@@ -1,5 +1,15 @@
 #pragma once
 
+/// @file
+/// Proof-of-space record encoding.
+///
+/// ```cpp
+/// std::vector<std::uint8_t> record(pospace::record_size);
+/// static bool used[pospace::s_bucket_count];
+/// auto encoder = CUDAXX_TRY(pospace::Encoder::create(device));
+/// CUDAXX_TRY(encoder.generate_and_encode_pospace(pospace::Seed{}, record, used));
+/// ```
+
 #include <array>
 #include <cstddef>
 #include <cstdint>

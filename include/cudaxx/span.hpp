@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Views of device memory: a range, and one element.
+///
+/// ```cpp
+/// cudaxx::DeviceSpan<float> middle = CUDAXX_TRY(x.subspan(10, 5));
+/// CUDAXX_TRY(middle.fill(stream, 0));
+/// float first = CUDAXX_TRY(CUDAXX_TRY(middle.at(0)).read(stream));
+/// ```
+
 #include <cudaxx/detail/memory.hpp>
 #include <cudaxx/pinned.hpp>
 
@@ -30,7 +39,7 @@ class DeviceRef {
   /// The element as a span of one.
   [[nodiscard]] DeviceSpan<T> span() const noexcept { return DeviceSpan<T>::from_raw_unchecked(data_, 1, device_); }
 
-  /// Waits for `stream` and gives the value.
+  /// Waits for `stream` and gives the value. It fails as `DeviceSpan::copy_to` does.
   Result<value_type> read(const Stream& stream) const {
     value_type value{};
     CUDAXX_TRY(span().copy_to(stream, {&value, 1}));
@@ -69,7 +78,7 @@ class DeviceSpan {
   DeviceSpan(DeviceSpan<U> other) noexcept : data_(other.data()), size_(other.size()), device_(other.device()) {}
 
   /// Wraps foreign memory, after asking the driver whether it is aligned, mapped device or managed memory of that
-  /// length.
+  /// length; `Errc::invalid_argument` if not.
   static Result<DeviceSpan> from_raw(T* data, std::size_t size) {
     const Device device = CUDAXX_TRY(detail::find_device(data, size, sizeof(T), alignof(T)));
     return DeviceSpan(data, size, device);
@@ -88,14 +97,14 @@ class DeviceSpan {
   /// Itself, so that generic code can take a buffer or a span.
   [[nodiscard]] DeviceSpan span() const noexcept { return *this; }
 
-  /// `count` elements from `offset`, which may be empty anywhere up to the end.
+  /// `count` elements from `offset`, which may be empty anywhere up to the end. Past it, `Errc::invalid_argument`.
   Result<DeviceSpan> subspan(std::size_t offset, std::size_t count) const {
     if (offset > size_ || count > size_ - offset) {
       return unexpected(detail::range_error("subspan", offset, count, size_));
     }
     return DeviceSpan(data_ + offset, count, device_);
   }
-  /// The element at `index`.
+  /// The element at `index`; `Errc::invalid_argument` past the end.
   Result<DeviceRef<T>> at(std::size_t index) const {
     if (index >= size_) return unexpected(detail::range_error("at", index, 1, size_));
     return detail::Access::make<DeviceRef<T>>(data_ + index, device_);

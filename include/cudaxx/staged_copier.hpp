@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// Fast copies of large ranges of ordinary host memory.
+///
+/// ```cpp
+/// auto copier = CUDAXX_TRY(cudaxx::StagedCopier::create(context));
+/// CUDAXX_TRY(copier.upload(stream, host, x));
+/// ```
+
 #include <cudaxx/span.hpp>
 
 #include <cstddef>

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Streams: the queues that all device work goes through.
+///
+/// ```cpp
+/// auto side = CUDAXX_TRY(cudaxx::Stream::create(stream.context()));
+/// CUDAXX_TRY(side.wait(stream));
+/// CUDAXX_TRY(side.synchronize());
+/// ```
+
 #include <cudaxx/device_context.hpp>
 
 #include <concepts>

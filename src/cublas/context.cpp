@@ -10,6 +10,7 @@ namespace cudaxx::cublas {
 
 using cudaxx::detail::Access;
 using cudaxx::detail::in_context;
+using detail::Custody;
 using detail::State;
 
 static_assert(static_cast<int>(PointerMode::host) == CUBLAS_POINTER_MODE_HOST);
@@ -28,36 +29,11 @@ Result<void> with_handle(const char* routine, const Context& context, Body body)
   return in_context({routine}, *state->queue.context, [&] { return body(state->handle); });
 }
 
-/// The scratch memory of graphs. Freeing it would wait for the device, so it is reused as handles are.
-constexpr struct {
-  static Result<void> create(CUdeviceptr* address) {
-    return api::cuMemAlloc_v2.create(address, sizeof(kernels::Scratch));
-  }
-} allocate_scratch;
-using ScratchPool = cudaxx::detail::HandlePool<CUdeviceptr, allocate_scratch, api::cuMemFree_v2>;
-
-/// Gives new scratch memory its first values. In a capture that would only be recorded, so another stream does it, now.
-/// The device context must be current.
-Result<void> prepare_scratch(const State& state, kernels::Scratch* scratch) {
-  using cudaxx::detail::device_address;
-  const auto enqueue = [&](CUstream stream) -> Result<void> {
-    CUDAXX_TRY(api::cuMemsetD8Async(device_address(scratch), 0, sizeof(*scratch), stream));
-    return api::cuMemsetD8Async(device_address(&scratch->one), 1, 1, stream);  // its lowest byte
-  };
-  if (cudaxx::detail::this_threads_capture == nullptr && !CUDAXX_TRY(cudaxx::detail::is_capturing(state.queue))) {
-    return enqueue(state.queue.handle);
-  }
-  const auto side = CUDAXX_TRY(Stream::create(state.stream.context()));
-  const auto wait = [&] { return cudaxx::detail::drain(*Access::state(side)); };
-  return cudaxx::detail::finally([&] { return enqueue(side.native_handle()); },
-                                 [&] { return cudaxx::detail::beside_captures(wait); });
-}
-
 Result<std::shared_ptr<State>> make_state(const Stream& stream) {
   auto scratch = CUDAXX_TRY(DeviceBuffer<kernels::Scratch>::allocate(stream, 1));
   auto state = cudaxx::detail::make_shared_state<State>(stream, std::move(scratch));
   CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle,
-                                          [&] { return prepare_scratch(*state, state->scratch.data()); }));
+                                          [&] { return state->prepare_scratch(state->scratch.data()); }));
   if (CUDAXX_TRY(detail::TunedEngine::was_measured_on(stream.device()))) {
     auto tuned = detail::TunedEngine::create(stream);
     if (!tuned && tuned.error().code() != Errc::not_supported) return unexpected(std::move(tuned).error());
@@ -69,7 +45,7 @@ Result<std::shared_ptr<State>> make_state(const Stream& stream) {
 Result<void> bind_fresh_handle(State& state) {
   CUDAXX_TRY(state.pool->take(state.handle));
   CUDAXX_TRY(api::cublasSetPointerMode_v2(state.handle, CUBLAS_POINTER_MODE_HOST));
-  state.known_mode = PointerMode::host;
+  state.custody = Custody::ours_alone;
   CUDAXX_TRY(api::cublasSetMathMode(state.handle, CUBLAS_DEFAULT_MATH));
   CUDAXX_TRY(api::cublasSetAtomicsMode(state.handle, CUBLAS_ATOMICS_NOT_ALLOWED));
   CUDAXX_TRY(api::cublasSetSmCountTarget(state.handle, 0));
@@ -104,63 +80,6 @@ Result<Context> wrap(const char* routine, Result<std::shared_ptr<State>> state) 
 
 }  // namespace
 
-State::State(Stream bound, DeviceBuffer<kernels::Scratch> small) noexcept
-    : stream(std::move(bound)), queue(*Access::state(stream)), scratch(std::move(small)) {}
-
-State::~State() { cudaxx::detail::report_release("a cuBLAS context", give_back_handle()); }
-
-Result<void> State::allocate_workspace() {
-  const std::size_t mebibytes = CUDAXX_TRY(stream.device().compute_capability()).major >= 9 ? 32 : 4;
-  workspace = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream, mebibytes << 20U));
-  return {};
-}
-
-Result<kernels::Scratch*> State::scratch_for_call() {
-  if (queue.context->captures == 0) return scratch.data();
-  const auto capture = CUDAXX_TRY(cudaxx::detail::capture_id(queue));
-  if (!capture) return scratch.data();
-  if (capture != latest_graph_scratch.capture) {
-    const auto spare = queue.context->attachment<ScratchPool>();
-    CUdeviceptr address = 0;
-    CUDAXX_TRY(spare->take(address));
-    const std::shared_ptr<kernels::Scratch> lent(reinterpret_cast<kernels::Scratch*>(address),
-                                                 [spare, address](auto*) { spare->give_back(address); });
-    CUDAXX_TRY(prepare_scratch(*this, lent.get()));
-    cudaxx::detail::keep_for_capture(lent, queue.handle);
-    latest_graph_scratch = {capture, lent.get()};
-  }
-  return latest_graph_scratch.memory;
-}
-
-Result<void> State::give_back_handle() {
-  cublasHandle_t owned = std::exchange(handle, nullptr);
-  if (!pool || owned == nullptr) return {};
-  // An idle handle must not point at a stream and a workspace that are about to go.
-  auto detached =
-      cudaxx::detail::with_current(queue.context->handle, [&] { return api::cublasSetStream_v2(owned, nullptr); });
-  pool->give_back(owned);
-  return detached;
-}
-
-Result<PointerMode> State::ask_mode() const {
-  if (known_mode) return *known_mode;
-  cublasPointerMode_t mode{};
-  CUDAXX_TRY(api::cublasGetPointerMode_v2(handle, &mode));
-  return static_cast<PointerMode>(mode);
-}
-
-Result<void> State::set_mode(PointerMode mode) {
-  CUDAXX_TRY(api::cublasSetPointerMode_v2(handle, static_cast<cublasPointerMode_t>(mode)));
-  if (known_mode) known_mode = mode;
-  return {};
-}
-
-Result<void> State::restore_mode(PointerMode mode) {
-  auto restored = set_mode(mode);
-  if (!restored) static_cast<void>(set_mode(mode));
-  return restored;
-}
-
 Result<Context> Context::create(const Stream& stream) {
   constexpr const char* routine = "cublas::Context::create";
   CUDAXX_TRY(cudaxx::detail::state_of(routine, stream));
@@ -189,7 +108,7 @@ Result<Version> Context::version() const {
 Result<PointerMode> Context::pointer_mode() const {
   const State* state = CUDAXX_TRY(state_of("pointer_mode", *this));
   return in_context({"pointer_mode"}, *state->queue.context,
-                    [&] { return state->known_mode ? state->resting_mode : state->ask_mode(); });
+                    [&] { return state->custody == Custody::ours_alone ? state->resting_mode : state->ask_mode(); });
 }
 
 Result<void> Context::set_pointer_mode(PointerMode mode) {
@@ -235,7 +154,8 @@ Stream Context::stream() const noexcept { return state_ ? state_->stream : Acces
 cublasHandle_t Context::native_handle() const {
   if (!state_) return nullptr;
   cudaxx::detail::keep_if_capturing(state_);  // a raw call uses the workspace too
-  if (std::exchange(state_->known_mode, std::nullopt).value_or(state_->resting_mode) != state_->resting_mode) {
+  if (std::exchange(state_->custody, Custody::lent) == Custody::ours_alone &&
+      state_->handle_mode != state_->resting_mode) {
     static_cast<void>(state_->restore_mode(state_->resting_mode));  // cuBLAS fails it only for a null handle
   }
   return state_->handle;

@@ -14,12 +14,21 @@ class TunedEngine;
 struct MatmulState;
 using HandlePool = cudaxx::detail::HandlePool<cublasHandle_t, api::cublasCreate_v2, api::cublasDestroy_v2>;
 
-/// What is safe to hand cuBLAS; see pieces.hpp. Tests lower them.
+/// What is safe to hand cuBLAS; see call/pieces.hpp. Tests lower them.
 struct IndexLimits {
   std::int64_t index = std::int64_t{1} << 31U;
   std::int64_t dimension = std::int64_t{1} << 28U;   ///< The longest piece of a dimension that can be cut.
   std::int64_t tile = 256;                           ///< The most lines that a kernel works on at once.
   std::size_t copy_bytes = std::size_t{256} << 20U;  ///< The largest packed copy of a matrix.
+};
+
+/// Who can see a cuBLAS handle.
+enum class Custody {
+  /// Only cudaxx. The handle stays in the pointer mode of the latest call, since nothing can tell.
+  ours_alone,
+  /// Other code too: it was borrowed, or `native_handle()` gave it out. It rests in the user's pointer mode, and each
+  /// call asks for its mode and its stream, which a raw call may have changed.
+  lent,
 };
 
 /// What a `Context` holds. A graph that recorded one of its calls shares it.
@@ -29,6 +38,9 @@ struct State {
 
   /// Gives it a workspace of the size that the cuBLAS manual recommends.
   Result<void> allocate_workspace();
+  /// Gives new scratch memory its first values. In a capture that would only be recorded, so another stream does it,
+  /// now. The device context must be current.
+  Result<void> prepare_scratch(kernels::Scratch* memory) const;
   /// The scratch memory for work that is enqueued now. Each graph gets its own, so that graphs may run at the same
   /// time. The device context must be current.
   Result<kernels::Scratch*> scratch_for_call();
@@ -51,10 +63,10 @@ struct State {
   std::optional<DeviceBuffer<std::byte>> workspace;  ///< With a borrowed handle, only for matmul.
   std::shared_ptr<HandlePool> pool;                  ///< Null if the handle is borrowed.
   cublasHandle_t handle = nullptr;
-  /// The handle's mode, until other code has had the handle. So far it stays in the mode of the latest call; from then
-  /// on it rests in the user's mode, and each call asks for its mode and its stream.
-  std::optional<PointerMode> known_mode;
-  PointerMode resting_mode = PointerMode::host;  ///< The user's choice, while there is a `known_mode`.
+  Custody custody = Custody::lent;
+  // These two count only while the handle is ours alone.
+  PointerMode handle_mode = PointerMode::host;   ///< The mode that it is in.
+  PointerMode resting_mode = PointerMode::host;  ///< The mode that the user chose.
 
   Engine engine = Engine::automatic;
   std::unique_ptr<TunedEngine> tuned;  ///< Null until it can serve a call.

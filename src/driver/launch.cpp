@@ -78,7 +78,9 @@ Result<void> translate_pinned(std::span<const ArgumentInfo> arguments, void** va
   return {};
 }
 
-Result<void> enqueue(CUstream stream, const KernelState& kernel, const LaunchConfig& config, void** values) {
+}  // namespace
+
+Result<void> enqueue_kernel(CUstream stream, const KernelState& kernel, const LaunchConfig& config, void** values) {
   const Dim3 grid = config.grid;
   const Dim3 block = config.block;
   const auto shared = static_cast<unsigned>(config.shared_memory);
@@ -93,8 +95,6 @@ Result<void> enqueue(CUstream stream, const KernelState& kernel, const LaunchCon
   return api::cuLaunchKernelEx(&extended, kernel.handle, values, nullptr);
 }
 
-}  // namespace
-
 Result<void> launch_kernel(const Stream& stream, const Kernel& kernel, const LaunchConfig& config,
                            std::span<const ArgumentInfo> infos, void** values) {
   const StreamState* queue = CUDAXX_TRY(state_of("launch", stream));
@@ -108,7 +108,7 @@ Result<void> launch_kernel(const Stream& stream, const Kernel& kernel, const Lau
   keep_if_capturing(code->module);
   return enqueue_on({"launch of ", code->name}, *queue, [&]() -> Result<void> {
     if (!code->module->limits.takes_host_pointers) CUDAXX_TRY(translate_pinned(infos, values));
-    return enqueue(queue->handle, *code, config, values);
+    return enqueue_kernel(queue->handle, *code, config, values);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudaxx/launch.hpp>
 #include <cudaxx/module.hpp>
 
 #include "driver/state.hpp"
@@ -42,5 +43,8 @@ struct KernelState {
 /// `Module::kernel`, for a caller that knows the most parameters that the kernel can have. That spares the refused
 /// driver call which otherwise ends the count, and which compute-sanitizer reports.
 Result<Kernel> find_kernel(const Module& code, std::string_view name, std::size_t most_parameters);
+
+/// `launch` with no checks, for cudaxx's own kernels. The context must be current.
+Result<void> enqueue_kernel(CUstream stream, const KernelState& kernel, const LaunchConfig& config, void** values);
 
 }  // namespace cudaxx::detail

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Band matrices.
+///
+/// ```cpp
+/// auto tridiagonal = CUDAXX_TRY(cublas::as_band(x, 100, 100, {.lower = 1, .upper = 1}));
+/// auto above = CUDAXX_TRY(tridiagonal.diagonal(1));
+/// ```
+
+#include <cudaxx/cublas/detail/band_view.hpp>
 #include <cudaxx/cublas/matrix_view.hpp>
 
 #include <cstdint>
@@ -14,16 +23,6 @@ struct Bandwidth {
 
 template <class T>
 struct BandInput;
-
-namespace detail {
-
-CUDAXX_EXPORT Result<void> check_band(DeviceRange memory, std::int64_t rows, std::int64_t cols, Bandwidth bandwidth,
-                                      Layout layout, std::int64_t leading_dimension);
-CUDAXX_EXPORT Result<void> check_diagonal(std::int64_t offset, Bandwidth bandwidth);
-/// The elements in one line of a band, or 0 if `check_band` would refuse that bandwidth.
-CUDAXX_EXPORT std::int64_t band_width(Bandwidth bandwidth) noexcept;
-
-}  // namespace detail
 
 /// A matrix that is zero outside a band, in BLAS's band storage. It does not own.
 ///

@@ -1,35 +1,23 @@
 #pragma once
 
+/// @file
+/// Many matrices or vectors of one shape in one buffer.
+///
+/// ```cpp
+/// auto batch = CUDAXX_TRY(cublas::as_matrix_batch(x, 10, 4, 4));  // ten matrices of 4 x 4
+/// cublas::MatrixView<float> last = CUDAXX_TRY(batch.at(9));
+/// ```
+
+#include <cudaxx/cublas/detail/batch_view.hpp>
 #include <cudaxx/cublas/matrix_view.hpp>
 
 #include <cstdint>
 
 namespace cudaxx::cublas {
-namespace detail {
-
-CUDAXX_EXPORT Result<void> check_matrix_batch(DeviceRange memory, std::int64_t count, std::int64_t rows,
-                                              std::int64_t cols, Layout layout, std::int64_t leading_dimension,
-                                              std::int64_t batch_stride);
-CUDAXX_EXPORT Result<void> check_vector_batch(DeviceRange memory, std::int64_t count, std::int64_t size,
-                                              std::int64_t stride, std::int64_t batch_stride);
-
-template <class T>
-MatrixView<T> advanced(MatrixView<T> a, std::int64_t by) noexcept {
-  if (a.empty()) return a;
-  return Access::make<MatrixView<T>>(a.data() + by, a.rows(), a.cols(), a.layout(), a.leading_dimension(), a.device());
-}
-template <class T>
-AdjointView<T> advanced(AdjointView<T> a, std::int64_t by) noexcept {
-  return advanced(a.adjoint(), by).adjoint();
-}
-template <class T>
-VectorView<T> advanced(VectorView<T> x, std::int64_t by) noexcept {
-  return x.empty() ? x : Access::make<VectorView<T>>(x.data() + by, x.size(), x.stride(), x.device());
-}
-
-}  // namespace detail
 
 /// Equally spaced views of one shape. It does not own. Members may interleave, and those of an input may overlap.
+///
+/// An index or a slice past the end is `Errc::invalid_argument`.
 template <class View>
 class Batch {
  public:

@@ -5,20 +5,19 @@
 ///
 /// Every routine only enqueues. It fails as its unbatched form does, and also with `Errc::invalid_argument` if the
 /// counts differ or the output's members overlap each other. A plain view as an input is shared by the whole batch.
+///
+/// ```cpp
+/// auto inputs = CUDAXX_TRY(cublas::as_vector_batch(x, 10, a.cols()));
+/// auto outputs = CUDAXX_TRY(cublas::as_vector_batch(y, 10, a.rows()));
+/// CUDAXX_TRY(cublas::gemv_batched(blas, 1, a, inputs, 0, outputs));
+/// ```
 
 #include <cudaxx/cublas/batch_view.hpp>
 #include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/detail/batched.hpp>
 #include <cudaxx/cublas/parameters.hpp>
 
 namespace cudaxx::cublas {
-namespace detail {
-
-// clang-format off
-template <class T> CUDAXX_EXPORT Result<void> gemv_batched(Context&, Scalar<T>, BatchInput<MatrixInput<T>>, BatchInput<VectorView<const T>>, Scalar<T>, VectorBatch<T>);
-template <class T> CUDAXX_EXPORT Result<void> gemm_batched(Context&, Scalar<T>, BatchInput<MatrixInput<T>>, BatchInput<MatrixInput<T>>, Scalar<T>, MatrixBatch<T>);
-// clang-format on
-
-}  // namespace detail
 
 /// A read-only batch of matrices, or one shared matrix.
 template <class T>

@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// What BLAS routines run in.
+///
+/// ```cpp
+/// auto blas = CUDAXX_TRY(cublas::Context::create(stream));
+/// CUDAXX_TRY(blas.set_math_mode(cublas::MathMode::tf32));
+/// ```
+
 #include <cudaxx/cublas/scalar.hpp>
 #include <cudaxx/library.hpp>
 #include <cudaxx/stream.hpp>
@@ -41,7 +49,8 @@ struct EngineCounts {
 /// Move-only; serves one thread at a time. Dropping it does not wait: the handle goes back to its device context.
 class CUDAXX_EXPORT Context {
  public:
-  /// Makes a context in host pointer mode, full precision and the automatic engine.
+  /// Makes a context in host pointer mode, full precision and the automatic engine. `Errc::unavailable` without cuBLAS,
+  /// and `Errc::out_of_memory` with no room for the workspace.
   static Result<Context> create(const Stream& stream);
   /// Wraps a `cublasHandle_t`, which keeps its stream, workspace and modes. The handle and its stream must outlive the
   /// result. If its stream is the null stream, its context must be current.

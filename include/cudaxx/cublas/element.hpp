@@ -1,5 +1,12 @@
 #pragma once
 
+/// @file
+/// The element types of BLAS.
+///
+/// ```cpp
+/// static_assert(std::same_as<cublas::Real<std::complex<float>>, float>);
+/// ```
+
 #include <complex>
 #include <concepts>
 #include <type_traits>

@@ -4,33 +4,21 @@
 /// Level 2: a matrix and vectors.
 ///
 /// Every routine only enqueues. A call is `Errc::invalid_argument`, and changes nothing, if shapes disagree, an operand
-/// is on another device, scalars are on different sides, or the output overlaps another operand.
+/// is on another device, scalars are on different sides, or the output overlaps another operand. A dimension of 2^31 or
+/// more that the work cannot be cut along, such as a triangle's order, is `Errc::not_supported`.
 ///
 /// With a host `alpha` of 0, the operands that it multiplies are not read; with a device one, their NaN may spread.
+///
+/// ```cpp
+/// CUDAXX_TRY(cublas::gemv(blas, 1, a.transposed(), x, 0, y));
+/// ```
 
 #include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/detail/level2.hpp>
 #include <cudaxx/cublas/parameters.hpp>
 #include <cudaxx/cublas/structured_view.hpp>
 
 namespace cudaxx::cublas {
-namespace detail {
-
-// clang-format off
-template <class T> CUDAXX_EXPORT Result<void> gemv(Context&, Scalar<T>, MatrixInput<T>, VectorView<const T>, Scalar<T>, VectorView<T>);
-template <class T> CUDAXX_EXPORT Result<void> gbmv(Context&, Scalar<T>, BandInput<T>, VectorView<const T>, Scalar<T>, VectorView<T>);
-template <class T> CUDAXX_EXPORT Result<void> ger(Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, MatrixView<T>);
-template <class T> CUDAXX_EXPORT Result<void> gerc(Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, MatrixView<T>);
-
-// Each of these serves a family, and is told which member's name to put in errors.
-template <class T> CUDAXX_EXPORT Result<void> symv(const char*, Context&, Scalar<T>, const Structured<const T>&, VectorView<const T>, Scalar<T>, VectorView<T>);
-template <class T> CUDAXX_EXPORT Result<void> trmv(const char*, Context&, const Structured<const T>&, VectorView<T>);
-template <class T> CUDAXX_EXPORT Result<void> trsv(const char*, Context&, const Structured<const T>&, VectorView<T>);
-template <class T> CUDAXX_EXPORT Result<void> syr(const char*, Context&, Scalar<T>, VectorView<const T>, const Structured<T>&);
-template <class T> CUDAXX_EXPORT Result<void> her(const char*, Context&, Scalar<Real<T>>, VectorView<const T>, const Structured<T>&);
-template <class T> CUDAXX_EXPORT Result<void> syr2(const char*, Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, const Structured<T>&);
-// clang-format on
-
-}  // namespace detail
 
 /// Enqueues `y = alpha * a * x + beta * y`. With `beta` 0, `y` is only written; with an empty `x`, it is only scaled.
 ///
@@ -51,7 +39,7 @@ Result<void> gbmv(Context& context, ScalarFor<Y> alpha, BandInput<element_t<Y>> 
 template <MutableVector Y>
 Result<void> symv(Context& context, ScalarFor<Y> alpha, SymmetricView<const element_t<Y>> a, InputFor<Y> x,
                   ScalarFor<Y> beta, Y&& y) {
-  return detail::symv<element_t<Y>>("symv", context, alpha, detail::structured(a), x, beta, y);
+  return detail::symmetric_times_vector<element_t<Y>>("symv", context, alpha, detail::structured(a), x, beta, y);
 }
 
 /// As `gemv`, for a real symmetric band matrix.
@@ -59,7 +47,7 @@ template <MutableVector Y>
   requires RealElement<element_t<Y>>
 Result<void> sbmv(Context& context, ScalarFor<Y> alpha, SymmetricView<const element_t<Y>, Storage::band> a,
                   InputFor<Y> x, ScalarFor<Y> beta, Y&& y) {
-  return detail::symv<element_t<Y>>("sbmv", context, alpha, detail::structured(a), x, beta, y);
+  return detail::symmetric_times_vector<element_t<Y>>("sbmv", context, alpha, detail::structured(a), x, beta, y);
 }
 
 /// As `gemv`, for a real symmetric packed matrix.
@@ -67,28 +55,28 @@ template <MutableVector Y>
   requires RealElement<element_t<Y>>
 Result<void> spmv(Context& context, ScalarFor<Y> alpha, SymmetricView<const element_t<Y>, Storage::packed> a,
                   InputFor<Y> x, ScalarFor<Y> beta, Y&& y) {
-  return detail::symv<element_t<Y>>("spmv", context, alpha, detail::structured(a), x, beta, y);
+  return detail::symmetric_times_vector<element_t<Y>>("spmv", context, alpha, detail::structured(a), x, beta, y);
 }
 
 /// As `gemv`, for a Hermitian matrix. A complex row-major one with a reversed vector is `Errc::not_supported`.
 template <MutableVector Y>
 Result<void> hemv(Context& context, ScalarFor<Y> alpha, HermitianView<const element_t<Y>> a, InputFor<Y> x,
                   ScalarFor<Y> beta, Y&& y) {
-  return detail::symv<element_t<Y>>("hemv", context, alpha, detail::structured(a), x, beta, y);
+  return detail::symmetric_times_vector<element_t<Y>>("hemv", context, alpha, detail::structured(a), x, beta, y);
 }
 
 /// As `gemv`, for a Hermitian band matrix. A complex row-major one is `Errc::not_supported`.
 template <MutableVector Y>
 Result<void> hbmv(Context& context, ScalarFor<Y> alpha, HermitianView<const element_t<Y>, Storage::band> a,
                   InputFor<Y> x, ScalarFor<Y> beta, Y&& y) {
-  return detail::symv<element_t<Y>>("hbmv", context, alpha, detail::structured(a), x, beta, y);
+  return detail::symmetric_times_vector<element_t<Y>>("hbmv", context, alpha, detail::structured(a), x, beta, y);
 }
 
 /// As `gemv`, for a Hermitian packed matrix. A complex row-major one is `Errc::not_supported`.
 template <MutableVector Y>
 Result<void> hpmv(Context& context, ScalarFor<Y> alpha, HermitianView<const element_t<Y>, Storage::packed> a,
                   InputFor<Y> x, ScalarFor<Y> beta, Y&& y) {
-  return detail::symv<element_t<Y>>("hpmv", context, alpha, detail::structured(a), x, beta, y);
+  return detail::symmetric_times_vector<element_t<Y>>("hpmv", context, alpha, detail::structured(a), x, beta, y);
 }
 
 /// Enqueues `x = a * x`.
@@ -96,19 +84,19 @@ Result<void> hpmv(Context& context, ScalarFor<Y> alpha, HermitianView<const elem
 /// The adjoint of a complex row-major matrix with a reversed vector is `Errc::not_supported`.
 template <MutableVector X>
 Result<void> trmv(Context& context, TriangularView<const element_t<X>> a, X&& x) {
-  return detail::trmv<element_t<X>>("trmv", context, detail::structured(a), x);
+  return detail::triangle_times_vector<element_t<X>>("trmv", context, detail::structured(a), x);
 }
 
 /// As `trmv`, for a band matrix. The adjoint of a complex row-major one is `Errc::not_supported`.
 template <MutableVector X>
 Result<void> tbmv(Context& context, TriangularView<const element_t<X>, Storage::band> a, X&& x) {
-  return detail::trmv<element_t<X>>("tbmv", context, detail::structured(a), x);
+  return detail::triangle_times_vector<element_t<X>>("tbmv", context, detail::structured(a), x);
 }
 
 /// As `trmv`, for a packed matrix. The adjoint of a complex row-major one is `Errc::not_supported`.
 template <MutableVector X>
 Result<void> tpmv(Context& context, TriangularView<const element_t<X>, Storage::packed> a, X&& x) {
-  return detail::trmv<element_t<X>>("tpmv", context, detail::structured(a), x);
+  return detail::triangle_times_vector<element_t<X>>("tpmv", context, detail::structured(a), x);
 }
 
 /// Enqueues `x = inverse(a) * x`. A singular `a` is not detected, and gives infinities or NaN.
@@ -116,19 +104,20 @@ Result<void> tpmv(Context& context, TriangularView<const element_t<X>, Storage::
 /// The adjoint of a complex row-major matrix with a reversed vector is `Errc::not_supported`.
 template <MutableVector X>
 Result<void> trsv(Context& context, TriangularView<const element_t<X>> a, X&& x) {
-  return detail::trsv<element_t<X>>("trsv", context, detail::structured(a), x);
+  return detail::solve_triangle<element_t<X>>("trsv", context, detail::structured(a), x);
 }
 
 /// As `trsv`, for a band matrix. The adjoint of a complex row-major one is `Errc::not_supported`.
 template <MutableVector X>
 Result<void> tbsv(Context& context, TriangularView<const element_t<X>, Storage::band> a, X&& x) {
-  return detail::trsv<element_t<X>>("tbsv", context, detail::structured(a), x);
+  return detail::solve_triangle<element_t<X>>("tbsv", context, detail::structured(a), x);
 }
 
-/// As `trsv`, for a packed matrix. The adjoint of a complex row-major one is `Errc::not_supported`.
+/// As `trsv`, for a packed matrix. The adjoint of a complex row-major one is `Errc::not_supported`, and so is an upper
+/// triangle of order 46341 or more.
 template <MutableVector X>
 Result<void> tpsv(Context& context, TriangularView<const element_t<X>, Storage::packed> a, X&& x) {
-  return detail::trsv<element_t<X>>("tpsv", context, detail::structured(a), x);
+  return detail::solve_triangle<element_t<X>>("tpsv", context, detail::structured(a), x);
 }
 
 /// Enqueues `a += alpha * x * transpose(y)`.
@@ -148,13 +137,13 @@ Result<void> gerc(Context& context, ScalarOf<T> alpha, InputOf<T> x, InputOf<T> 
 /// Enqueues `a += alpha * x * transpose(x)`.
 template <Element T>
 Result<void> syr(Context& context, ScalarOf<T> alpha, InputOf<T> x, SymmetricView<T> a) {
-  return detail::syr<T>("syr", context, alpha, x, detail::structured(a));
+  return detail::syr<T>(context, alpha, x, detail::structured(a));
 }
 
 /// As `syr`, for a real packed matrix.
 template <RealElement T>
 Result<void> spr(Context& context, ScalarOf<T> alpha, InputOf<T> x, SymmetricView<T, Storage::packed> a) {
-  return detail::her<T>("spr", context, alpha, x, detail::structured(a));
+  return detail::add_rank_1<T>("spr", context, alpha, x, detail::structured(a));
 }
 
 /// Enqueues `a += alpha * x * adjoint(x)`.
@@ -162,26 +151,26 @@ Result<void> spr(Context& context, ScalarOf<T> alpha, InputOf<T> x, SymmetricVie
 /// A complex row-major matrix with a reversed vector is `Errc::not_supported`.
 template <Element T>
 Result<void> her(Context& context, RealScalarOf<T> alpha, InputOf<T> x, HermitianView<T> a) {
-  return detail::her<T>("her", context, alpha, x, detail::structured(a));
+  return detail::add_rank_1<T>("her", context, alpha, x, detail::structured(a));
 }
 
 /// As `her`, for a packed matrix. A complex row-major one is `Errc::not_supported`.
 template <Element T>
 Result<void> hpr(Context& context, RealScalarOf<T> alpha, InputOf<T> x, HermitianView<T, Storage::packed> a) {
-  return detail::her<T>("hpr", context, alpha, x, detail::structured(a));
+  return detail::add_rank_1<T>("hpr", context, alpha, x, detail::structured(a));
 }
 
 /// Enqueues `a += alpha * x * transpose(y) + alpha * y * transpose(x)`.
 template <Element T>
 Result<void> syr2(Context& context, ScalarOf<T> alpha, InputOf<T> x, InputOf<T> y, SymmetricView<T> a) {
-  return detail::syr2<T>("syr2", context, alpha, x, y, detail::structured(a));
+  return detail::add_rank_2<T>("syr2", context, alpha, x, y, detail::structured(a));
 }
 
 /// As `syr2`, for a real packed matrix.
 template <RealElement T>
 Result<void> spr2(Context& context, ScalarOf<T> alpha, InputOf<T> x, InputOf<T> y,
                   SymmetricView<T, Storage::packed> a) {
-  return detail::syr2<T>("spr2", context, alpha, x, y, detail::structured(a));
+  return detail::add_rank_2<T>("spr2", context, alpha, x, y, detail::structured(a));
 }
 
 /// Enqueues `a += alpha * x * adjoint(y) + conj(alpha) * y * adjoint(x)`.
@@ -189,14 +178,14 @@ Result<void> spr2(Context& context, ScalarOf<T> alpha, InputOf<T> x, InputOf<T> 
 /// A complex row-major matrix with a reversed vector is `Errc::not_supported`.
 template <Element T>
 Result<void> her2(Context& context, ScalarOf<T> alpha, InputOf<T> x, InputOf<T> y, HermitianView<T> a) {
-  return detail::syr2<T>("her2", context, alpha, x, y, detail::structured(a));
+  return detail::add_rank_2<T>("her2", context, alpha, x, y, detail::structured(a));
 }
 
 /// As `her2`, for a packed matrix. A complex row-major one is `Errc::not_supported`.
 template <Element T>
 Result<void> hpr2(Context& context, ScalarOf<T> alpha, InputOf<T> x, InputOf<T> y,
                   HermitianView<T, Storage::packed> a) {
-  return detail::syr2<T>("hpr2", context, alpha, x, y, detail::structured(a));
+  return detail::add_rank_2<T>("hpr2", context, alpha, x, y, detail::structured(a));
 }
 
 }  // namespace cudaxx::cublas

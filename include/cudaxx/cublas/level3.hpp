@@ -4,11 +4,17 @@
 /// Level 3: matrices.
 ///
 /// Every routine only enqueues. A call is `Errc::invalid_argument`, and changes nothing, if shapes disagree, an operand
-/// is on another device, scalars are on different sides, or the output overlaps another operand.
+/// is on another device, scalars are on different sides, or the output overlaps another operand. A dimension of 2^31 or
+/// more that the work cannot be cut along, such as a triangle's order, is `Errc::not_supported`.
 ///
 /// With a host `alpha` of 0, the operands that it multiplies are not read; with a device one, their NaN may spread.
+///
+/// ```cpp
+/// CUDAXX_TRY(cublas::gemm(blas, 1, a, b.transposed(), 0, c));
+/// ```
 
 #include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/detail/level3.hpp>
 #include <cudaxx/cublas/parameters.hpp>
 #include <cudaxx/cublas/structured_view.hpp>
 
@@ -16,24 +22,6 @@ namespace cudaxx::cublas {
 
 /// Where the structured factor stands in a product: `a * b` or `b * a`.
 enum class Side { left, right };
-
-namespace detail {
-
-// clang-format off
-template <class T> CUDAXX_EXPORT Result<void> gemm(Context&, Scalar<T>, MatrixInput<T>, MatrixInput<T>, Scalar<T>, MatrixView<T>);
-template <class T> CUDAXX_EXPORT Result<void> symm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<const T>, Scalar<T>, MatrixView<T>);
-template <class T> CUDAXX_EXPORT Result<void> syrk(Context&, Scalar<T>, MatrixView<const T>, Scalar<T>, const Structured<T>&);
-template <class T> CUDAXX_EXPORT Result<void> herk(Context&, Scalar<Real<T>>, MatrixInput<T>, Scalar<Real<T>>, const Structured<T>&);
-template <class T> CUDAXX_EXPORT Result<void> syr2k(Context&, Scalar<T>, MatrixView<const T>, MatrixView<const T>, Scalar<T>, const Structured<T>&);
-template <class T> CUDAXX_EXPORT Result<void> her2k(Context&, Scalar<T>, MatrixInput<T>, MatrixInput<T>, Scalar<Real<T>>, const Structured<T>&);
-template <class T> CUDAXX_EXPORT Result<void> trmm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<const T>, MatrixView<T>);
-template <class T> CUDAXX_EXPORT Result<void> trmm_in_place(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<T>);
-template <class T> CUDAXX_EXPORT Result<void> trsm(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<T>);
-template <class T> CUDAXX_EXPORT Result<void> geam(Context&, Scalar<T>, MatrixInput<T>, Scalar<T>, MatrixInput<T>, MatrixView<T>);
-template <class T> CUDAXX_EXPORT Result<void> dgmm(Context&, Side, VectorView<const T>, MatrixView<const T>, MatrixView<T>);
-// clang-format on
-
-}  // namespace detail
 
 /// Enqueues `c = alpha * a * b + beta * c`, in any mix of layouts. With `beta` 0, `c` is only written.
 ///
@@ -51,14 +39,14 @@ Result<void> gemm(Context& context, ScalarOf<T> alpha, MatrixInputOf<T> a, Matri
 template <Element T>
 Result<void> symm(Context& context, Side side, ScalarOf<T> alpha, SymmetricView<const std::type_identity_t<T>> a,
                   MatrixViewOf<T> b, ScalarOf<T> beta, MatrixView<T> c) {
-  return detail::symm<T>(context, side, alpha, detail::structured(a), b, beta, c);
+  return detail::symmetric_times_matrix<T>(context, side, alpha, detail::structured(a), b, beta, c);
 }
 
 /// As `symm`, for a Hermitian matrix. A complex one must have that layout too.
 template <Element T>
 Result<void> hemm(Context& context, Side side, ScalarOf<T> alpha, HermitianView<const std::type_identity_t<T>> a,
                   MatrixViewOf<T> b, ScalarOf<T> beta, MatrixView<T> c) {
-  return detail::symm<T>(context, side, alpha, detail::structured(a), b, beta, c);
+  return detail::symmetric_times_matrix<T>(context, side, alpha, detail::structured(a), b, beta, c);
 }
 
 /// Enqueues `c = alpha * a * transpose(a) + beta * c`. With `beta` 0, `c` is only written.

@@ -2,7 +2,12 @@
 
 /// @file
 /// Matrix products with a fused bias and activation, on cuBLASLt.
+///
+/// ```cpp
+/// CUDAXX_TRY(cublas::matmul(blas, a, b, c, {.bias = cublas::per_row(x), .activation = cublas::Activation::relu}));
+/// ```
 
+#include <cudaxx/cublas/detail/matmul.hpp>
 #include <cudaxx/cublas/mixed.hpp>
 
 #include <cstddef>
@@ -75,51 +80,6 @@ inline constexpr std::size_t matmul_cache_capacity = 128;
 
 /// How many plans `context` keeps for `matmul` now.
 CUDAXX_EXPORT std::size_t matmul_cache_size(const Context& context) noexcept;
-
-namespace detail {
-
-class Plan;
-
-struct AnyBias {
-  bool is_given = false;
-  const void* data = nullptr;
-  std::int64_t size = 0;
-  std::int64_t stride = 1;
-  Device device;
-  BiasAxis axis{};
-};
-
-/// The arguments of one `matmul`. It refers to the options. It has no `std::optional`, which is slow to compile.
-struct MatmulArguments {
-  template <class Out>
-  MatmulArguments(AnyMatrix left, AnyMatrix right, MatrixView<Out> result, const MatmulOptions<Out>& options) noexcept
-      : a(left),
-        b(right),
-        d(result),
-        alpha(options.alpha),
-        beta(options.beta),
-        activation(options.activation),
-        a_scale(options.a_scale ? &*options.a_scale : nullptr),
-        b_scale(options.b_scale ? &*options.b_scale : nullptr) {
-    if (!options.bias) return;
-    const VectorView<const Out> values = options.bias->values;
-    bias = {true, values.data(), values.size(), values.stride(), values.device(), options.bias->axis};
-  }
-
-  AnyMatrix a;
-  AnyMatrix b;
-  AnyMatrix d;
-  AnyScalar alpha;
-  AnyScalar beta;
-  AnyBias bias;
-  Activation activation;
-  const DeviceRef<const float>* a_scale;
-  const DeviceRef<const float>* b_scale;
-};
-
-CUDAXX_EXPORT Result<void> matmul(Context& context, const MatmulArguments& arguments);
-
-}  // namespace detail
 
 /// Enqueues `d = activation(alpha * a * b + beta * d + bias)`, in any mix of layouts, summing in `Accumulator<Out>`.
 ///

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Dense matrices, their parts and their adjoints.
+///
+/// ```cpp
+/// auto a = CUDAXX_TRY(cublas::as_matrix(x, 10, 100, cublas::Layout::row_major));
+/// auto corner = CUDAXX_TRY(a.block(0, 0, 2, 2));
+/// float sum = CUDAXX_TRY(cublas::asum(blas, corner.diagonal()));
+/// ```
+
 #include <cudaxx/cublas/vector_view.hpp>
 
 #include <cstdint>
@@ -22,6 +31,8 @@ class AdjointView;
 
 /// A dense matrix on a device. It does not own, and none of its members copies or moves device memory unless it says
 /// so.
+///
+/// An index or a block past the edge, or a host range of the wrong size, is `Errc::invalid_argument`.
 template <class T>
 class MatrixView {
  public:

@@ -5,10 +5,16 @@
 ///
 /// The low-precision element types are the toolkit's own. Include `<cuda_fp16.h>`, `<cuda_bf16.h>` or `<cuda_fp8.h>`
 /// to use one. For TF32, see `MathMode::tf32`.
+///
+/// ```cpp
+/// auto weights = CUDAXX_TRY(cudaxx::DeviceBuffer<__nv_bfloat16>::zeros(stream, 64 * 64));
+/// auto w = CUDAXX_TRY(cublas::as_matrix(weights, 64, 64));
+/// CUDAXX_TRY(cublas::gemm(blas, 1, w, w, 0, c));  // c holds floats.
+/// ```
 
 #include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/detail/mixed.hpp>
 #include <cudaxx/cublas/matrix_view.hpp>
-#include <cudaxx/detail/data_type.hpp>
 
 namespace cudaxx::cublas {
 
@@ -30,49 +36,6 @@ concept MixedGemmElements =
     std::same_as<const A, const B> &&
     ((HalfElement<A> && (std::same_as<Out, std::remove_const_t<A>> || std::same_as<Out, float>)) ||
      (std::same_as<const A, const std::int8_t> && std::same_as<Out, std::int32_t>));
-
-namespace detail {
-
-using cudaxx::detail::data_type_of;
-using cudaxx::detail::DataType;
-
-/// A `MatrixView` whose element type is a value.
-struct AnyMatrix {
-  template <class T>
-  AnyMatrix(MatrixView<T> view) noexcept
-      : data(const_cast<std::remove_const_t<T>*>(view.data())),
-        rows(view.rows()),
-        cols(view.cols()),
-        leading_dimension(view.leading_dimension()),
-        layout(view.layout()),
-        type(data_type_of<T>),
-        device(view.device()) {}
-
-  void* data;
-  std::int64_t rows;
-  std::int64_t cols;
-  std::int64_t leading_dimension;
-  Layout layout;
-  DataType type;
-  Device device;
-};
-
-/// Refers to a `Scalar` whose type is a value.
-struct AnyScalar {
-  template <class T>
-  AnyScalar(const Scalar<T>& scalar) noexcept
-      : address(scalar.address()), mode(scalar.mode()), type(data_type_of<T>), device(scalar.device()) {}
-
-  const void* address;
-  PointerMode mode;
-  DataType type;
-  Device device;
-};
-
-CUDAXX_EXPORT Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, const AnyMatrix& b,
-                                      AnyScalar beta, const AnyMatrix& c);
-
-}  // namespace detail
 
 /// Enqueues `c = alpha * a * b + beta * c`, summing in `Accumulator<Out>` throughout and rounding to `Out` once.
 ///

@@ -3,6 +3,11 @@
 /// @file
 /// Parameter types for routines that take their element type `T` from the output. Nothing is deduced from these, so
 /// numbers, buffers and writable views convert to them.
+///
+/// ```cpp
+/// // In `template <Element T> Result<void> f(ScalarOf<T> alpha, MatrixView<T> c)`, alpha may be an int.
+/// cublas::ScalarOf<double> alpha = 2;
+/// ```
 
 #include <cudaxx/cublas/matrix_view.hpp>
 #include <cudaxx/cublas/scalar.hpp>

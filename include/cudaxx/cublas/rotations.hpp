@@ -6,8 +6,14 @@
 /// A routine that returns a rotation waits for the context's stream; every other one only enqueues. A call is
 /// `Errc::invalid_argument`, and changes nothing, if sizes differ, an operand is on another device, scalars are on
 /// different sides, or an output overlaps another operand.
+///
+/// ```cpp
+/// auto rotation = CUDAXX_TRY(cublas::rotg(blas, 3.f, 4.f));
+/// CUDAXX_TRY(cublas::rot(blas, x, y, rotation.c, rotation.s));
+/// ```
 
 #include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/detail/rotations.hpp>
 #include <cudaxx/cublas/vector_view.hpp>
 
 namespace cudaxx::cublas {
@@ -31,21 +37,6 @@ struct ModifiedRotation {
   T h12 = 0;
   T h22 = 0;
 };
-
-namespace detail {
-
-// clang-format off
-template <class T> CUDAXX_EXPORT Result<void> rot(Context&, VectorView<T>, VectorView<T>, Scalar<Real<T>>, Scalar<T>);
-template <class T> CUDAXX_EXPORT Result<void> real_rot(Context&, VectorView<T>, VectorView<T>, Scalar<Real<T>>, Scalar<Real<T>>);
-template <class T> CUDAXX_EXPORT Result<Rotation<T>> rotg(Context&, T, T);
-template <class T> CUDAXX_EXPORT Result<void> rotg_into(Context&, DeviceRef<T>, DeviceRef<T>, DeviceRef<Real<T>>, DeviceRef<T>);
-template <class T> CUDAXX_EXPORT Result<void> rotm(Context&, VectorView<T>, VectorView<T>, const ModifiedRotation<T>&);
-template <class T> CUDAXX_EXPORT Result<void> device_rotm(Context&, VectorView<T>, VectorView<T>, DeviceRef<const ModifiedRotation<T>>);
-template <class T> CUDAXX_EXPORT Result<ModifiedRotation<T>> rotmg(Context&, T&, T&, T&, T);
-template <class T> CUDAXX_EXPORT Result<void> rotmg_into(Context&, DeviceRef<T>, DeviceRef<T>, DeviceRef<T>, DeviceRef<const T>, DeviceRef<ModifiedRotation<T>>);
-// clang-format on
-
-}  // namespace detail
 
 /// Enqueues `(x, y) = (c * x + s * y, c * y - conj(s) * x)`.
 template <MutableVector X>

@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// Factors, on the host or on the device.
+///
+/// ```cpp
+/// CUDAXX_TRY(cublas::scal(blas, 2, x));
+/// CUDAXX_TRY(cublas::scal(blas, CUDAXX_TRY(y.at(0)), x));  // y[0] is read when the work runs.
+/// ```
+
 #include <cudaxx/cublas/element.hpp>
 #include <cudaxx/device_scalar.hpp>
 

@@ -2,8 +2,14 @@
 
 /// @file
 /// Triangular, symmetric and Hermitian matrices: one triangle of a dense, band or packed matrix.
+///
+/// ```cpp
+/// auto lower = CUDAXX_TRY(cublas::as_triangular(a, cublas::Triangle::lower));
+/// CUDAXX_TRY(cublas::trsv(blas, lower.transposed(), x));
+/// ```
 
 #include <cudaxx/cublas/band_view.hpp>
+#include <cudaxx/cublas/detail/structured_view.hpp>
 
 #include <cstdint>
 
@@ -48,33 +54,6 @@ class PackedView {
   Layout layout_;
   Device device_;
 };
-
-namespace detail {
-
-CUDAXX_EXPORT Result<void> check_packed(DeviceRange memory, std::int64_t order);
-CUDAXX_EXPORT Result<void> check_square(Structure structure, std::int64_t rows, std::int64_t cols);
-
-/// All that a `StructuredView` knows but its address.
-struct Form {
-  Structure structure;
-  Storage storage;
-  Triangle triangle;
-  Diagonal diagonal;
-  Layout layout;
-  Device device;
-  std::int64_t order;
-  std::int64_t leading_dimension = 0;  ///< Not for packed storage.
-  std::int64_t bandwidth = 0;          ///< Only for band storage.
-  bool conjugated = false;
-};
-
-/// Any `StructuredView`, as the library takes it.
-template <class T>
-struct Structured : Form {
-  T* data;
-};
-
-}  // namespace detail
 
 /// A square matrix of which one triangle is stored. It does not own.
 template <class T, Structure structure, Storage storage>

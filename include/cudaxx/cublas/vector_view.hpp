@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// Vectors: equally spaced elements of a buffer.
+///
+/// ```cpp
+/// auto even = CUDAXX_TRY(cublas::as_vector(x, 500, 2));  // x[0], x[2], ...
+/// CUDAXX_TRY(cublas::scal(blas, -1, even));
+/// ```
+
 #include <cudaxx/cublas/element.hpp>
 #include <cudaxx/detail/view_checks.hpp>
 
@@ -12,6 +20,8 @@
 namespace cudaxx::cublas {
 
 /// Equally spaced elements on a device: element `i` is at `data() + i * stride()`. It does not own.
+///
+/// An index or a slice past the end, or a host range of another size, is `Errc::invalid_argument`.
 template <class T>
 class VectorView {
  public:

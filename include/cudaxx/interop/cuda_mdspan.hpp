@@ -2,6 +2,10 @@
 
 /// @file
 /// Conversions between views and `cuda::std::mdspan`, which kernels can take. Needs the toolkit's headers.
+///
+/// ```cpp
+/// cudaxx::CudaMdspan<float, 2> for_a_kernel = cudaxx::to_cuda_mdspan(a);
+/// ```
 
 #include <cudaxx/interop/mdspan.hpp>
 

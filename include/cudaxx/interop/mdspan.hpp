@@ -2,6 +2,10 @@
 
 /// @file
 /// Conversions between views and any implementation of mdspan. std_mdspan.hpp and cuda_mdspan.hpp each add one.
+///
+/// ```cpp
+/// auto a = CUDAXX_TRY(cudaxx::from_mdspan(cuda::std::mdspan(x.data(), 10, 100)));
+/// ```
 
 #include <cudaxx/cublas/matrix_view.hpp>
 

@@ -2,6 +2,10 @@
 
 /// @file
 /// Conversions between `cudaxx::expected` and `std::expected`. Needs C++23.
+///
+/// ```cpp
+/// std::expected<int, cudaxx::Error> count = cudaxx::to_std_expected(cudaxx::Device::num_devices());
+/// ```
 
 #include <cudaxx/error.hpp>
 

@@ -2,6 +2,10 @@
 
 /// @file
 /// Conversions between views and `std::mdspan`. Needs C++23 and a standard library that has it.
+///
+/// ```cpp
+/// cudaxx::StdMdspan<float, 2> for_a_kernel = cudaxx::to_std_mdspan(a);
+/// ```
 
 #include <cudaxx/interop/mdspan.hpp>
 

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// The fixture of a Catch2 test, and its skips.
+///
+/// ```cpp
+/// cudaxx::testing::skip_on_emulator();
+/// cudaxx::testing::Gpu gpu;
+/// auto x = gpu.upload<float>({1, 2});
+/// ```
+
 #include <cudaxx/cublas.hpp>
 #include <cudaxx/testing/catch2_matchers.hpp>
 #include <cudaxx/testing/leak_check.hpp>

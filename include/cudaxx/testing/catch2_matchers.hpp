@@ -1,5 +1,12 @@
 #pragma once
 
+/// @file
+/// Catch2 assertions, matchers and printers for results and device memory.
+///
+/// ```cpp
+/// CHECK_THAT(x.at(x.size()), cudaxx::testing::fails_with(cudaxx::Errc::invalid_argument));
+/// ```
+
 #include <cudaxx/buffer.hpp>
 #include <cudaxx/cublas/matrix_view.hpp>
 #include <cudaxx/error.hpp>

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// Comparing numbers within a tolerance.
+///
+/// ```cpp
+/// const cudaxx::testing::Number actual[] = {1.001};
+/// const cudaxx::testing::Number expected[] = {1};
+/// auto problem = cudaxx::testing::find_mismatch(actual, expected, {.relative = 1e-6});
+/// ```
+
 #include <cudaxx/export.hpp>
 
 #include <complex>

@@ -1,5 +1,13 @@
 #pragma once
 
+/// @file
+/// The emulator's controls.
+///
+/// ```cpp
+/// CUDAXX_TRY(emulator::set_device_memory(1 << 20));
+/// CUDAXX_TRY(emulator::fail_call("cuMemsetD32Async"));
+/// ```
+
 #include <cudaxx/device.hpp>
 #include <cudaxx/error.hpp>
 #include <cudaxx/launch.hpp>

@@ -1,5 +1,14 @@
 #pragma once
 
+/// @file
+/// A check for leaks and races that needs no test framework.
+///
+/// ```cpp
+/// auto check = CUDAXX_TRY(cudaxx::testing::LeakCheck::begin());
+/// // The test goes here.
+/// for (const std::string& problem : std::move(check).finish()) std::cout << problem << '\n';
+/// ```
+
 #include <cudaxx/device_context.hpp>
 
 #include <memory>

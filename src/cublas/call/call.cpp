@@ -1,4 +1,4 @@
-#include "cublas/call/call_inline.hpp"
+#include "cublas/call/call.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -6,8 +6,7 @@ namespace {
 using cudaxx::detail::refusal;
 
 bool conflict(const Operand& output, const Operand& other) {
-  if (!overlap(output.bytes, other.bytes)) [[likely]]
-    return false;
+  if (!overlap(output.bytes, other.bytes)) return false;
   if (output.pieces || other.pieces) {
     return pieces_overlap(output.pieces.value_or(Pieces{output.bytes}), other.pieces.value_or(Pieces{other.bytes}));
   }
@@ -16,10 +15,11 @@ bool conflict(const Operand& output, const Operand& other) {
   return !same_view || output.use != Operand::Use::write_elementwise;
 }
 
-const char* side_of(const Operand& scalar) { return scalar.kind == Operand::Kind::host_scalar ? "host" : "device"; }
+PointerMode side_of(const Operand& scalar) {
+  return scalar.kind == Operand::Kind::host_scalar ? PointerMode::host : PointerMode::device;
+}
 
-}  // namespace
-
+/// Refuses a handle on which a raw call has set another stream.
 Result<void> require_own_stream(const State& state) {
   CUstream bound = nullptr;
   CUDAXX_TRY(api::cublasGetStream_v2(state.handle, &bound));
@@ -27,38 +27,65 @@ Result<void> require_own_stream(const State& state) {
   return unexpected(Error(Errc::invalid_argument, "a raw call has set another stream on the cuBLAS handle"));
 }
 
+/// The side of the call's scalars, if it has any.
+Result<std::optional<PointerMode>> side_of_scalars(const char* routine, std::initializer_list<Operand> operands) {
+  const Operand* first = nullptr;
+  for (const Operand& operand : operands) {
+    if (operand.kind == Operand::Kind::array) continue;
+    if (first == nullptr) first = &operand;
+    if (operand.kind == first->kind) continue;
+    return refusal(routine, {first->name, " is on the ", side_of(*first), " but ", operand.name, " is on the ",
+                             side_of(operand), "; a call's scalars must be on one side"});
+  }
+  if (first == nullptr) return std::nullopt;
+  return side_of(*first);
+}
+
+Result<void> require_in_place(const char* routine, const Operand& operand, Device device) {
+  CUDAXX_TRY(cudaxx::detail::require_on_device(routine, operand.name, operand.device, operand.bytes.empty(), device));
+  if ((operand.bytes.start & (operand.alignment - 1)) == 0) return {};
+  return refusal(routine, {operand.name, " is not aligned to ", unsigned{operand.alignment}, " bytes"});
+}
+
+Result<void> require_outputs_apart(const char* routine, std::initializer_list<Operand> operands) {
+  for (const Operand& output : operands) {
+    if (output.use == Operand::Use::read) continue;
+    for (const Operand& other : operands) {
+      if (&other == &output || !conflict(output, other)) continue;
+      return refusal(routine, {output.name, " overlaps ", other.name});
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
 Result<void> in_pointer_mode(State& state, PointerMode wanted, FunctionRef<Result<void>(cublasHandle_t)> steps) {
   const PointerMode before = CUDAXX_TRY(state.ask_mode());
   if (before == wanted) return steps(state.handle);
   CUDAXX_TRY(state.set_mode(wanted));
-  if (state.known_mode) return steps(state.handle);
+  if (state.custody == Custody::ours_alone) return steps(state.handle);
   return cudaxx::detail::finally([&] { return steps(state.handle); }, [&] { return state.restore_mode(before); });
 }
 
-Result<void> Call::examine(const char* routine, Context& context, std::initializer_list<Operand> operands) {
-  const Device device = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context))->device;
-  const Operand* scalar = nullptr;
-  for (const Operand& operand : operands) {
-    if (operand.kind != Operand::Kind::array) {
-      if (scalar != nullptr && scalar->kind != operand.kind) {
-        return refusal(routine, {scalar->name, " is on the ", side_of(*scalar), " but ", operand.name, " is on the ",
-                                 side_of(operand), "; a call's scalars must be on one side"});
-      }
-      scalar = &operand;
-    }
-    CUDAXX_TRY(cudaxx::detail::require_on_device(routine, operand.name, operand.device, operand.bytes.empty(), device));
-    if ((operand.bytes.start & (operand.alignment - 1)) != 0) {
-      return refusal(routine, {operand.name, " is not aligned to ", unsigned{operand.alignment}, " bytes"});
-    }
-  }
-  for (const Operand& output : operands) {
-    if (output.use == Operand::Use::read) continue;
-    for (const Operand& other : operands) {
-      if (&other != &output && conflict(output, other))
-        return refusal(routine, {output.name, " overlaps ", other.name});
-    }
-  }
-  return {};
+Result<Call> Call::check(const char* routine, Context& context, std::initializer_list<Operand> operands) {
+  Call call(routine, *CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context)));
+  call.mode_ = CUDAXX_TRY(side_of_scalars(routine, operands));
+  for (const Operand& operand : operands) CUDAXX_TRY(require_in_place(routine, operand, call.state().device));
+  CUDAXX_TRY(require_outputs_apart(routine, operands));
+  cudaxx::detail::keep_if_capturing(Access::state(context));
+  return call;
+}
+
+Result<void> Call::run(std::uint64_t& count, FunctionRef<Result<void>()> body) const {
+  const auto counted = [&]() -> Result<void> {
+    if (state_->custody == Custody::lent) CUDAXX_TRY(require_own_stream(*state_));
+    CUDAXX_TRY(body());
+    ++count;
+    return {};
+  };
+  if (waits_) return cudaxx::detail::wait_on({routine_}, state_->queue, counted);
+  return cudaxx::detail::enqueue_on({routine_}, state_->queue, counted);
 }
 
 Result<void> Call::require_may_wait() const {
@@ -67,7 +94,11 @@ Result<void> Call::require_may_wait() const {
 }
 
 Result<void> Call::vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const {
-  return vendor_steps_inline(steps);
+  return run(state_->counts.vendor, [&]() -> Result<void> {
+    const Result<void> done = mode_ ? in_pointer_mode(*state_, *mode_, steps) : steps(state_->handle);
+    if (done) return {};
+    return cudaxx::detail::diagnose(state_->queue, done.error());
+  });
 }
 
 Result<void> Call::tuned(FunctionRef<Result<void>(TunedEngine&)> launch) const {

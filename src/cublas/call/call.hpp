@@ -8,7 +8,7 @@
 #include "driver/call.hpp"
 
 #include <initializer_list>
-#include <utility>
+#include <optional>
 
 namespace cudaxx::cublas::detail {
 
@@ -22,20 +22,7 @@ class Call {
  public:
   /// Refuses a moved-from context; operands that are misaligned or on another device; scalars on different sides; and
   /// outputs that overlap other operands. The scalars' side becomes the call's pointer mode.
-  template <std::size_t Count>
-  [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context,
-                                                   const Operand (&operands)[Count]) {
-    return check(routine, context, operands, std::make_index_sequence<Count>());
-  }
-
-  /// Member by member: a wide copy of what narrow stores have just written would stall.
-  Call(const Call& other) noexcept
-      : routine_(other.routine_),
-        state_(other.state_),
-        mode_(other.mode_),
-        has_mode_(other.has_mode_),
-        waits_(other.waits_) {}
-  Call& operator=(const Call&) = delete;
+  static Result<Call> check(const char* routine, Context& context, std::initializer_list<Operand> operands);
 
   /// Marks the call as one that waits for the stream, which a capture forbids.
   [[nodiscard]] Call waiting() const noexcept {
@@ -61,11 +48,6 @@ class Call {
   }
   /// Runs several cuBLAS functions as one call.
   Result<void> vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const;
-  /// The same two, from call_inline.hpp, for a `[[gnu::flatten]]` routine whose calls can be tiny.
-  template <class Entry, class... Args>
-  Result<void> vendor_inline(Entry& entry, const Args&... arguments) const;
-  template <class Steps>
-  Result<void> vendor_steps_inline(const Steps& steps) const;
   /// Runs one of cudaxx's own kernels.
   Result<void> tuned(FunctionRef<Result<void>(TunedEngine&)> launch) const;
 
@@ -82,50 +64,22 @@ class Call {
 
   [[nodiscard]] const char* routine() const noexcept { return routine_; }
   [[nodiscard]] State& state() const noexcept { return *state_; }
-  /// For a call with no scalar operand, which would otherwise run in the resting mode.
+  /// For a call with no scalar operand, whose steps pass scalars of their own.
   [[nodiscard]] Call in_mode(PointerMode mode) const noexcept {
     Call call = *this;
     call.mode_ = mode;
-    call.has_mode_ = true;
     return call;
   }
 
  private:
   Call(const char* routine, State& state) noexcept : routine_(routine), state_(&state) {}
 
-  /// Passes the usual call in a few comparisons, with no operand in memory, and leaves any other to `examine`.
-  template <std::size_t... I>
-  [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context, const Operand* operands,
-                                                   std::index_sequence<I...>) {
-    State* const state = Access::state(context).get();
-    const bool on_host = ((operands[I].kind == Operand::Kind::host_scalar) || ...);
-    const bool on_device = ((operands[I].kind == Operand::Kind::device_scalar) || ...);
-    const auto is_apart = [&](std::size_t i) __attribute__((always_inline)) {
-      return operands[i].use == Operand::Use::read ||
-             ((I == i || !bounds_meet(operands[i].bytes, operands[I].bytes)) && ...);
-    };
-    if (state == nullptr || (on_host && on_device) || !(is_in_place(operands[I], state->device) && ...) ||
-        !(is_apart(I) && ...)) [[unlikely]] {
-      CUDAXX_TRY(examine(routine, context, {operands[I]...}));
-    }
-    cudaxx::detail::keep_if_capturing(Access::state(context));
-    Call call(routine, *state);
-    call.mode_ = on_host ? PointerMode::host : PointerMode::device;
-    call.has_mode_ = on_host || on_device;
-    return call;
-  }
-  static bool is_in_place(const Operand& operand, Device device) noexcept {
-    return operand.kind == Operand::Kind::host_scalar ||
-           (operand.device == device && (operand.bytes.start & (operand.alignment - 1)) == 0);
-  }
-  static Result<void> examine(const char* routine, Context& context, std::initializer_list<Operand> operands);
-  template <class Body>
-  Result<void> run(std::uint64_t& count, Body body) const;
+  /// Runs `body` in the device context, and adds 1 to `count` if it succeeds.
+  Result<void> run(std::uint64_t& count, FunctionRef<Result<void>()> body) const;
 
   const char* routine_;
   State* state_;
-  PointerMode mode_ = PointerMode::host;
-  bool has_mode_ = false;
+  std::optional<PointerMode> mode_;  ///< None if the call has no scalars, and so runs in either.
   bool waits_ = false;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Describes a routine's operands to `Call::check`. Inlined, a description folds into the check.
+// Describes a routine's operands to `Call::check`.
 
 #include <cudaxx/cublas/matrix_view.hpp>
 #include <cudaxx/cublas/scalar.hpp>
@@ -42,7 +42,7 @@ MatrixView<T> as_stored(MatrixView<T> a) noexcept {
 }
 
 template <class T>
-[[gnu::always_inline]] inline Operand in(const char* name, VectorView<T> x) noexcept {
+Operand in(const char* name, VectorView<T> x) noexcept {
   const VectorView<T> up = ascending(x);
   return {name,
           footprint(up.data(), 1, up.stride(), x.size()),
@@ -53,7 +53,7 @@ template <class T>
 }
 
 template <class T>
-[[gnu::always_inline]] inline Operand in(const char* name, MatrixView<T> a) noexcept {
+Operand in(const char* name, MatrixView<T> a) noexcept {
   const MatrixView<T> stored = as_stored(a);
   return {name,
           footprint(a.data(), stored.rows(), a.leading_dimension(), stored.cols()),
@@ -64,24 +64,24 @@ template <class T>
 }
 
 template <class T>
-[[gnu::always_inline]] inline Operand in(const char* name, const MatrixInput<T>& a) noexcept {
+Operand in(const char* name, const MatrixInput<T>& a) noexcept {
   return in(name, a.view);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Operand in(const char* name, DeviceRef<T> scalar) noexcept {
+Operand in(const char* name, DeviceRef<T> scalar) noexcept {
   return {name, footprint(scalar.data(), 1, 1, 1), scalar.device(), sizeof(T), Operand::Kind::device_scalar, false};
 }
 
 template <class T>
-[[gnu::always_inline]] inline Operand in(const char* name, const Scalar<T>& scalar) noexcept {
+Operand in(const char* name, const Scalar<T>& scalar) noexcept {
   if (scalar.mode() == PointerMode::host) return {name, {}, {}, 1, Operand::Kind::host_scalar, false};
   return in(name, Access::make<DeviceRef<const T>>(scalar.address(), scalar.device()));
 }
 
 /// An operand that is written, and so must overlap no other.
 template <class View>
-[[gnu::always_inline]] inline Operand out(const char* name, const View& view) noexcept {
+Operand out(const char* name, const View& view) noexcept {
   Operand operand = in(name, view);
   operand.use = Operand::Use::write;
   return operand;
@@ -89,7 +89,7 @@ template <class View>
 
 /// An operand that is written element by element, and so may also be one of the inputs.
 template <class View>
-[[gnu::always_inline]] inline Operand out_elementwise(const char* name, const View& view) noexcept {
+Operand out_elementwise(const char* name, const View& view) noexcept {
   Operand operand = in(name, view);
   operand.use = Operand::Use::write_elementwise;
   return operand;

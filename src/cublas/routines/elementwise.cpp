@@ -38,8 +38,8 @@ Result<void> scale(Context& context, Scalar<Factor> alpha, VectorView<T> x) {
   const Call call = CUDAXX_TRY(Call::check("scal", context, {in("alpha", alpha), out("x", x)}));
   if (const auto work = tuned_work<Factor>(call, Routine::scal, x, x)) return run_tuned(call, *work, alpha);
   if constexpr (std::is_same_v<Factor, T>) {
-    return call.vendor_inline(scal_entry<T>, x.size(), alpha, x,
-                              inc(ascending(x)));  // cuBLAS ignores a negative increment
+    // cuBLAS ignores a negative increment.
+    return call.vendor(scal_entry<T>, x.size(), alpha, x, inc(ascending(x)));
   } else {
     return call.vendor_steps([&](cublasHandle_t handle) { return scale_parts(handle, alpha, x); });
   }
@@ -62,17 +62,17 @@ VectorView<T> as_single(DeviceRef<T> scalar) {
 }  // namespace
 
 template <class T>
-[[gnu::flatten]] Result<void> axpy(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<T> y) {
+Result<void> axpy(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("axpy", context, {in("alpha", alpha), in("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("axpy", {"x", x}, {"y", y}));
   if (const auto work = tuned_work<T>(call, Routine::axpy, x, y)) return run_tuned(call, *work, alpha);
   auto& entry = pick<T>(api::cublasSaxpy_v2_64, api::cublasDaxpy_v2_64, api::cublasCaxpy_v2_64, api::cublasZaxpy_v2_64);
-  return call.vendor_inline(entry, x.size(), alpha, x, inc(x), y, inc(y));
+  return call.vendor(entry, x.size(), alpha, x, inc(x), y, inc(y));
 }
 CUDAXX_INSTANTIATE_SDCZ(axpy);
 
 template <class T>
-[[gnu::flatten]] Result<void> scal(Context& context, Scalar<T> alpha, VectorView<T> x) {
+Result<void> scal(Context& context, Scalar<T> alpha, VectorView<T> x) {
   return scale(context, alpha, x);
 }
 CUDAXX_INSTANTIATE_SDCZ(scal);
@@ -84,21 +84,21 @@ Result<void> real_scal(Context& context, Scalar<Real<T>> alpha, VectorView<T> x)
 CUDAXX_INSTANTIATE_CZ(real_scal);
 
 template <class T>
-[[gnu::flatten]] Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
+Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("copy", context, {in("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("copy", {"x", x}, {"y", y}));
   if (const auto work = tuned_work<Real<T>>(call, Routine::copy, x, y)) return run_tuned(call, *work);
-  return call.vendor_inline(copy_entry<T>, x.size(), x, inc(x), y, inc(y));
+  return call.vendor(copy_entry<T>, x.size(), x, inc(x), y, inc(y));
 }
 CUDAXX_INSTANTIATE_SDCZ(copy);
 
 template <class T>
-[[gnu::flatten]] Result<void> swap(Context& context, VectorView<T> x, VectorView<T> y) {
+Result<void> swap(Context& context, VectorView<T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("swap", context, {out_elementwise("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("swap", {"x", x}, {"y", y}));
   if (const auto work = tuned_work<Real<T>>(call, Routine::swap, x, y)) return run_tuned(call, *work);
   auto& entry = pick<T>(api::cublasSswap_v2_64, api::cublasDswap_v2_64, api::cublasCswap_v2_64, api::cublasZswap_v2_64);
-  return call.vendor_inline(entry, x.size(), x, inc(x), y, inc(y));
+  return call.vendor(entry, x.size(), x, inc(x), y, inc(y));
 }
 CUDAXX_INSTANTIATE_SDCZ(swap);
 

@@ -1,3 +1,5 @@
+// gemm with narrow inputs and wide sums.
+
 #include "core/finally.hpp"
 #include "cublas/call/pieces.hpp"
 

@@ -70,8 +70,8 @@ Result<void> norm(Context& context, Routine routine, VectorView<const T> x, Outp
   auto& entry =
       sums ? pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64, api::cublasScasum_v2_64, api::cublasDzasum_v2_64)
            : pick<T>(api::cublasSnrm2_v2_64, api::cublasDnrm2_v2_64, api::cublasScnrm2_v2_64, api::cublasDznrm2_v2_64);
-  CUDAXX_TRY(
-      call.vendor_inline(entry, x.size(), x, inc(ascending(x)), result.address));  // a negative increment would give 0
+  // A negative increment would give 0.
+  CUDAXX_TRY(call.vendor(entry, x.size(), x, inc(ascending(x)), result.address));
   if (sums || !result.is_on_host() || !std::isnan(*result.address)) return {};
   return call.vendor_steps([&](cublasHandle_t handle) { return prefer_infinity(handle, x, *result.address); });
 }
@@ -88,7 +88,7 @@ Result<void> product(Context& context, Conjugate conjugate, VectorView<const T> 
   auto& entry =
       plain ? pick<T>(api::cublasSdot_v2_64, api::cublasDdot_v2_64, api::cublasCdotu_v2_64, api::cublasZdotu_v2_64)
             : pick<T>(api::cublasSdot_v2_64, api::cublasDdot_v2_64, api::cublasCdotc_v2_64, api::cublasZdotc_v2_64);
-  return call.vendor_inline(entry, x.size(), x, inc(x), y, inc(y), result.address);
+  return call.vendor(entry, x.size(), x, inc(x), y, inc(y), result.address);
 }
 
 /// Turns cuBLAS's 1-based index into a 0-based one.
@@ -134,38 +134,38 @@ Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Ou
 }  // namespace
 
 template <class T>
-[[gnu::flatten]] Result<Real<T>> asum(Context& context, VectorView<const T> x) {
+Result<Real<T>> asum(Context& context, VectorView<const T> x) {
   return returned<Real<T>>([&](auto result) { return norm(context, Routine::asum, x, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(asum);
 
 template <class T>
-[[gnu::flatten]] Result<void> asum_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
+Result<void> asum_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
   return norm(context, Routine::asum, x, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(asum_into);
 
 template <class T>
-[[gnu::flatten]] Result<Real<T>> nrm2(Context& context, VectorView<const T> x) {
+Result<Real<T>> nrm2(Context& context, VectorView<const T> x) {
   return returned<Real<T>>([&](auto result) { return norm(context, Routine::nrm2, x, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(nrm2);
 
 template <class T>
-[[gnu::flatten]] Result<void> nrm2_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
+Result<void> nrm2_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
   return norm(context, Routine::nrm2, x, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(nrm2_into);
 
 template <class T>
-[[gnu::flatten]] Result<T> dot(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y) {
+Result<T> dot(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y) {
   return returned<T>([&](auto result) { return product<T>(context, conjugate, x, y, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(dot);
 
 template <class T>
-[[gnu::flatten]] Result<void> dot_into(Context& context, Conjugate conjugate, VectorView<const T> x,
-                                       VectorView<const T> y, DeviceRef<T> result) {
+Result<void> dot_into(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y,
+                      DeviceRef<T> result) {
   return product<T>(context, conjugate, x, y, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(dot_into);

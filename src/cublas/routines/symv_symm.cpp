@@ -43,8 +43,9 @@ Result<void> multiply_vector(const Piece& piece, Scalar<T> alpha, const Structur
 }  // namespace
 
 template <class T>
-Result<void> symv(const char* routine, Context& context, Scalar<T> alpha, const Structured<const T>& a,
-                  VectorView<const T> x, Scalar<T> beta, VectorView<T> y) {
+Result<void> symmetric_times_vector(const char* routine, Context& context, Scalar<T> alpha,
+                                    const Structured<const T>& a, VectorView<const T> x, Scalar<T> beta,
+                                    VectorView<T> y) {
   const Call call = CUDAXX_TRY(
       Call::check(routine, context, {in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)}));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
@@ -56,11 +57,11 @@ Result<void> symv(const char* routine, Context& context, Scalar<T> alpha, const 
   };
   return in_pieces(call, Reach::lines, multiply, reads(a), reads(x, Axis::whole), writes(y, Axis::whole));
 }
-CUDAXX_INSTANTIATE_SDCZ(symv);
+CUDAXX_INSTANTIATE_SDCZ(symmetric_times_vector);
 
 template <class T>
-Result<void> symm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<const T> b,
-                  Scalar<T> beta, MatrixView<T> c) {
+Result<void> symmetric_times_matrix(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a,
+                                    MatrixView<const T> b, Scalar<T> beta, MatrixView<T> c) {
   const char* routine = a.structure == Structure::hermitian ? "hemm" : "symm";
   const Call call = CUDAXX_TRY(
       Call::check(routine, context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
@@ -79,6 +80,6 @@ Result<void> symm(Context& context, Side side, Scalar<T> alpha, const Structured
   const auto [rows, cols] = axes_beside(side);
   return in_pieces(call, Reach::lines, multiply, reads(a), reads(b, rows, cols), writes(c, rows, cols));
 }
-CUDAXX_INSTANTIATE_SDCZ(symm);
+CUDAXX_INSTANTIATE_SDCZ(symmetric_times_matrix);
 
 }  // namespace cudaxx::cublas::detail

@@ -29,7 +29,7 @@ cublasOperation_t update_flag(const Structured<T>& c, Layout layout) {
 }
 
 template <Element T>
-Result<void> add_rank_1(const Piece& piece, Scalar<Real<T>> alpha, VectorView<const T> x, const Structured<T>& a) {
+Result<void> run_rank_1(const Piece& piece, Scalar<Real<T>> alpha, VectorView<const T> x, const Structured<T>& a) {
   if (is_seen_conjugated(a)) {  // With x as a row, the conjugate of the update is adjoint(x) * x.
     const auto one = CUDAXX_TRY(piece.one<Real<T>>(alpha.mode()));
     return piece.run(herk_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, x, inc(x), one,
@@ -44,7 +44,7 @@ Result<void> add_rank_1(const Piece& piece, Scalar<Real<T>> alpha, VectorView<co
 }
 
 template <Element T>
-Result<void> add_rank_2(const Piece& piece, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y,
+Result<void> run_rank_2(const Piece& piece, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y,
                         const Structured<T>& a) {
   if (is_seen_conjugated(a)) {  // As for rank 1; the conjugate also exchanges x and y.
     const auto one = CUDAXX_TRY(piece.one<Real<T>>(alpha.mode()));
@@ -106,10 +106,9 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
 }  // namespace
 
 template <class T>
-Result<void> syr(const char* routine, Context& context, Scalar<T> alpha, VectorView<const T> x,
-                 const Structured<T>& a) {
-  const Call call = CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), out("a", a)}));
-  CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
+Result<void> syr(Context& context, Scalar<T> alpha, VectorView<const T> x, const Structured<T>& a) {
+  const Call call = CUDAXX_TRY(Call::check("syr", context, {in("alpha", alpha), in("x", x), out("a", a)}));
+  CUDAXX_TRY(require_product("syr", shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   auto& entry = pick<T>(api::cublasSsyr_v2_64, api::cublasDsyr_v2_64, api::cublasCsyr_v2_64, api::cublasZsyr_v2_64);
   const auto update = [&](const Piece& piece, auto u, auto sum) {
@@ -120,29 +119,29 @@ Result<void> syr(const char* routine, Context& context, Scalar<T> alpha, VectorV
 CUDAXX_INSTANTIATE_SDCZ(syr);
 
 template <class T>
-Result<void> her(const char* routine, Context& context, Scalar<Real<T>> alpha, VectorView<const T> x,
-                 const Structured<T>& a) {
+Result<void> add_rank_1(const char* routine, Context& context, Scalar<Real<T>> alpha, VectorView<const T> x,
+                        const Structured<T>& a) {
   const Call call = CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), out("a", a)}));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
-  const auto update = [&](const Piece& piece, auto u, auto sum) { return add_rank_1<T>(piece, alpha, u, sum); };
+  const auto update = [&](const Piece& piece, auto u, auto sum) { return run_rank_1<T>(piece, alpha, u, sum); };
   return in_pieces(call, Reach::lines, update, reads(x, Axis::whole), writes(a));
 }
-CUDAXX_INSTANTIATE_SDCZ(her);
+CUDAXX_INSTANTIATE_SDCZ(add_rank_1);
 
 template <class T>
-Result<void> syr2(const char* routine, Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y,
-                  const Structured<T>& a) {
+Result<void> add_rank_2(const char* routine, Context& context, Scalar<T> alpha, VectorView<const T> x,
+                        VectorView<const T> y, const Structured<T>& a) {
   const Call call =
       CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), in("y", y), out("a", a)}));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
   if (x.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
-  const auto update = [&](const Piece& piece, auto u, auto v, auto sum) { return add_rank_2(piece, alpha, u, v, sum); };
+  const auto update = [&](const Piece& piece, auto u, auto v, auto sum) { return run_rank_2(piece, alpha, u, v, sum); };
   return in_pieces(call, Reach::padded_lines, update, reads(x, Axis::whole), reads(y, Axis::whole), writes(a));
 }
-CUDAXX_INSTANTIATE_SDCZ(syr2);
+CUDAXX_INSTANTIATE_SDCZ(add_rank_2);
 
 template <class T>
 Result<void> syrk(Context& context, Scalar<T> alpha, MatrixView<const T> a, Scalar<T> beta, const Structured<T>& c) {

@@ -85,24 +85,25 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
 }  // namespace
 
 template <class T>
-Result<void> trmv(const char* routine, Context& context, const Structured<const T>& a, VectorView<T> x) {
+Result<void> triangle_times_vector(const char* routine, Context& context, const Structured<const T>& a,
+                                   VectorView<T> x) {
   return apply_to_vector<T>(
       routine, context, Apply::matrix, a, x,
       pick<T>(api::cublasStrmv_v2_64, api::cublasDtrmv_v2_64, api::cublasCtrmv_v2_64, api::cublasZtrmv_v2_64),
       pick<T>(api::cublasStbmv_v2_64, api::cublasDtbmv_v2_64, api::cublasCtbmv_v2_64, api::cublasZtbmv_v2_64),
       pick<T>(api::cublasStpmv_v2_64, api::cublasDtpmv_v2_64, api::cublasCtpmv_v2_64, api::cublasZtpmv_v2_64));
 }
-CUDAXX_INSTANTIATE_SDCZ(trmv);
+CUDAXX_INSTANTIATE_SDCZ(triangle_times_vector);
 
 template <class T>
-Result<void> trsv(const char* routine, Context& context, const Structured<const T>& a, VectorView<T> x) {
+Result<void> solve_triangle(const char* routine, Context& context, const Structured<const T>& a, VectorView<T> x) {
   return apply_to_vector<T>(
       routine, context, Apply::inverse, a, x,
       pick<T>(api::cublasStrsv_v2_64, api::cublasDtrsv_v2_64, api::cublasCtrsv_v2_64, api::cublasZtrsv_v2_64),
       pick<T>(api::cublasStbsv_v2_64, api::cublasDtbsv_v2_64, api::cublasCtbsv_v2_64, api::cublasZtbsv_v2_64),
       pick<T>(api::cublasStpsv_v2_64, api::cublasDtpsv_v2_64, api::cublasCtpsv_v2_64, api::cublasZtpsv_v2_64));
 }
-CUDAXX_INSTANTIATE_SDCZ(trsv);
+CUDAXX_INSTANTIATE_SDCZ(solve_triangle);
 
 template <class T>
 Result<void> trmm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<const T> b,

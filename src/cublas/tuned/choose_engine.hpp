@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cublas/call/call_inline.hpp"
+#include "cublas/call/call.hpp"
 #include "cublas/tuned/engine.hpp"
 
 namespace cudaxx::cublas::detail {

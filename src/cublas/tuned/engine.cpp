@@ -1,8 +1,7 @@
 #include "cublas/tuned/engine.hpp"
 
-#include <cudaxx/launch.hpp>
-
 #include "driver/call.hpp"
+#include "driver/module_state.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -30,6 +29,13 @@ LaunchConfig shape(unsigned blocks, unsigned threads) {
   return {.grid = {blocks}, .block = {threads}, .overlap_previous = true};
 }
 
+/// Each kernel takes one struct.
+template <class Arguments>
+Result<void> enqueue(const Stream& stream, const Kernel& kernel, const LaunchConfig& config, Arguments arguments) {
+  void* address = &arguments;
+  return cudaxx::detail::enqueue_kernel(stream.native_handle(), *Access::state(kernel), config, &address);
+}
+
 }  // namespace
 
 Result<bool> TunedEngine::was_measured_on(Device device) {
@@ -54,8 +60,8 @@ Result<void> TunedEngine::map(const Work& work, const void* alpha, PointerMode s
   kernels::MapArguments arguments{
       {}, side == PointerMode::device ? alpha : nullptr, work.x, const_cast<void*>(work.y), work.size};
   if (alpha != nullptr && side == PointerMode::host) std::memcpy(arguments.host_alpha, alpha, size_of(work.type));
-  return launch(stream_, kernels_->get(work.routine, work.type).kernel,
-                shape(tiles(work, kernels::map_block), kernels::map_block), arguments);
+  return enqueue(stream_, kernels_->get(work.routine, work.type).kernel,
+                 shape(tiles(work, kernels::map_block), kernels::map_block), arguments);
 }
 
 Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, Destination result) {
@@ -68,7 +74,7 @@ Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, De
   const LaunchConfig config =
       shape(std::min({wanted, most, unsigned{kernels::max_reduce_blocks}}), kernels::reduce_block);
   kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch, result.address, 0};
-  if (result.side == PointerMode::device) return launch(stream_, kernel, config, arguments);
+  if (result.side == PointerMode::device) return enqueue(stream_, kernel, config, arguments);
 
   if (++mailbox_.ticket <= 1) {  // new, or wrapped round: no old word may pass for a new one
     mailbox_.ticket = 1;
@@ -76,7 +82,7 @@ Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, De
   }
   arguments.result = mailbox_.memory.data();
   arguments.ticket = mailbox_.ticket;
-  CUDAXX_TRY(launch(stream_, kernel, config, arguments));
+  CUDAXX_TRY(enqueue(stream_, kernel, config, arguments));
   return receive(result);
 }
 
@@ -94,8 +100,8 @@ Result<void> TunedEngine::receive(Destination result) {
 }
 
 Result<void> TunedEngine::on_scalars(const Work& work, void* result) {
-  return launch(stream_, kernels_->get(work.routine, work.type).kernel, shape(1, 1),
-                kernels::ScalarArguments{work.x, work.y, result});
+  return enqueue(stream_, kernels_->get(work.routine, work.type).kernel, shape(1, 1),
+                 kernels::ScalarArguments{work.x, work.y, result});
 }
 
 }  // namespace cudaxx::cublas::detail
