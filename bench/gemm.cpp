@@ -172,6 +172,9 @@ void tuned(const bench::Run& run, Handles& handles) {
   }
   run.report(
       {.group = "tuned", .name = std::string(type_name<T>) + ", geometric mean", .timings = means, .target = 1.03});
+  run.report({.group = "tuned",
+              .name = std::string(type_name<T>) + ", geometric mean, untuned",
+              .timings = {means[2], means[1]}});
 }
 
 /// The baseline's second pass. A thread keeps its 16 bytes of bias, and has the loads of several columns in flight.
@@ -194,10 +197,14 @@ extern "C" __global__ void bias_relu(uint4* __restrict__ c, const uint4* __restr
   }
 })";
 
-void fused(const bench::Run& run, Handles& handles) {
+/// The pass needs an m that is a multiple of 1024, and an n that is a multiple of 4.
+constexpr std::array<Shape, 5> fused_shapes{
+    {{3072, 8192, 768}, {4096, 4096, 4096}, {8192, 8192, 64}, {1024, 1024, 1024}, {4096, 16, 4096}}};
+
+void fused(const bench::Run& run, Handles& handles, Shape shape) {
   using T = __nv_bfloat16;
-  constexpr Shape shape{3072, 8192, 768};
-  constexpr cudaxx::LaunchConfig pass_shape{.grid = {shape.m / 8 / 128, shape.n / 4}, .block = {128}};
+  const cudaxx::LaunchConfig pass_shape{
+      .grid = {static_cast<unsigned>(shape.m / 8 / 128), static_cast<unsigned>(shape.n / 4)}, .block = {128}};
   Product<T> p(handles, shape);
   const auto bias = random_buffer<T>(p.stream, shape.m, 1);
   const auto image = cudaxx::nvrtc::compile(p.stream.device(), bias_relu_source).value();
@@ -210,9 +217,9 @@ void fused(const bench::Run& run, Handles& handles) {
   const auto timings = p.race({{"matmul", [&] { cublas::matmul(p.blas, p.a, p.b, p.c, options).value(); }},
                                {"cuBLAS and a pass", [&] { p.raw_gemm(p.lax), separate_pass(); }},
                                {"tuned", [&] { plan.run(p.blas, p.a, p.b, p.c, options).value(); }}});
-  run.report({.group = "fused", .name = label<T>(shape) + ", bias and ReLU", .timings = timings, .target = 1.4});
+  run.report({.group = "fused", .name = label<T>(shape) + ", bias and ReLU", .timings = timings});
   run.report({.group = "fused",
-              .name = "the baseline's pass alone",
+              .name = label<T>(shape) + ", the pass alone",
               .timings = bench::take_turns(p.stream, {{"pass", separate_pass}}, effort),
               .bytes = 2 * p.c_memory.size_bytes()});
 
@@ -222,7 +229,7 @@ void fused(const bench::Run& run, Handles& handles) {
         .value();
   };
   run.report({.group = "fused",
-              .name = "a bias across the lines, in two passes",
+              .name = label<T>(shape) + ", bias across the lines",
               .timings = bench::take_turns(p.stream, {{"matmul", two_passes}}, effort)});
 }
 
@@ -231,7 +238,9 @@ void fused(const bench::Run& run, Handles& handles) {
 int main(int argc, char** argv) {
   const bench::Run run(argc, argv);
   Handles handles(run.stream());
-  if (run.wants("fused")) fused(run, handles);
+  if (run.wants("fused")) {
+    for (const Shape shape : fused_shapes) fused(run, handles, shape);
+  }
   if (run.wants("gemm")) {
     plain<float>(run, handles);
     plain<double>(run, handles);

@@ -15,9 +15,13 @@ namespace cublas = cudaxx::cublas;
 using Buffer = cudaxx::DeviceBuffer<float>;
 
 constexpr bench::Effort many_turns{201, 5e-4};
+constexpr double call_limit = 200e-9;
+constexpr double allocation_limit = 300e-9;
 
-/// Adds the difference in time, which is the figure of interest for a call that does next to nothing.
-bench::Row with_difference(bench::Row row) {
+/// Adds the difference in time, which is the figure of interest for a call that does next to nothing. The
+/// target is the speed-up at which that difference is `limit` seconds.
+bench::Row with_difference(bench::Row row, double limit) {
+  row.target = row.timings[1].median() / (row.timings[1].median() + limit);
   const double difference = row.timings[0].median() - row.timings[1].median();
   row.note = std::to_string(std::lround(difference * 1e9)) + " ns over";
   return row;
@@ -41,7 +45,8 @@ void blas_calls(const bench::Run& run) {
     blas->set_engine(cublas::Engine::vendor).value();
     const bench::Contender wrapped{"cudaxx", [&] { cublas::axpy(*blas, alpha, x, y).value(); }};
     run.report(with_difference({"overhead", blas == &own ? "vendor axpy of 1024" : "the same after native_handle()",
-                                bench::take_turns(stream, {wrapped, raw, raw_64}, many_turns), 0.98}));
+                                bench::take_turns(stream, {wrapped, raw, raw_64}, many_turns)},
+                               call_limit));
   }
 }
 
@@ -68,9 +73,9 @@ void launches(const bench::Run& run) {
                    "the launch failed");
   };
   const auto wrapped = [&] { cudaxx::launch(stream, kernel, {.grid = {4}, .block = {256}}, 1024, 2.F, x).value(); };
-  run.report(
-      with_difference({"overhead", "launch with three arguments",
-                       bench::take_turns(stream, {{"cudaxx", wrapped}, {"driver", raw}}, many_turns), 1 / 1.03}));
+  run.report(with_difference({"overhead", "launch with three arguments",
+                              bench::take_turns(stream, {{"cudaxx", wrapped}, {"driver", raw}}, many_turns)},
+                             call_limit));
 }
 
 void allocations(const bench::Run& run) {
@@ -113,7 +118,7 @@ void allocations(const bench::Run& run) {
   };
   const auto timings =
       bench::take_turns(stream, {{"cudaxx", wrapped}, {"driver", raw}, {"with guards", guarded}}, many_turns);
-  run.report(with_difference({"overhead", "allocate and free 64 MiB", timings, 1 / 1.1}));
+  run.report(with_difference({"overhead", "allocate and free 64 MiB", timings}, allocation_limit));
   const auto wait = RAW(driver, cuStreamSynchronize);
   const auto then_wait = [&](auto job) {
     return [=] {
@@ -123,7 +128,8 @@ void allocations(const bench::Run& run) {
   };
   run.report(with_difference(
       {"overhead", "the same, then a raw wait",
-       bench::take_turns(stream, {{"cudaxx", then_wait(wrapped)}, {"driver", then_wait(raw)}}, many_turns), 1 / 1.1}));
+       bench::take_turns(stream, {{"cudaxx", then_wait(wrapped)}, {"driver", then_wait(raw)}}, many_turns)},
+      allocation_limit));
   bench::require(RAW(driver, cuMemPoolDestroy)(pool) == CUDA_SUCCESS, "the pool stayed");
 }
 

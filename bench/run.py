@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Runs every benchmark of a build, prints a table, writes the rows as JSON and redraws the charts in docs/."""
+"""Runs every benchmark of a build, prints a table, and writes the rows and their charts into the build folder."""
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder; the rows go to bench.json there")
     parser.add_argument("--redraw", action="store_true", help="measure nothing, and use the bench.json that is there")
+    parser.add_argument("--update-manual", action="store_true", help="put the rows and the charts in docs/ too")
     arguments = parser.parse_args()
     results = arguments.build / "bench.json"
 
@@ -46,13 +48,16 @@ def main() -> None:
             for number, (name, command) in enumerate(commands.items(), 1)
             for row in measure(command, f"[{number}/{len(commands)}] {name}")
         ]
-        results.write_text(json.dumps(measured, indent=1) + "\n")
+        results.write_text("[\n" + ",\n".join(map(json.dumps, measured)) + "\n]\n")
 
     rows: list[Row] = json.loads(results.read_text())
     print(table.summarize(rows))
-    folder = HERE.parent / "docs/charts"
-    charts.draw(rows, folder)
-    print(f"\nEvery row is in {results}, and the charts are in {folder}.")
+    charts.draw(rows, arguments.build / "charts")
+    print(f"\nEvery row is in {results}, and the charts are beside it.")
+    if arguments.update_manual:
+        shutil.copy(results, HERE.parent / "docs")
+        shutil.copytree(arguments.build / "charts", HERE.parent / "docs/charts", dirs_exist_ok=True)
+        print("docs/ has them too. Bring the figures in docs/performance.md and README.md into line.")
 
 
 if __name__ == "__main__":

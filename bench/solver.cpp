@@ -1,4 +1,5 @@
-// Conjugate gradients: the example's graph, beside the plain loop of raw cuBLAS calls in host pointer mode.
+// Conjugate gradients: the example's graph, beside the same graph on cuBLAS's kernels, and beside the plain loop of raw
+// cuBLAS calls in host pointer mode, which waits twice a step.
 
 #include "../examples/graph_solver.hpp"
 #include "../examples/positive_definite.hpp"
@@ -14,7 +15,7 @@ using Buffer = cudaxx::DeviceBuffer<float>;
 /// Each call starts afresh and takes this many steps, which is too few to converge.
 constexpr int steps = 100;
 
-void compare(const bench::Run& run, int n, double target) {
+void compare(const bench::Run& run, int n) {
   const cudaxx::Stream& stream = run.stream();
   const auto size = static_cast<std::size_t>(n);
   auto blas = cublas::Context::create(stream).value();
@@ -34,11 +35,18 @@ void compare(const bench::Run& run, int n, double target) {
     device_rr.write(bb).value();
   };
 
-  const auto step = example::record_step(blas, cublas::as_matrix(a, n, n).value(), x, r, p, device_rr).value();
-  const auto replayed = [&] {
-    restart();
-    for (int i = 0; i < steps; ++i) step.launch(stream).value();
+  const auto replaying = [&](cublas::Context& context) {
+    const auto matrix = cublas::as_matrix(a, n, n).value();
+    return
+        [&, step = std::make_shared<cudaxx::Graph>(example::record_step(context, matrix, x, r, p, device_rr).value())] {
+          restart();
+          for (int i = 0; i < steps; ++i) step->launch(stream).value();
+        };
   };
+  auto vendor = cublas::Context::create(stream).value();
+  vendor.set_engine(cublas::Engine::vendor).value();
+  const bench::Contender ours{"cudaxx", replaying(blas)};
+  const bench::Contender vendor_graph{"vendor graph", replaying(vendor)};
 
   cublasHandle_t handle = blas.native_handle();
   const auto gemv = RAW(cublas, cublasSgemv_v2);
@@ -68,14 +76,16 @@ void compare(const bench::Run& run, int n, double target) {
 
   plain();
   const float plain_norm = cublas::nrm2(blas, x).value();
-  replayed();
-  bench::require(std::abs(cublas::nrm2(blas, x).value() / plain_norm - 1) < 1e-2F, "the two solvers disagree");
+  for (const bench::Contender& graph : {ours, vendor_graph}) {
+    graph.run();
+    bench::require(std::abs(cublas::nrm2(blas, x).value() / plain_norm - 1) < 1e-2F, "the solvers disagree");
+  }
 
-  auto timings = bench::take_turns(stream, {{"cudaxx", replayed}, {"cuBLAS", plain}});
+  auto timings = bench::take_turns(stream, {ours, vendor_graph, {"waiting loop", plain}});
   for (bench::Timing& timing : timings) {
     for (double& seconds : timing.turns) seconds /= steps;
   }
-  run.report({"solver", "one step, float, n = " + std::to_string(n), timings, target});
+  run.report({"solver", "one step, float, n = " + std::to_string(n), timings});
 }
 
 }  // namespace
@@ -83,6 +93,6 @@ void compare(const bench::Run& run, int n, double target) {
 int main(int argc, char** argv) {
   const bench::Run run(argc, argv);
   if (!run.wants("solver")) return 0;
-  compare(run, 1024, 3);
-  compare(run, 4096, 0);
+  compare(run, 1024);
+  compare(run, 4096);
 }

@@ -50,7 +50,7 @@ cudaxx_lib = library('cudaxx', cudaxx_sources,
   gnu_symbol_visibility: 'inlineshidden',
   link_args: '-Wl,-Bsymbolic-functions',
   override_options: ['cpp_eh=default'],
-  version: meson.project_version(),
+  soversion: abi_version,
   install: true,
 )
 cudaxx_dep = declare_dependency(link_with: cudaxx_lib, include_directories: public_includes, dependencies: threads)
@@ -88,7 +88,7 @@ cudaxx_testing_lib = library('cudaxx-testing', files('testing/compare.cpp', 'tes
   dependencies: cudaxx_dep,
   gnu_symbol_visibility: 'inlineshidden',
   link_depends: emulator_lib, # so that a parent project's `meson test` builds it
-  version: meson.project_version(),
+  soversion: abi_version,
   install: true,
   install_rpath: '$ORIGIN',
 )

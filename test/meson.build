@@ -106,7 +106,7 @@ endif
 
 test('summary', python, args: files('tools/summary.py'), env: python_environment)
 test('layers', python, args: files('compile/layers.py'), env: python_environment)
-foreach name : ['consumer/sources', 'consumer/installed', 'compile/headers', 'compile/manual']
+foreach name : ['consumer/sources', 'consumer/installed', 'consumer/released', 'compile/headers', 'compile/manual']
   test(fs.name(name), python,
     args: files(name + '.py'),
     env: python_environment,

@@ -60,7 +60,7 @@ void print_device_rows(const info::UsableDevice& device, bool all) {
 }
 
 void print_table(const info::Survey& survey, bool all) {
-  cout << std::left << "cudaxx " CUDAXX_VERSION ", " << survey.backend << " backend\n\n";
+  cout << std::left << "cudaxx " CUDAXX_VERSION_STRING ", " << survey.backend << " backend\n\n";
   for (const auto& [library, loaded] : survey.libraries) {
     cout << std::setw(13) << text(library) << std::setw(9) << (loaded ? text(loaded->version) : "-")
          << (loaded ? loaded->path : loaded.error().message()) << '\n';
@@ -112,7 +112,7 @@ void print_members(const cudaxx::Result<T>& result) {
 }
 
 void print_json(const info::Survey& survey) {
-  cout << "{\n  \"version\": \"" CUDAXX_VERSION "\",\n  \"backend\": " << json_string(survey.backend)
+  cout << "{\n  \"version\": \"" CUDAXX_VERSION_STRING "\",\n  \"backend\": " << json_string(survey.backend)
        << ",\n  \"libraries\": [";
   for (const char* separator = ""; const auto& [library, loaded] : survey.libraries) {
     cout << std::exchange(separator, ",") << "\n    {\"name\": " << json_string(library) << ", ";
@@ -137,7 +137,7 @@ int main(int argc, char** argv) {
   bool json = false;
   for (const std::string_view option : std::span(argv + 1, argv + argc)) {
     if (option == "--help" || option == "-h" || option == "--version") {
-      cout << (option == "--version" ? "cudaxx-info " CUDAXX_VERSION "\n" : usage);
+      cout << (option == "--version" ? "cudaxx-info " CUDAXX_VERSION_STRING "\n" : usage);
       return 0;
     }
     if (option != "--all" && option != "--json") {

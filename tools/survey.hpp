@@ -4,6 +4,7 @@
 
 #include <cudaxx/device.hpp>
 #include <cudaxx/library.hpp>
+#include <cudaxx/version.hpp>
 
 #include <map>
 #include <string>

@@ -26,3 +26,4 @@
 #include <cudaxx/span.hpp>
 #include <cudaxx/staged_copier.hpp>
 #include <cudaxx/stream.hpp>
+#include <cudaxx/version.hpp>

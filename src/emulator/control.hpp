@@ -42,17 +42,13 @@ struct CudaxxEmulatorSink {
 };
 
 /// A control that returns text returns null on success, and otherwise why it changed nothing.
+///
+/// The emulator has no soname, so an older cudaxx-testing may open it: new controls go at the end.
 struct CudaxxEmulatorControls {
   const char* (*set_device_count)(int count);
   void (*set_device_memory)(std::size_t bytes);
   void (*set_memory_pools)(bool supported);
   void (*set_peer_access)(bool supported);
-  void (*set_concurrent_managed_access)(bool supported);
-  void (*set_host_pointer_for_registered_memory)(bool supported);
-  void (*set_machine_code_loads)(bool loads);
-  void (*set_mig_instance)(bool is_instance);
-  const char* (*set_compute_capability)(int major, int minor);
-  const char* (*set_driver_version)(int major, int minor);
   const char* (*lose_context)(int device, int status);
   /// Fails the nth call of `name`, or of any name if that is empty. A status of 0 means the library's catch-all.
   void (*plan_fault)(const char* name, std::uint64_t n, int status);
@@ -64,6 +60,12 @@ struct CudaxxEmulatorControls {
   void (*live_resources)(CudaxxEmulatorSink sink);     ///< The kind, and a description.
   void (*register_kernel)(const char* name, CudaxxEmulatorStandIn stand_in);
   const char* (*reset)();
+  void (*set_concurrent_managed_access)(bool supported);
+  void (*set_host_pointer_for_registered_memory)(bool supported);
+  void (*set_machine_code_loads)(bool loads);
+  void (*set_mig_instance)(bool is_instance);
+  const char* (*set_compute_capability)(int major, int minor);
+  const char* (*set_driver_version)(int major, int minor);
 };
 
 [[gnu::visibility("default")]] const CudaxxEmulatorControls* cudaxx_emulator_controls();

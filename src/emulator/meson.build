@@ -1,5 +1,5 @@
 emulator_sources = files(
-  'control.cpp',
+  'controls.cpp',
   'cublas/call.cpp',
   'cublas/handle.cpp',
   'cublas/level1.cpp',

@@ -20,7 +20,7 @@ pospace_lib = library('cudaxx-pospace', 'pospace.cpp',
   link_whole: pospace_internals,
   dependencies: cudaxx_dep,
   gnu_symbol_visibility: 'inlineshidden',
-  version: meson.project_version(),
+  soversion: abi_version,
   install: true,
   install_rpath: '$ORIGIN',
 )

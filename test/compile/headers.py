@@ -28,6 +28,12 @@ class Headers(Building):
                 catch2 = flags("--cflags", "catch2") if "catch2" in header else []
                 run("g++", *STRICT, *catch2, "-fsyntax-only", self.write("alone.cpp", including([header])))
 
+    def test_the_version_is_the_project_s(self) -> None:
+        macros = "CUDAXX_VERSION_MAJOR CUDAXX_VERSION_MINOR CUDAXX_VERSION_PATCH CUDAXX_VERSION_STRING"
+        source = self.write("version.cpp", including(["cudaxx/version.hpp"]) + macros)
+        version = os.environ["CUDAXX_VERSION"]
+        self.assertEqual(run("g++", *CFLAGS, "-E", "-P", source).split(), [*version.split("."), f'"{version}"'])
+
     def program(self, name: str) -> str:
         return str(self.write(name, including(PLAIN) + (ROOT / "test/consumer/program.cpp").read_text()))
 

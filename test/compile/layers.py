@@ -23,9 +23,27 @@ BELOW = {
     "pospace": API,
     "emulator": set(),
 }
+# Within these two layers, the other folders that each folder may include. "" is the layer's own.
+INNER = {
+    "cublas": {
+        "": {"tuned"},
+        "call": {""},
+        "tuned": {"", "call"},
+        "routines": {"", "call", "tuned"},
+        "matmul": {"", "call"},
+    },
+    "emulator": {
+        "ptx": set(),
+        "model": {"ptx"},
+        "driver": {"model", "ptx"},
+        "cublas": {"model"},
+        "": {"model"},
+    },
+}
 PUBLIC_API_ONLY = {"testing", "pospace"}
 EXCEPTIONS = {
     ("testing", "src/emulator/control.hpp"),  # the controls' C interface
+    ("emulator", "src/emulator/control.hpp"),
     ("pospace", "src/core/embed.hpp"),  # needs nothing but public headers
 }
 # The public headers whose path does not name their layer. Any other such is the driver's.
@@ -35,6 +53,7 @@ HEADER_LAYERS = {
     "export": "core",
     "standard_library": "core",
     "temporary": "core",
+    "version": "core",
     "library": "loader",
     "view_checks": "cublas",
 }
@@ -47,10 +66,14 @@ def layer(file: Path) -> str:
     return name if name in BELOW else HEADER_LAYERS.get(file.stem, "driver")
 
 
+def folder(file: Path) -> str:
+    return file.parts[2] if len(file.parts) > 3 else ""
+
+
 def locate(name: str, file: Path) -> Path | None:
     """The project's own file that `file` means by including `name`."""
-    folders = [file.parent, Path("src"), Path("include")]
-    found = next((ROOT / folder / name for folder in folders if (ROOT / folder / name).is_file()), None)
+    bases = [file.parent, Path("src"), Path("include")]
+    found = next((ROOT / base / name for base in bases if (ROOT / base / name).is_file()), None)
     return found.resolve().relative_to(ROOT) if found else None
 
 
@@ -62,7 +85,12 @@ def fault(file: Path, name: str) -> str | None:
         return "a public header may not need a vendor's" if public and own != "interop" and not standard else None
     if public and target.parts[0] == "src":
         return "a public header may not need a private one"
-    if layer(target) == own or (own, str(target)) in EXCEPTIONS:
+    if (own, str(target)) in EXCEPTIONS:
+        return None
+    if layer(target) == own:
+        is_inner = own in INNER and target.parts[0] == "src" and folder(target) != folder(file)
+        if is_inner and folder(target) not in INNER[own][folder(file)]:
+            return f"{own}/{folder(file)} may not use {own}/{folder(target)}"
         return None
     if layer(target) not in BELOW[own]:
         return f"{own} may not use {layer(target)}"
@@ -92,13 +120,31 @@ class Layers(unittest.TestCase):
         graph = {file: {locate(name, file) for name in names} for file, names in INCLUDES.items()}
         graphlib.TopologicalSorter(graph).prepare()
 
+    def test_the_emulator_s_model_has_no_cycle_through_its_sources(self) -> None:
+        """A header and its source count as one."""
+        graph: dict[Path, set[Path]] = {}
+        for file, names in INCLUDES.items():
+            if file.is_relative_to("src/emulator"):
+                used = {target.with_suffix("") for name in names if (target := locate(name, file))}
+                graph.setdefault(file.with_suffix(""), set()).update(used - {file.with_suffix("")})
+        self.assertGreater(len(graph), 20)
+        graphlib.TopologicalSorter(graph).prepare()
+
+    def test_only_the_emulator_s_outer_folders_define_vendor_symbols(self) -> None:
+        definition = re.compile(r"(CUresult|cublasStatus_t) cu[A-Zb]\w+\(|^CUDAXX_(ROUTINE|SYMBOL)", re.MULTILINE)
+        files = [file for file in INCLUDES if file.is_relative_to("src/emulator")]
+        self.assertEqual({folder(file) for file in files if definition.search((ROOT / file).read_text())}, {"driver", "cublas"})
+
     def test_each_rule_can_fail(self) -> None:
         for file, name in [
             ("src/loader/open.cpp", "driver/call.hpp"),
             ("include/cudaxx/stream.hpp", "cudaxx/cublas/context.hpp"),
             ("include/cudaxx/stream.hpp", "cuda.h"),
             ("include/cudaxx/stream.hpp", "core/message.hpp"),
-            ("src/emulator/state.cpp", "cudaxx/error.hpp"),
+            ("src/emulator/model/state.cpp", "cudaxx/error.hpp"),
+            ("src/emulator/model/state.cpp", "emulator/cublas/call.hpp"),
+            ("src/emulator/ptx/limits.hpp", "emulator/model/memory.hpp"),
+            ("src/cublas/call/call.cpp", "cublas/routines/scale_only.hpp"),
             ("src/pospace/pospace.cpp", "../driver/call.hpp"),
             ("src/pospace/pospace.cpp", "cudaxx/detail/access.hpp"),
         ]:

@@ -1,47 +1,67 @@
-"""Every C++ block of these pages is a whole program or test file, which must build and pass on the emulator."""
+"""Every C++ block of the manual and of the public headers compiles, and the whole programs pass on the emulator.
 
+A block that is no program becomes the body of a function, after fragment.hpp. Its `#include` lines go before that.
+"""
+
+import os
 import re
+import shlex
+import shutil
 
-from compile.building import Building
+from compile.blocks import Block, blocks_of, pages_in
+from compile.building import CFLAGS, Building
 from support.cases import ROOT, flags, main, run
 
-# What a block includes, and the package that it then needs.
-PACKAGES = {
-    "<cudaxx/testing/": "cudaxx-testing",
-    "<cudaxx/testing/catch2": "catch2-with-main",
-    "<gtest/": "gtest_main",
-    "<cudaxx/pospace": "cudaxx-pospace",
-    "<cudaxx/": "cudaxx",
-}
+HEADERS = [path for path in sorted(ROOT.glob("include/**/*.hpp")) if "detail" not in path.parts]
+BLOCKS = [block for file in [*pages_in(ROOT), *HEADERS] for block in blocks_of(file)]
+FRAGMENTS = [block for block in BLOCKS if not block.is_program]
+OPTIONS = [*CFLAGS, f"-I{ROOT}/test"]
+TOOLKIT = shlex.split(os.environ["CUDAXX_TOOLKIT_FLAGS"])
+
+
+def needs_cpp23(block: Block) -> bool:
+    return block.file.name.startswith("std_")
+
+
+def as_functions(fragments: list[Block]) -> str:
+    """Includes and kernels stay at file scope."""
+    text = '#include "compile/fragment.hpp"\n'
+    for number, block in enumerate(fragments):
+        if block.file.suffix == ".hpp":
+            text += f'#include "{block.file}"\n'
+        outer = re.compile(r'^#include.*$|^(?:extern "C" )?__global__.*(?:\}$|\{\n(?:.*\n)*?\}$)', re.MULTILINE)
+        text += "".join(line + "\n" for line in outer.findall(block.source))
+        text += f"cudaxx::Result<void> fragment_{number}() {{\n{outer.sub('', block.source)}\nreturn {{}};\n}}\n"
+    return text
 
 
 class Manual(Building):
-    def check(self, page: str) -> None:
-        text = (ROOT / page).read_text()
-        blocks = list(re.finditer(r"^```cpp\n(.*?)^```$", text, re.MULTILINE | re.DOTALL))
-        self.assertTrue(blocks, f"{page} shows no code")
-        for block in blocks:
-            line = text.count("\n", 0, block.start(1)) + 1
-            with self.subTest(f"{page}:{line}"):
-                source = self.write("block.cpp", f'#line {line} "{page}"\n{block[1]}')
-                found = flags("--cflags", "--libs", *(name for sign, name in PACKAGES.items() if sign in block[1]))
-                run("g++", "-std=c++20", "-Wall", "-Wextra", "-Werror", source, *found, "-o", self.folder / "block")
-                run(self.folder / "block")
+    def test_programs_pass(self) -> None:
+        programs = [block for block in BLOCKS if block.is_program]
+        self.assertGreaterEqual(len(programs), 10)
+        for block in programs:
+            with self.subTest(f"{block.file}:{block.line}"):
+                block.run(self.folder)
 
-    def test_readme(self) -> None:
-        self.check("README.md")
+    def test_fragments_compile(self) -> None:
+        plain = [block for block in FRAGMENTS if block.language != "cuda" and not needs_cpp23(block)]
+        source = self.write("fragments.cpp", "#include <cudaxx/interop/cuda_mdspan.hpp>\n" + as_functions(plain))
+        run("g++", "-std=c++20", "-Werror", *OPTIONS, *TOOLKIT, *flags("--cflags", "catch2"), "-fsyntax-only", source)
 
-    def test_tutorial(self) -> None:
-        self.check("docs/tutorial.md")
+    def test_fragments_in_cpp23_compile(self) -> None:
+        source = self.write("fragments.cpp", as_functions([block for block in FRAGMENTS if needs_cpp23(block)]))
+        run("clang++-19", "-std=c++23", "-stdlib=libc++", "-Werror", *OPTIONS, *TOOLKIT, "-fsyntax-only", source)
 
-    def test_blas(self) -> None:
-        self.check("docs/blas.md")
+    def test_fragments_in_cuda_compile(self) -> None:
+        if not shutil.which("nvcc"):
+            self.skipTest("needs nvcc")
+        source = self.write("fragments.cu", as_functions([block for block in FRAGMENTS if block.language == "cuda"]))
+        includes = [option for option in OPTIONS if option.startswith("-I")]
+        run("nvcc", "-std=c++20", *includes, "-c", source, "-o", self.folder / "fragments.o")
 
-    def test_framework(self) -> None:
-        self.check("docs/framework.md")
-
-    def test_testing(self) -> None:
-        self.check("docs/testing.md")
+    def test_each_public_header_has_an_example(self) -> None:
+        without = {header.name for header in HEADERS if not blocks_of(header)}
+        self.assertEqual(without, {"export.hpp", "native.hpp"})  # These declare nothing for users.
 
 
 if __name__ == "__main__":

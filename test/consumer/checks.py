@@ -10,6 +10,7 @@ from support.cases import flags, run
 HERE = Path(__file__).parent
 BUILD = Path(os.environ["CUDAXX_BUILD"])
 VERSION = os.environ["CUDAXX_VERSION"]
+OUTER_PACKAGES = os.environ.get("PKG_CONFIG_PATH", "")
 
 # Programs get no help in finding cudaxx.
 for name in ("LD_LIBRARY_PATH", "PKG_CONFIG_PATH"):

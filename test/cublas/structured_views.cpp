@@ -8,7 +8,7 @@ namespace {
 using cublas::Layout;
 using cublas::Triangle;
 
-constexpr std::int64_t huge = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t longest = std::numeric_limits<std::int64_t>::max();
 
 cudaxx::DeviceBuffer<float> count_up(const Gpu& gpu, std::size_t size) {
   std::vector<float> values(size);
@@ -31,8 +31,8 @@ TEST_CASE("a band view is checked when it is made", "[cublas]") {
              is_refused("leading dimension 2 is below the band's 3 diagonals"));
   CHECK_THAT(cublas::as_band(memory, -1, 4, {1, 1}), is_refused("the shape is -1 x 4"));
   CHECK_THAT(cublas::as_band(memory, 4, 4, {1, -1}), is_refused("the bandwidths are 1 and -1"));
-  CHECK_THAT(cublas::as_band(memory, 4, 4, {huge, huge}), is_refused("the bandwidths are"));
-  CHECK_THAT(cublas::as_band(memory, huge, huge, {1, 1}), is_refused("more than an address can reach"));
+  CHECK_THAT(cublas::as_band(memory, 4, 4, {longest, longest}), is_refused("the bandwidths are"));
+  CHECK_THAT(cublas::as_band(memory, longest, longest, {1, 1}), is_refused("more than an address can reach"));
 }
 
 TEST_CASE("a band view gives its diagonals in either layout", "[cublas]") {
@@ -83,7 +83,7 @@ TEST_CASE("a batch view is checked when it is made", "[cublas]") {
 
   CHECK_OK(cublas::as_matrix_batch(memory, 3, 2, 2));
   CHECK_OK(cublas::as_matrix_batch(memory, 0, 100, 100));
-  CHECK_OK(cublas::as_matrix_batch(memory, huge, 0, 100));
+  CHECK_OK(cublas::as_matrix_batch(memory, longest, 0, 100));
   CHECK_OK(cublas::as_vector_batch(memory, 10, 3, 1, 1));
   CHECK_THAT(cublas::as_matrix_batch(memory, 4, 2, 2),
              is_refused("as_matrix_batch: the view spans 16 elements but the memory has 12"));
@@ -94,8 +94,8 @@ TEST_CASE("a batch view is checked when it is made", "[cublas]") {
              is_refused("leading dimension 1 is below"));
   CHECK_THAT(cublas::as_vector_batch(memory, 2, 2, 0, 2), is_refused("the stride is 0"));
   CHECK_THAT(cublas::as_vector_batch(memory, 2, 2, 1, 0), is_refused("the batch stride is 0"));
-  CHECK_THAT(cublas::as_vector_batch(memory, huge, 2), is_refused("more than an address can reach"));
-  CHECK_THAT(cublas::as_vector_batch(memory, 0, huge / 2), is_refused("more than an address can reach"));
+  CHECK_THAT(cublas::as_vector_batch(memory, longest, 2), is_refused("more than an address can reach"));
+  CHECK_THAT(cublas::as_vector_batch(memory, 0, longest / 2), is_refused("more than an address can reach"));
   const std::int64_t wraps_to_zero = std::int64_t{1} << 32;
   CHECK_THAT(cublas::as_matrix_batch(memory, 1, wraps_to_zero, wraps_to_zero),
              is_refused("more than an address can reach"));

@@ -235,7 +235,8 @@ Result<void> register_typed(std::string_view name, std::function<void(const Laun
 /// something waits, and must make no CUDA call. An exception or a pointer to freed or host memory loses the context.
 ///
 /// ```cpp
-/// register_kernel("scale", [](const Launch&, int n, float factor, std::span<float> x) {
+/// auto done = emulator::register_kernel("scale", [](const emulator::Launch&, int n, float factor, std::span<float> x)
+/// {
 ///   for (float& value : x.first(n)) value *= factor;
 /// });
 /// ```

@@ -137,12 +137,6 @@ constexpr CudaxxEmulatorControls controls{
     .set_device_memory = set<std::size_t, &Settings::device_memory>,
     .set_memory_pools = set<bool, &Settings::memory_pools>,
     .set_peer_access = set<bool, &Settings::peer_access>,
-    .set_concurrent_managed_access = set<bool, &Settings::concurrent_managed_access>,
-    .set_host_pointer_for_registered_memory = set<bool, &Settings::host_pointer_for_registered_memory>,
-    .set_machine_code_loads = set<bool, &Settings::loads_machine_code>,
-    .set_mig_instance = set<bool, &Settings::is_mig_instance>,
-    .set_compute_capability = set_compute_capability,
-    .set_driver_version = set_driver_version,
     .lose_context = lose_context,
     .plan_fault = plan_fault,
     .cancel_faults = cancel_faults,
@@ -153,6 +147,12 @@ constexpr CudaxxEmulatorControls controls{
     .live_resources = live_resources,
     .register_kernel = register_kernel,
     .reset = reset,
+    .set_concurrent_managed_access = set<bool, &Settings::concurrent_managed_access>,
+    .set_host_pointer_for_registered_memory = set<bool, &Settings::host_pointer_for_registered_memory>,
+    .set_machine_code_loads = set<bool, &Settings::loads_machine_code>,
+    .set_mig_instance = set<bool, &Settings::is_mig_instance>,
+    .set_compute_capability = set_compute_capability,
+    .set_driver_version = set_driver_version,
 };
 
 }  // namespace
