@@ -107,8 +107,9 @@ Result<Version> Context::version() const {
 
 Result<PointerMode> Context::pointer_mode() const {
   const State* state = CUDAXX_TRY(state_of("pointer_mode", *this));
-  return in_context({"pointer_mode"}, *state->queue.context,
-                    [&] { return state->custody == Custody::ours_alone ? state->resting_mode : state->ask_mode(); });
+  return in_context({"pointer_mode"}, *state->queue.context, [&] {
+    return state->custody == Custody::ours_alone ? state->resting_mode : state->ask_cublas_for_mode();
+  });
 }
 
 Result<void> Context::set_pointer_mode(PointerMode mode) {

@@ -69,8 +69,7 @@ Result<void> State::give_back_handle() {
   return detached;
 }
 
-Result<PointerMode> State::ask_mode() const {
-  if (custody == Custody::ours_alone) return handle_mode;
+Result<PointerMode> State::ask_cublas_for_mode() const {
   cublasPointerMode_t mode{};
   CUDAXX_TRY(api::cublasGetPointerMode_v2(handle, &mode));
   return static_cast<PointerMode>(mode);

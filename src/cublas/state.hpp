@@ -46,7 +46,7 @@ struct State {
   Result<kernels::Scratch*> scratch_for_call();
   /// Returns an owned handle to its pool.
   Result<void> give_back_handle();
-  [[nodiscard]] Result<PointerMode> ask_mode() const;
+  [[nodiscard]] Result<PointerMode> ask_cublas_for_mode() const;
   Result<void> set_mode(PointerMode mode);
   /// As `set_mode`, with a second try, since a raw call in the wrong mode would crash.
   Result<void> restore_mode(PointerMode mode);

@@ -115,7 +115,7 @@ inline Result<StreamState*> state_of(const char* routine, const Stream& stream) 
 [[gnu::cold]] unexpected<Error> wrong_device(const char* routine, std::string_view name, Device actual, Device wanted);
 
 /// Refuses an operand that is on another device or comes from a moved-from owner. Empty ones may be anywhere.
-inline Result<void> require_on_device(const char* routine, std::string_view name, Device actual, bool is_empty,
+inline Result<void> require_on_device(const char* routine, const char* name, Device actual, bool is_empty,
                                       Device wanted) {
   if (actual == wanted || (is_empty && actual != no_device())) [[likely]]
     return {};

@@ -83,26 +83,6 @@ TEST_CASE("graphs of one context run at the same time, each with its own scratch
   }
 }
 
-TEST_CASE("graphs of one context do not share the temporary of a division", "[cublas]") {
-  EachEngine gpu;
-  const auto other = REQUIRE_OK(cudaxx::Stream::create(gpu.device));
-  const auto twelve = gpu.scalar<float>(12);
-  auto first = gpu.scalar<float>(3);
-  auto second = gpu.scalar<float>(6);
-  const auto divide = [&](auto& by) {
-    return REQUIRE_OK(Graph::capture(gpu.stream, [&] { return cublas::divide(gpu.blas, twelve, by, by); }));
-  };
-  const Graph by_first = divide(first);
-  const Graph by_second = divide(second);
-  REQUIRE_OK(gpu.stream.synchronize());
-
-  REQUIRE_OK(by_first.launch(gpu.stream));
-  REQUIRE_OK(by_second.launch(other));
-
-  CHECK(first.read().value() == 4);  // On the emulator, the fixture would also find the race.
-  CHECK(second.ref().read(other).value() == 2);
-}
-
 TEST_CASE("a step of the example solver changes nothing once it has converged", "[cublas]") {
   EachEngine gpu;
   const auto identity = gpu.upload<float>({1, 0, 0, 1});

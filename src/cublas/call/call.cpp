@@ -27,18 +27,10 @@ Result<void> require_own_stream(const State& state) {
   return unexpected(Error(Errc::invalid_argument, "a raw call has set another stream on the cuBLAS handle"));
 }
 
-/// The side of the call's scalars, if it has any.
-Result<std::optional<PointerMode>> side_of_scalars(const char* routine, std::initializer_list<Operand> operands) {
-  const Operand* first = nullptr;
-  for (const Operand& operand : operands) {
-    if (operand.kind == Operand::Kind::array) continue;
-    if (first == nullptr) first = &operand;
-    if (operand.kind == first->kind) continue;
-    return refusal(routine, {first->name, " is on the ", side_of(*first), " but ", operand.name, " is on the ",
-                             side_of(operand), "; a call's scalars must be on one side"});
-  }
-  if (first == nullptr) return std::nullopt;
-  return side_of(*first);
+Result<void> require_same_side(const char* routine, const Operand& first, const Operand& second) {
+  if (first.kind == second.kind) return {};
+  return refusal(routine, {first.name, " is on the ", side_of(first), " but ", second.name, " is on the ",
+                           side_of(second), "; a call's scalars must be on one side"});
 }
 
 Result<void> require_in_place(const char* routine, const Operand& operand, Device device) {
@@ -47,13 +39,10 @@ Result<void> require_in_place(const char* routine, const Operand& operand, Devic
   return refusal(routine, {operand.name, " is not aligned to ", unsigned{operand.alignment}, " bytes"});
 }
 
-Result<void> require_outputs_apart(const char* routine, std::initializer_list<Operand> operands) {
-  for (const Operand& output : operands) {
-    if (output.use == Operand::Use::read) continue;
-    for (const Operand& other : operands) {
-      if (&other == &output || !conflict(output, other)) continue;
-      return refusal(routine, {output.name, " overlaps ", other.name});
-    }
+Result<void> require_apart(const char* routine, const Operand& output, std::initializer_list<Operand> operands) {
+  for (const Operand& other : operands) {
+    if (&other == &output || !bounds_meet(output.bytes, other.bytes) || !conflict(output, other)) continue;
+    return refusal(routine, {output.name, " overlaps ", other.name});
   }
   return {};
 }
@@ -61,23 +50,35 @@ Result<void> require_outputs_apart(const char* routine, std::initializer_list<Op
 }  // namespace
 
 Result<void> in_pointer_mode(State& state, PointerMode wanted, FunctionRef<Result<void>(cublasHandle_t)> steps) {
-  const PointerMode before = CUDAXX_TRY(state.ask_mode());
+  if (state.custody == Custody::ours_alone) {
+    if (state.handle_mode != wanted) CUDAXX_TRY(state.set_mode(wanted));
+    return steps(state.handle);
+  }
+  const PointerMode before = CUDAXX_TRY(state.ask_cublas_for_mode());
   if (before == wanted) return steps(state.handle);
   CUDAXX_TRY(state.set_mode(wanted));
-  if (state.custody == Custody::ours_alone) return steps(state.handle);
   return cudaxx::detail::finally([&] { return steps(state.handle); }, [&] { return state.restore_mode(before); });
 }
 
 Result<Call> Call::check(const char* routine, Context& context, std::initializer_list<Operand> operands) {
-  Call call(routine, *CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context)));
-  call.mode_ = CUDAXX_TRY(side_of_scalars(routine, operands));
-  for (const Operand& operand : operands) CUDAXX_TRY(require_in_place(routine, operand, call.state().device));
-  CUDAXX_TRY(require_outputs_apart(routine, operands));
+  State* const state = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context));
+  const Operand* scalar = nullptr;
+  for (const Operand& operand : operands) {
+    if (operand.kind != Operand::Kind::array) {
+      if (scalar != nullptr) CUDAXX_TRY(require_same_side(routine, *scalar, operand));
+      scalar = &operand;
+    }
+    if (operand.kind != Operand::Kind::host_scalar) CUDAXX_TRY(require_in_place(routine, operand, state->device));
+  }
+  for (const Operand& operand : operands) {
+    if (operand.use != Operand::Use::read) CUDAXX_TRY(require_apart(routine, operand, operands));
+  }
   cudaxx::detail::keep_if_capturing(Access::state(context));
-  return call;
+  return Call(routine, *state, scalar != nullptr ? std::optional(side_of(*scalar)) : std::nullopt);
 }
 
-Result<void> Call::run(std::uint64_t& count, FunctionRef<Result<void>()> body) const {
+template <class Body>
+Result<void> Call::run(std::uint64_t& count, const Body& body) const {
   const auto counted = [&]() -> Result<void> {
     if (state_->custody == Custody::lent) CUDAXX_TRY(require_own_stream(*state_));
     CUDAXX_TRY(body());
@@ -95,9 +96,9 @@ Result<void> Call::require_may_wait() const {
 
 Result<void> Call::vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const {
   return run(state_->counts.vendor, [&]() -> Result<void> {
-    const Result<void> done = mode_ ? in_pointer_mode(*state_, *mode_, steps) : steps(state_->handle);
-    if (done) return {};
-    return cudaxx::detail::diagnose(state_->queue, done.error());
+    Result<void> done = mode_ ? in_pointer_mode(*state_, *mode_, steps) : steps(state_->handle);
+    if (!done) done = cudaxx::detail::diagnose(state_->queue, done.error());
+    return done;
   });
 }
 

@@ -72,10 +72,12 @@ class Call {
   }
 
  private:
-  Call(const char* routine, State& state) noexcept : routine_(routine), state_(&state) {}
+  Call(const char* routine, State& state, std::optional<PointerMode> mode) noexcept
+      : routine_(routine), state_(&state), mode_(mode) {}
 
   /// Runs `body` in the device context, and adds 1 to `count` if it succeeds.
-  Result<void> run(std::uint64_t& count, FunctionRef<Result<void>()> body) const;
+  template <class Body>
+  Result<void> run(std::uint64_t& count, const Body& body) const;
 
   const char* routine_;
   State* state_;

@@ -26,7 +26,7 @@ struct Operand {
   Kind kind;
   bool is_flipped;  ///< Reversed or row-major: two views of one footprint are the same only if this agrees.
   Use use = Use::read;
-  std::optional<Pieces> pieces{};  ///< If set, what it really covers, which `bytes` only bounds.
+  std::optional<Pieces> pieces = std::nullopt;  ///< If set, what it really covers, which `bytes` only bounds.
 };
 
 /// The same elements in the order of their addresses.
@@ -42,14 +42,11 @@ MatrixView<T> as_stored(MatrixView<T> a) noexcept {
 }
 
 template <class T>
-Operand in(const char* name, VectorView<T> x) noexcept {
+inline Operand in(const char* name, VectorView<T> x) noexcept {
   const VectorView<T> up = ascending(x);
-  return {name,
-          footprint(up.data(), 1, up.stride(), x.size()),
-          x.device(),
-          sizeof(T),
-          Operand::Kind::array,
-          x.stride() < 0 && x.size() > 1};
+  const bool is_reversed = x.stride() < 0 && x.size() > 1;
+  return {name,       footprint(up.data(), 1, up.stride(), x.size()), x.device(), sizeof(T), Operand::Kind::array,
+          is_reversed};
 }
 
 template <class T>

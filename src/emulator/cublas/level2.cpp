@@ -149,6 +149,7 @@ void in_place(Call& call, const Operand<const T>& a, T* x, Index n, Index inc, T
 
 template <bool solves, class T>
 void trmv(Call& call, Fill fill, Op op, Diagonal diagonal, Index n, const T* a, Index lda, T* x, Index inc) {
+  if (solves) call.use_workspace();
   call.check({{is_legal(fill), 1}, {is_legal(op), 2}, {n >= 0, 4}, {lda >= at_least_1(n), 6}, {inc != 0, 8}});
   in_place(call, call.triangle("A", a, n, lda, fill, diagonal), x, n, inc, [=](const T* matrix, T* values) {
     openblas<T>(solves ? "trsv" : "trmv", fill, op, diagonal, n, matrix, lda, values, unit);
