@@ -31,7 +31,7 @@ subdir('cmake')
 if get_option('tools').allowed()
   subdir('tools')
 endif
-example_programs = []
+example_programs = {}
 if features['examples'].allowed()
   subdir('examples')
 endif

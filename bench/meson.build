@@ -18,3 +18,10 @@ endif
 foreach name, dependencies : benchmarks
   executable('bench-' + name, name + '.cpp', dependencies: [harness, dependencies])
 endforeach
+
+if has_kernels and get_option('emulator').allowed()
+  executable('bench-emulator', 'emulator/interpreter.cpp',
+    custom_target(input: 'emulator/workloads.cu', output: 'workloads_image.hpp', depfile: 'workloads.d', command: embed_command),
+    dependencies: cudaxx_testing_dep,
+  )
+endif

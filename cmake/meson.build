@@ -6,6 +6,7 @@ foreach name : ['cudaxxConfig.cmake', 'cudaxxConfigVersion.cmake']
     configuration: {
       'version': meson.project_version(),
       'libdir': get_option('prefix') / get_option('libdir'),
+      'bindir': get_option('prefix') / get_option('bindir'),
       'includedir': get_option('prefix') / get_option('includedir'),
       'suffix': get_option('default_library') == 'static' ? '.a' : '.so',
     },

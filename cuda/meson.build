@@ -52,11 +52,11 @@ if obstacle == ''
     endif
   endforeach
   foreach choice : [['-ccbin', host_compiler], []]
-    command = [nvcc, choice, '-std=c++20']
-    trial = run_command(command, '-ptx', '-arch=compute_@0@'.format(architectures[0]), files('trial.cu'),
+    nvcc_flags = [choice, '-std=c++20']
+    trial = run_command(nvcc, nvcc_flags, '-ptx', '-arch=compute_@0@'.format(architectures[0]), files('trial.cu'),
       '-o', meson.current_build_dir() / 'trial.ptx', check: false)
     if trial.returncode() == 0
-      nvcc_command = command
+      nvcc_command = [nvcc, nvcc_flags]
       obstacle = ''
       break
     endif
@@ -69,29 +69,21 @@ if nvcc.found() and not has_kernels
   warning('building without the kernels, because ' + obstacle)
 endif
 
+embed = find_program('cudaxx-embed')
+install_data('cudaxx-embed', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+
 oldest_architecture = 0
 if has_kernels
   oldest_architecture = architectures[0]
-  newest_architecture = architectures[0]
-  # The command of a custom_target that compiles one .cu file to a fatbin, with a depfile.
-  fatbin_command = nvcc_command + [
-    '-fatbin', '-O3', '--expt-relaxed-constexpr',
-    '-I' + meson.project_source_root() / 'src', '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@',
-  ]
+  names = []
   foreach architecture : architectures
     oldest_architecture = architecture < oldest_architecture ? architecture : oldest_architecture
-    newest_architecture = architecture > newest_architecture ? architecture : newest_architecture
+    names += architecture.to_string()
   endforeach
-  # A GPU with no machine code here takes the newest PTX that it can. Only PTX from 9.0 on overlaps its launches.
-  foreach architecture : architectures
-    ptx = architecture in [oldest_architecture, newest_architecture] ? ',compute_@0@' : ''
-    fatbin_command += ('-gencode=arch=compute_@0@,code=[sm_@0@' + ptx + ']').format(architecture)
-  endforeach
-  if get_option('werror')
-    fatbin_command += ['-Werror', 'all-warnings']
-  endif
-
-  # The command of a capturing custom_target that turns a fatbin into a header. It defines CUDAXX_FATBIN, the path for
-  # CUDAXX_EMBED, and changes whenever the fatbin does.
-  embed_command = [find_program('embed.sh'), '@INPUT@']
+  # The command of a custom_target that turns one .cu file into a header, with a depfile.
+  embed_command = [
+    embed, '@INPUT@', '@OUTPUT@', '--depfile', '@DEPFILE@', '--nvcc', nvcc, '--architectures', ','.join(names),
+    '--', nvcc_flags, '-O3', '--expt-relaxed-constexpr', '-I' + meson.project_source_root() / 'src',
+    get_option('werror') ? ['-Werror', 'all-warnings'] : [],
+  ]
 endif

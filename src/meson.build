@@ -53,7 +53,8 @@ cudaxx_lib = library('cudaxx', cudaxx_sources,
   soversion: abi_version,
   install: true,
 )
-cudaxx_dep = declare_dependency(link_with: cudaxx_lib, include_directories: public_includes, dependencies: threads)
+cudaxx_dep = declare_dependency(link_with: cudaxx_lib, include_directories: public_includes, dependencies: threads,
+  variables: {'embed': embed.full_path()})
 meson.override_dependency('cudaxx', cudaxx_dep)
 
 # The rpath lets a program run from any prefix, and lets a static build find the emulator. nvcc takes
@@ -61,6 +62,7 @@ meson.override_dependency('cudaxx', cudaxx_dep)
 pkgconfig.generate(cudaxx_lib,
   description: 'A thin RAII C++20 SDK over the CUDA driver and cuBLAS',
   libraries: '-Xlinker -rpath=${libdir}',
+  variables: {'embed': '${prefix}' / get_option('bindir') / 'cudaxx-embed'},
 )
 
 # The loader opens it by this name, beside libcudaxx.
@@ -69,6 +71,7 @@ if get_option('emulator').allowed()
   subdir('emulator')
   emulator_lib = shared_library('cudaxx-emulator', emulator_sources,
     include_directories: private_includes,
+    link_with: interpreter,
     dependencies: [cuda_headers, dl, threads],
     gnu_symbol_visibility: 'inlineshidden',
     link_args: '-Wl,-Bsymbolic',

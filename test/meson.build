@@ -40,7 +40,13 @@ catch2_test = {
 
 # One program a folder.
 suites = {
-  'contract': files('contract/capture.cpp', 'contract/cublas.cpp', 'contract/driver.cpp', 'contract/exports.cpp'),
+  'contract': files(
+    'contract/capture.cpp',
+    'contract/cublas.cpp',
+    'contract/cublas_lt.cpp',
+    'contract/driver.cpp',
+    'contract/exports.cpp',
+  ),
   'cublas': files(
     'cublas/batched.cpp',
     'cublas/context.cpp',
@@ -59,7 +65,7 @@ suites = {
     'cublas/views.cpp',
   ),
   'core': files('core/error.cpp', 'core/expected.cpp'),
-  'driver': files('driver/bad_ptx.cpp', 'driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/foreign_memory.cpp', 'driver/overlap.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
+  'driver': files('driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/foreign_memory.cpp', 'driver/overlap.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp', 'heap/driver_calls.cpp', 'heap/watch.cpp'),
@@ -73,6 +79,7 @@ suites = {
   'framework': files('framework/framework.cpp'),
 }
 suite_dependencies = {}
+subdir('ptx')
 if get_option('pospace').allowed()
   subdir('pospace')
 endif
@@ -87,12 +94,8 @@ foreach name, sources : suites
   test(name, program, is_parallel: name not in ['machine', 'large'], kwargs: catch2_test)
 endforeach
 
-foreach example : example_programs
-  test('example-' + example['name'], example['runs_on_emulator'] ? example['program'] : on_gpu,
-    args: example['runs_on_emulator'] ? [] : example['program'],
-    depends: emulator_lib,
-    timeout: 300,
-  )
+foreach name, program : example_programs
+  test('example-' + name, program, depends: emulator_lib, timeout: 300)
 endforeach
 
 if get_option('tools').allowed()
@@ -106,7 +109,14 @@ endif
 
 test('summary', python, args: files('tools/summary.py'), env: python_environment)
 test('layers', python, args: files('compile/layers.py'), env: python_environment)
-foreach name : ['consumer/sources', 'consumer/installed', 'consumer/released', 'compile/headers', 'compile/manual']
+foreach name : [
+  'compile/headers',
+  'compile/manual',
+  'consumer/installed',
+  'consumer/kernels',
+  'consumer/released',
+  'consumer/sources',
+]
   test(fs.name(name), python,
     args: files(name + '.py'),
     env: python_environment,

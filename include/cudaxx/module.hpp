@@ -29,7 +29,8 @@ struct ModuleState;
 /// `Errc::compilation_failed`, with its log. The image is not needed after loading.
 class CUDAXX_EXPORT Module {
  public:
-  /// Loads a cubin, a fatbin, or PTX that ends in a zero byte.
+  /// Loads a cubin, a fatbin, or PTX that ends in a zero byte. The images of NVRTC and `cudaxx-embed` run on the
+  /// emulator too.
   static Result<Module> load(const DeviceContext& context, std::span<const std::byte> image);
   /// Loads PTX text.
   static Result<Module> load(const DeviceContext& context, std::string_view ptx);

@@ -45,7 +45,8 @@ struct Options {
 /// Compiled device code, for `Module::load`. It belongs to no device or context.
 class CUDAXX_EXPORT Image {
  public:
-  /// A cubin; or PTX, which the driver compiles, if the target is newer than this NVRTC.
+  /// A cubin, followed by its PTX for the emulator; or PTX alone, which the driver compiles, if the target is newer
+  /// than this NVRTC.
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept;
   /// The PTX text.
   [[nodiscard]] const std::string& ptx() const noexcept { return ptx_; }

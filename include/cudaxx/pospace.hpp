@@ -52,7 +52,7 @@ class CUDAXX_EXPORT Encoder {
  public:
   /// Loads the kernels, allocates all that encoding needs, and tries it on one record.
   ///
-  /// Fails with `Errc::not_supported` on the emulator, and in a library built without nvcc.
+  /// Fails with `Errc::not_supported` in a library built without nvcc.
   static Result<Encoder> create(Device device);
 
   Encoder(Encoder&&) noexcept;

@@ -29,7 +29,6 @@ cudaxx_sources += files(
 )
 
 if has_kernels
-  level1_fatbin = custom_target(input: 'tuned/kernels/level1.cu', output: 'level1.fatbin', depfile: 'level1.d', command: fatbin_command)
-  cudaxx_sources += custom_target(input: level1_fatbin, output: 'level1_fatbin.hpp', capture: true, command: embed_command)
+  cudaxx_sources += custom_target(input: 'tuned/kernels/level1.cu', output: 'level1_image.hpp', depfile: 'level1.d', command: embed_command)
   cudaxx_args += '-DCUDAXX_HAS_KERNELS'
 endif

@@ -1,6 +1,7 @@
 #include "driver/image.hpp"
 
 #include "core/message.hpp"
+#include "core/text.hpp"
 
 #include <elf.h>
 
@@ -56,6 +57,10 @@ std::uint64_t fatbin_size(Image image) {
   return std::max(std::uint64_t{sizeof(header)}, end_of(header.header_size, header.payload_size));
 }
 
+std::uint64_t binary_size(Image image) {
+  return read<std::uint32_t>(image) == elf_magic ? cubin_size(image) : fatbin_size(image);
+}
+
 }  // namespace
 
 bool is_binary_image(Image image) {
@@ -65,6 +70,12 @@ bool is_binary_image(Image image) {
 
 bool is_relocatable_cubin(Image image) {
   return read<std::uint32_t>(image) == elf_magic && read<Elf64_Ehdr>(image).e_type == ET_REL;
+}
+
+Image twins_of(Image image) {
+  if (!is_binary_image(image)) return {};
+  const std::size_t start = as_text(image).find(twins_marker, binary_size(image));
+  return start == std::string_view::npos ? Image() : image.subspan(start);
 }
 
 std::optional<std::string> find_image_defect(Image image) {
@@ -77,8 +88,13 @@ std::optional<std::string> find_image_defect(Image image) {
     return "the image is not a cubin or fatbin, and lacks the zero byte that ends PTX; pass PTX as a string_view";
   }
   const bool is_cubin = read<std::uint32_t>(image) == elf_magic;
-  const std::uint64_t needed = is_cubin ? cubin_size(image) : fatbin_size(image);
-  if (needed <= image.size()) return {};
+  const std::uint64_t needed = binary_size(image);
+  if (needed <= image.size()) {
+    const std::string_view rest = as_text(image).substr(needed);
+    const bool has_twins = !twins_of(image).empty() || (!rest.empty() && twins_marker.starts_with(rest));
+    if (!has_twins || rest.ends_with(std::string_view("\0\0", 2))) return {};
+    return concat({"the ", is_cubin ? "cubin" : "fatbin", " is cut short: the PTX that it carries has no end"});
+  }
   return concat({"the ", is_cubin ? "cubin" : "fatbin", " is cut short: it has ", image.size(),
                  " bytes, but its headers describe ", needed});
 }

@@ -78,6 +78,13 @@ Result<void> translate_pinned(std::span<const ArgumentInfo> arguments, void** va
   return {};
 }
 
+/// A status cannot say which instruction the emulator lacks, or that a kernel has no PTX.
+unexpected<Error> with_emulators_reason(const Error& error) {
+  const auto ask = find_symbol(Library::driver, "cudaxx_emulator_last_refusal");
+  const std::string reason = ask ? reinterpret_cast<const char* (*)()>(*ask)() : "";
+  return reason.empty() ? unexpected(error) : with_advice(error, {reason});
+}
+
 }  // namespace
 
 Result<void> enqueue_kernel(CUstream stream, const KernelState& kernel, const LaunchConfig& config, void** values) {
@@ -108,7 +115,9 @@ Result<void> launch_kernel(const Stream& stream, const Kernel& kernel, const Lau
   keep_if_capturing(code->module);
   return enqueue_on({"launch of ", code->name}, *queue, [&]() -> Result<void> {
     if (!code->module->limits.takes_host_pointers) CUDAXX_TRY(translate_pinned(infos, values));
-    return enqueue_kernel(queue->handle, *code, config, values);
+    Result<void> launched = enqueue_kernel(queue->handle, *code, config, values);
+    if (!launched && launched.error().code() == Errc::not_supported) launched = with_emulators_reason(launched.error());
+    return launched;
   });
 }
 

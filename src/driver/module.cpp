@@ -44,6 +44,8 @@ Result<Module> load_image(const std::string& routine, const DeviceContext& conte
   state->limits = CUDAXX_TRY(launch_limits(context.device()));
 
   state->is_relocatable = detail::is_relocatable_cubin(image);
+  if (const auto twins = detail::twins_of(image); !twins.empty() && CUDAXX_TRY(backend()) == Backend::emulator)
+    image = twins;
 
   auto aligned = CUDAXX_TRY(detail::host_vector<std::byte>(routine.c_str(), image.size()));
   std::ranges::copy(image, aligned.begin());

@@ -66,9 +66,16 @@ struct CudaxxEmulatorControls {
   void (*set_mig_instance)(bool is_instance);
   const char* (*set_compute_capability)(int major, int minor);
   const char* (*set_driver_version)(int major, int minor);
+  void (*take_kernel_faults)(CudaxxEmulatorSink sink);  ///< A description, with the kind in place of the bytes.
+  void (*set_schedule_seed)(std::uint64_t seed);
+  void (*set_step_budget)(std::uint64_t steps);
+  std::uint64_t (*thread_instruction_count)();
 };
 
 [[gnu::visibility("default")]] const CudaxxEmulatorControls* cudaxx_emulator_controls();
+
+/// Why the launch that has just failed with `CUDA_ERROR_NOT_SUPPORTED` did so. It lasts until this thread asks again.
+[[gnu::visibility("default")]] const char* cudaxx_emulator_last_refusal();
 
 /// What is wrong with the environment variables; empty if nothing is. The loader asks before it uses the emulator.
 [[gnu::visibility("default")]] const char* cudaxx_emulator_environment_problem();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "emulator/model/entry.hpp"
+#include "emulator/model/interpreted.hpp"
 #include "emulator/model/races.hpp"
 #include "emulator/model/schedule.hpp"
 #include "emulator/model/stand_in.hpp"
@@ -108,6 +109,18 @@ void take_races(CudaxxEmulatorSink sink) {
   }
 }
 
+void take_kernel_faults(CudaxxEmulatorSink sink) {
+  const Lock lock;
+  for (const ptx::Report& report : std::exchange(kernel_log().reports, {})) {
+    add(sink, {report.description.c_str(), "", ""}, static_cast<std::size_t>(report.kind));
+  }
+}
+
+std::uint64_t thread_instruction_count() {
+  const Lock lock;
+  return kernel_log().thread_instructions;
+}
+
 void register_kernel(const char* name, CudaxxEmulatorStandIn stand_in) {
   const Lock lock;
   stand_ins()[name] =
@@ -126,6 +139,7 @@ const char* reset() {
   for (Device& device : state().devices) device.fault = CUDA_SUCCESS;
   faults() = {};
   races().clear();
+  kernel_log() = {};
   stand_ins().clear();
   const int count = state().settings.device_count;
   state().settings = state().initial_settings;
@@ -153,6 +167,10 @@ constexpr CudaxxEmulatorControls controls{
     .set_mig_instance = set<bool, &Settings::is_mig_instance>,
     .set_compute_capability = set_compute_capability,
     .set_driver_version = set_driver_version,
+    .take_kernel_faults = take_kernel_faults,
+    .set_schedule_seed = set<std::uint64_t, &Settings::schedule_seed>,
+    .set_step_budget = set<std::uint64_t, &Settings::step_budget>,
+    .thread_instruction_count = thread_instruction_count,
 };
 
 }  // namespace
@@ -161,3 +179,9 @@ constexpr CudaxxEmulatorControls controls{
 const CudaxxEmulatorControls* cudaxx_emulator_controls() { return &cudaxx::emulator::controls; }
 
 const char* cudaxx_emulator_environment_problem() { return cudaxx::emulator::state().environment_problem.c_str(); }
+
+const char* cudaxx_emulator_last_refusal() {
+  const cudaxx::emulator::Lock lock;
+  thread_local std::string reason;
+  return (reason = std::exchange(cudaxx::emulator::last_refusal(), {})).c_str();
+}

@@ -5,6 +5,8 @@ emulator_sources = files(
   'cublas/level1.cpp',
   'cublas/level2.cpp',
   'cublas/level3.cpp',
+  'cublas/lt.cpp',
+  'cublas/lt_product.cpp',
   'cublas/mixed.cpp',
   'cublas/openblas.cpp',
   'driver/allocation.cpp',
@@ -23,6 +25,7 @@ emulator_sources = files(
   'model/current_context.cpp',
   'model/entry.cpp',
   'model/failure.cpp',
+  'model/interpreted.cpp',
   'model/memory.cpp',
   'model/module.cpp',
   'model/objects.cpp',
@@ -33,5 +36,6 @@ emulator_sources = files(
   'model/stand_in.cpp',
   'model/state.cpp',
   'model/timeline.cpp',
-  'ptx/declarations.cpp',
 )
+
+subdir('ptx')

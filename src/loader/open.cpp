@@ -88,7 +88,7 @@ Result<void*> try_to_open(Library library) {
   const Description description = describe(library);
   // NVRTC needs no GPU, so the real one serves both backends.
   if (CUDAXX_TRY(backend()) == Backend::emulator && library != Library::nvrtc) {
-    if (library == Library::driver || library == Library::cublas) return open_emulator();
+    if (library != Library::cudnn) return open_emulator();
     return detail::failure(Errc::not_supported, description.name, {"the emulator does not cover it; use a GPU"});
   }
   void* handle = open_file(description.soname);

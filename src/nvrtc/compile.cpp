@@ -2,6 +2,7 @@
 
 #include "core/message.hpp"
 #include "core/text.hpp"
+#include "driver/image.hpp"
 #include "loader/nvrtc_api.hpp"
 #include "nvrtc/include_folders.hpp"
 
@@ -71,6 +72,11 @@ std::vector<std::string> all_flags(const Options& options, const std::string& ar
                                    std::span<const std::filesystem::path> include_folders) {
   std::vector<std::string> flags = options.flags;
   flags.push_back(architecture);
+  // The emulator's reports then name lines of the source. A debug build has them already.
+  const bool is_debug = std::ranges::count(flags, "-G") + std::ranges::count(flags, "--device-debug") > 0;
+  const bool has_lines = std::ranges::count(flags, "-lineinfo") + std::ranges::count(flags, "--generate-line-info") > 0;
+  if (!is_debug && !has_lines && backend().value_or(Backend::cuda) == Backend::emulator)
+    flags.emplace_back("-lineinfo");
   for (const auto& folder : include_folders) flags.push_back("-I" + folder.string());
   return flags;
 }
@@ -127,6 +133,9 @@ class detail::Compilation {
     image.cubin_ = CUDAXX_TRY(fetch(api::nvrtcGetCUBINSize, api::nvrtcGetCUBIN));
     image.ptx_ = CUDAXX_TRY(fetch_text(api::nvrtcGetPTXSize, api::nvrtcGetPTX));
     if (image.cubin_.empty() && image.ptx_.empty()) return bad_input({"these flags give neither machine code nor PTX"});
+    if (!image.cubin_.empty() && !image.ptx_.empty()) {
+      image.cubin_.append(cudaxx::detail::twins_marker).append(image.ptx_).append(2, '\0');
+    }
     for (const std::string& instantiation : options.instantiations) {
       const char* mangled = nullptr;
       CUDAXX_TRY(api::nvrtcGetLoweredName(program_, instantiation.c_str(), &mangled));

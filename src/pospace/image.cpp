@@ -1,9 +1,7 @@
 #include "image.hpp"
 
 #ifdef CUDAXX_HAS_KERNELS
-#include "core/embed.hpp"
-#include "pospace_fatbin.hpp"
-CUDAXX_EMBED(pospace_image, CUDAXX_FATBIN)
+#include "pospace_image.hpp"
 #else
 static std::span<const std::byte> pospace_image() { return {}; }
 #endif

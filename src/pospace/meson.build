@@ -1,10 +1,7 @@
 pospace_args = []
 pospace_sources = files('arguments.cpp', 'erasure_code.cpp', 'image.cpp', 'pipeline.cpp', 'reference.cpp', 'tables.cpp')
 if has_kernels
-  pospace_fatbin = custom_target(input: 'kernels/kernels.cu', output: 'pospace.fatbin', depfile: 'pospace.d',
-    command: fatbin_command)
-  pospace_sources += custom_target(input: pospace_fatbin, output: 'pospace_fatbin.hpp', capture: true,
-    command: embed_command)
+  pospace_sources += custom_target(input: 'kernels/kernels.cu', output: 'pospace_image.hpp', depfile: 'pospace.d', command: embed_command)
   pospace_args += '-DCUDAXX_HAS_KERNELS'
 endif
 

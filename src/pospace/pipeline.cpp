@@ -1,6 +1,6 @@
 #include "pipeline.hpp"
 
-#include "core/embed.hpp"
+#include "core/own_kernels.hpp"
 
 #include <cstring>
 #include <string>

@@ -57,6 +57,8 @@ std::vector<T> list(void (*Controls::*entry)(CudaxxEmulatorSink)) {
       found.push_back({texts[0], texts[1], bytes, Access::make<Device>(device)});
     } else if constexpr (std::is_same_v<T, Race>) {
       found.push_back({texts[0], texts[1], texts[2]});
+    } else if constexpr (std::is_same_v<T, KernelFault>) {
+      found.push_back({static_cast<KernelFault::Kind>(bytes), texts[0]});
     } else {
       found.emplace_back(texts[0]);
     }
@@ -160,6 +162,27 @@ Result<void> hide_symbol(std::string_view name) {
 std::vector<Resource> live_resources() { return list<Resource>(&Controls::live_resources); }
 
 std::vector<Race> take_races() { return list<Race>(&Controls::take_races); }
+
+std::vector<KernelFault> take_kernel_faults() { return list<KernelFault>(&Controls::take_kernel_faults); }
+
+Result<void> set_schedule_seed(std::uint64_t seed) { return call(__func__, &Controls::set_schedule_seed, seed); }
+
+Result<void> set_step_budget(std::uint64_t steps) {
+  if (steps == 0) return refusal(__func__, "a budget of 0 would end every kernel");
+  return call(__func__, &Controls::set_step_budget, steps);
+}
+
+std::uint64_t thread_instruction_count() {
+  const auto table = controls("");
+  return table ? (*table)->thread_instruction_count() : 0;
+}
+
+std::ostream& operator<<(std::ostream& out, const KernelFault& fault) { return out << fault.description; }
+
+std::ostream& operator<<(std::ostream& out, KernelFault::Kind kind) {
+  constexpr std::array names{"out_of_bounds", "misaligned", "race", "uninitialized", "deadlock", "trap"};
+  return out << names.at(static_cast<std::size_t>(kind));
+}
 
 std::ostream& operator<<(std::ostream& out, const Resource& resource) { return out << resource.description; }
 

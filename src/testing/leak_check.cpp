@@ -48,6 +48,7 @@ Result<LeakCheck> LeakCheck::begin(Device device) {
   if (!emulator::active()) keep_up(context);
   auto stack = CUDAXX_TRY(context_stack());
   static_cast<void>(emulator::take_races());
+  static_cast<void>(emulator::take_kernel_faults());
   const std::size_t bytes = pooled_bytes(context);
   const long owners = cudaxx::detail::count_owners(context);
   return LeakCheck(std::make_shared<Snapshot>(
@@ -75,6 +76,7 @@ std::vector<std::string> LeakCheck::finish() && {
       problems.push_back("leaked " + resource.description);
   }
   for (const auto& race : emulator::take_races()) problems.push_back(race.description);
+  for (const auto& fault : emulator::take_kernel_faults()) problems.push_back(fault.description);
 
   before_.reset();
   if (emulated) {

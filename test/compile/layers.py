@@ -36,7 +36,7 @@ INNER = {
         "ptx": set(),
         "model": {"ptx"},
         "driver": {"model", "ptx"},
-        "cublas": {"model"},
+        "cublas": {"model", "ptx"},
         "": {"model"},
     },
 }
@@ -44,7 +44,7 @@ PUBLIC_API_ONLY = {"testing", "pospace"}
 EXCEPTIONS = {
     ("testing", "src/emulator/control.hpp"),  # the controls' C interface
     ("emulator", "src/emulator/control.hpp"),
-    ("pospace", "src/core/embed.hpp"),  # needs nothing but public headers
+    ("pospace", "src/core/own_kernels.hpp"),  # needs nothing but public headers
 }
 # The public headers whose path does not name their layer. Any other such is the driver's.
 HEADER_LAYERS = {

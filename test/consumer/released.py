@@ -11,7 +11,6 @@ from support.cases import ROOT, flags, main, run
 
 # The version that its programs ask for, and its commit.
 RELEASES = {"0.1": "8b4611d"}
-NEED_A_GPU = {"mlp.cpp", "runtime_kernel.cpp"}
 
 
 class Released(Consumer):
@@ -35,8 +34,7 @@ class Released(Consumer):
             for example in examples:
                 with self.subTest(f"{version} {example.name}"):
                     run("g++", "-std=c++20", "-Wall", "-Werror", *toolkit, example, *found, "-o", self.folder / "example")
-                    if example.name not in NEED_A_GPU:
-                        run(self.folder / "example")
+                    run(self.folder / "example")
 
     def test_consumers_through_cmake(self) -> None:
         for version, source in self.sources().items():

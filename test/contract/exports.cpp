@@ -18,6 +18,7 @@ std::vector<ListedEntry> listed_entries;
 #define CUDAXX_ENTRY(library, name) \
   const ListedEntry listed_##name = listed_entries.emplace_back(ListedEntry{Library::library, #name})
 #include "loader/cublas_api.hpp"
+#include "loader/cublas_lt_api.hpp"
 #include "loader/driver_api.hpp"
 
 TEST_CASE_METHOD(raw::Driver, "every entry point that cudaxx calls is exported", "[contract]") {

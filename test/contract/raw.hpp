@@ -19,8 +19,10 @@
 namespace raw {
 
 inline void* find(const char* name) {
-  const bool blas = std::string_view(name).starts_with("cublas");
-  return cudaxx::find_symbol(blas ? cudaxx::Library::cublas : cudaxx::Library::driver, name).value();
+  using cudaxx::Library;
+  const std::string_view text(name);
+  const Library blas = text.starts_with("cublasLt") ? Library::cublas_lt : Library::cublas;
+  return cudaxx::find_symbol(text.starts_with("cublas") ? blas : Library::driver, name).value();
 }
 
 inline void ok(CUresult status) { REQUIRE(status == CUDA_SUCCESS); }

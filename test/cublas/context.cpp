@@ -102,19 +102,19 @@ TEST_CASE("typed calls are refused once a raw call has changed the handle's stre
   CHECK_THAT(cublas::scal(gpu.blas, 2, x), is_refused("another stream"));
 }
 
-TEST_CASE("the emulator has no tuned engine", "[cublas]") {
-  skip_unless_emulator();
+TEST_CASE("a build without kernels has no tuned engine", "[cublas]") {
+  if (CUDAXX_OLDEST_ARCHITECTURE != 0) SKIP("needs a build without kernels");
   Gpu gpu;
 
-  CHECK_THAT(gpu.blas.set_engine(Engine::tuned),
-             fails_with(Errc::not_supported, CUDAXX_OLDEST_ARCHITECTURE > 0 ? "emulator" : "without nvcc"));
+  CHECK_THAT(gpu.blas.set_engine(Engine::tuned), fails_with(Errc::not_supported, "without nvcc"));
   CHECK(gpu.blas.engine() == Engine::automatic);
 }
 
 TEST_CASE("cuBLAS serves on a device that cannot load cudaxx's kernels", "[cublas]") {
   namespace emulator = cudaxx::testing::emulator;
   Gpu gpu;
-  if (CUDAXX_OLDEST_ARCHITECTURE == 0 || own_kernels_must_run()) SKIP("needs kernels that are built for other devices");
+  if (CUDAXX_OLDEST_ARCHITECTURE == 0 || (own_kernels_must_run() && !emulator::active()))
+    SKIP("needs kernels that are built for other devices");
   if (emulator::active()) {
     REQUIRE_OK(emulator::set_compute_capability({9, 0}));
     REQUIRE_OK(emulator::set_machine_code_loads(false));

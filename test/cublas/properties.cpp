@@ -156,7 +156,6 @@ TEMPLATE_LIST_TEST_CASE("level 1 is right at any stride and direction", "[cublas
 }
 
 TEMPLATE_LIST_TEST_CASE("level 1 is right on vectors that fill the device", "[cublas][slow]", Elements) {
-  skip_on_emulator("only the tuned kernels depend on the size");
   EachEngine gpu;
   Draw draw(3);
   check_level1<TestType>(gpu, draw, draw.between(100'000, 200'000), 1, 1);

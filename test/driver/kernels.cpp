@@ -71,15 +71,6 @@ TEST_CASE("a launch takes another device's memory only with peer access", "[driv
   CHECK_THAT(far, holds({2}));
 }
 
-TEST_CASE("the emulator refuses a launch that has no stand-in", "[driver]") {
-  skip_unless_emulator();
-  const Gpu gpu;
-  const auto scale = REQUIRE_OK(Module::load(gpu.stream.context(), scale_ptx)->kernel("scale"));
-  auto x = gpu.upload<float>({1});
-
-  CHECK_THAT(launch(gpu.stream, scale, {}, 1, 2.F, x), fails_with(Errc::not_supported));
-}
-
 TEST_CASE("a module's variables are typed spans", "[driver]") {
   const Gpu gpu;
   const auto module = REQUIRE_OK(Module::load(gpu.stream.context(), scale_ptx));

@@ -55,7 +55,7 @@ cudaxx::Kernel load(const Gpu& gpu, std::string_view ptx, const char* name) {
 }  // namespace
 
 TEST_CASE("an overlapped kernel sees the previous one's result, whichever architecture it was built for", "[driver]") {
-  skip_on_emulator("runs device code");
+  skip_on_emulator("needs kernels that really overlap");
   const Gpu gpu;
   if (gpu.device.compute_capability().value().major < 9) SKIP("needs compute capability 9.0");
   const auto slow = load(gpu, slow_ptx, "slow");

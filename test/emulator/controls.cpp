@@ -170,7 +170,6 @@ TEST_CASE_METHOD(Controlled, "live resources are listed until they are given bac
 TEST_CASE_METHOD(Emulated, "a stand-in runs in stream order and sees the launch", "[emulator]") {
   const ScaleModule code;
   float* x = upload({1, 2, 3, 4});
-  CHECK(code.launch(stream, 2, 10, x) == CUDA_ERROR_NOT_SUPPORTED);
 
   std::vector<std::size_t> seen;
   emulator::register_kernel("scale", [&](const Launch& launch, int n, float factor, std::span<float> values) {

@@ -1,3 +1,5 @@
+#include <cudaxx/cublas/matmul.hpp>
+
 #include <cuda_bf16.h>
 
 #include "faults/sweep.hpp"
@@ -9,4 +11,9 @@ SWEEP("gemm in int8 with device scalars") {
   const auto factor = s.scalar<std::int32_t>(3);
   return cublas::gemm(s.blas, factor, s.matrix<std::int8_t>(0), s.matrix<std::int8_t>(1), factor,
                       s.matrix<std::int32_t>(2));
+}
+SWEEP("matmul with a bias") { return cublas::matmul(s.blas, s.a, s.b, s.c, {.bias = cublas::per_column(s.x)}); }
+SWEEP("MatmulPlan::run") {
+  auto plan = CUDAXX_TRY(cublas::MatmulPlan::create(s.blas, s.a, s.b, s.c));
+  return plan.run(s.blas, s.a, s.b, s.c);
 }

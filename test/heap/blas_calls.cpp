@@ -89,7 +89,6 @@ TEST_CASE("mixed gemm, and matmul once it has a plan, allocate nothing on the he
   const auto bias = squares.row(2).value();
 
   CHECK(allocations_in([&] { return cublas::gemm(blas, 1, a, a, 0, d); }) == 0);
-  skip_on_emulator("needs cuBLASLt");
   auto plan = REQUIRE_OK(cublas::MatmulPlan::create(blas, a, a, d));
   CHECK(allocations_in([&] { return plan.run(blas, a, a, d); }) == 0);
   CHECK(allocations_in([&] { return cublas::matmul(blas, a, a, d, {.bias = cublas::per_column(bias)}); }) == 0);

@@ -74,7 +74,6 @@ TEMPLATE_LIST_TEST_CASE("a result does not change when the work is cut into smal
       .index = 6 * period, .dimension = 15, .tile = 8, .copy_bytes = 8000};
   auto memory = REQUIRE_OK(Memory::allocate(gpu.stream, (most + 1) * period * sizeof(TestType)));
   for (const auto& [name, routine] : routines<TestType>()) {
-    if (emulator::active() && name.starts_with("matmul")) continue;
     INFO(name);
     int compared = 0;
     for (unsigned seed = 0; seed < 24; ++seed) {

@@ -72,13 +72,6 @@ TEST_CASE_METHOD(SmallProduct, "an empty matmul succeeds, and has no plan", "[ma
   d.verify();
 }
 
-TEST_CASE_METHOD(SmallProduct, "matmul on the emulator is not_supported, not a pretended success", "[matmul]") {
-  skip_unless_emulator();
-  CHECK_THAT(multiply({}), fails_with(Errc::not_supported, "cuBLASLt"));
-  d.verify();
-  CHECK(cublas::matmul_cache_size(blas) == 0);
-}
-
 TEST_CASE_METHOD(SmallProduct, "matmul refuses a bias on another device", "[matmul]") {
   skip_unless_emulator();
   REQUIRE_OK(cudaxx::testing::emulator::set_device_count(2));

@@ -188,6 +188,4 @@ Formula plain_product() {
   return {.sum_spacing = spacing<cublas::Accumulator<Out>>, .result_spacing = spacing<Out>};
 }
 
-inline void skip_without_cublas_lt() { skip_on_emulator("needs cuBLASLt"); }
-
 }  // namespace matmul_test

@@ -10,8 +10,6 @@ namespace {
 
 /// A row-major layer with a bias for each axis.
 struct Layer : Gpu {
-  Layer() { skip_without_cublas_lt(); }
-
   cublas::MatmulOptions<float> with_bias(cublas::BiasAxis axis) {
     return {.bias = cublas::Bias<float>{bias.view().row(0).value(), axis}, .activation = Activation::relu};
   }

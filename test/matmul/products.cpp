@@ -55,7 +55,6 @@ TEMPLATE_LIST_TEST_CASE("matmul agrees with plain loops, with any epilogue, layo
                         MatmulTypes) {
   using In = typename TestType::first_type;
   using Out = typename TestType::second_type;
-  skip_without_cublas_lt();
   Gpu gpu;
   Draw draw(6);
   for (int trial = 0; trial < 120; ++trial) {
@@ -85,8 +84,8 @@ using Fp8Types =
 
 TEMPLATE_LIST_TEST_CASE("FP8 matmul agrees with plain loops, with scales and any epilogue", "[matmul]", Fp8Types) {
   using Out = std::tuple_element_t<2, TestType>;
-  skip_without_cublas_lt();
   Gpu gpu;
+  if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability({9, 0}));
   if (gpu.device.compute_capability().value() < cudaxx::ComputeCapability{8, 9}) SKIP("needs FP8");
   const auto scales = gpu.upload<float>({0.5F, 0.5F, 3, 3, 3});
   Draw draw(7);
@@ -114,7 +113,6 @@ TEMPLATE_LIST_TEST_CASE("FP8 matmul agrees with plain loops, with scales and any
 }
 
 TEST_CASE("a bias follows its axis in either layout", "[matmul]") {
-  skip_without_cublas_lt();
   Gpu gpu;
   const Layout layout = GENERATE(Layout::column_major, Layout::row_major);
   const auto identity = gpu.upload<float>({1, 0, 0, 1});
@@ -133,7 +131,6 @@ TEST_CASE("a bias follows its axis in either layout", "[matmul]") {
 }
 
 TEST_CASE("matmul does not read its inputs with a host alpha of 0", "[matmul]") {
-  skip_without_cublas_lt();
   Gpu gpu;
   Draw draw(8);
   Block<float> a(gpu, draw, 9, 9, Layout::row_major);
@@ -149,7 +146,6 @@ TEST_CASE("matmul does not read its inputs with a host alpha of 0", "[matmul]") 
 }
 
 TEST_CASE("half matmul keeps partial sums that half cannot hold, tuned or not", "[matmul]") {
-  skip_without_cublas_lt();
   Gpu gpu;
   Draw draw(9);
   constexpr Index k = 1 << 14;
@@ -171,7 +167,6 @@ TEST_CASE("half matmul keeps partial sums that half cannot hold, tuned or not", 
 }
 
 TEST_CASE("GELU in double is within its documented bound", "[matmul]") {
-  skip_without_cublas_lt();
   Gpu gpu;
   constexpr Index n = Index{1} << 16U;
   std::vector<double> values(n);
@@ -189,7 +184,6 @@ TEST_CASE("GELU in double is within its documented bound", "[matmul]") {
 
 TEST_CASE("a tuned plan agrees with plain loops, and tuning leaves the output alone", "[matmul][slow]") {
   using T = __nv_bfloat16;
-  skip_without_cublas_lt();
   Gpu gpu;
   Draw draw(10);
   for (int trial = 0; trial < 16; ++trial) {

@@ -135,7 +135,6 @@ TEST_CASE("an image for a device loads and runs", "[nvrtc]") {
   const auto image = REQUIRE_OK(nvrtc::compile(gpu.device, template_source, template_options()));
   const auto capability = REQUIRE_OK(gpu.device.compute_capability());
   CHECK_THAT(image.ptx(), ContainsSubstring(".target sm_" + std::to_string(capability.major * 10 + capability.minor)));
-  skip_on_emulator("runs device code");
   auto x = gpu.upload<int>({1, 2});
 
   const auto code = REQUIRE_OK(cudaxx::Module::load(gpu.stream.context(), image.bytes()));

@@ -73,8 +73,9 @@ struct Batch {
 
 }  // namespace
 
-TEST_CASE("an encoder needs the kernels and a real GPU", "[pospace]") {
+TEST_CASE("an encoder needs the kernels", "[pospace]") {
   skip_without_gpu();
+  if (own_kernels_must_run()) skip_without_real_gpu();
   const auto encoder = Encoder::create({});
   if (!own_kernels_must_run()) {
     CHECK_THAT(encoder, fails_with(Errc::not_supported, "Encoder::create: "));
@@ -84,7 +85,7 @@ TEST_CASE("an encoder needs the kernels and a real GPU", "[pospace]") {
 }
 
 TEST_CASE("an encoder prints its device, and refuses work once moved from", "[pospace]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   Encoder first = make_encoder();
   Encoder second = std::move(first);
   std::ostringstream text;
@@ -98,7 +99,7 @@ TEST_CASE("an encoder prints its device, and refuses work once moved from", "[po
 }
 
 TEST_CASE("an encoder holds under 256 MiB of device memory, and gives it back", "[pospace]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   const auto context = cudaxx::DeviceContext::create({}).value();
   const auto used = [&] {
     REQUIRE_OK(context.synchronize());
@@ -113,8 +114,14 @@ TEST_CASE("an encoder holds under 256 MiB of device memory, and gives it back", 
   CHECK(used() == before);
 }
 
-TEST_CASE("the GPU gives every known encoding", "[pospace]") {
+TEST_CASE("the kernels encode a whole record exactly, and draw no report", "[pospace][slow]") {
   skip_without_kernels();
+  const Gpu gpu;
+  CHECK(encoded(detail::Limits{}, usual.seed, Record::numbered(usual.record_id)).digests() == digests(usual));
+}
+
+TEST_CASE("the GPU gives every known encoding", "[pospace]") {
+  skip_without_real_gpu();
   Encoder encoder = make_encoder();
   for (const auto& known : vectors::cases) check_encoding(encoder, known.encoding);
   for (const auto& known : vectors::extremes) check_encoding(encoder, known);
@@ -127,7 +134,7 @@ TEST_CASE("the GPU gives every known encoding", "[pospace]") {
 }
 
 TEST_CASE("the GPU breaks ties the same way whatever order its threads run in", "[pospace]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   Encoder encoder = make_encoder();
   for (const auto& [known, proof] : vectors::ties) {
     const Record record = Record::numbered(known.record_id);
@@ -136,7 +143,7 @@ TEST_CASE("the GPU breaks ties the same way whatever order its threads run in", 
 }
 
 TEST_CASE("the GPU agrees with the host when proofs are withheld", "[pospace]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   const Record record = Record::numbered(6);
   // Withholding every second proof brings the late tie's s-bucket into use.
   const Record half = encoded({.withheld_period = 2}, vectors::late_tie_seed, record);
@@ -148,7 +155,7 @@ TEST_CASE("the GPU agrees with the host when proofs are withheld", "[pospace]") 
 }
 
 TEST_CASE("a seed may reach a limit, and beyond it is an error that changes nothing", "[pospace]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   const Record original = Record::numbered(5);
   const auto fails = [&](const detail::Limits& limits, const vectors::Encoding& known, const std::string& what) {
     Record record = original;
@@ -170,7 +177,7 @@ TEST_CASE("a seed may reach a limit, and beyond it is an error that changes noth
 }
 
 TEST_CASE("a seed beyond a limit stops a batch, and not the next one", "[pospace]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   auto pipeline = make_pipeline({.pair_matches = 433});
   Batch batch;
   batch.jobs[1].seed = from_hex(vectors::many_matches.seed);
@@ -184,14 +191,14 @@ TEST_CASE("a seed beyond a limit stops a batch, and not the next one", "[pospace
 }
 
 TEST_CASE("an encoder refuses bad input, and works afterwards", "[pospace]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   Encoder encoder = make_encoder();
   check_refusals(routine, [&](auto... arguments) { return encoder.generate_and_encode_pospace(arguments...); });
   check_encoding(encoder, usual);
 }
 
 TEST_CASE("a batch finishes its jobs in order, up to the first failure", "[pospace]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   Encoder encoder = make_encoder();
   Batch batch;
   const auto stops_at = [&](std::size_t done, const std::string& message) {
@@ -235,7 +242,7 @@ TEST_CASE("a batch finishes its jobs in order, up to the first failure", "[pospa
 }
 
 TEST_CASE("encoders on two threads share a GPU", "[pospace][threads]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   std::array encoders{make_encoder(), make_encoder()};
   std::vector<Batch> batches(2);
   std::array<bool, 2> succeeded{};

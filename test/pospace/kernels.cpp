@@ -20,7 +20,8 @@ Stored stored(const Entry& entry, Word parents) {
 
 /// The kernels, with zeroed tables and counters.
 struct Rig {
-  cudaxx::Stream stream = cudaxx::Stream::create(cudaxx::Device()).value();
+  Gpu gpu;  ///< It fails the test if the emulator reports a kernel.
+  cudaxx::Stream stream = gpu.stream;
   cudaxx::Module code = cudaxx::Module::load(stream.context(), kernel_image()).value();
   cudaxx::DeviceBuffer<Storage> storage = cudaxx::DeviceBuffer<Storage>::zeros(stream, 1).value();
   std::vector<Counters> counters = std::vector<Counters>(1);

@@ -68,7 +68,7 @@ struct RandomJobs {
 }  // namespace
 
 TEST_CASE("the GPU agrees with the host on 200 random seeds", "[pospace][slow]") {
-  skip_without_kernels();
+  skip_without_real_gpu();
   auto encoder = REQUIRE_OK(pospace::Encoder::create({}));
   const RandomJobs random;
   REQUIRE_OK(encoder.generate_and_encode_pospace(random.jobs));

@@ -25,8 +25,13 @@ namespace detail = pospace::detail;
 using Bytes32 = std::array<std::uint8_t, 32>;
 
 inline void skip_without_kernels() {
-  skip_on_emulator();
   if (!own_kernels_must_run()) SKIP("built without kernels for this device");
+}
+
+/// For tests that encode whole records, each of which keeps the emulator busy for over a minute.
+inline void skip_without_real_gpu() {
+  skip_without_kernels();
+  skip_on_emulator("encodes whole records");
 }
 
 template <class Range>

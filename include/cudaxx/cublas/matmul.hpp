@@ -89,7 +89,7 @@ CUDAXX_EXPORT std::size_t matmul_cache_size(const Context& context) noexcept;
 ///
 /// Fails with `Errc::invalid_argument`, changing nothing, if shapes disagree, an operand is on another device, `alpha`
 /// and `beta` are on different sides, or `d` overlaps another operand. What the device cannot do is
-/// `Errc::not_supported`, with the reason; on the emulator, so is every product with elements.
+/// `Errc::not_supported`, with the reason.
 template <class A, class B, class Out>
   requires MatmulElements<A, B, Out>
 Result<void> matmul(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,

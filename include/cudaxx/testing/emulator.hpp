@@ -35,8 +35,9 @@ namespace cudaxx::testing::emulator {
 /// Whether `CUDAXX_BACKEND` chose the emulator, and it loaded.
 CUDAXX_EXPORT bool active();
 
-/// Undoes every control: settings, planned faults, lost contexts, hidden symbols and stand-ins. Forgets the logs and
-/// the races. Fails with `Errc::invalid_argument`, keeping only the number of devices, if an added one is still in use.
+/// Undoes every control: settings, planned faults, lost contexts, hidden symbols and stand-ins. Forgets the logs, the
+/// races and the kernels' faults. Fails with `Errc::invalid_argument`, keeping only the number of devices, if an added
+/// one is still in use.
 CUDAXX_EXPORT Result<void> reset();
 
 /// Sets the number of devices, from 0 to 64. Fails with `Errc::invalid_argument` if that removes one that is in use.
@@ -58,7 +59,8 @@ CUDAXX_EXPORT Result<void> set_concurrent_managed_access(bool supported);
 /// Sets whether kernels find registered memory at the host's own address. On WSL2 they do not.
 CUDAXX_EXPORT Result<void> set_host_pointer_for_registered_memory(bool supported);
 
-/// With `false`, no cubin or fatbin loads, as on a GPU that it was not built for. That includes cudaxx's own kernels.
+/// With `false`, no cubin or fatbin loads, even with PTX beside it, as on a GPU that it was not built for. That
+/// includes cudaxx's own kernels.
 CUDAXX_EXPORT Result<void> set_machine_code_loads(bool loads);
 
 /// Sets whether each device is a MIG instance, which shows in its UUID.
@@ -121,9 +123,41 @@ struct Race {
   std::string description;
 };
 
-/// The races found since this was last called. A race is found when its second operation is enqueued.
+/// The races found since this was last called. A race is found when its second operation is enqueued, or,
+/// if one is a kernel, when that runs.
 CUDAXX_EXPORT std::vector<Race> take_races();
 
+/// A mistake that a kernel made while the emulator ran it. Prints as its description.
+struct KernelFault {
+  /// A `race` or an `uninitialized` value is only recorded. The others also end the kernel and lose the context.
+  enum class Kind {
+    out_of_bounds,  ///< An access outside any allocation or variable, or to freed memory.
+    misaligned,
+    race,           ///< Two threads in no order, or an overlapped launch that touches memory before it waits.
+    uninitialized,  ///< A value that was never written decided a branch or an address.
+    deadlock,       ///< Threads that can make no progress, or a spent step budget.
+    trap,           ///< A failed `assert`, `__trap()`, or a misused instruction.
+  } kind;
+  /// Names the kernel, block, thread and address, the source line where the PTX has it, and both sides of a race.
+  std::string description;
+};
+
+/// The faults found since this was last called. Kernels run when something waits for them, so wait first.
+CUDAXX_EXPORT std::vector<KernelFault> take_kernel_faults();
+
+/// Chooses the order in which blocks and warps run; the default is 0. A run repeats exactly for a seed.
+CUDAXX_EXPORT Result<void> set_schedule_seed(std::uint64_t seed);
+
+/// Sets how many steps a kernel may take with none of its threads ending, before it counts as an endless loop. An
+/// instruction is one step for each thread, and 8 more for each warp. The default, 400 million, takes a few seconds.
+/// 0 is `Errc::invalid_argument`.
+CUDAXX_EXPORT Result<void> set_step_budget(std::uint64_t steps);
+
+/// The instructions that kernels have run since the start or the last `reset`, counted for each thread.
+CUDAXX_EXPORT std::uint64_t thread_instruction_count();
+
+CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const KernelFault& fault);
+CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, KernelFault::Kind kind);
 CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Resource& resource);
 CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Race& race);
 
@@ -228,7 +262,7 @@ Result<void> register_typed(std::string_view name, std::function<void(const Laun
 }  // namespace detail
 /// @endcond
 
-/// Makes a host function stand in for every kernel called `name`, until `reset`.
+/// Makes a host function stand in for every kernel called `name`, until `reset`, even one that has PTX.
 ///
 /// It takes a `const Launch&` and then the kernel's parameters, with a `std::span` for each pointer. The span reaches
 /// to the end of the allocation; make its elements const if the kernel only reads them. It runs in stream order, when

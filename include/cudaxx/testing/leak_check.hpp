@@ -20,7 +20,7 @@ namespace cudaxx::testing {
 /// Finds what a test left behind. It needs no test framework; `Gpu` uses it for Catch2.
 ///
 /// On both backends it sees live cudaxx objects of the device and a changed context stack. On the emulator it also sees
-/// raw resources, other devices and stream races.
+/// raw resources, other devices, stream races and kernels' faults.
 class CUDAXX_EXPORT LeakCheck {
  public:
   /// Notes how things stand on this thread. On a GPU, the device's context then stays up for the rest of the process,

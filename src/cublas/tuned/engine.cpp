@@ -43,7 +43,7 @@ Result<bool> TunedEngine::was_measured_on(Device device) {
 }
 
 Result<std::unique_ptr<TunedEngine>> TunedEngine::create(const Stream& stream) {
-  const bool measured = CUDAXX_TRY(was_measured_on(stream.device()));
+  const bool measured = CUDAXX_TRY(was_measured_on(stream.device())) && CUDAXX_TRY(backend()) == Backend::cuda;
   auto kernels = Access::state(stream)->context->attachment<TunedKernels>();
   CUDAXX_TRY(kernels->load());
   auto mailbox = CUDAXX_TRY(kernels->take_mailbox());

@@ -1,14 +1,12 @@
 #include "cublas/tuned/loaded_kernels.hpp"
 
-#include <cudaxx/library.hpp>
 #include <cudaxx/module.hpp>
 
-#include "core/embed.hpp"
+#include "core/own_kernels.hpp"
 #include "driver/module_state.hpp"
 
 #ifdef CUDAXX_HAS_KERNELS
-#include "level1_fatbin.hpp"
-CUDAXX_EMBED(level1_image, CUDAXX_FATBIN)
+#include "level1_image.hpp"
 #else
 static std::span<const std::byte> level1_image() { return {}; }
 #endif
@@ -24,8 +22,7 @@ Result<void> TunedKernels::load() {
     return unexpected(cudaxx::detail::explain_unloadable(loaded.error()));
   }
   is_loaded_ = true;
-  if (CUDAXX_TRY(backend()) == Backend::cuda) return {};
-  return unexpected(Error(Errc::not_supported, "the tuned engine is device code, which the emulator does not run"));
+  return {};
 }
 
 Result<void> TunedKernels::load_each() {

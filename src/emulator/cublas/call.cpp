@@ -24,11 +24,16 @@ cublasStatus_t enter_blas(const char* name, Body body, cublasStatus_t otherwise,
   }
 }
 
-Call::Call(cublasHandle_t handle) : handle_(find_blas_handle(handle)) {
+Call::Call(cublasHandle_t handle) : Call(handle, *find_blas_handle(handle)) {}
+
+Call::Call(cublasHandle_t handle, const BlasHandle& settings) : Call(handle, settings.stream, settings.pointer_mode) {}
+
+Call::Call(cublasHandle_t handle, CUstream stream, cublasPointerMode_t pointer_mode)
+    : handle_(find_blas_handle(handle)), pointer_mode_(pointer_mode) {
   if (!handle_->home->alive) refuse(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the handle's context was destroyed");
   if (find_current_context() != handle_->home)
     refuse(CUDA_ERROR_INVALID_CONTEXT, "the handle's context is not current");
-  stream_ = find_stream(handle_->stream);
+  stream_ = find_stream(stream);
   if (stream_->context != handle_->home) refuse(CUDA_ERROR_INVALID_HANDLE, "the stream belongs to another context");
 }
 
@@ -59,7 +64,7 @@ Use Call::add_array(const char* name, const Region& region, bool writes) {
 Use Call::add_scalar(const char* name, const void* pointer, Index item, Index count, bool writes) {
   if (!pointer) throw BlasFailure{CUBLAS_STATUS_INVALID_VALUE};
   const Address address = address_of(pointer);
-  if (handle_->pointer_mode == CUBLAS_POINTER_MODE_DEVICE) {
+  if (pointer_mode_ == CUBLAS_POINTER_MODE_DEVICE) {
     if (!is_device_address(address) && !allocation_at(address)) {
       refuse(CUDA_ERROR_ILLEGAL_ADDRESS, format("%s is on the host but the pointer mode is device", name));
     }

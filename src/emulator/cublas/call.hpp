@@ -106,6 +106,8 @@ struct Batch {
 class Call {
  public:
   explicit Call(cublasHandle_t handle);
+  /// For cuBLASLt, which takes neither from the handle.
+  Call(cublasHandle_t handle, CUstream stream, cublasPointerMode_t pointer_mode);
 
   const BlasHandle& handle() const { return *handle_; }
 
@@ -174,12 +176,16 @@ class Call {
 
   void enqueue(std::function<void()> run);
 
- private:
+  /// As `array`, with no type.
   Use add_array(const char* name, const Region& region, bool writes);
+
+ private:
+  Call(cublasHandle_t handle, const BlasHandle& settings);
   Use add_scalar(const char* name, const void* pointer, Index item, Index count, bool writes);
   Use reach(const char* name, const Region& region, bool writes);
 
   std::shared_ptr<BlasHandle> handle_;
+  cublasPointerMode_t pointer_mode_;
   StreamPtr stream_;
   std::vector<Use> uses_;
   std::vector<std::pair<const char*, Use>> arrays_;

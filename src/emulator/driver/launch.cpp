@@ -2,6 +2,7 @@
 #include <span>
 
 #include "emulator/model/entry.hpp"
+#include "emulator/model/interpreted.hpp"
 #include "emulator/model/schedule.hpp"
 #include "emulator/model/stand_in.hpp"
 
@@ -18,6 +19,7 @@ void check_shape(const CudaxxEmulatorLaunch& shape, const Function& function) {
 }
 
 void enqueue_launch(CUfunction handle, const CUlaunchConfig& config, void** arguments, void** extra) {
+  last_refusal().clear();
   const auto function = lookup<Function>(handle);
   const auto stream = healthy_stream(config.hStream);
   if (function->context != stream->context) {
@@ -37,7 +39,10 @@ void enqueue_launch(CUfunction handle, const CUlaunchConfig& config, void** argu
     const bool overlaps = attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     require(overlaps && state().settings.architecture >= 90, CUDA_ERROR_NOT_SUPPORTED);
   }
-  enqueue(stream, stand_in_work(function, shape, arguments));
+  if (function->code == nullptr || stand_ins().contains(function->name))
+    return enqueue(stream, stand_in_work(function, shape, arguments));
+  const bool overlaps = config.numAttrs > 0 && config.attrs[0].value.programmaticStreamSerializationAllowed != 0;
+  enqueue(stream, interpreted_work(*function, shape, overlaps, arguments));
 }
 
 }  // namespace

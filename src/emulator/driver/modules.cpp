@@ -27,8 +27,7 @@ int function_attribute(const Function& function, CUfunction_attribute attribute)
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return function.max_threads();
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return function.static_shared();
     case CU_FUNC_ATTRIBUTE_NUM_REGS: return 32;
-    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
-      return function.declared ? function.declared->target : state().settings.architecture;
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return function.target;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return state().settings.architecture;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return function.max_dynamic_shared;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return function.shared_carveout;
@@ -36,12 +35,15 @@ int function_attribute(const Function& function, CUfunction_attribute attribute)
   }
 }
 
-std::vector<Variable> parameters_of(const Function& function) {
-  if (function.declared) return function.declared->parameters;
-  const auto found = stand_ins().find(function.name);
-  require(found != stand_ins().end(), CUDA_ERROR_NOT_SUPPORTED);
-  std::vector<Variable> parameters;
-  for (const auto& parameter : found->second->parameters) parameters.push_back({parameter.size, parameter.alignment});
+std::vector<CudaxxEmulatorParameter> parameters_of(const Function& function) {
+  if (function.code == nullptr) {
+    const auto found = stand_ins().find(function.name);
+    require(found != stand_ins().end(), CUDA_ERROR_NOT_SUPPORTED);
+    return found->second->parameters;
+  }
+  std::vector<CudaxxEmulatorParameter> parameters;
+  for (const ptx::Slot& slot : function.code->signature.arguments)
+    parameters.push_back({slot.size, slot.alignment, false, false});
   return parameters;
 }
 
@@ -64,24 +66,20 @@ CUresult cuModuleLoadDataEx(CUmodule* result, const void* image, unsigned count,
   return enter_creating(__func__, result, [&] {
     const auto context = healthy_context();
     require(result != nullptr && image != nullptr && (count == 0 || (options != nullptr && values != nullptr)));
-    std::optional<Declarations> declared;
+    const auto module = create<Module>("module", context);
     BadImage problem{CUDA_SUCCESS, ""};
     try {
-      declared = read_image(static_cast<const char*>(image));
+      load(*module, static_cast<const char*>(image));
     } catch (const BadImage& bad) {
       problem = bad;
-    }
-    write_log(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "", count, options, values);
-    write_log(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, problem.log, count, options, values);
-    require(problem.status == CUDA_SUCCESS, problem.status);
-    const auto module = create<Module>("module", context);
-    module->declared = std::move(declared);
-    try {
-      if (module->declared) allocate_globals(*module);
-    } catch (const Failure&) {
+    } catch (...) {
       unload(*module);
       throw;
     }
+    if (problem.status != CUDA_SUCCESS) unload(*module);
+    write_log(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "", count, options, values);
+    write_log(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, problem.log, count, options, values);
+    require(problem.status == CUDA_SUCCESS, problem.status);
     *result = module->as<CUmodule>();
   });
 }
@@ -103,16 +101,7 @@ CUresult cuModuleGetFunction(CUfunction* result, CUmodule handle, const char* na
     const auto module = lookup<Module>(handle);
     require_healthy(module->device);
     require(result != nullptr && out(name) != '\0');
-    require(!module->declared || module->declared->kernels.contains(name), CUDA_ERROR_NOT_FOUND);
-    auto& function = module->functions[name];
-    if (!function) {
-      function = create<Function>("kernel", module->context);
-      function->name = name;
-      function->module = module;
-      if (module->declared) function->declared = module->declared->kernels[name];
-      function->max_dynamic_shared -= function->static_shared();
-    }
-    *result = function->as<CUfunction>();
+    *result = find_function(module, name)->as<CUfunction>();
   });
 }
 
@@ -121,7 +110,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule handl
     const auto module = lookup<Module>(handle);
     require_healthy(module->device);
     require(out(name) != '\0' && (address != nullptr || size != nullptr));
-    require(module->declared.has_value(), CUDA_ERROR_NOT_SUPPORTED);
+    require(module->program.has_value(), CUDA_ERROR_NOT_SUPPORTED);
     const auto found = module->globals.find(name);
     require(found != module->globals.end(), CUDA_ERROR_NOT_FOUND);
     if (address) *address = found->second->address;

@@ -10,6 +10,11 @@ const char*& current_call() {
   return name;
 }
 
+std::string& last_refusal() {
+  static auto* const instance = new std::string;
+  return *instance;
+}
+
 std::string format(const char* pattern, ...) {
   char text[512];
   std::va_list arguments;
@@ -25,6 +30,7 @@ void complain(const std::string& problem) {
 
 void refuse(CUresult status, const std::string& problem) {
   complain(problem);
+  last_refusal() = problem;
   throw Failure{status};
 }
 

@@ -13,6 +13,9 @@ namespace cudaxx::emulator {
 /// The name of the call that this thread is in.
 const char*& current_call();
 
+/// The reason that `refuse` last gave, on any thread.
+std::string& last_refusal();
+
 /// Ends the current call with a driver status.
 struct Failure {
   CUresult status;

@@ -21,6 +21,9 @@ struct AddressSpace {
   Address next = device_begin;
   std::map<Address, std::shared_ptr<Allocation>> live;
   std::vector<std::shared_ptr<Pool>> pools;
+  std::uint64_t frees = 0;
+  std::multiset<std::uint64_t> views;                               ///< The number of frees before each.
+  std::map<std::uint64_t, std::shared_ptr<Allocation>> still_seen;  ///< By the number of its free.
 };
 
 AddressSpace& space() {
@@ -67,8 +70,27 @@ std::byte* Allocation::bytes(const Region& region) {
   return storage_.get() + offset;
 }
 
+std::uint64_t* Allocation::written() {
+  if (on_host()) return nullptr;
+  // Until it is written to, this takes no memory.
+  if (!written_) written_.reset(static_cast<std::uint64_t*>(std::calloc(size / 64 + 1, sizeof(std::uint64_t))));
+  require(written_ != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
+  return written_.get();
+}
+
+void Allocation::mark_written(const Region& region) {
+  std::uint64_t* const words = written();
+  const std::size_t end = region.address - address + region.extent();
+  for (std::size_t bit = region.address - address; words != nullptr && bit < end; bit = (bit / 64 + 1) * 64) {
+    const std::uint64_t below_end = end - bit >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << (end - bit)) - 1;
+    words[bit / 64] |= below_end << bit % 64;
+  }
+}
+
 void Allocation::discard() {
-  if (!on_host()) storage_.reset();
+  if (on_host()) return;
+  storage_.reset();
+  written_.reset();
 }
 
 void Allocation::place_on_host() {
@@ -130,7 +152,9 @@ void withdraw(Allocation& allocation) {
   allocation.live = false;
   if (!allocation.on_host()) device_at(allocation.device).allocated -= allocation.size;
   if (allocation.pool) allocation.pool->used -= allocation.size;
-  space().live.erase(Address{allocation.address});
+  auto entry = space().live.extract(Address{allocation.address});
+  if (!space().views.empty()) space().still_seen.emplace(space().frees, std::move(entry.mapped()));
+  ++space().frees;
 }
 
 const std::map<Address, std::shared_ptr<Allocation>>& allocations() { return space().live; }
@@ -140,6 +164,23 @@ std::shared_ptr<Allocation> allocation_at(Address address) {
   if (after == space().live.begin()) return nullptr;
   const auto& allocation = (--after)->second;
   return address - allocation->address < allocation->size ? allocation : nullptr;
+}
+
+MemoryView::MemoryView() : frees_before_(space().frees) { space().views.insert(frees_before_); }
+
+MemoryView::~MemoryView() {
+  AddressSpace& all = space();
+  all.views.erase(all.views.find(frees_before_));
+  all.still_seen.erase(all.still_seen.begin(),
+                       all.still_seen.lower_bound(all.views.empty() ? all.frees : *all.views.begin()));
+}
+
+std::shared_ptr<Allocation> MemoryView::at(Address address) const {
+  if (auto live = allocation_at(address)) return live;
+  for (auto freed = space().still_seen.lower_bound(frees_before_); freed != space().still_seen.end(); ++freed) {
+    if (address - freed->second->address < freed->second->size) return freed->second;
+  }
+  return nullptr;
 }
 
 Use use(const char* name, const Region& region, bool writes) {
@@ -158,10 +199,14 @@ Use use(const char* name, const Region& region, bool writes) {
   return {std::move(allocation), region, writes};
 }
 
+bool is_reachable(const Allocation& memory, const Context& context) {
+  if (memory.on_host() || memory.device == context.device) return true;
+  return memory.pool ? memory.pool->peers.contains(context.device) : context.peers.contains(memory.device);
+}
+
 void require_reachable(const char* name, const Use& operand, const Context& context) {
   const Allocation& memory = *operand.allocation;
-  if (memory.on_host() || memory.device == context.device) return;
-  if (memory.pool ? memory.pool->peers.contains(context.device) : context.peers.contains(memory.device)) return;
+  if (is_reachable(memory, context)) return;
   refuse(CUDA_ERROR_INVALID_VALUE,
          format("%s is on device %d, to which device %d has no peer access", name, memory.device, context.device));
 }

@@ -33,8 +33,7 @@ struct Access {
   std::shared_ptr<Timeline> stream;
   Tick tick;
   const char* operation;
-  Region region;
-  bool writes;
+  Reach reach;
 };
 
 struct Allocation {
@@ -54,6 +53,11 @@ struct Allocation {
   /// The host's copy of a region. Device memory is made, and poisoned, when first touched.
   std::byte* bytes(const Region& region);
 
+  /// Notes that all from the region's first byte to its last has been written.
+  void mark_written(const Region& region);
+  /// One bit for each byte of device memory, set once it has been written. Null for memory on the host.
+  std::uint64_t* written();
+
   /// Forgets the contents, so that work that comes too late sees poison.
   void discard();
 
@@ -62,9 +66,10 @@ struct Allocation {
 
  private:
   struct Free {
-    void operator()(std::byte* memory) const { std::free(memory); }
+    void operator()(void* memory) const { std::free(memory); }
   };
   std::unique_ptr<std::byte, Free> storage_;
+  std::unique_ptr<std::uint64_t, Free> written_;
   std::vector<bool> touched_;
 };
 
@@ -74,7 +79,10 @@ struct Use {
   Region region;
   bool writes = false;
 
-  std::byte* bytes() const { return allocation->bytes(region); }
+  std::byte* bytes() const {
+    if (writes) allocation->mark_written(region);
+    return allocation->bytes(region);
+  }
 };
 
 inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
@@ -99,8 +107,24 @@ const std::map<Address, std::shared_ptr<Allocation>>& allocations();
 /// The live allocation that holds `address`, or null.
 std::shared_ptr<Allocation> allocation_at(Address address);
 
+/// The allocations as a kernel that is enqueued now will find them. Those that are freed later stay for it.
+class MemoryView {
+ public:
+  MemoryView();
+  ~MemoryView();
+  MemoryView(const MemoryView&) = delete;
+  MemoryView& operator=(const MemoryView&) = delete;
+
+  std::shared_ptr<Allocation> at(Address address) const;
+
+ private:
+  std::uint64_t frees_before_;
+};
+
 /// Checks that an operand lies within one live allocation; refuses with `CUDA_ERROR_INVALID_VALUE` if not.
 Use use(const char* name, const Region& region, bool writes);
+
+bool is_reachable(const Allocation& memory, const Context& context);
 
 /// Checks that code running in `context` can reach an operand.
 void require_reachable(const char* name, const Use& operand, const Context& context);

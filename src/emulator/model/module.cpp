@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/ptx/parser.hpp"
+
 namespace cudaxx::emulator {
 namespace {
 
@@ -19,39 +21,78 @@ unsigned newest_ptx_version(int driver_version) {
   return driver_version < CUDA_VERSION ? of_driver : std::max(of_driver, 9U);
 }
 
-CUresult status_of(BadPtx::Kind kind) {
-  if (kind == BadPtx::Kind::not_ptx) return CUDA_ERROR_INVALID_IMAGE;
-  return kind == BadPtx::Kind::too_new ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX;
+CUresult status_of(ptx::BadPtx::Kind kind) {
+  if (kind == ptx::BadPtx::Kind::not_ptx) return CUDA_ERROR_INVALID_IMAGE;
+  return kind == ptx::BadPtx::Kind::too_new ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX;
+}
+
+/// For a cubin or fatbin that carries PTX, cudaxx passes what follows the machine code: this line, then texts that each
+/// end in a zero byte, then an empty one.
+constexpr std::string_view twins_marker = "cudaxx ptx\n";
+
+/// The text with the newest target that the device runs; empty if there is none.
+std::string_view best_twin(const char* text) {
+  constexpr std::string_view target = "\n.target sm_";
+  std::pair<long, std::string_view> best;
+  for (std::string_view twin; !(twin = text).empty(); text += twin.size() + 1) {
+    const std::size_t found = twin.find(target);
+    const long architecture = found == twin.npos ? 0 : std::strtol(text + found + target.size(), nullptr, 10);
+    if (architecture > best.first && architecture <= state().settings.architecture) best = {architecture, twin};
+  }
+  return best.second;
+}
+
+void read_program(Module& module, std::string_view text) {
+  const auto allocate_variable = [&](const std::string& name, std::size_t size) {
+    return module.globals.emplace(name, allocate(MemoryKind::module_global, size, module.context))->second->address;
+  };
+  const Settings& settings = state().settings;
+  try {
+    module.program =
+        ptx::parse(text, {settings.architecture, newest_ptx_version(settings.driver_version), allocate_variable});
+  } catch (const ptx::BadPtx& bad) {
+    throw BadImage{status_of(bad.kind), bad.log};
+  }
+  for (const ptx::GlobalVariable& variable : module.program->globals) {
+    if (variable.size == 0) continue;
+    std::byte* const bytes = use("a variable", Region::bytes(variable.address, variable.size), true).bytes();
+    std::fill_n(bytes, variable.size, std::byte{0});
+    for (const auto& [offset, value, size] : variable.initial) std::memcpy(bytes + offset, &value, size);
+  }
 }
 
 }  // namespace
 
-std::optional<Declarations> read_image(const char* image) {
-  const Settings& settings = state().settings;
-  try {
-    if (!is_machine_code(image))
-      return read_ptx(image, settings.architecture, newest_ptx_version(settings.driver_version));
-  } catch (const BadPtx& bad) {
-    throw BadImage{status_of(bad.kind), bad.log};
+void load(Module& module, const char* image) {
+  const bool has_twins = std::strncmp(image, twins_marker.data(), twins_marker.size()) == 0;
+  if (!has_twins && !is_machine_code(image)) return read_program(module, image);
+  if (!state().settings.loads_machine_code) throw BadImage{CUDA_ERROR_NO_BINARY_FOR_GPU, ""};
+  if (state().settings.driver_version / 1000 < CUDA_VERSION / 1000) throw BadImage{CUDA_ERROR_INVALID_IMAGE, ""};
+  if (const auto twin = has_twins ? best_twin(image + twins_marker.size()) : ""; !twin.empty())
+    read_program(module, twin);
+}
+
+std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, const std::string& name) {
+  const auto& program = module->program;
+  require(!program || program->kernels.contains(name), CUDA_ERROR_NOT_FOUND);
+  auto& function = module->functions[name];
+  if (function) return function;
+  function = create<Function>("kernel", module->context);
+  function->name = name;
+  function->module = module;
+  function->target = program ? program->target : state().settings.architecture;
+  if (program) {
+    function->code = &program->functions[program->kernels.at(name)];
+    function->needs = ptx::needs_of(*program, program->kernels.at(name));
   }
-  if (!settings.loads_machine_code) throw BadImage{CUDA_ERROR_NO_BINARY_FOR_GPU, ""};
-  if (settings.driver_version / 1000 < CUDA_VERSION / 1000) throw BadImage{CUDA_ERROR_INVALID_IMAGE, ""};
-  return {};
+  function->max_dynamic_shared -= function->static_shared();
+  return function;
 }
 
 void unload(Module& module) {
   for (const auto& [name, function] : module.functions) remove_object(*function);
   for (const auto& [name, memory] : module.globals) withdraw(*memory);
   remove_object(module);
-}
-
-void allocate_globals(Module& module) {
-  for (const auto& [name, variable] : module.declared->globals) {
-    if (variable.size == 0) continue;
-    const auto& memory = module.globals[name] = allocate(MemoryKind::module_global, variable.size, module.context);
-    std::byte* bytes = memory->bytes(Region::bytes(memory->address, memory->size));
-    std::fill(std::ranges::copy(variable.initial, bytes).out, bytes + variable.size, std::byte{0});
-  }
 }
 
 }  // namespace cudaxx::emulator

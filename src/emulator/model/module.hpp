@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "emulator/model/memory.hpp"
-#include "emulator/ptx/declarations.hpp"
+#include "emulator/ptx/program.hpp"
 
 namespace cudaxx::emulator {
 
@@ -13,18 +13,20 @@ struct Module;
 struct Function : Object {
   std::string name;
   std::weak_ptr<Module> module;
-  std::optional<KernelDeclaration> declared;  ///< Known only from PTX.
+  const ptx::Function* code = nullptr;  ///< Null in a module of machine code.
+  ptx::Needs needs;
+  int target = 0;  ///< 80 for `sm_80`.
   int max_dynamic_shared = limits::shared_per_block;
   int shared_carveout = -1;
 
-  int static_shared() const { return declared ? declared->shared_bytes : 0; }
-  int max_threads() const { return declared ? declared->max_threads : limits::threads_per_block; }
+  int static_shared() const { return static_cast<int>(needs.shared_bytes); }
+  int max_threads() const { return code != nullptr ? code->max_threads : limits::threads_per_block; }
 };
 
 struct Module : Object {
-  std::optional<Declarations> declared;  ///< Known only from PTX.
+  std::optional<ptx::Program> program;  ///< None for machine code.
   std::map<std::string, std::shared_ptr<Function>> functions;
-  std::map<std::string, std::shared_ptr<Allocation>> globals;
+  std::multimap<std::string, std::shared_ptr<Allocation>> globals;
 };
 
 struct BadImage {
@@ -32,10 +34,12 @@ struct BadImage {
   std::string log;
 };
 
-/// The declarations of PTX; machine code shows none. Throws `BadImage`.
-std::optional<Declarations> read_image(const char* image);
+/// Reads an image into a new module, and allocates its variables. Throws `BadImage` or `Failure`.
+void load(Module& module, const char* image);
 
-void allocate_globals(Module& module);
+/// Fails with `CUDA_ERROR_NOT_FOUND` if its PTX has no such kernel. In machine code, any name is found.
+std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, const std::string& name);
+
 void unload(Module& module);
 
 }  // namespace cudaxx::emulator

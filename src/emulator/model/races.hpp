@@ -5,8 +5,9 @@
 
 namespace cudaxx::emulator {
 
-/// Compares an operation with the unordered ones before it, and remembers it.
-void check_races(const StreamPtr& stream, const Work& work);
+/// Compares an operation that is being enqueued with the unordered ones before it, and remembers it. Gives what the
+/// stream is to run. An interpreted kernel is compared only then, with all that was enqueued in no order with it.
+std::function<void()> watch_for_races(const StreamPtr& stream, Work work);
 
 struct Race {
   std::string first;

@@ -77,4 +77,14 @@ bool overlap(const Region& a, const Region& b) {
   return false;
 }
 
+bool conflict(const Reach& a, const Reach& b) {
+  if ((a.effect == b.effect && a.effect != ptx::Effect::writes) || !overlap(a.region, b.region)) return false;
+  if (!a.ranges) return !b.ranges || conflict(b, a);
+  return std::ranges::any_of(*a.ranges, [&](ptx::Range range) {
+    if (!b.ranges) return overlap(Region::bytes(range.begin, range.end - range.begin), b.region);
+    const auto next = std::ranges::upper_bound(*b.ranges, range.begin, {}, &ptx::Range::end);
+    return next != b.ranges->end() && next->begin < range.end;
+  });
+}
+
 }  // namespace cudaxx::emulator

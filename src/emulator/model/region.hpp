@@ -3,6 +3,10 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
+#include <vector>
+
+#include "emulator/ptx/run.hpp"
 
 namespace cudaxx::emulator {
 
@@ -34,5 +38,18 @@ struct Region {
 
 /// Whether two regions that lie within allocations share a byte.
 bool overlap(const Region& a, const Region& b);
+
+/// What an operation does to which bytes of an allocation.
+struct Reach {
+  Region region;
+  ptx::Effect effect;
+  /// For a kernel: the ascending ranges within `region` that it touched.
+  std::shared_ptr<const std::vector<ptx::Range>> ranges{};
+
+  bool writes() const { return effect != ptx::Effect::reads; }
+};
+
+/// Whether the two may not happen at once. Two atomic updates may.
+bool conflict(const Reach& a, const Reach& b);
 
 }  // namespace cudaxx::emulator

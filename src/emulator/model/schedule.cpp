@@ -63,8 +63,7 @@ StreamPtr healthy_stream(CUstream handle) {
 void enqueue(const StreamPtr& stream, Work work) {
   if (stream->capture) return add_node(*stream, std::move(work));
   order_with_legacy_stream(stream);
-  check_races(stream, work);
-  stream->push({{}, std::move(work.run)});
+  stream->push({{}, watch_for_races(stream, std::move(work))});
 }
 
 void enqueue_wait(const StreamPtr& stream, const Clock& work) {

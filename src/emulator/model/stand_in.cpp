@@ -30,6 +30,7 @@ struct Running : CudaxxEmulatorLaunch {
 
   void* rest_of(Allocation& allocation, Address address, std::size_t* size) {
     *size = allocation.address + allocation.size - address;
+    allocation.mark_written(Region::bytes(address, *size));  // It may write any of it.
     return allocation.bytes(Region::bytes(allocation.address, allocation.size)) + (address - allocation.address);
   }
 };
@@ -87,12 +88,13 @@ void run(Launch& launch) {
 std::shared_ptr<StandIn> stand_in_for(const Function& function) {
   const auto found = stand_ins().find(function.name);
   if (found == stand_ins().end()) {
-    refuse(
-        CUDA_ERROR_NOT_SUPPORTED,
-        format("device code does not run here; give kernel %s a stand-in with register_kernel", function.name.c_str()));
+    refuse(CUDA_ERROR_NOT_SUPPORTED,
+           "kernel " + function.name +
+               " has no PTX for this device, and machine code does not run here; compile it with NVRTC or "
+               "cudaxx-embed, load its PTX, or give it a stand-in with register_kernel");
   }
-  if (!function.declared) return found->second;
-  const auto& declared = function.declared->parameters;
+  if (function.code == nullptr) return found->second;
+  const auto& declared = function.code->signature.arguments;
   const auto& given = found->second->parameters;
   if (declared.size() != given.size()) {
     refuse(CUDA_ERROR_INVALID_VALUE, format("kernel %s has %zu parameters but its stand-in has %zu",
@@ -101,7 +103,7 @@ std::shared_ptr<StandIn> stand_in_for(const Function& function) {
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (declared[i].size == given[i].size) continue;
     refuse(CUDA_ERROR_INVALID_VALUE, format("parameter %zu of kernel %s has %zu bytes but its stand-in's has %zu", i,
-                                            function.name.c_str(), declared[i].size, given[i].size));
+                                            function.name.c_str(), std::size_t{declared[i].size}, given[i].size));
   }
   return found->second;
 }

@@ -26,6 +26,8 @@ struct Settings {
   bool is_mig_instance = false;
   int architecture = 80;  ///< 80 for compute capability 8.0.
   int driver_version = CUDA_VERSION;
+  std::uint64_t schedule_seed = 0;
+  std::uint64_t step_budget = 400'000'000;
 };
 
 /// The number that `cuDriverGetVersion` gives for a version, or 0 if the emulator cannot play it.

@@ -7,6 +7,12 @@
 
 namespace cudaxx::emulator {
 
+/// An operand of a kernel, as it turned out.
+struct Touched {
+  std::shared_ptr<Allocation> allocation;
+  Reach reach;
+};
+
 /// One operation. `run` may throw `Failure`, which loses the device's contexts.
 struct Work {
   const char* name = current_call();
@@ -14,6 +20,8 @@ struct Work {
   std::function<void()> run{};
   std::shared_ptr<Object> code{};                                      ///< The module of a kernel.
   enum class Effect { none, allocates, frees } effect = Effect::none;  ///< On the first of `uses`.
+  /// In place of `uses` and `run`, for a kernel whose operands are known only once it has run.
+  std::function<std::vector<Touched>(const MemoryView&)> interpret{};
 };
 
 /// For each stream of a capture, how many of its nodes come before some point.

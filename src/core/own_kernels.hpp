@@ -2,15 +2,6 @@
 
 #include <cudaxx/error.hpp>
 
-#include <cstddef>
-#include <span>
-
-/// Defines `std::span<const std::byte> name()`, which gives the bytes that the file at `path` had at build time.
-#define CUDAXX_EMBED(name, path)                                                                                \
-  asm(".pushsection .rodata\n.balign 16\n" #name "_begin:\n.incbin \"" path "\"\n" #name "_end:\n.popsection"); \
-  extern "C" [[gnu::visibility("hidden")]] const std::byte name##_begin[], name##_end[];                        \
-  static std::span<const std::byte> name() { return {name##_begin, name##_end}; }
-
 namespace cudaxx::detail {
 
 /// Turns the driver's refusal of embedded kernels into `Errc::not_supported`, with the remedy. Any other error, such

@@ -1,0 +1,56 @@
+// cuBLASLt's descriptors, and the product that they describe.
+#pragma once
+
+#include "emulator/cublas/call.hpp"
+
+#pragma GCC visibility push(default)
+#include <cublasLt.h>
+#pragma GCC visibility pop
+
+namespace cudaxx::emulator {
+
+/// A column-major matrix.
+struct LtLayout {
+  cudaDataType type;
+  Index rows;
+  Index cols;
+  Index ld;
+};
+
+struct LtOperation {
+  cublasComputeType_t compute;
+  cudaDataType scale_type;
+  std::int32_t op_a = CUBLAS_OP_N;
+  std::int32_t op_b = CUBLAS_OP_N;
+  std::uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  std::int32_t pointer_mode = CUBLASLT_POINTER_MODE_HOST;
+  const void* bias = nullptr;
+  const float* a_scale = nullptr;
+  const float* b_scale = nullptr;
+};
+
+struct LtProblem {
+  LtOperation operation;
+  LtLayout a;
+  LtLayout b;
+  LtLayout c;
+  LtLayout d;
+
+  Index inner() const { return operation.op_a == CUBLAS_OP_N ? a.cols : a.rows; }
+  /// Throws the status that cuBLASLt gives for a problem that it cannot run.
+  void check() const;
+};
+
+struct LtOperands {
+  const void* alpha;
+  const void* a;
+  const void* b;
+  const void* beta;
+  const void* c;
+  void* d;
+};
+
+/// Enqueues a problem that has passed its `check`.
+void enqueue_matmul(Call& call, const LtProblem& problem, const LtOperands& operands);
+
+}  // namespace cudaxx::emulator

@@ -1,0 +1,117 @@
+#include "emulator/ptx/decoder.hpp"
+
+#include <algorithm>
+
+#include "emulator/ptx/floats.hpp"
+
+namespace cudaxx::emulator::ptx {
+
+Bits Term::bits_as(Type type) const {
+  if (!floating || type.width == floating->width) return value;
+  return round_to(type.width == 64 ? f64 : f32, to_double(*floating, value));
+}
+
+Operand Constants::operand_of(const Term& term, Type type) {
+  if (term.name) return *term.name;
+  const Bits value = term.bits_as(type);
+  const auto [known, is_new] = known_.try_emplace(value, static_cast<std::uint32_t>(rows_.size()));
+  if (is_new) rows_.emplace_back().fill(value);
+  return {known->second};
+}
+
+Decoder::Decoder(std::string_view opcode, std::span<const Argument> given, Constants& constants, Instruction& result)
+    : name(opcode.substr(0, opcode.find('.'))), arguments(given), instruction(result), constants_(constants) {
+  constexpr std::size_t most_suffixes = 16;
+  for (opcode.remove_prefix(name.size()); !opcode.empty(); opcode.remove_prefix(suffixes_.back().size() + 1)) {
+    if (suffixes_.size() == most_suffixes) throw Mismatch{};
+    suffixes_.push_back(opcode.substr(1, opcode.find('.', 1) - 1));
+  }
+  instruction.out.fill(sink_register);
+}
+
+bool Decoder::take(std::string_view suffix) {
+  const auto found = std::ranges::find(suffixes_, suffix);
+  if (found == suffixes_.end()) return false;
+  suffixes_.erase(found);
+  return true;
+}
+
+std::optional<std::uint8_t> Decoder::take_any(Words suffixes) {
+  const auto* const found = std::ranges::find_if(suffixes, [&](std::string_view suffix) { return take(suffix); });
+  if (found == suffixes.end()) return {};
+  return static_cast<std::uint8_t>(found - suffixes.begin());
+}
+
+std::uint8_t Decoder::choose(Words suffixes) {
+  if (const auto chosen = take_any(suffixes)) return *chosen;
+  throw Unsupported{};
+}
+
+void Decoder::ignore_cache_hints() {
+  if (take("L2::cache_hint") && !arguments.empty()) arguments = arguments.first(arguments.size() - 1);
+  std::erase_if(suffixes_,
+                [](std::string_view suffix) { return suffix.starts_with("L1") || suffix.starts_with("L2"); });
+  take_any({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+}
+
+Type Decoder::peek_type() const {
+  for (const std::string_view suffix : suffixes_) {
+    if (const auto type = type_named(suffix)) return *type;
+  }
+  return {};
+}
+
+Type Decoder::take_type() {
+  const auto found =
+      std::ranges::find_if(suffixes_, [](std::string_view suffix) { return type_named(suffix).has_value(); });
+  if (found == suffixes_.end()) throw Mismatch{};
+  const Type type = peek_type();
+  if (type.width * type.count > 64 && name != "mov" && name != "ld" && name != "st") throw Unsupported{};
+  suffixes_.erase(found);
+  return type;
+}
+
+void Decoder::take_rounding() {
+  form.rounding = static_cast<Rounding>(take_any({"rn", "rz", "rm", "rp", "rna"}).value_or(0));
+}
+
+const Argument& Decoder::argument(std::size_t index) const {
+  if (index >= arguments.size()) throw Mismatch{};
+  return arguments[index];
+}
+
+void Decoder::add_outputs(const Argument& from) {
+  for (const Term& term : from.terms) {
+    if (from.is_address || !term.name || instruction.output_count == instruction.out.size()) throw Mismatch{};
+    instruction.out[instruction.output_count++] = *term.name;
+  }
+}
+
+void Decoder::add_inputs(const Argument& from) {
+  for (const Term& term : from.terms) {
+    if (from.is_address || instruction.input_count == instruction.in.size()) throw Mismatch{};
+    instruction.in[instruction.input_count++] = constants_.operand_of(term, form.source);
+  }
+}
+
+void Decoder::take_inputs(std::size_t first) {
+  for (std::size_t i = first; i < arguments.size(); ++i) add_inputs(arguments[i]);
+}
+
+void Decoder::take_operands(std::size_t count) {
+  add_outputs(argument(0));
+  take_inputs(1);
+  if (instruction.input_count != count) throw Mismatch{};
+}
+
+void Decoder::take_address(const Argument& from) {
+  if (!from.is_address) throw Mismatch{};
+  instruction.access.base = constants_.operand_of(from.terms.front());
+  instruction.access.offset = from.offset;
+}
+
+void Decoder::finish() const {
+  if (!suffixes_.empty()) throw Unsupported{};
+}
+
+}  // namespace cudaxx::emulator::ptx

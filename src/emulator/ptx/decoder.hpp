@@ -1,0 +1,167 @@
+// Turns one statement into an `Instruction`. Each family of instructions has a file that says how.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <unordered_map>
+
+#include "emulator/ptx/machine.hpp"
+
+namespace cudaxx::emulator::ptx {
+
+/// Thrown for an instruction that may be valid, but that the interpreter lacks.
+struct Unsupported {};
+/// Thrown for one that cannot be valid.
+struct Mismatch {};
+
+/// A register or a literal.
+struct Term {
+  std::optional<Operand> name;
+  Bits value = 0;
+  std::optional<Type> floating{};  ///< The type in which a literal was written, unless it is an integer.
+
+  /// A literal's bits as an operand of that type.
+  Bits bits_as(Type type) const;
+};
+
+/// One term, several in braces or joined by `|`, or an address in brackets.
+struct Argument {
+  std::vector<Term> terms;
+  bool is_address = false;
+  Address offset = 0;
+};
+
+/// Gives each distinct literal one row of a program.
+class Constants {
+ public:
+  explicit Constants(Program& program) : rows_(program.constants) {}
+  Operand operand_of(const Term& term, Type type = {});
+
+ private:
+  std::vector<Row>& rows_;
+  std::unordered_map<Bits, std::uint32_t> known_{{0, 0}};
+};
+
+class Decoder {
+ public:
+  using Words = std::initializer_list<std::string_view>;
+
+  Decoder(std::string_view opcode, std::span<const Argument> given, Constants& constants, Instruction& result);
+
+  bool is(Words names) const { return std::ranges::count(names, name) > 0; }
+  /// Removes a suffix, and tells whether it was there.
+  bool take(std::string_view suffix);
+  /// Removes the first of these suffixes that is there, and gives its place in the list.
+  std::optional<std::uint8_t> take_any(Words suffixes);
+  /// The same, where one must be there.
+  std::uint8_t choose(Words suffixes);
+  /// Removes suffixes that only advise the caches.
+  void ignore_cache_hints();
+  /// Removes the first type.
+  Type take_type();
+  /// Removes a type, which is that of the result and of the operands.
+  Type take_only_type() { return form.source = form.type = take_type(); }
+  void take_rounding();
+  /// The type of the first suffix that is one.
+  Type peek_type() const;
+
+  const Argument& argument(std::size_t index) const;
+  void add_outputs(const Argument& from);
+  void add_inputs(const Argument& from);
+  /// Takes a result, and then that many operands.
+  void take_operands(std::size_t count);
+  /// Takes operands, with no result.
+  void take_inputs(std::size_t first = 0);
+  void take_address(const Argument& from);
+  /// Throws unless every suffix was taken.
+  void finish() const;
+
+  std::string_view name;
+  std::span<const Argument> arguments;
+  Instruction& instruction;
+  Form& form = instruction.form;
+
+ private:
+  std::vector<std::string_view> suffixes_;
+  Constants& constants_;
+};
+
+/// Each gives the handler, or null if the instruction is not of its family.
+Handler decode_integer(Decoder& decoder);
+Handler decode_bitwise(Decoder& decoder);
+Handler decode_video(Decoder& decoder);
+Handler decode_floating(Decoder& decoder);
+Handler decode_comparison(Decoder& decoder);
+Handler decode_conversion(Decoder& decoder);
+Handler decode_memory(Decoder& decoder);
+Handler decode_asynchronous(Decoder& decoder);
+Handler decode_collective(Decoder& decoder);
+Handler decode_control(Decoder& decoder);
+
+/// Which inputs of an instruction make its result unwritten.
+enum class Taint { any_input, all_inputs };
+
+/// The lanes whose result is unwritten. An instruction that packs its inputs together is tainted only by all of them.
+inline Lanes tainted(const Warp& warp, const Instruction& instruction, Taint taint) {
+  Lanes lanes = warp.unwritten_inputs(instruction);
+  for (unsigned i = 0; taint == Taint::all_inputs && i < instruction.input_count; ++i) {
+    if (!instruction.in[i].is_constant) lanes &= warp.unwritten(instruction.in[i]);
+  }
+  return lanes;
+}
+
+/// The handler that sets each lane's result to `Compute(form, a, b, c, d)`, or with as many operands as it takes.
+template <Taint taint = Taint::any_input, class Compute>
+Handler lanewise(Compute /*stateless*/) {
+  return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
+    const Form form = instruction.form;
+    const Row& a = warp.in(instruction.in[0]);
+    const Row& b = warp.in(instruction.in[1]);
+    const Row& c = warp.in(instruction.in[2]);
+    const Row& d = warp.in(instruction.in[3]);
+    Row& result = warp.out(instruction.out[0]);
+    for_each_lane(lanes, [&](unsigned lane) {
+      if constexpr (std::is_invocable_v<Compute, Form, Bits>) {
+        result[lane] = static_cast<Bits>(Compute{}(form, a[lane]));
+      } else if constexpr (std::is_invocable_v<Compute, Form, Bits, Bits>) {
+        result[lane] = static_cast<Bits>(Compute{}(form, a[lane], b[lane]));
+      } else if constexpr (std::is_invocable_v<Compute, Form, Bits, Bits, Bits>) {
+        result[lane] = static_cast<Bits>(Compute{}(form, a[lane], b[lane], c[lane]));
+      } else {
+        result[lane] = static_cast<Bits>(Compute{}(form, a[lane], b[lane], c[lane], d[lane]));
+      }
+    });
+    warp.mark(instruction.out[0], lanes, tainted(warp, instruction, taint));
+  };
+}
+
+/// Takes as many operands as `Compute` has, and gives its `lanewise` handler.
+template <Taint taint = Taint::any_input, class Compute>
+Handler computes(Decoder& decoder, Compute compute) {
+  decoder.take_operands(std::is_invocable_v<Compute, Form, Bits>               ? 1
+                        : std::is_invocable_v<Compute, Form, Bits, Bits>       ? 2
+                        : std::is_invocable_v<Compute, Form, Bits, Bits, Bits> ? 3
+                                                                               : 4);
+  return lanewise<taint>(compute);
+}
+
+/// A function as a type, so that `computes` inlines it.
+template <auto function>
+struct Inlined {
+  template <class... Operands>
+  auto operator()(Operands... operands) const -> decltype(function(operands...)) {
+    return function(operands...);
+  }
+};
+template <auto function>
+constexpr Inlined<function> inlined;
+
+/// Applies `compute` to each element of packed operands, or to the one of plain operands.
+template <class Compute, class... Operands>
+Bits for_each_element(Type type, Compute compute, Operands... operands) {
+  const Bits low = compute(type.truncate(operands)...);
+  if (type.count == 1) return low;
+  return type.truncate(low) | static_cast<Bits>(compute(type.truncate(operands >> type.width)...)) << type.width;
+}
+
+}  // namespace cudaxx::emulator::ptx

@@ -1,0 +1,12 @@
+// The functions that the driver provides to device code: `printf` and `assert`.
+#pragma once
+
+#include "emulator/ptx/machine.hpp"
+
+namespace cudaxx::emulator::ptx {
+
+/// Calls a function for which `is_built_in` holds, in one lane.
+Bits call_built_in(Warp& warp, const Instruction& call, unsigned lane, const Function& callee,
+                   std::vector<Bits> arguments);
+
+}  // namespace cudaxx::emulator::ptx

@@ -1,0 +1,285 @@
+#include "emulator/ptx/instructions/collective.hpp"
+
+#include "emulator/ptx/decoder.hpp"
+
+namespace cudaxx::emulator::ptx {
+namespace {
+
+/// A waiting lane's view of its own instruction.
+struct Member {
+  Member(Warp& of, unsigned which) : warp(of), lane(which), instruction(*of.waits_at[which]) {}
+
+  Bits in(unsigned index) const {
+    warp.enter(instruction.function);
+    return warp.in(instruction.in[index])[lane];
+  }
+  bool is_unwritten(unsigned index) const {
+    warp.enter(instruction.function);
+    return has(warp.unwritten(instruction.in[index]), lane);
+  }
+  void set(unsigned index, Bits value, bool unwritten) const {
+    warp.enter(instruction.function);
+    warp.out(instruction.out[index])[lane] = value;
+    warp.mark(instruction.out[index], only(lane), unwritten ? all_lanes : 0);
+  }
+
+  Warp& warp;
+  unsigned lane;
+  const Instruction& instruction;
+};
+
+/// One operand of all the members.
+struct Gathered {
+  Gathered(Warp& warp, Lanes lanes, unsigned index) {
+    for_each_lane(lanes, [&](unsigned lane) {
+      const Member member(warp, lane);
+      values[lane] = member.instruction.form.source.truncate(member.in(index));
+      if (member.is_unwritten(index)) unwritten |= only(lane);
+    });
+  }
+
+  Row values{};
+  Lanes unwritten = 0;
+};
+
+void run_complete_collectives(Warp& warp) {
+  for (Lanes left = warp.gathering; left != 0;) {
+    const unsigned leader = first_of(left);
+    const Instruction& instruction = *warp.waits_at[leader];
+    const Lanes come = lanes_where(left, [&](unsigned lane) {
+      const Instruction& theirs = *warp.waits_at[lane];
+      return warp.waits_for[lane] == warp.waits_for[leader] && theirs.inner == instruction.inner &&
+             theirs.form.mode == instruction.form.mode;
+    });
+    left &= ~come;
+    if (come != (warp.waits_for[leader] & warp.alive)) continue;
+    warp.gathering &= ~come;
+    instruction.inner(warp, instruction, come);
+  }
+}
+
+/// The last input is the mask of members, unless the whole warp takes part.
+template <bool has_mask>
+void gather(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  for_each_lane(lanes, [&](unsigned lane) {
+    warp.waits_at[lane] = &instruction;
+    warp.waits_for[lane] =
+        has_mask ? static_cast<Lanes>(warp.in(instruction.in[instruction.input_count - 1U])[lane]) : all_lanes;
+    if (!has(warp.waits_for[lane], lane))
+      warp.fail(Report::Kind::trap, instruction, lane, "is not in the mask of its warp collective");
+  });
+  warp.gathering |= lanes;
+  run_complete_collectives(warp);
+}
+
+/// A value from a lane that takes no part counts as unwritten.
+void shuffle(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const Gathered given(warp, lanes, 0);
+  for_each_lane(lanes, [&](unsigned lane) {
+    const Member member(warp, lane);
+    const auto own = static_cast<int>(lane);
+    const auto amount = static_cast<int>(member.in(1) % 32);
+    const auto clamp = static_cast<int>(member.in(2) % 32);
+    const auto segment = static_cast<int>((member.in(2) >> 8U) % 32);
+    const int bound = (own & segment) | (clamp & ~segment);
+    const int wanted = std::array{own - amount, own + amount, own ^ amount,
+                                  (own & segment) | (amount & ~segment)}[instruction.form.mode];
+    const bool is_in_range = instruction.form.mode == 0 ? wanted >= bound : wanted <= bound;
+    const auto source = static_cast<unsigned>(is_in_range ? wanted : own);
+    member.set(0, given.values[source], has(given.unwritten | ~lanes, source) || member.is_unwritten(1));
+    member.set(1, Bits{is_in_range}, false);
+  });
+}
+
+/// A ballot has a bit for each lane, so it is unwritten only if all are.
+void vote(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const Gathered given(warp, lanes, 0);
+  const Lanes ayes = lanes_where(lanes, [&](unsigned lane) { return given.values[lane] % 2 == 1; });
+  const Bits result =
+      std::array<Bits, 4>{ayes == lanes, ayes != 0, ayes == 0 || ayes == lanes, ayes}[instruction.form.mode];
+  for_each_lane(lanes, [&](unsigned lane) { Member(warp, lane).set(0, result, given.unwritten == lanes); });
+}
+
+void match(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const Gathered given(warp, lanes, 0);
+  for_each_lane(lanes, [&](unsigned lane) {
+    const Lanes alike = lanes_where(lanes, [&](unsigned other) { return given.values[other] == given.values[lane]; });
+    const Member member(warp, lane);
+    member.set(0, instruction.form.mode == 0 || alike == lanes ? alike : 0, has(given.unwritten, lane));
+    member.set(1, Bits{alike == lanes}, has(given.unwritten, lane));
+  });
+}
+
+void reduce_lanes(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const Gathered given(warp, lanes, 0);
+  const Type type = instruction.form.type;
+  Bits total = given.values[first_of(lanes)];
+  for_each_lane(lanes & (lanes - 1), [&](unsigned lane) {
+    const Bits value = given.values[lane];
+    const bool is_less = type.value_of(value) < type.value_of(total);
+    total = std::array{total + value, is_less ? value : total, is_less ? total : value,
+                       total & value, total | value,           total ^ value}[instruction.form.mode];
+  });
+  for_each_lane(lanes, [&](unsigned lane) { Member(warp, lane).set(0, total, given.unwritten != 0); });
+}
+
+void elect(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
+  for_each_lane(lanes, [&](unsigned lane) {
+    Member(warp, lane).set(0, first_of(lanes), false);
+    Member(warp, lane).set(1, Bits{lane == first_of(lanes)}, false);
+  });
+}
+
+void synchronize_warp(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
+  warp.grid.ordering.synchronize(warp.order, lanes, lanes == warp.alive);
+}
+
+/// A block barrier's `mode`. Its inputs are its number, its count of threads or 0, and a reduction's predicate.
+enum BarrierKind : std::uint8_t { waits, only_arrives, counts, all_hold, any_holds };
+
+Channel channel_of(const Block& block, const Barrier& barrier) {
+  return {layout::window + static_cast<Address>(&barrier - block.barriers.data()), Scope::block};
+}
+
+void give_reductions(const Barrier& barrier) {
+  Bits ayes = 0;
+  Bits threads = 0;
+  bool is_unwritten = false;
+  for (Warp* warp : barrier.waiting) {
+    const Gathered given(*warp, warp->at_barrier, 2);
+    for_each_lane(warp->at_barrier, [&](unsigned lane) { ayes += given.values[lane] % 2; });
+    threads += static_cast<Bits>(std::popcount(warp->at_barrier));
+    is_unwritten |= given.unwritten != 0;
+  }
+  for (Warp* warp : barrier.waiting) {
+    for_each_lane(warp->at_barrier, [&](unsigned lane) {
+      const Member member(*warp, lane);
+      const auto kind = member.instruction.form.mode;
+      member.set(0, kind == counts ? ayes : Bits{kind == all_hold ? ayes == threads : ayes != 0}, is_unwritten);
+    });
+  }
+}
+
+const Instruction& barrier_instruction(const Warp& warp) { return *warp.waits_at[first_of(warp.at_barrier)]; }
+
+void open_if_complete(Block& block, Barrier& barrier, Ordering& ordering) {
+  if (barrier.arrived_warps == 0 ||
+      barrier.arrived_warps < (barrier.expected_warps != 0 ? barrier.expected_warps : block.live_warps))
+    return;
+  if (!barrier.waiting.empty() && barrier_instruction(*barrier.waiting.front()).form.mode >= counts)
+    give_reductions(barrier);
+  const bool is_whole_block = barrier.waiting.size() == block.live_warps;
+  Lanes awaited_previous_kernel = 0;
+  for (Warp* warp : barrier.waiting) {
+    awaited_previous_kernel |= warp->awaited_previous_kernel;
+    if (is_whole_block) ordering.share_with_block(warp->order);
+    if (barrier.expected_warps != 0)
+      for_each_lane(warp->at_barrier,
+                    [&](unsigned lane) { ordering.acquire(warp->order, lane, channel_of(block, barrier)); });
+    warp->at_barrier = 0;
+  }
+  if (is_whole_block) ordering.synchronize(block.order);
+  for (Warp* warp : barrier.waiting) warp->awaited_previous_kernel = awaited_previous_kernel != 0 ? all_lanes : 0;
+  barrier.waiting.clear();
+  barrier.arrived_warps = 0;
+}
+
+/// `second_mode` is 1 for a barrier that all must reach by the same instruction, as with `__syncthreads()`.
+void require_same_barrier(Warp& warp, unsigned lane, const Warp& other, unsigned other_lane) {
+  const Instruction& ours = *warp.waits_at[lane];
+  const Instruction& theirs = *other.waits_at[other_lane];
+  if (&ours == &theirs || ours.form.second_mode == 0) return;
+  warp.fail(Report::Kind::deadlock, ours, lane,
+            "waits at a barrier, but " + other.describe(theirs, other_lane) + " waits at another");
+}
+
+/// The whole warp has come.
+void arrive_at_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const Member leader(warp, first_of(lanes));
+  for_each_lane(lanes, [&](unsigned lane) { require_same_barrier(warp, lane, warp, leader.lane); });
+  Barrier& barrier = warp.block.barriers[leader.in(0) % warp.block.barriers.size()];
+  barrier.expected_warps = static_cast<unsigned>((u32.truncate(leader.in(1)) + lane_count - 1) / lane_count);
+  if (barrier.expected_warps != 0) {
+    for_each_lane(lanes, [&](unsigned lane) {
+      warp.grid.ordering.publish(warp.order, lane, channel_of(warp.block, barrier), true);
+    });
+  } else if (!barrier.waiting.empty()) {
+    require_same_barrier(warp, leader.lane, *barrier.waiting.front(), first_of(barrier.waiting.front()->at_barrier));
+  }
+  ++barrier.arrived_warps;
+  if (instruction.form.mode != only_arrives) {
+    warp.at_barrier = lanes;
+    barrier.waiting.push_back(&warp);
+  }
+  open_if_complete(warp.block, barrier, warp.grid.ordering);
+}
+
+Handler decode_barrier(Decoder& d) {
+  d.take("cta");
+  d.form.second_mode = d.take("aligned") || d.name == "bar" ? 1 : 0;
+  d.form.mode = d.choose({"sync", "arrive", "red"});
+  const bool reduces = d.form.mode == counts;
+  if (reduces) {
+    d.form.mode = static_cast<std::uint8_t>(counts + d.choose({"popc", "and", "or"}));
+    d.take_only_type();
+    d.add_outputs(d.argument(0));
+  }
+  d.take_inputs(reduces ? 1 : 0);
+  if (d.instruction.input_count == 0) throw Mismatch{};
+  if (reduces && d.instruction.input_count == 2) d.instruction.in[2] = std::exchange(d.instruction.in[1], {});
+  d.instruction.inner = arrive_at_barrier;
+  return gather<false>;
+}
+
+Handler gathers(Decoder& d, std::size_t operands, Handler inner) {
+  d.take_operands(operands);
+  d.instruction.inner = inner;
+  return gather<true>;
+}
+
+}  // namespace
+
+void stop_waiting_for_ended(Warp& warp) {
+  run_complete_collectives(warp);
+  if (warp.alive != 0) return;
+  --warp.block.live_warps;
+  for (Barrier& barrier : warp.block.barriers) open_if_complete(warp.block, barrier, warp.grid.ordering);
+}
+
+Handler decode_collective(Decoder& d) {
+  if (d.name == "activemask") {
+    d.take_type();
+    d.take_operands(0);
+    return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
+      for_each_lane(lanes, [&](unsigned lane) { warp.out(instruction.out[0])[lane] = lanes; });
+      warp.mark(instruction.out[0], lanes, 0);
+    };
+  }
+  if (!d.is({"bar", "barrier", "shfl", "vote", "match", "redux", "elect"})) return nullptr;
+  d.instruction.transfers_control = true;
+  if (d.is({"bar", "barrier"}) && !d.take("warp")) return decode_barrier(d);
+  d.choose({"sync"});
+  if (d.is({"bar", "barrier"})) {
+    d.add_inputs(d.argument(0));
+    d.instruction.inner = synchronize_warp;
+    return gather<true>;
+  }
+  if (d.name == "elect") return gathers(d, 1, elect);
+  if (d.take_only_type().is_floating()) throw Unsupported{};
+  if (d.name == "shfl") {
+    d.form.mode = d.choose({"up", "down", "bfly", "idx"});
+    return gathers(d, 4, shuffle);
+  }
+  if (d.name == "vote") {
+    d.form.mode = d.choose({"all", "any", "uni", "ballot"});
+    return gathers(d, 2, vote);
+  }
+  if (d.name == "match") {
+    d.form.mode = d.choose({"any", "all"});
+    return gathers(d, 2, match);
+  }
+  d.form.mode = d.choose({"add", "min", "max", "and", "or", "xor"});
+  return gathers(d, 2, reduce_lanes);
+}
+
+}  // namespace cudaxx::emulator::ptx

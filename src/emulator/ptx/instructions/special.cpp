@@ -1,0 +1,89 @@
+#include "emulator/ptx/instructions/special.hpp"
+
+#include "emulator/ptx/machine.hpp"
+
+namespace cudaxx::emulator::ptx {
+namespace {
+
+/// The handler that sets each lane to `Read(warp, lane, axis)`.
+template <class Read>
+constexpr Handler reads(Read /*stateless*/) {
+  return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
+    Row& result = warp.out(instruction.out[0]);
+    for_each_lane(lanes, [&](unsigned lane) { result[lane] = Bits{Read{}(warp, lane, instruction.form.mode)}; });
+    warp.mark(instruction.out[0], lanes, 0);
+  };
+}
+
+unsigned thread_index(const Warp& warp, unsigned lane, unsigned axis) {
+  const Extent& block = warp.grid.launch.block;
+  const unsigned thread = warp.number * lane_count + lane;
+  if (axis == 0) return thread < block[0] ? thread : thread % block[0];
+  return axis == 1 ? thread / block[0] % block[1] : thread / (block[0] * block[1]);
+}
+
+/// Time is made up, so that a run repeats. It leaps at each reading, so that a loop that waits for it soon ends.
+void read_clock(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  constexpr std::uint64_t leap = 1000;
+  warp.grid.clock += leap;
+  for_each_lane(lanes, [&](unsigned lane) {
+    warp.out(instruction.out[0])[lane] = warp.grid.clock >> instruction.form.second_mode;
+  });
+  warp.mark(instruction.out[0], lanes, 0);
+}
+
+Handler special_register(std::string_view name) {
+  const Handler zero = reads([](const Warp&, unsigned, unsigned) { return 0U; });
+  const Handler one = reads([](const Warp&, unsigned, unsigned) { return 1U; });
+  const Handler block_index = reads([](const Warp& warp, unsigned, unsigned axis) { return warp.block.index[axis]; });
+  const Handler grid_size =
+      reads([](const Warp& warp, unsigned, unsigned axis) { return warp.grid.launch.grid[axis]; });
+  static const std::map<std::string_view, Handler> known{
+      {"%tid", reads([](const Warp& warp, unsigned lane, unsigned axis) { return thread_index(warp, lane, axis); })},
+      {"%ntid", reads([](const Warp& warp, unsigned, unsigned axis) { return warp.grid.launch.block[axis]; })},
+      {"%ctaid", block_index},
+      {"%nctaid", grid_size},
+      {"%laneid", reads([](const Warp&, unsigned lane, unsigned) { return lane; })},
+      {"%warpid", reads([](const Warp& warp, unsigned, unsigned) { return warp.number; })},
+      {"%nwarpid",
+       reads([](const Warp&, unsigned, unsigned) { return limits::threads_per_multiprocessor / lane_count; })},
+      {"%smid",
+       reads([](const Warp& warp, unsigned, unsigned) { return warp.block.index[0] % limits::multiprocessors; })},
+      {"%nsmid", reads([](const Warp&, unsigned, unsigned) { return unsigned{limits::multiprocessors}; })},
+      {"%gridid", one},
+      {"%lanemask_eq", reads([](const Warp&, unsigned lane, unsigned) { return only(lane); })},
+      {"%lanemask_lt", reads([](const Warp&, unsigned lane, unsigned) { return low_mask(lane); })},
+      {"%lanemask_le", reads([](const Warp&, unsigned lane, unsigned) { return low_mask(lane + 1); })},
+      {"%lanemask_gt", reads([](const Warp&, unsigned lane, unsigned) { return ~low_mask(lane + 1); })},
+      {"%lanemask_ge", reads([](const Warp&, unsigned lane, unsigned) { return ~low_mask(lane); })},
+      {"%dynamic_smem_size",
+       reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.dynamic_shared_bytes; })},
+      {"%reserved_smem_offset_1", reads([](const Warp&, unsigned, unsigned) { return layout::reserved_shared; })},
+      // Each block is a cluster of its own.
+      {"%is_explicit_cluster", zero},
+      {"%clusterid", block_index},
+      {"%nclusterid", grid_size},
+      {"%cluster_ctaid", zero},
+      {"%cluster_nctaid", one},
+      {"%cluster_ctarank", zero},
+      {"%cluster_nctarank", one},
+  };
+  if (name.starts_with("%clock") || name.starts_with("%globaltimer")) return read_clock;
+  if (name.starts_with("%envreg")) return zero;  // No launch is cooperative.
+  const auto found = known.find(name);
+  return found == known.end() ? nullptr : found->second;
+}
+
+}  // namespace
+
+bool read_special_register(std::string_view name, Instruction& instruction) {
+  if (name.ends_with(".x") || name.ends_with(".y") || name.ends_with(".z")) {
+    instruction.form.mode = static_cast<std::uint8_t>(name.back() - 'x');
+    name.remove_suffix(2);
+  }
+  instruction.form.second_mode = name.ends_with("_hi") ? 32 : 0;
+  instruction.run = special_register(name);
+  return instruction.run != nullptr;
+}
+
+}  // namespace cudaxx::emulator::ptx

@@ -1,0 +1,141 @@
+#include "emulator/ptx/ordering.hpp"
+
+#include <algorithm>
+
+namespace cudaxx::emulator::ptx {
+namespace {
+
+void raise(Time& time, Time to) { time = std::max(time, to); }
+
+/// A fence of the whole device is also one of the block.
+template <class Visit>
+void for_scopes_within(Scope scope, Visit visit) {
+  for (auto each = static_cast<std::size_t>(Scope::block); each <= static_cast<std::size_t>(scope); ++each) visit(each);
+}
+
+/// Once threads have met, any of them can publish what the others' fences released.
+void pool_fences(Party& party) {
+  for_scopes_within(Scope::device, [&](std::size_t scope) { raise(party.released[scope], party.last_fence[scope]); });
+}
+
+}  // namespace
+
+void WarpOrder::reset(BlockOrder& of, ThreadId first) {
+  static_cast<Party&>(*this) = {};
+  for_each_lane(knowing | fenced, [&](unsigned lane) { lanes[lane] = {}; });
+  block = &of;
+  first_thread = first;
+  knowing = fenced = 0;
+}
+
+/// Of the thread, its warp and its block.
+std::array<std::uint64_t, 3> Ordering::names_of(ThreadId thread) const {
+  const std::uint64_t place = thread % block_size_;
+  return {std::uint64_t{thread} * 3, (thread - place % lane_count) * 3 + 1, (thread - place) * 3 + 2};
+}
+
+Ordering::Key Ordering::key_of(const WarpOrder& warp, Address address, Scope scope) const {
+  return {address, scope == Scope::block ? warp.block->first_thread + 1 : 0};
+}
+
+void Ordering::learn(Party& party, Knowledge* source) {
+  if (party.knowledge == nullptr) party.knowledge = &of_parties_.emplace_back();
+  party.knowledge->acquired[source] = ++now_;
+}
+
+bool Ordering::is_before(const Touch& touch, const WarpOrder& warp, unsigned lane) {
+  if (is_plainly_before(touch, warp, lane)) return true;
+  if (const unsigned other = touch.thread - warp.first_thread; other < lane_count && in_block(touch, warp)) {
+    if (touch.time < std::max(warp.synchronized, warp.met[lane][other])) return true;
+  }
+  frontier_.clear();
+  for (Knowledge* own : {warp.lanes[lane].knowledge, warp.knowledge, warp.block->knowledge}) {
+    if (own != nullptr) frontier_.push_back(own);
+  }
+  const auto names = names_of(touch.thread);
+  ++searches_;
+  for (std::size_t next = 0; next < frontier_.size(); ++next) {
+    for (const auto& [source, since] : frontier_[next]->acquired) {
+      if (since <= touch.time || source->last_search == searches_) continue;
+      source->last_search = searches_;
+      for (const std::uint64_t name : names) {
+        const auto until = source->published.find(name);
+        if (until != source->published.end() && touch.time < until->second) return true;
+      }
+      frontier_.push_back(source);
+    }
+  }
+  return false;
+}
+
+void Ordering::share_with_block(WarpOrder& warp) {
+  if (warp.knowledge != nullptr) learn(*warp.block, warp.knowledge);
+  for_each_lane(warp.knowing, [&](unsigned lane) { learn(*warp.block, warp.lanes[lane].knowledge); });
+}
+
+void Ordering::synchronize(BlockOrder& block) {
+  block.synchronized = ++now_;
+  pool_fences(block);
+}
+
+void Ordering::synchronize(WarpOrder& warp, Lanes lanes, bool are_all) {
+  for_each_lane(warp.knowing & lanes, [&](unsigned lane) { learn(warp, warp.lanes[lane].knowledge); });
+  pool_fences(warp);
+  ++now_;
+  if (are_all) {
+    warp.synchronized = now_;
+    return;
+  }
+  std::array<Time, lane_count> joined{};
+  for_each_lane(lanes, [&](unsigned lane) {
+    for (unsigned other = 0; other < lane_count; ++other) raise(joined[other], warp.met[lane][other]);
+    joined[lane] = now_;
+  });
+  for_each_lane(lanes, [&](unsigned lane) { warp.met[lane] = joined; });
+}
+
+void Ordering::fence(WarpOrder& warp, Lanes lanes, Scope scope) {
+  ++now_;
+  warp.fenced |= lanes;
+  for_scopes_within(scope, [&](std::size_t within) {
+    warp.last_fence[within] = warp.block->last_fence[within] = now_;
+    raise(warp.block->released[within], warp.block->synchronized);
+    raise(warp.released[within], warp.synchronized);
+    for_each_lane(lanes, [&](unsigned lane) {
+      warp.lanes[lane].released[within] = now_;
+      raise(warp.released[within], std::ranges::max(warp.met[lane]));
+    });
+  });
+}
+
+void Ordering::publish(WarpOrder& warp, unsigned lane, Channel channel, bool releases) {
+  const std::array<Party*, 3> parties{&warp.lanes[lane], &warp, warp.block};
+  if (!releases && warp.block->last_fence[static_cast<std::size_t>(Scope::block)] == 0) return;
+  // A release orders only this write, so the parties are left as they were.
+  std::array<Time, 3> own{};
+  if (releases) own = {++now_, std::max(warp.synchronized, std::ranges::max(warp.met[lane])), warp.block->synchronized};
+  const auto names = names_of(warp.first_thread + lane);
+  for_scopes_within(channel.scope, [&](std::size_t scope) {
+    std::array<Time, 3> until{};
+    for (std::size_t i = 0; i < parties.size(); ++i) until[i] = std::max(own[i], parties[i]->released[scope]);
+    const Time latest = std::ranges::max(until);
+    if (latest == 0) return;
+    Knowledge& place = channels_[key_of(warp, channel.address, static_cast<Scope>(scope))];
+    for (std::size_t i = 0; i < parties.size(); ++i) {
+      if (until[i] != 0) raise(place.published[names[i]], until[i]);
+      if (parties[i]->knowledge != nullptr) raise(place.acquired[parties[i]->knowledge], latest);
+    }
+  });
+}
+
+void Ordering::acquire(WarpOrder& warp, unsigned lane, Channel channel) {
+  if (channels_.empty()) return;
+  for_scopes_within(channel.scope, [&](std::size_t scope) {
+    const auto found = channels_.find(key_of(warp, channel.address, static_cast<Scope>(scope)));
+    if (found == channels_.end()) return;
+    learn(warp.lanes[lane], &found->second);
+    warp.knowing |= only(lane);
+  });
+}
+
+}  // namespace cudaxx::emulator::ptx

@@ -1,0 +1,135 @@
+// Which accesses of a launch happen before which, by PTX's memory model.
+//
+// One clock serves the whole launch, and ticks at each barrier, fence and acquire. An access is stamped with the time.
+// Barriers are the common case, so a block and a warp just remember the times of theirs. Everything else is a graph: a
+// release notes at its address whose accesses it publishes, and an acquire adds an edge to that address. The graph is
+// searched only when two accesses conflict and no barrier lies between them.
+//
+// Where it is not exact, it errs towards order: it can miss a race, but does not invent one.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "emulator/ptx/program.hpp"
+
+namespace cudaxx::emulator::ptx {
+
+using Time = std::uint32_t;
+/// Its block's number times the block's size, plus its place in the block.
+using ThreadId = std::uint32_t;
+
+/// An access, as memory remembers it.
+struct Touch {
+  static constexpr Time settled = 0;           ///< It is before everything, or there was none.
+  static constexpr Time in_flight = ~Time{0};  ///< An asynchronous copy that nothing has waited for.
+
+  ThreadId thread = 0;
+  Time time = settled;
+  std::uint32_t instruction = 0;  ///< Its number plus 1; 0 if there was no access.
+};
+
+/// An address that was released, or a thread, warp or block that has acquired one.
+struct Knowledge {
+  std::unordered_map<std::uint64_t, Time> published;  ///< For a thread, warp or block: its accesses up to when.
+  std::unordered_map<Knowledge*, Time> acquired;      ///< What else it knows, and since when.
+  std::uint64_t last_search = 0;
+};
+
+/// What a thread, a warp and a block have in common.
+struct Party {
+  Knowledge* knowledge = nullptr;
+  Time synchronized = 0;  ///< When all its threads last met.
+  /// For each `Scope`: the latest fence of any of its threads, and up to when its accesses are released.
+  std::array<Time, 3> last_fence{};
+  std::array<Time, 3> released{};
+};
+
+struct BlockOrder : Party {
+  ThreadId first_thread = 0;
+};
+
+struct WarpOrder : Party {
+  /// Starts afresh, for a warp of another block.
+  void reset(BlockOrder& of, ThreadId first);
+
+  BlockOrder* block = nullptr;
+  ThreadId first_thread = 0;
+  Lanes knowing = 0;  ///< The lanes that have knowledge.
+  Lanes fenced = 0;
+  std::array<Party, lane_count> lanes;
+  /// When each pair last met in part of the warp. Older blocks' times are harmless, since the clock only grows.
+  std::array<std::array<Time, lane_count>, lane_count> met{};
+};
+
+/// Where releases and acquires meet: an address, or a barrier.
+struct Channel {
+  Address address;
+  Scope scope;
+};
+
+/// What program order and the block's barriers put before a warp's next instruction.
+struct Viewpoint {
+  bool sees(const Touch& touch, unsigned lane) const {
+    if (touch.time == Touch::settled) return true;
+    if (touch.thread == first_of_warp + lane) return touch.time != Touch::in_flight;
+    return touch.time < synchronized && touch.thread - first_of_block < block_size;
+  }
+
+  ThreadId first_of_warp;
+  ThreadId first_of_block;
+  unsigned block_size;
+  Time synchronized;
+};
+
+class Ordering {
+ public:
+  explicit Ordering(unsigned block_size) : block_size_(block_size) {}
+
+  Time now() const { return now_; }
+  bool in_block(const Touch& touch, const WarpOrder& warp) const {
+    return touch.thread - warp.block->first_thread < block_size_;
+  }
+
+  /// The quick part of `is_before`.
+  bool is_plainly_before(const Touch& touch, const WarpOrder& warp, unsigned lane) const {
+    return viewpoint(warp).sees(touch, lane);
+  }
+  Viewpoint viewpoint(const WarpOrder& warp) const {
+    return {warp.first_thread, warp.block->first_thread, block_size_, warp.block->synchronized};
+  }
+  /// Whether `touch` happens before what that lane does now.
+  bool is_before(const Touch& touch, const WarpOrder& warp, unsigned lane);
+
+  /// All of the block's threads meet. Call `share_with_block` for each warp first.
+  void synchronize(BlockOrder& block);
+  void share_with_block(WarpOrder& warp);
+  /// Those lanes meet. `are_all` if no other lane of the warp is alive.
+  void synchronize(WarpOrder& warp, Lanes lanes, bool are_all);
+
+  void fence(WarpOrder& warp, Lanes lanes, Scope scope);
+  /// An atomic or volatile write publishes what fences have released. One that `releases` is its own fence.
+  void publish(WarpOrder& warp, unsigned lane, Channel channel, bool releases);
+  /// Any atomic or volatile read counts as an acquire: much working code has no fence on the reading side.
+  void acquire(WarpOrder& warp, unsigned lane, Channel channel);
+
+ private:
+  using Key = std::pair<Address, ThreadId>;
+  struct Hash {
+    std::size_t operator()(const Key& key) const { return key.first * 31 + key.second; }
+  };
+
+  Key key_of(const WarpOrder& warp, Address address, Scope scope) const;
+  std::array<std::uint64_t, 3> names_of(ThreadId thread) const;
+  void learn(Party& party, Knowledge* source);
+
+  unsigned block_size_;
+  Time now_ = 1;
+  std::unordered_map<Key, Knowledge, Hash> channels_;
+  std::deque<Knowledge> of_parties_;
+  std::vector<Knowledge*> frontier_;
+  std::uint64_t searches_ = 0;
+};
+
+}  // namespace cudaxx::emulator::ptx

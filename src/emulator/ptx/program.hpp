@@ -1,0 +1,184 @@
+// A PTX module, decoded for a register machine that runs a whole warp at a time.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "emulator/ptx/types.hpp"
+
+namespace cudaxx::emulator::ptx {
+
+/// Shared, local and parameter addresses fit in 32 bits. Adding `window` makes them generic.
+///
+/// Each shared variable has a wide slot to itself, so that an index out of its bounds finds no other.
+namespace layout {
+constexpr Address window = 0x00c0'0000'0000'0000;
+constexpr Address shared_slot = 1U << 19U;            ///< Variable `i` starts `i + 1` slots up.
+constexpr Address reserved_shared = 2 * shared_slot;  ///< Variable 1, for cooperative groups. It starts as zeros.
+constexpr Address local = 0x8000'0000;
+constexpr Address parameters = 0xc000'0000;
+constexpr Address functions = 0x00b0'0000'0000'0000;  ///< Plus a function's number, it is its address.
+constexpr std::uint32_t stack_bytes = 512U << 10U;
+
+constexpr bool in_window(Address address) { return address >> 32U == window >> 32U; }
+}  // namespace layout
+
+/// One register, or one constant, in every lane.
+using Row = std::array<Bits, lane_count>;
+
+struct Operand {
+  std::uint32_t row = 0;
+  bool is_constant = true;  ///< Constant 0 is zero, which operands that an instruction lacks read.
+  std::uint8_t width = 64;  ///< Of the register, in bits.
+};
+
+/// The registers that every function has.
+constexpr Operand frame_register{0, false};  ///< The local address of its frame.
+constexpr Operand sink_register{1, false};   ///< For results that nothing wants.
+
+enum class Rounding : std::uint8_t { nearest, toward_zero, down, up, away };
+
+/// The suffixes of an instruction.
+struct Form {
+  Type type;
+  Type source;  ///< Of the operands, where that differs from the result's.
+  Rounding rounding = Rounding::nearest;
+  std::uint8_t mode = 0;  ///< Which variant, such as which comparison. Each instruction numbers its own.
+  std::uint8_t second_mode = 0;
+  bool flushes = false;    ///< `.ftz`
+  bool saturates = false;  ///< `.sat`
+  bool rectifies = false;  ///< `.relu`
+};
+
+/// The threads with which an access may coincide without racing.
+enum class Scope : std::uint8_t { none, block, device };
+enum class Space : std::uint8_t { generic, global, low };
+enum class Effect : std::uint8_t { reads, writes, updates };
+
+/// How an instruction touches memory, at `base + offset`.
+struct MemoryAccess {
+  Operand base;
+  Address offset = 0;
+  Space space = Space::generic;
+  Effect effect = Effect::reads;
+  Scope scope = Scope::none;
+  bool releases = false;
+  bool is_constant = false;
+};
+
+struct Warp;
+struct Instruction;
+
+/// Runs an instruction in those lanes.
+using Handler = void (*)(Warp&, const Instruction&, Lanes);
+
+struct Instruction {
+  static constexpr std::size_t most_operands = 8;
+
+  Handler run = nullptr;
+  Form form;
+  bool transfers_control = false;  ///< Whether its lanes may go anywhere but on to the next one.
+  bool guard_is_negated = false;
+  std::optional<Operand> guard;
+  std::uint8_t input_count = 0;
+  std::uint8_t output_count = 0;
+  std::array<Operand, most_operands> in;
+  std::array<Operand, most_operands> out;
+  MemoryAccess access;
+  Handler inner = nullptr;   ///< For a `run` that only prepares: what does the work.
+  std::uint32_t target = 0;  ///< An instruction, or an element of `Program::calls` or `Program::jump_tables`.
+  std::uint32_t function = 0;
+  std::uint32_t location = 0;  ///< In `Program::locations`; 0 for none.
+  std::uint32_t ptx_line = 0;
+};
+
+/// A parameter or an argument: a register, a constant, or bytes of a frame.
+struct Slot {
+  std::optional<Operand> operand;
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+  std::uint32_t alignment = 1;
+};
+
+struct Signature {
+  std::vector<Slot> results;
+  std::vector<Slot> arguments;
+};
+
+struct Function {
+  std::string name;
+  bool is_kernel = false;
+  bool is_defined = false;
+  Signature signature;  ///< A kernel's offsets are from `layout::parameters`.
+  std::uint32_t entry = 0;
+  std::uint32_t register_count = 0;
+  std::vector<bool> frame;  ///< For each byte, whether it is a variable's, and not a gap between two.
+  int max_threads = limits::threads_per_block;
+
+  std::vector<std::uint32_t> callees;  ///< The functions that it calls or takes the address of.
+  std::vector<std::uint32_t> shared_variables;
+  std::string unsupported;  ///< The first thing in it that cannot run, with its line of the PTX.
+  std::uint32_t unsupported_location = 0;
+};
+
+struct SharedVariable {
+  std::string name;
+  std::size_t size = 0;
+};
+
+struct GlobalVariable {
+  struct Initial {
+    std::size_t offset;
+    Bits value;
+    unsigned size;
+  };
+
+  std::string name;
+  Address address = 0;
+  std::size_t size = 0;
+  bool is_constant = false;
+  std::vector<Initial> initial{};  ///< The rest is zero.
+};
+
+/// A line of the source.
+struct Location {
+  std::uint64_t file = 0;
+  std::uint64_t line = 0;
+  std::uint32_t inlined_at = 0;
+};
+
+struct Program {
+  int target = 0;  ///< 80 for `sm_80`.
+  std::vector<Instruction> code;
+  std::vector<Row> constants{Row{}};
+  std::vector<Function> functions;
+  std::vector<Signature> calls;
+  std::vector<std::vector<std::uint32_t>> jump_tables;
+  std::vector<GlobalVariable> globals;
+  std::vector<SharedVariable> shared{{"dynamic shared memory"},
+                                     {"reserved shared memory", limits::shared_reserved_per_block}};
+  std::vector<Location> locations{{}};
+  std::map<std::uint64_t, std::string> files;
+  std::map<std::string, std::uint32_t, std::less<>> kernels;
+
+  /// Such as `sum.cu:12`, or `line 40 of the PTX`.
+  std::string place_of(const Instruction& instruction) const;
+  /// Empty for location 0.
+  std::string source_of(std::uint32_t location) const;
+};
+
+/// What a kernel and the functions that it calls need.
+struct Needs {
+  std::size_t shared_bytes = 0;
+  std::string unsupported;
+};
+
+Needs needs_of(const Program& program, std::uint32_t kernel);
+
+/// Whether the interpreter itself provides that function.
+inline bool is_built_in(const Function& function) {
+  return !function.is_defined && (function.name == "vprintf" || function.name == "__assertfail");
+}
+
+}  // namespace cudaxx::emulator::ptx

@@ -1,0 +1,232 @@
+// The scheduler. One host thread runs a block until it ends or seems to wait for another, and within it a warp at a
+// time.
+#include "emulator/ptx/run.hpp"
+
+#include <algorithm>
+#include <cfenv>
+#include <list>
+#include <numeric>
+#include <random>
+
+#include "emulator/ptx/machine.hpp"
+
+namespace cudaxx::emulator::ptx {
+namespace {
+
+/// How many branches a warp takes before another has its turn.
+constexpr unsigned branches_a_turn = 4096;
+/// An instruction costs the budget one step for each lane, and this many for the warp.
+constexpr unsigned steps_a_warp = 8;
+/// Blocks start in order, as code that waits for earlier blocks assumes, but for a shuffle within this many.
+constexpr std::uint64_t shuffled_blocks = 8;
+/// As many as a large GPU holds at once.
+constexpr std::size_t most_resident_threads = std::size_t{1} << 18U;
+constexpr std::size_t most_resident_blocks = 4096;
+
+Lanes runnable(const Warp& warp) { return warp.alive & ~warp.gathering & ~warp.at_barrier; }
+
+/// The lanes of `group` in which the guard lets the instruction run.
+Lanes pass_guard(Warp& warp, const Instruction& instruction, Operand guard, Lanes group) {
+  const Row& predicate = warp.in(guard);
+  const Lanes holds = lanes_where(group, [&](unsigned lane) { return predicate[lane] % 2 == 1; });
+  if (instruction.transfers_control || instruction.output_count == 0)
+    warp.require_written(instruction, guard, group, "a branch");
+  return instruction.guard_is_negated ? group & ~holds : holds;
+}
+
+/// Runs the lowest of the `ready` lanes until they branch or catch up with others. Gives those lanes.
+Lanes run_lowest(Warp& warp, Lanes ready) {
+  Grid& grid = warp.grid;
+  Warp::Position position = ~Warp::Position{0};
+  for_each_lane(ready, [&](unsigned lane) { position = std::min(position, warp.positions[lane]); });
+  const Lanes group = lanes_where(ready, [&](unsigned lane) { return warp.positions[lane] == position; });
+  Warp::Position others = ~Warp::Position{0};
+  for_each_lane(ready & ~group, [&](unsigned lane) { others = std::min(others, warp.positions[lane]); });
+
+  const Instruction* const first = &grid.program.code[static_cast<std::uint32_t>(position)];
+  const Instruction* instruction = first;
+  const auto active = [&] {
+    return instruction->guard ? pass_guard(warp, *instruction, *instruction->guard, group) : group;
+  };
+  warp.enter(first->function);
+  for (; position != others && !instruction->transfers_control; ++instruction, ++position) {
+    if (const Lanes lanes = active()) instruction->run(warp, *instruction, lanes);
+  }
+  const unsigned transfers = position != others ? 1 : 0;
+  for_each_lane(group, [&](unsigned lane) { warp.positions[lane] = position + transfers; });
+
+  const std::uint64_t count = static_cast<std::uint64_t>(instruction - first) + transfers;
+  const auto lane_total = static_cast<unsigned>(std::popcount(group));
+  grid.thread_instructions += count * lane_total;
+  grid.steps_since_progress += count * (lane_total + steps_a_warp);
+  if (grid.steps_since_progress > grid.launch.step_budget) {
+    warp.fail(Report::Kind::deadlock, *instruction, first_of(group),
+              "seems to loop for ever, or to wait for what never comes: no thread has ended in " +
+                  std::to_string(grid.launch.step_budget) +
+                  " steps. If the kernel is only long, raise that with set_step_budget");
+  }
+  if (const Lanes lanes = transfers == 1 ? active() : 0) instruction->run(warp, *instruction, lanes);
+  return group;
+}
+
+/// Gives whether the warp got on, as opposed to only waiting for memory to change.
+bool take_turn(Warp& warp) {
+  warp.activity.loaded_in_turn = warp.activity.changed_in_turn = false;
+  for (unsigned branches = 1;; ++branches) {
+    const Lanes ready = runnable(warp) & ~warp.yielding;
+    if (ready == 0) return std::exchange(warp.yielding, 0) == 0;
+    const Lanes group = run_lowest(warp, ready);
+    if (branches % branches_a_turn != 0) continue;
+    // So many loads with no store may be a wait on a flag that is not volatile.
+    if (!warp.activity.loaded_in_turn || warp.activity.changed_in_turn) return true;
+    warp.yielding |= group;
+  }
+}
+
+[[noreturn]] void fail_stuck(const Block& block) {
+  std::vector<std::pair<const Warp*, unsigned>> waiting;
+  for (const Warp& warp : block.warps)
+    for_each_lane(warp.alive, [&](unsigned lane) { waiting.emplace_back(&warp, lane); });
+  const auto place = [](const auto& thread) { return thread.first->waits_at[thread.second]; };
+  const auto other =
+      std::ranges::find_if(waiting, [&](const auto& thread) { return place(thread) != place(waiting.front()); });
+  std::string problem = "waits for threads that never come";
+  if (other != waiting.end())
+    problem += ", while " + other->first->describe(*place(*other), other->second) + " waits too";
+  waiting.front().first->fail(Report::Kind::deadlock, *place(waiting.front()), waiting.front().second, problem);
+}
+
+class Scheduler {
+ public:
+  explicit Scheduler(Grid& grid)
+      : grid_(grid),
+        block_count_(std::uint64_t{grid.launch.grid[0]} * grid.launch.grid[1] * grid.launch.grid[2]),
+        random_(grid.launch.seed),
+        warp_order_((grid.block_size + lane_count - 1) / lane_count) {
+    std::iota(warp_order_.begin(), warp_order_.end(), 0);
+  }
+
+  void run() {
+    const std::size_t capacity = std::min(most_resident_threads / grid_.block_size, most_resident_blocks);
+    for (start_blocks(1); !resident_.empty();) {
+      const std::size_t before = resident_.size();
+      for (auto block = resident_.begin(); block != resident_.end();) {
+        const auto current = block++;
+        if (run_block(*current)) idle_.splice(idle_.end(), resident_, current);
+      }
+      // If all are waiting, it may be for a block that has not started.
+      start_blocks(resident_.size() == before ? std::min(before, capacity - before) : resident_.empty() ? 1 : 0);
+    }
+  }
+
+ private:
+  void start_blocks(std::size_t count) {
+    for (; count > 0 && (!upcoming_.empty() || numbered_ < block_count_); --count) {
+      if (upcoming_.empty()) {
+        while (upcoming_.size() < shuffled_blocks && numbered_ < block_count_) upcoming_.push_back(numbered_++);
+        std::ranges::shuffle(upcoming_, random_);
+      }
+      if (idle_.empty()) idle_.emplace_back();
+      resident_.splice(resident_.end(), idle_, idle_.begin());
+      start_block(resident_.back(), upcoming_.back());
+      upcoming_.pop_back();
+    }
+  }
+
+  void start_block(Block& block, std::uint64_t number) {
+    const Extent& extent = grid_.launch.grid;
+    block.index = {static_cast<unsigned>(number % extent[0]), static_cast<unsigned>(number / extent[0] % extent[1]),
+                   static_cast<unsigned>(number / extent[0] / extent[1])};
+    block.order = {{}, static_cast<ThreadId>(number * grid_.block_size)};
+    block.live_warps = static_cast<unsigned>(warp_order_.size());
+    for (Barrier& barrier : block.barriers) barrier.arrived_warps = 0;
+    for (auto& [address, memory] : block.shared) memory.is_in_use = false;
+    while (block.warps.size() < block.live_warps) block.warps.emplace_back(grid_, block);
+    for (unsigned i = 0; i < block.live_warps; ++i) start_warp(block.warps[i], i);
+  }
+
+  void start_warp(Warp& warp, unsigned number) const {
+    const Launch& launch = grid_.launch;
+    warp.number = number;
+    warp.order.reset(warp.block.order, warp.block.order.first_thread + number * lane_count);
+    warp.alive = static_cast<Lanes>(low_mask(grid_.block_size - number * lane_count));
+    warp.awaited_previous_kernel = launch.overlaps_previous ? 0 : all_lanes;
+    warp.activity = {};
+    warp.recent_areas = {};
+    warp.last_plain_load = {};
+    warp.last_unwritten_load = nullptr;
+    warp.enter(launch.kernel);
+    std::ranges::fill(warp.current->unwritten, 0);
+    warp.out(frame_register).fill(layout::local);
+    for_each_lane(warp.alive, [&](unsigned lane) {
+      Thread& thread = warp.threads[lane];
+      thread.frames.clear();
+      std::ranges::fill(thread.stack_written, 0);
+      warp.jump(lane, grid_.program.functions[launch.kernel].entry);
+    });
+  }
+
+  /// Runs it while any of its warps gets on. Gives whether it has ended.
+  bool run_block(Block& block) {
+    for (bool got_on = true; got_on && block.live_warps > 0;) {
+      got_on = false;
+      bool any_ran = false;
+      std::ranges::shuffle(warp_order_, random_);
+      for (const unsigned number : warp_order_) {
+        if (runnable(block.warps[number]) == 0) continue;
+        any_ran = true;
+        got_on |= take_turn(block.warps[number]);
+      }
+      if (!any_ran) fail_stuck(block);
+    }
+    return block.live_warps == 0;
+  }
+
+  Grid& grid_;
+  std::uint64_t block_count_;
+  std::uint64_t numbered_ = 0;
+  std::vector<std::uint64_t> upcoming_;
+  std::list<Block> resident_;
+  std::list<Block> idle_;  ///< They have ended, and later blocks reuse their memory.
+  std::mt19937_64 random_;
+  std::vector<unsigned> warp_order_;
+};
+
+/// Kernels round to nearest and keep subnormal numbers, whatever the program has set for itself.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() {
+    std::fegetenv(&outer_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatingPoint() { std::fesetenv(&outer_); }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+
+ private:
+  std::fenv_t outer_{};
+};
+
+}  // namespace
+
+Outcome run(const Launch& launch, DeviceMemory& memory) {
+  const DefaultFloatingPoint floating_point;
+  Grid grid(launch, memory);
+  std::optional<Fault> fault;
+  try {
+    Scheduler(grid).run();
+  } catch (const Fault& caught) {
+    fault = caught;
+  }
+  Outcome outcome{
+      fault ? fault->end : Outcome::End::finished, {}, {}, std::move(grid.printed), grid.thread_instructions};
+  for (Grid::Finding& finding : grid.findings) {
+    if (!finding.unless_peek || !grid.peeks.contains(*finding.unless_peek))
+      outcome.reports.push_back(std::move(finding.report));
+  }
+  if (fault) outcome.reports.push_back(fault->report);
+  for (const auto& [address, area] : grid.areas) outcome.footprints.push_back(area.footprint(launch.program));
+  return outcome;
+}
+
+}  // namespace cudaxx::emulator::ptx

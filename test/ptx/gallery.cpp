@@ -1,0 +1,112 @@
+// Each bug of gallery.cu is caught, and its corrected twin is clean.
+
+#include <cudaxx/testing/emulator.hpp>
+
+#include "gallery_image.hpp"
+#include "support/common.hpp"
+
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+namespace {
+
+namespace emulator = cudaxx::testing::emulator;
+using Catch::Matchers::ContainsSubstring;
+using enum emulator::KernelFault::Kind;
+
+struct Bug {
+  std::string name;
+  emulator::KernelFault::Kind kind;
+  unsigned blocks;
+  unsigned threads;
+  int n;
+  int answer;
+  std::string says;
+};
+
+const std::vector<Bug> bugs{
+    {"no_bounds_check", out_of_bounds, 2, 64, 100, 1, "of an allocation, which has 400 bytes"},
+    {"stencil_reads_before_the_start", out_of_bounds, 2, 64, 128, 1, "at byte -4 of an allocation"},
+    {"shared_array_too_short", out_of_bounds, 1, 64, 64, 3, "thread (63, 0, 0)"},
+    {"dynamic_shared_counted_in_elements", out_of_bounds, 1, 64, 64, 1, "dynamic shared memory, which has 64 bytes"},
+    {"local_array_overflow", out_of_bounds, 1, 32, 32, 4, "local variables"},
+    {"misaligned_vector_load", misaligned, 1, 32, 32, 4, "not a multiple of 16"},
+    {"reduction_without_a_barrier", race, 1, 128, 128, 128, "sums"},
+    {"tile_overwritten_too_early", race, 1, 64, 256, 256, "tile"},
+    {"warp_assumed_in_step", race, 1, 32, 32, 32, "sums"},
+    {"histogram_without_atomics", race, 4, 64, 256, 256, "byte 0 of a global allocation"},
+    {"stencil_in_place", race, 4, 64, 256, 2, "a global allocation"},
+    {"barrier_taken_for_the_whole_grid", race, 4, 64, 256, 2, "block (3, 0, 0), thread (63, 0, 0)"},
+    {"flag_without_a_fence", race, 16, 32, 32, 32, "no barrier or fence"},
+    {"fence_of_too_small_a_scope", race, 16, 32, 32, 32, "no barrier or fence"},
+    {"lock_released_without_a_fence", race, 3, 64, 32, 192, "no barrier or fence"},
+    {"copy_not_awaited", race, 1, 32, 32, 1, "has not waited for the copy"},
+    {"shared_counter_not_cleared", uninitialized, 1, 32, 32, 1024, "decides a branch"},
+    {"shuffle_from_a_lane_that_left", uninitialized, 1, 32, 32, 20, "decides a branch"},
+    {"barriers_in_two_branches", deadlock, 1, 32, 32, 1, "waits at another"},
+    {"shuffle_in_one_branch", deadlock, 1, 32, 32, 2, "waits for threads that never come"},
+    {"flag_that_nobody_sets", deadlock, 20, 32, 640, 1, "set_step_budget"},
+    {"loop_that_steps_over_its_end", deadlock, 1, 1, 32, 17, "seems to loop for ever"},
+    {"broken_assertion", trap, 1, 32, 32, 1, "fails the assertion `in[threadIdx.x] == (bug ? 0 : 1)`"},
+};
+
+/// Gives `out[0]`.
+Result<int> run_kernel(const Gpu& gpu, const Bug& bug, const std::string& variant) {
+  const auto code = CUDAXX_TRY(cudaxx::Module::load(gpu.stream.context(), gallery_image()));
+  auto in = gpu.upload(std::vector(static_cast<std::size_t>(bug.n), 1));
+  auto out = gpu.upload(std::vector(static_cast<std::size_t>(bug.n), 0));
+  const cudaxx::LaunchConfig shape{.grid = {bug.blocks}, .block = {bug.threads}, .shared_memory = 64};
+  CUDAXX_TRY(cudaxx::launch(gpu.stream, CUDAXX_TRY(code.kernel(bug.name + variant)), shape, in, out, bug.n));
+  return CUDAXX_TRY(out.to_vector()).front();
+}
+
+}  // namespace
+
+TEST_CASE("each classic bug is caught, whatever the seed", "[ptx]") {
+  skip_unless_emulator();
+  for (const Bug& bug : bugs) {
+    for (std::uint64_t seed = 0; seed < 3; ++seed) {
+      CAPTURE(bug.name, seed);
+      const Gpu gpu;
+      REQUIRE_OK(emulator::set_schedule_seed(seed));
+      REQUIRE_OK(emulator::set_step_budget(1'000'000));
+
+      const auto result = run_kernel(gpu, bug, "_bug");
+
+      const auto faults = emulator::take_kernel_faults();
+      const auto found = std::ranges::find(faults, bug.kind, &emulator::KernelFault::kind);
+      CAPTURE(faults);
+      REQUIRE(found != faults.end());
+      CHECK_THAT(found->description, ContainsSubstring(bug.says) && ContainsSubstring("kernel " + bug.name) &&
+                                         ContainsSubstring("gallery.cu:"));
+      if (bug.kind == race || bug.kind == uninitialized) {
+        CHECK_OK(result);
+      } else {
+        CHECK_THAT(result, fails_with(Errc::context_lost));
+      }
+    }
+  }
+}
+
+TEST_CASE("each corrected twin is right, and draws no report", "[ptx]") {
+  for (const Bug& bug : bugs) {
+    for (std::uint64_t seed = 0; seed < (emulator::active() ? 3 : 1); ++seed) {
+      CAPTURE(bug.name, seed);
+      const Gpu gpu;
+      if (emulator::active()) REQUIRE_OK(emulator::set_schedule_seed(seed));
+      CHECK(REQUIRE_OK(run_kernel(gpu, bug, "_fixed")) == bug.answer);
+    }
+  }
+}
+
+// For sanitize_gallery.py, which picks one section. A deadlock would hang a GPU, so those are left out.
+TEST_CASE("a bug on a GPU", "[.]") {
+  skip_on_emulator();
+  for (const Bug& bug : bugs) {
+    DYNAMIC_SECTION(bug.name) {
+      if (bug.kind == deadlock) SKIP("it might never end");
+      const Gpu gpu;
+      const auto result = run_kernel(gpu, bug, "_bug");
+      if (!result) CHECK_THAT(result, fails_with(Errc::context_lost));
+    }
+  }
+}

@@ -1,0 +1,205 @@
+// What surrounds an interpreted kernel: seeds, streams, memory's lifetime, and refusals.
+
+#include <cudaxx/testing/emulator.hpp>
+
+#include "support/common.hpp"
+
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <set>
+
+namespace {
+
+namespace emulator = cudaxx::testing::emulator;
+using Catch::Matchers::ContainsSubstring;
+using Kind = emulator::KernelFault::Kind;
+
+constexpr std::string_view launch_kernels = R"(.version 8.0
+.target sm_90
+.address_size 64
+.entry take_tickets(.param .u64 x) {
+  .reg .b32 %r<4>; .reg .b64 %x, %own;
+  ld.param.u64 %x, [x];
+  atom.add.u32 %r0, [%x], 1;
+  mov.u32 %r1, %ctaid.x; mad.lo.u32 %r1, %r1, %ntid.x, %tid.x;
+  mad.wide.u32 %own, %r1, 4, %x; st.u32 [%own+4], %r0;
+}
+.entry set_every_other(.param .u64 x) {
+  .reg .b64 %x;
+  ld.param.u64 %x, [x]; mad.wide.u32 %x, %tid.x, 8, %x; st.u32 [%x], 1;
+}
+.entry count(.param .u64 x) { .reg .b64 %x; ld.param.u64 %x, [x]; red.add.u32 [%x], 1; }
+.entry wait_and_set(.param .u64 x) { .reg .b64 %x; ld.param.u64 %x, [x]; griddepcontrol.wait; st.u32 [%x], 1; }
+.entry follow_index(.param .u64 x) {
+  .reg .b32 %i; .reg .b64 %x;
+  ld.param.u64 %x, [x]; ld.u32 %i, [%x+4]; and.b32 %i, %i, 1;
+  mad.wide.u32 %x, %i, 4, %x; st.u32 [%x], 1;
+}
+.entry move_value(.param .u64 x) { .reg .b32 %v; .reg .b64 %x; ld.param.u64 %x, [x]; ld.u32 %v, [%x]; st.u32 [%x+4], %v; }
+.func transpose() { .reg .b32 %v;
+  movmatrix.sync.aligned.m8n8.trans.b16 %v, %v;
+}
+.entry uses_tensor_cores() { call transpose; }
+.func dive() { call dive; }
+.entry overflow() { call dive; }
+.entry spin() { again: bra again; }
+)";
+
+struct Interpreted : Gpu {
+  Interpreted() {
+    skip_unless_emulator();
+    REQUIRE_OK(emulator::set_compute_capability({9, 0}));
+    code = REQUIRE_OK(cudaxx::Module::load(stream.context(), launch_kernels));
+  }
+
+  template <class... Arguments>
+  Result<void> launch(const cudaxx::Stream& on, const char* name, const cudaxx::LaunchConfig& shape,
+                      Arguments&&... arguments) const {
+    return cudaxx::launch(on, CUDAXX_TRY(code.value().kernel(name)), shape, arguments...);
+  }
+
+  /// Waits, and requires exactly one fault.
+  void check_fault(Kind kind, const std::string& text) const {
+    const bool survives = kind == Kind::race || kind == Kind::uninitialized;
+    CHECK(stream.synchronize().has_value() == survives);
+    const auto faults = emulator::take_kernel_faults();
+    REQUIRE(faults.size() == 1);
+    CHECK(faults[0].kind == kind);
+    CHECK_THAT(faults[0].description, ContainsSubstring(text));
+  }
+
+  std::optional<cudaxx::Module> code;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Interpreted, "a run repeats for a seed, and other seeds order warps and blocks differently", "[ptx]") {
+  const auto shape = GENERATE(cudaxx::LaunchConfig{.grid = {8}, .block = {32}}, cudaxx::LaunchConfig{.block = {256}});
+  const auto tickets = [&](std::uint64_t seed) {
+    REQUIRE_OK(emulator::set_schedule_seed(seed));
+    auto x = upload(std::vector<int>(257));
+    REQUIRE_OK(launch(stream, "take_tickets", shape, x));
+    return REQUIRE_OK(x.to_vector());
+  };
+  CHECK(tickets(1) == tickets(1));
+  CHECK(std::set{tickets(1), tickets(2), tickets(3)}.size() == 3);
+}
+
+TEST_CASE_METHOD(Interpreted, "streams race only on the bytes that a kernel touched", "[ptx]") {
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
+  auto x = upload(std::vector<int>(64));
+  const bool kernel_is_first = GENERATE(true, false);
+  const bool kernel_runs_first = GENERATE(true, false);
+  const auto races_beside = [&](const auto& work) {
+    if (!kernel_is_first) REQUIRE_OK(work());
+    REQUIRE_OK(launch(stream, "set_every_other", {.block = {32}}, x));
+    if (kernel_is_first) REQUIRE_OK(work());
+    REQUIRE_OK((kernel_runs_first ? stream : other).synchronize());
+    REQUIRE_OK(stream.context().synchronize());
+    return emulator::take_races().size();
+  };
+  const auto from = [&](std::size_t offset) { return x.subspan(offset, 1).value(); };
+
+  CHECK(races_beside([&] { return from(61).fill(other, 2); }) == 0);
+  CHECK(races_beside([&] { return from(62).fill(other, 2); }) == 1);
+  CHECK(races_beside([&] { return launch(other, "set_every_other", {.block = {31}}, from(1)); }) == 0);
+  CHECK(races_beside([&] { return launch(other, "set_every_other", {.block = {31}}, from(2)); }) == 1);
+  CHECK(races_beside([&] {
+          return other.wait(stream).and_then([&] { return from(62).fill(other, 2); }).and_then([&] {
+            return stream.wait(other);
+          });
+        }) == 0);
+}
+
+TEST_CASE_METHOD(Interpreted, "atomics of two streams do not race", "[ptx]") {
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
+  auto x = upload<int>({0});
+  for (const auto& on : {stream, other}) REQUIRE_OK(launch(on, "count", {.block = {8}}, x));
+  REQUIRE_OK(other.synchronize());
+  CHECK_THAT(x, holds({16}));
+}
+
+TEST_CASE_METHOD(Interpreted, "memory may be freed behind a kernel, but not ahead of it", "[ptx]") {
+  std::optional x = upload<int>({0});
+  int* const address = x->data();
+  REQUIRE_OK(launch(stream, "count", {}, address));
+  x.reset();
+  REQUIRE_OK(launch(stream, "set_every_other", {}, address));
+  check_fault(Kind::out_of_bounds,
+              "set_every_other: block (0, 0, 0), thread (0, 0, 0) at line 13 of the PTX writes 4 bytes");
+}
+
+TEST_CASE_METHOD(Interpreted, "a kernel cannot reach ordinary host memory", "[ptx]") {
+  int on_host = 0;
+  REQUIRE_OK(launch(stream, "count", {}, &on_host));
+  check_fault(Kind::out_of_bounds, "not memory that a device can reach");
+  CHECK(on_host == 0);
+}
+
+TEST_CASE_METHOD(Interpreted, "a graph runs its kernel at each launch", "[ptx]") {
+  auto x = upload<int>({0});
+  const auto graph =
+      REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return launch(stream, "count", {.block = {5}}, x); }));
+  for (int i = 0; i < 3; ++i) REQUIRE_OK(graph.launch(stream));
+  CHECK_THAT(x, holds({15}));
+  CHECK(emulator::thread_instruction_count() == 3 * 5 * 3);
+}
+
+TEST_CASE_METHOD(Interpreted, "an unwritten value may be moved, but may not decide an address", "[ptx]") {
+  auto x = REQUIRE_OK(cudaxx::DeviceBuffer<int>::allocate(stream, 2));
+  REQUIRE_OK(x.subspan(1, 1)->fill(stream, -1));
+  REQUIRE_OK(launch(stream, "follow_index", {}, x));
+  REQUIRE_OK(launch(stream, "move_value", {}, x));
+  REQUIRE_OK(stream.synchronize());
+  CHECK(emulator::take_kernel_faults().empty());
+
+  REQUIRE_OK(launch(stream, "follow_index", {}, x));
+  check_fault(Kind::uninitialized, "at line 20 of the PTX decides an address");
+}
+
+TEST_CASE_METHOD(Interpreted, "an overlapped launch must wait before it touches memory", "[ptx]") {
+  auto x = upload<int>({0});
+  REQUIRE_OK(launch(stream, "wait_and_set", {.overlap_previous = true}, x));
+  REQUIRE_OK(launch(stream, "count", {.overlap_previous = true}, x));
+  check_fault(Kind::race, "before cudaGridDependencySynchronize()");
+}
+
+TEST_CASE_METHOD(Interpreted, "endless recursion overflows the stack", "[ptx]") {
+  REQUIRE_OK(launch(stream, "overflow", {}));
+  check_fault(Kind::out_of_bounds, "overflows its stack");
+}
+
+TEST_CASE_METHOD(Interpreted, "an endless loop spends the default budget", "[ptx][slow]") {
+  CHECK_THAT(emulator::set_step_budget(0), is_refused("budget of 0"));
+  REQUIRE_OK(launch(stream, "spin", {.grid = {1000}, .block = {1024}}));
+  check_fault(Kind::deadlock, "no thread has ended in 400000000 steps");
+}
+
+TEST_CASE_METHOD(Interpreted,
+                 "a kernel with an instruction that the emulator lacks is refused, unless it has a stand-in", "[ptx]") {
+  CHECK_THAT(launch(stream, "uses_tensor_cores", {}),
+             fails_with(Errc::not_supported, "movmatrix.sync.aligned.m8n8.trans.b16, at line 24 of the PTX"));
+  auto x = upload<int>({0});
+  REQUIRE_OK(launch(stream, "count", {}, x));
+  REQUIRE_OK(emulator::register_kernel("count", [](const emulator::Launch&, std::span<int> own) { own[0] += 10; }));
+  REQUIRE_OK(emulator::register_kernel("uses_tensor_cores", [](const emulator::Launch&) {}));
+  REQUIRE_OK(launch(stream, "count", {}, x));
+  CHECK_OK(launch(stream, "uses_tensor_cores", {}));
+  CHECK_THAT(x, holds({11}));
+}
+
+TEST_CASE_METHOD(Interpreted, "a bare fatbin's launch says how to do better", "[ptx]") {
+  constexpr std::array<unsigned, 4> fatbin{0xba55ed50, 0x00100001, 0, 0};
+  code = REQUIRE_OK(cudaxx::Module::load(stream.context(), std::as_bytes(std::span(fatbin))));
+  CHECK_THAT(launch(stream, "any", {}), fails_with(Errc::not_supported, "NVRTC or cudaxx-embed"));
+}
+
+TEST_CASE_METHOD(Interpreted, "a leak check reports a kernel's fault", "[ptx]") {
+  auto x = upload<int>({0});
+  auto check = REQUIRE_OK(cudaxx::testing::LeakCheck::begin());
+  REQUIRE_OK(launch(stream, "count", {.overlap_previous = true}, x));
+  const auto problems = std::move(check).finish();
+  REQUIRE(problems.size() == 1);
+  CHECK_THAT(problems[0], ContainsSubstring("kernel count"));
+}
