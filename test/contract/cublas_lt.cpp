@@ -47,7 +47,8 @@ struct Lt : Blas {
     };
     set(CUBLASLT_MATMUL_DESC_TRANSA, p.form_of_a);
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, p.epilogue);
-    if (p.has_bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, address(ones));
+    const bool adds_bias = (p.epilogue & CUBLASLT_EPILOGUE_BIAS) != 0;
+    if (adds_bias && p.has_bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, address(ones));
     if (p.scales_a) set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, address(ones));
     std::array<cublasLtMatrixLayout_t, 3> layouts{};
     auto& [of_a, of_b, of_d] = layouts;

@@ -144,9 +144,10 @@ Patterns conversion_patterns() {
 Patterns memory_patterns() {
   const auto update = [](const std::string& place, const std::string& instruction) {
     const std::string space = place == "cell" ? ".shared" : ".global";
-    // Without `volatile`, half of a shared f16x2 atomic is missing from what an H100 reads back.
-    return "st.volatile" + space + ".b64 [" + place + "], %x1; " + instruction + "; ld.volatile" + space +
-           ".b64 %extra, [" + place + "]";
+    // The operand is loaded again as 32 bits. Given the low half of a 64-bit register, ptxas 13.0 takes the second
+    // element of a shared f16x2 or bf16x2 atomic from the high half.
+    return "ld.volatile.global.b32 %w2, [%row+24]; st" + space + ".b64 [" + place + "], %x1; " + instruction + "; ld" +
+           space + ".b64 %extra, [" + place + "]";
   };
   Patterns patterns{
       {"ld{,.global,.global.nc,.global.cg,.volatile.global,.acquire.gpu}.{b8,s8,u8,s16,u16,s32,u32,b64}", "b64 b64",

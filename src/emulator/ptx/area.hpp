@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "emulator/ptx/launch.hpp"
 #include "emulator/ptx/ordering.hpp"
-#include "emulator/ptx/run.hpp"
 
 namespace cudaxx::emulator::ptx {
 

@@ -1,0 +1,71 @@
+// What a launch is given, and what it leaves.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "emulator/ptx/program.hpp"
+
+namespace cudaxx::emulator::ptx {
+
+/// One allocation, as a kernel sees it.
+struct Segment {
+  Address address = 0;
+  std::size_t size = 0;
+  std::byte* data = nullptr;
+  std::uint64_t* written = nullptr;  ///< One bit for each byte; null if all count as written.
+  bool is_read_only = false;
+};
+
+/// Global memory.
+class DeviceMemory {
+ public:
+  virtual ~DeviceMemory() = default;
+
+  /// The allocation that holds `address`, if the kernel can reach it.
+  virtual std::optional<Segment> find(Address address) = 0;
+  /// Why `find` gave nothing, to follow the address in a sentence.
+  virtual std::string explain(Address address) = 0;
+  /// Makes that part of a segment's data ready for its first use.
+  virtual void prepare(const Segment& segment, std::size_t offset, std::size_t size) = 0;
+};
+
+using Extent = std::array<unsigned, 3>;
+
+struct Launch {
+  const Program& program;
+  std::uint32_t kernel;
+  Extent grid;
+  Extent block;
+  std::size_t dynamic_shared_bytes;
+  std::span<std::byte> parameters;
+  bool overlaps_previous;
+  std::uint64_t seed;
+  std::uint64_t step_budget;  ///< How many instructions may pass with no thread ending.
+};
+
+struct Report {
+  enum class Kind { out_of_bounds, misaligned, race, uninitialized, deadlock, trap } kind;
+  std::string description;
+};
+
+struct Range {
+  Address begin;
+  Address end;
+};
+
+/// The bytes of one segment that a launch touched: ascending ranges for each `Effect`.
+struct Footprint {
+  Address segment;
+  std::array<std::vector<Range>, 3> ranges;
+};
+
+struct Outcome {
+  enum class End { finished, faulted, failed_assertion } end = End::finished;
+  std::vector<Report> reports;  ///< Unless it finished, the last one ended it.
+  std::vector<Footprint> footprints;
+  std::string printed;
+  std::uint64_t thread_instructions = 0;
+};
+
+}  // namespace cudaxx::emulator::ptx
