@@ -143,7 +143,7 @@ TEST_CASE_METHOD(Interpreted, "a graph runs its kernel at each launch", "[ptx]")
       REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return launch(stream, "count", {.block = {5}}, x); }));
   for (int i = 0; i < 3; ++i) REQUIRE_OK(graph.launch(stream));
   CHECK_THAT(x, holds({15}));
-  CHECK(emulator::thread_instruction_count() == 3 * 5 * 3);
+  CHECK(emulator::thread_instruction_count() == std::uint64_t{3} * 5 * 3);
 }
 
 TEST_CASE_METHOD(Interpreted, "an unwritten value may be moved, but may not decide an address", "[ptx]") {

@@ -1,4 +1,4 @@
-// PTX that the emulator must refuse.
+// PTX that the emulator must refuse, and the good forms beside it.
 
 #include "support/common.hpp"
 
@@ -30,6 +30,7 @@ TEST_CASE("PTX that is malformed, too deep or too long is refused at its line", 
   for (const auto& [line, why] : std::initializer_list<std::pair<std::string, std::string>>{
            {"/* never closed", "A comment has no end"},
            {".file 1 \"never closed", "A string has no end"},
+           {".global .f32 x = 1.5e3x;", "Parsing error near"},
            {".global .b32 x = 1 / 0;", "Division by zero"},
            {".global .b32 x[1] = {1, 2};", "Too many initial values"},
            {".global .b32 x = " + std::string(deep, '(') + "1;", "An expression is nested too deeply"},
@@ -46,4 +47,12 @@ TEST_CASE("PTX that is malformed, too deep or too long is refused at its line", 
   }
   CHECK_THAT(cudaxx::Module::load(gpu.stream.context(), ".version 7.0\n.target sm_75\n" + std::string(64 << 20, ' ')),
              fails_with(Errc::compilation_failed, "longer than 64 MiB"));
+}
+
+TEST_CASE("a decimal literal is read as a number", "[ptx]") {
+  const Gpu gpu;
+  const auto code = REQUIRE_OK(cudaxx::Module::load(
+      gpu.stream.context(),
+      ".version 7.0\n.target sm_75\n.address_size 64\n.visible .global .f64 x[2] = {1.5e3, 0.25};"));
+  CHECK_THAT(REQUIRE_OK(code.global<double>("x")), holds(gpu.stream, {1500.0, 0.25}));
 }

@@ -160,8 +160,7 @@ Patterns memory_patterns() {
       {"cp.async.{ca,cg}.shared.global", "b64 b64 b64 lane",
        "min.u32 @3, @3, 16; # [cell], [%row+16], 16, @3; cp.async.wait_all; ld.shared.v2.b64 {@0, %extra}, [cell]"},
   };
-  for (const std::string place : {"%row", "cell"}) {
-    const std::string space = place == "cell" ? ".shared" : ".global";
+  const auto add_atomics = [&](const std::string& space, const std::string& place) {
     const std::string operations =
         ".{add.u32,add.s32,add.u64,inc.u32,dec.u32,min.s32,min.u32,min.s64,min.u64,max.s32,max.u32,max.s64,max.u64,and."
         "b32,and.b64,or.b32,or.b64,xor.b32,xor.b64,add.f32,add.f64,add.noftz.f16,add.noftz.f16x2,add.noftz.bf16,add."
@@ -171,7 +170,9 @@ Patterns memory_patterns() {
                      {"red" + space + operations, "b32 $ $", update(place, "# [" + place + "], @2; mov.b32 @0, 0")},
                      {"atom" + space + ".exch.{b32,b64}", "$ $ $", update(place, "# @0, [" + place + "], @2")},
                      {"atom" + space + ".cas" + bits, "$ $ $ $", update(place, "# @0, [" + place + "], @2, @3")}});
-  }
+  };
+  add_atomics(".global", "%row");
+  add_atomics(".shared", "cell");
   return patterns;
 }
 

@@ -42,6 +42,7 @@ std::vector<CudaxxEmulatorParameter> parameters_of(const Function& function) {
     return found->second->parameters;
   }
   std::vector<CudaxxEmulatorParameter> parameters;
+  parameters.reserve(function.code->signature.arguments.size());
   for (const ptx::Slot& slot : function.code->signature.arguments)
     parameters.push_back({slot.size, slot.alignment, false, false});
   return parameters;

@@ -50,7 +50,8 @@ void Access::out_of_bounds(const std::string& why) const {
 Area& Access::find_global() const {
   Grid& grid = warp.grid;
   auto found = grid.areas.upper_bound(address);
-  if (found == grid.areas.begin() || !(--found)->second.holds(address, 1)) {
+  if (found != grid.areas.begin()) --found;
+  if (found == grid.areas.end() || !found->second.holds(address, 1)) {
     const auto segment = grid.memory.find(address);
     if (!segment) out_of_bounds(grid.memory.explain(address));
     found = grid.areas.try_emplace(segment->address, *segment, &grid.memory).first;

@@ -1,6 +1,8 @@
 #include "emulator/ptx/declarations.hpp"
 
 #include <charconv>
+#include <locale>
+#include <sstream>
 
 #include "emulator/ptx/floats.hpp"
 
@@ -43,7 +45,9 @@ std::optional<Term> floating_literal(const Lexer& lexer) {
   }
   if (prefix == 'x' || text.find_first_of(".eE") == text.npos) return {};
   double value = 0;
-  if (std::from_chars(text.data(), end, value).ptr != end) lexer.syntax_error();
+  std::istringstream digits{std::string(text)};  // libc++ 19 has no `from_chars` for it.
+  digits.imbue(std::locale::classic());
+  if (!(digits >> value) || !digits.eof()) lexer.syntax_error();
   return Term{{}, std::bit_cast<Bits>(value), f64};
 }
 

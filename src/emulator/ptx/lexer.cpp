@@ -47,7 +47,7 @@ std::size_t Lexer::token_length() const {
     has_point |= c == '.';
     if (rest_.substr(length).starts_with("::")) {
       ++length;
-    } else if (!is_letter(c) && !is_digit(c) && !(c == '.' && first != '.') && !signs_exponent) {
+    } else if (!is_letter(c) && !is_digit(c) && (c != '.' || first == '.') && !signs_exponent) {
       break;
     }
   }
