@@ -90,6 +90,7 @@ Result<void> record_work(detail::StreamState& origin, detail::FunctionRef<Result
 Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*invoke)(void*)) {
   constexpr const char* routine = capture_routine;
   CUDAXX_TRY(state_of(routine, stream));
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const Stream own = stream;  // `record` may drop the caller's.
   const auto& origin = detail::Access::state(own);
   if (detail::is_default_stream(origin->handle)) {

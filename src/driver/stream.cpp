@@ -115,7 +115,7 @@ Result<void> Stream::wait(const Event& event) const {
     CUDAXX_TRY(require_may_wait_for(*state, *mark));
     std::unique_lock joining(state->capture_mutex, std::defer_lock);
     if (mark->record == Record::captured) joining.lock();
-    const auto waited = api::cuStreamWaitEvent(state->handle, mark->handle, CU_EVENT_WAIT_DEFAULT);
+    auto waited = api::cuStreamWaitEvent(state->handle, mark->handle, CU_EVENT_WAIT_DEFAULT);
     if (mark->record != Record::captured) return waited;
     if (loader::failed_with(waited, CUDA_ERROR_INVALID_VALUE)) {
       return detail::with_advice(waited.error(), {"the event was last recorded in a graph capture that has ended"});

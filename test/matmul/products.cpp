@@ -170,7 +170,7 @@ TEST_CASE("GELU in double is within its documented bound", "[matmul]") {
   Gpu gpu;
   constexpr Index n = Index{1} << 16U;
   std::vector<double> values(n);
-  for (Index i = 0; i < n; ++i) values[i] = -12 + 24 * static_cast<double>(i) / n;
+  for (Index i = 0; i < n; ++i) values[static_cast<std::size_t>(i)] = -12 + 24 * static_cast<double>(i) / n;
   const auto x = gpu.upload(values);
   const auto one = gpu.upload<double>({1});
   auto y = gpu.upload(values);
