@@ -31,6 +31,9 @@ TEST_CASE_METHOD(Played, "a kernel gets registered memory at the device's own ad
 
   REQUIRE_OK(cudaxx::launch(stream, scale, {}, 1, 10.F, values.data()));
   CHECK_THAT(stream.synchronize(), fails_with(Errc::context_lost));
+  const auto faults = emulator::take_kernel_faults();
+  REQUIRE(faults.size() == 1);
+  CHECK(faults[0].kind == emulator::KernelFault::Kind::out_of_bounds);
 }
 
 TEST_CASE_METHOD(Played, "a prefetch does nothing where managed memory is not shared concurrently", "[machine]") {
