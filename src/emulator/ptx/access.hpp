@@ -16,18 +16,14 @@ struct Access {
 
   /// Faults unless the bytes are aligned, and within one variable or allocation.
   Place locate() const {
-    for (Area* const area : warp.recent_areas) {
-      if (area != nullptr && area->holds(address, size) && (address & (size - 1)) == 0) return in_area(*area);
-    }
-    return search();
+    Area* const area = recent_area();
+    return area != nullptr && (address & (size - 1)) == 0 ? in_area(*area) : search();
   }
 
   /// After the access has been made: the elements around it that need no more checks of their address.
   Stretch stretch() const {
-    for (Area* const area : warp.recent_areas) {
-      if (area != nullptr && area->holds(address, size)) return area->stretch(address, size);
-    }
-    return {};
+    Area* const area = recent_area();
+    return area != nullptr ? area->stretch(address, size) : Stretch{};
   }
 
   /// Checks a read of memory that threads share against the last write, and remembers it.
@@ -35,7 +31,7 @@ struct Access {
     const Ordering& ordering = warp.grid.ordering;
     for (Cell& cell : area.cells(address, size)) {
       if (!ordering.is_plainly_before(cell.write, warp.order, lane)) compare_with(cell.write, true, area);
-      cell.reads[ordering.is_plainly_before(cell.reads[0], warp.order, lane) ? 0 : 1] = touch();
+      cell.next_read(ordering.is_plainly_before(cell.reads[0], warp.order, lane)) = touch();
     }
   }
 
@@ -47,6 +43,12 @@ struct Access {
   Channel channel() const { return {address, layout::in_window(address) ? Scope::block : instruction.access.scope}; }
 
  private:
+  Area* recent_area() const {
+    for (Area* const area : warp.recent_areas) {
+      if (area != nullptr && area->holds(address, size)) return area;
+    }
+    return nullptr;
+  }
   Place in_area(Area& area) const {
     const std::size_t offset = address - area.segment.address;
     return {area.segment.data + offset, area.segment.written, offset, &area};

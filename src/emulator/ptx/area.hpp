@@ -13,6 +13,9 @@ namespace cudaxx::emulator::ptx {
 struct Cell {
   Touch write;
   std::array<Touch, 2> reads;
+
+  /// Where a new read is noted. It replaces the first only if it is known to come after that one.
+  Touch& next_read(bool follows_first) { return reads[follows_first ? 0 : 1]; }
 };
 
 struct Stretch;

@@ -86,7 +86,7 @@ Lanes load_from_stretch(Warp& warp, const Instruction& instruction, const Lanes 
     if (offset >= near.size || offset % size != 0) break;
     Cell& cell = near.cells[offset / size];
     if (!view.sees(cell.write, lane) || !near.place.is_written(static_cast<unsigned>(offset), size)) break;
-    Touch& read = cell.reads[view.sees(cell.reads[0], lane) ? 0 : 1];
+    Touch& read = cell.next_read(view.sees(cell.reads[0], lane));
     read = of_first_lane;
     read.thread += lane;
     warp.last_plain_load[lane] = {near.start + offset, &instruction};
