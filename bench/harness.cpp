@@ -80,6 +80,13 @@ std::vector<Timing> take_turns(const cudaxx::Stream& stream, const std::vector<C
   return timings;
 }
 
+std::vector<Timing> beside_a_copy(const cudaxx::Stream& stream, const Contender& contender, std::size_t bytes) {
+  auto from = cudaxx::DeviceBuffer<float>::allocate(stream, bytes / 2 / sizeof(float)).value();
+  auto to = cudaxx::DeviceBuffer<float>::allocate(stream, from.size()).value();
+  randomize(stream, from.span());
+  return take_turns(stream, {contender, {"memcpy", [&] { to.copy_from(from).value(); }}}, {.turns = 7});
+}
+
 double speedup(const Row& row) {
   if (row.timings.size() < 2) return 0;
   std::vector<double> ratios(row.timings[0].turns.size());

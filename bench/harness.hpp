@@ -40,6 +40,10 @@ struct Timing {
 std::vector<Timing> take_turns(const cudaxx::Stream& stream, const std::vector<Contender>& contenders,
                                Effort effort = {});
 
+/// The same for a contender that reads and writes `bytes` in all, against the driver's copy that moves as many. The
+/// speed-up is then its share of the copy's bandwidth.
+std::vector<Timing> beside_a_copy(const cudaxx::Stream& stream, const Contender& contender, std::size_t bytes);
+
 /// One line of results.
 struct Row {
   std::string group;            ///< Such as `gemm`.

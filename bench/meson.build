@@ -11,6 +11,12 @@ benchmarks = {
   'overhead': [],
   'solver': [],
 }
+if has_nvrtc
+  benchmarks += {'formula': []}
+endif
+if has_kernels
+  benchmarks += {'matrices': []}
+endif
 if get_option('pospace').allowed() and has_kernels
   benchmarks += {'pospace': [pospace_dep]}
 endif

@@ -1,8 +1,8 @@
-// Conjugate gradients: the example's graph, beside the same graph on cuBLAS's kernels, and beside the plain loop of raw
-// cuBLAS calls in host pointer mode, which waits twice a step.
+// Conjugate gradients on a dense matrix: a graph of level-1 calls, beside the same graph on cuBLAS's kernels, and
+// beside the plain loop of raw cuBLAS calls in host pointer mode, which waits twice a step.
 
-#include "../examples/graph_solver.hpp"
 #include "../examples/positive_definite.hpp"
+#include "dense_step.hpp"
 #include "harness.hpp"
 
 #include <cublas_v2.h>
@@ -38,7 +38,7 @@ void compare(const bench::Run& run, int n) {
   const auto replaying = [&](cublas::Context& context) {
     const auto matrix = cublas::as_matrix(a, n, n).value();
     return
-        [&, step = std::make_shared<cudaxx::Graph>(example::record_step(context, matrix, x, r, p, device_rr).value())] {
+        [&, step = std::make_shared<cudaxx::Graph>(bench::record_step(context, matrix, x, r, p, device_rr).value())] {
           restart();
           for (int i = 0; i < steps; ++i) step->launch(stream).value();
         };

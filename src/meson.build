@@ -14,6 +14,7 @@ cudaxx_sources = files(
   'driver/allocation.cpp',
   'driver/call.cpp',
   'driver/capture.cpp',
+  'driver/conditional.cpp',
   'driver/copy.cpp',
   'driver/device.cpp',
   'driver/device_attribute.cpp',
@@ -26,8 +27,10 @@ cudaxx_sources = files(
   'driver/image.cpp',
   'driver/initialize.cpp',
   'driver/kernel.cpp',
+  'driver/kernel_cache.cpp',
   'driver/launch.cpp',
   'driver/module.cpp',
+  'driver/recording.cpp',
   'driver/span.cpp',
   'driver/staged_copier.cpp',
   'driver/stream.cpp',
@@ -40,6 +43,8 @@ cudaxx_sources += files('nvrtc/image.cpp', has_nvrtc ? 'nvrtc/compile.cpp' : 'nv
 cudnn_major = cpp.has_header('cudnn.h', args: cuda_args) ? cpp.get_define('CUDNN_MAJOR', prefix: '#include <cudnn_version.h>', args: cuda_args) : ''
 has_cudnn = get_option('cudnn').require(cudnn_major == '9', error_message: 'the headers of cuDNN 9 are missing').allowed()
 cudaxx_sources += files('cudnn/tensor.cpp', has_cudnn ? ['cudnn/context.cpp', 'cudnn/softmax.cpp'] : 'cudnn/absent.cpp')
+
+subdir('formula')
 
 cudaxx_sources += files('framework/device_resources.cpp', 'framework/framework.cpp')
 

@@ -29,6 +29,7 @@ test_support = declare_dependency(
 configure_file(output: 'build_options.hpp', configuration: {
   'CUDAXX_TOOLKIT_PATH': '"@0@"'.format(cuda_root),
   'CUDAXX_OLDEST_ARCHITECTURE': oldest_architecture,
+  'CUDAXX_HAS_NVRTC': has_nvrtc ? 1 : 0,
 })
 
 catch2_test = {
@@ -49,11 +50,13 @@ suites = {
   ),
   'cublas': files(
     'cublas/batched.cpp',
+    'cublas/batched_solvers.cpp',
     'cublas/context.cpp',
     'cublas/exact.cpp',
     'cublas/graphs.cpp',
     'cublas/level2.cpp',
     'cublas/level3.cpp',
+    'cublas/matrices.cpp',
     'cublas/numbers.cpp',
     'cublas/overlap.cpp',
     'cublas/properties.cpp',
@@ -65,19 +68,22 @@ suites = {
     'cublas/views.cpp',
   ),
   'core': files('core/error.cpp', 'core/expected.cpp'),
-  'driver': files('driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/memory.cpp', 'driver/foreign_memory.cpp', 'driver/overlap.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
+  'driver': files('driver/device.cpp', 'driver/graphs.cpp', 'driver/kernels.cpp', 'driver/loops.cpp', 'driver/memory.cpp', 'driver/foreign_memory.cpp', 'driver/overlap.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp', 'heap/driver_calls.cpp', 'heap/watch.cpp'),
   'large': files('large/dimensions.cpp', 'large/strides.cpp'),
-  'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp', 'faults/framework.cpp', 'faults/mixed_gemm.cpp'),
+  'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp', 'faults/framework.cpp', 'faults/mixed_gemm.cpp', 'faults/programs.cpp'),
   'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/images.cpp', 'machine/installation.cpp',
     'machine/lifetime.cpp', 'machine/other_devices.cpp', 'machine/process.cpp', 'machine/threads.cpp'),
-  'matmul': files('matmul/arguments.cpp', 'matmul/mixed_gemm.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
+  'matmul': files('matmul/arguments.cpp', 'matmul/half_routines.cpp', 'matmul/mixed_gemm.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
   'nvrtc': files('nvrtc/compile.cpp'),
   'cudnn': files('cudnn/tensors.cpp', has_cudnn ? 'cudnn/operations.cpp' : []),
   'framework': files('framework/framework.cpp'),
 }
+if has_nvrtc
+  suites += {'formula': files('formula/formulas.cpp')}
+endif
 suite_dependencies = {}
 subdir('ptx')
 if get_option('pospace').allowed()

@@ -8,18 +8,17 @@
 /// for (int i = 0; i < 100; ++i) CUDAXX_TRY(graph.launch(stream));
 /// ```
 
+#include <cudaxx/detail/graph.hpp>
+#include <cudaxx/span.hpp>
 #include <cudaxx/stream.hpp>
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 
 namespace cudaxx {
-
-namespace detail {
-struct GraphState;
-}
 
 /// Recorded device work that replays at the cost of one launch. Move-only; serves one thread at a time.
 ///
@@ -37,20 +36,21 @@ class CUDAXX_EXPORT Graph {
   template <std::invocable F>
     requires std::same_as<std::invoke_result_t<F&>, Result<void>>
   static Result<Graph> capture(const Stream& stream, F record) {
-    return capture(stream, &record, [](void* f) { return (*static_cast<F*>(f))(); });
+    return capture(stream, &record, detail::recorder_of(record).invoke);
   }
 
   Graph(Graph&&) noexcept = default;
   Graph& operator=(Graph&&) noexcept = default;
 
-  /// Enqueues the recorded work on `stream`, which must be of the capture's context and not capturing; otherwise it is
-  /// `Errc::invalid_argument`.
+  /// Enqueues the recorded work on `stream`, which must be of the capture's context; otherwise it is
+  /// `Errc::invalid_argument`. Inside another capture it becomes part of that graph, which keeps this one alive; for a
+  /// graph with a loop or branch, that is `Errc::not_supported`.
   ///
   /// It follows only that stream's work and the graph's earlier launches. If its buffers or cuBLAS contexts were made
   /// on other streams before the capture, `wait` for those first.
   Result<void> launch(const Stream& stream) const;
 
-  /// The number of recorded operations.
+  /// The number of recorded operations. It leaves out those inside loops, branches and other graphs.
   [[nodiscard]] std::size_t size() const noexcept;
   /// The `CUgraphExec`.
   [[nodiscard]] CUgraphExec_st* native_handle() const noexcept;
@@ -62,5 +62,22 @@ class CUDAXX_EXPORT Graph {
 
   std::shared_ptr<detail::GraphState> state_;
 };
+
+/// Inside `Graph::capture`, records a loop that runs on the device: what `body` enqueues is repeated while `condition`
+/// is not 0, but at most `limit` times in each launch. The condition is read before each round.
+///
+/// `body` is called once, now, and returns `Result<void>`. If it fails, so does the capture. The loop comes after the
+/// work of all the capture's streams so far, and before their later work. Outside a capture it is
+/// `Errc::invalid_argument`, and on a driver without conditional nodes `Errc::not_supported`.
+template <detail::Recording Body>
+Result<void> repeat_while(const Stream& stream, DeviceRef<const int> condition, std::int64_t limit, Body body) {
+  return detail::record_loop(stream, condition, limit, detail::recorder_of(body));
+}
+
+/// As `repeat_while`, for work that runs once if `condition` is not 0.
+template <detail::Recording Body>
+Result<void> run_if(const Stream& stream, DeviceRef<const int> condition, Body body) {
+  return detail::record_branch(stream, condition, detail::recorder_of(body));
+}
 
 }  // namespace cudaxx

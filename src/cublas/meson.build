@@ -2,6 +2,7 @@ cudaxx_sources += files(
   'call/call.cpp',
   'call/overlap.cpp',
   'call/pieces.cpp',
+  'call/pointer_table.cpp',
   'call/shapes.cpp',
   'context.cpp',
   'matmul/lt_product.cpp',
@@ -11,24 +12,33 @@ cudaxx_sources += files(
   'matmul/supplies.cpp',
   'matmul/tuning.cpp',
   'routines/batched.cpp',
+  'routines/batched_solvers.cpp',
+  'routines/copy_fill.cpp',
   'routines/elementwise.cpp',
   'routines/geam_dgmm.cpp',
   'routines/gemm.cpp',
   'routines/gemm_mixed.cpp',
   'routines/gemv.cpp',
   'routines/ger.cpp',
+  'routines/level1_16bit.cpp',
   'routines/reductions.cpp',
   'routines/rotations.cpp',
   'routines/symv_symm.cpp',
   'routines/syr_syrk.cpp',
   'routines/trmm_trsm.cpp',
   'state.cpp',
+  'tuned/copy_launch.cpp',
   'tuned/engine.cpp',
+  'tuned/fused_launch.cpp',
+  'tuned/images.cpp',
   'tuned/loaded_kernels.cpp',
   'view_checks.cpp',
 )
 
 if has_kernels
-  cudaxx_sources += custom_target(input: 'tuned/kernels/level1.cu', output: 'level1_image.hpp', depfile: 'level1.d', command: embed_command)
+  foreach name : ['copy', 'level1', 'level1_16bit']
+    cudaxx_sources += custom_target(input: 'tuned/kernels' / name + '.cu', output: name + '_image.hpp', depfile: name + '.d',
+      command: embed_command)
+  endforeach
   cudaxx_args += '-DCUDAXX_HAS_KERNELS'
 endif

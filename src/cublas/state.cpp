@@ -3,6 +3,8 @@
 #include "cublas/tuned/engine.hpp"
 #include "driver/call.hpp"
 
+#include <bit>
+
 namespace cudaxx::cublas::detail {
 namespace {
 
@@ -31,7 +33,12 @@ Result<void> State::prepare_scratch(kernels::Scratch* memory) const {
   using cudaxx::detail::device_address;
   const auto enqueue = [&](CUstream on) -> Result<void> {
     CUDAXX_TRY(api::cuMemsetD8Async(device_address(memory), 0, sizeof(*memory), on));
-    return api::cuMemsetD8Async(device_address(&memory->one), 1, 1, on);  // its lowest byte
+    // Each 1 has a single word that is not 0.
+    kernels::Constants* constants = &memory->constants;
+    constexpr auto high_word = static_cast<unsigned>(std::bit_cast<std::uint64_t>(1.0) >> 32U);
+    CUDAXX_TRY(api::cuMemsetD32Async(device_address(&constants->double_one) + sizeof(high_word), high_word, 1, on));
+    CUDAXX_TRY(api::cuMemsetD32Async(device_address(&constants->float_one), std::bit_cast<unsigned>(1.F), 1, on));
+    return api::cuMemsetD32Async(device_address(&constants->integer_one), 1, 1, on);
   };
   if (cudaxx::detail::this_threads_capture == nullptr && !CUDAXX_TRY(cudaxx::detail::is_capturing(queue))) {
     return enqueue(queue.handle);

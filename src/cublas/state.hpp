@@ -7,6 +7,7 @@
 #include "loader/cublas_api.hpp"
 
 #include <optional>
+#include <string>
 
 namespace cudaxx::cublas::detail {
 
@@ -73,6 +74,7 @@ struct State {
   EngineCounts counts;
 
   std::shared_ptr<MatmulState> matmul;
+  std::string kernel_key;  ///< Room to spell a kernel's key in, so that a repeated call allocates nothing.
 };
 
 }  // namespace cudaxx::cublas::detail

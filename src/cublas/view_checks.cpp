@@ -1,4 +1,5 @@
 #include <cudaxx/cublas/batch_view.hpp>
+#include <cudaxx/cublas/detail/matrix.hpp>
 #include <cudaxx/cublas/structured_view.hpp>
 #include <cudaxx/detail/view_checks.hpp>
 
@@ -75,6 +76,19 @@ Result<void> check_runs(const char* routine, DeviceRange memory, std::int64_t co
     return refusal(routine, {memory.data, " is not aligned to ", alignment, " bytes"});
   }
   return {};
+}
+
+Result<std::size_t> count_elements(const char* routine, std::int64_t rows, std::int64_t cols) {
+  if (rows < 0 || cols < 0) return refusal(routine, {"the shape is ", rows, " x ", cols});
+  const std::int64_t count = extent_of(cols, rows, rows);
+  if (count == unreachable)
+    return refusal(routine, {rows, " x ", cols, " elements are more than an address can reach"});
+  return static_cast<std::size_t>(count);
+}
+
+Result<void> check_ascending(std::int64_t size, std::int64_t stride) {
+  if (stride > 0 || size < 2) return {};
+  return refusal("as_matrix", {"the vector is reversed, and a matrix cannot be"});
 }
 
 Result<void> check_vector(DeviceRange memory, std::int64_t size, std::int64_t stride) {

@@ -41,8 +41,8 @@ void KeptAlive::add(std::shared_ptr<void> resource) {
   if (std::find(recent, resources_.end(), resource) == resources_.end()) resources_.push_back(std::move(resource));
 }
 
-Capture::Capture(KeptAlive& graph_resources, const std::shared_ptr<StreamState>& origin)
-    : kept(graph_resources), context(*origin->context), streams{origin} {
+Capture::Capture(CUgraph& result, KeptAlive& graph_resources, const std::shared_ptr<StreamState>& origin)
+    : graph(result), kept(graph_resources), context(*origin->context), streams{origin} {
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(context.whole_waits, captures.context_teardown, captures.mutex);
   captures.under_way.push_back(this);

@@ -38,7 +38,7 @@ class KeptAlive {
 
 /// One `Graph::capture` that is under way on this thread.
 struct Capture {
-  Capture(KeptAlive& graph_resources, const std::shared_ptr<StreamState>& origin);
+  Capture(CUgraph& result, KeptAlive& graph_resources, const std::shared_ptr<StreamState>& origin);
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
   ~Capture();
@@ -49,11 +49,15 @@ struct Capture {
   void note_work(const StreamState& stream);
   [[nodiscard]] bool has_stream(CUstream stream) const;
 
+  CUgraph& graph;  ///< Null until the first part has ended; see recording.hpp.
   KeptAlive& kept;
   ContextState& context;
-  std::vector<std::shared_ptr<StreamState>> streams;
-  KeptAlive postponed;       ///< Dropped when the capture ends.
+  std::vector<std::shared_ptr<StreamState>> streams;  ///< The origin comes first.
+  KeptAlive postponed;                                ///< Dropped when the capture ends.
   std::string stray_stream;  ///< Names a stream outside the capture that this thread gave work to, if there is one.
+  bool is_open = false;      ///< Whether the driver is capturing a part.
+  bool has_conditionals = false;
+  int unfinished_conditionals = 0;  ///< The loops and branches that are being recorded, or that failed.
 };
 
 /// Set while this thread is in `Graph::capture`.

@@ -2,8 +2,7 @@
 
 #include <cudaxx/event.hpp>
 
-#include "core/function_ref.hpp"
-#include "driver/call.hpp"
+#include "driver/recording.hpp"
 
 #include <optional>
 
@@ -52,6 +51,7 @@ struct detail::GraphState {
   CUgraph recording = nullptr;
   CUgraphExec executable = nullptr;
   std::size_t size = 0;
+  bool has_conditionals = false;
 };
 
 using detail::enqueue_on;
@@ -62,27 +62,32 @@ namespace {
 
 constexpr const char* capture_routine = "Graph::capture";
 
-/// Captures what `record` enqueues on `origin` into `recording`. The capture ends whatever happens.
-Result<void> record_work(detail::StreamState& origin, detail::FunctionRef<Result<void>()> record, CUgraph& recording) {
-  bool is_open = false;
-  // Relaxed mode leaves the driver to refuse only what really conflicts, on this thread and on others.
-  const auto open = [&]() -> Result<void> {
-    const std::scoped_lock lock(origin.capture_mutex);
-    CUDAXX_TRY(api::cuStreamBeginCapture_v2(origin.handle, CU_STREAM_CAPTURE_MODE_RELAXED));
-    is_open = true;
-    return {};
-  };
-  const auto close = [&]() -> Result<void> {
-    is_open = false;
-    return api::cuStreamEndCapture(origin.handle, &recording);
-  };
+/// Captures what `record` enqueues. The capture ends whatever happens.
+Result<void> record_work(detail::Capture& capture, detail::Recorder record) {
+  const auto begin = [&] { return detail::begin_part(capture, {}); };
   const auto end = [&]() -> Result<void> {
-    if (!is_open) return {};
-    auto ended = enqueue_on({capture_routine}, origin, close);
-    if (is_open) static_cast<void>(enqueue_on({capture_routine}, origin, close));  // The context was not entered.
-    return ended;
+    const Result<void> ended = detail::end_part(capture);
+    return ended ? ended : detail::prefixed({capture_routine}, ended.error());
   };
-  return detail::finally([&] { return enqueue_on({capture_routine}, origin, open).and_then(record); }, end);
+  const detail::StreamState& origin = *capture.streams.front();
+  CUDAXX_TRY(detail::finally([&] { return enqueue_on({capture_routine}, origin, begin).and_then(record); }, end));
+  if (capture.unfinished_conditionals == 0) return {};
+  return detail::failure(Errc::capture_failed, capture_routine, {"a repeat_while or run_if in it failed"});
+}
+
+/// Records a launch of `graph` in the capture that `stream` is in, as a copy of its nodes.
+Result<void> record_launch(const std::shared_ptr<GraphState>& graph, const detail::StreamState& stream) {
+  if (graph->has_conditionals) {
+    return unexpected(Error(Errc::not_supported,
+                            "the driver cannot copy a graph with repeat_while or run_if into another; call the code "
+                            "that recorded it inside this capture instead"));
+  }
+  const auto [parent, after] = CUDAXX_TRY(detail::CapturePoint::of(stream));
+  CUgraphNode node = nullptr;
+  const CUgraphNode* first = after.empty() ? nullptr : after.data();
+  CUDAXX_TRY(api::cuGraphAddChildGraphNode(&node, parent, first, after.size(), graph->recording));
+  detail::keep_for_capture(graph, stream.handle);
+  return detail::continue_after(stream, node);
 }
 
 }  // namespace
@@ -103,8 +108,9 @@ Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*
   std::shared_ptr<GraphState> graph(new GraphState(origin->context), GraphState::retire);
   std::string stray_stream;
   {
-    const detail::Capture capture(graph->kept, origin);
-    CUDAXX_TRY(record_work(*origin, [&] { return invoke(record); }, graph->recording));
+    detail::Capture capture(graph->recording, graph->kept, origin);
+    CUDAXX_TRY(record_work(capture, {record, invoke}));
+    graph->has_conditionals = capture.has_conditionals;
     stray_stream = capture.stray_stream;
   }
   CUDAXX_TRY(detail::in_context({routine}, *graph->context, [&]() -> Result<void> {
@@ -128,9 +134,7 @@ Result<void> Graph::launch(const Stream& stream) const {
                                      " but the stream is of ", stream.context()});
   }
   return enqueue_on({routine}, *queue, [&]() -> Result<void> {
-    if (CUDAXX_TRY(detail::is_capturing(*queue))) {
-      return unexpected(Error(Errc::invalid_argument, "the stream is capturing, and a launch cannot be recorded"));
-    }
+    if (CUDAXX_TRY(detail::is_capturing(*queue))) return record_launch(state_, *queue);
     return api::cuGraphLaunch(graph->executable, queue->handle).and_then([&] { return graph->note_launch(stream); });
   });
 }

@@ -194,5 +194,27 @@ CUDAXX_ENTRY(cublas, cublasDgemmStridedBatched_64);
 CUDAXX_ENTRY(cublas, cublasCgemmStridedBatched_64);
 CUDAXX_ENTRY(cublas, cublasZgemmStridedBatched_64);
 CUDAXX_ENTRY(cublas, cublasGemmEx_64);
+CUDAXX_ENTRY(cublas, cublasGemmStridedBatchedEx_64);
+
+CUDAXX_ENTRY(cublas, cublasSgetrfBatched);
+CUDAXX_ENTRY(cublas, cublasDgetrfBatched);
+CUDAXX_ENTRY(cublas, cublasCgetrfBatched);
+CUDAXX_ENTRY(cublas, cublasZgetrfBatched);
+CUDAXX_ENTRY(cublas, cublasSgetrsBatched);
+CUDAXX_ENTRY(cublas, cublasDgetrsBatched);
+CUDAXX_ENTRY(cublas, cublasCgetrsBatched);
+CUDAXX_ENTRY(cublas, cublasZgetrsBatched);
+CUDAXX_ENTRY(cublas, cublasSgetriBatched);
+CUDAXX_ENTRY(cublas, cublasDgetriBatched);
+CUDAXX_ENTRY(cublas, cublasCgetriBatched);
+CUDAXX_ENTRY(cublas, cublasZgetriBatched);
+CUDAXX_ENTRY(cublas, cublasSgelsBatched);
+CUDAXX_ENTRY(cublas, cublasDgelsBatched);
+CUDAXX_ENTRY(cublas, cublasCgelsBatched);
+CUDAXX_ENTRY(cublas, cublasZgelsBatched);
+CUDAXX_ENTRY(cublas, cublasStrsmBatched_64);
+CUDAXX_ENTRY(cublas, cublasDtrsmBatched_64);
+CUDAXX_ENTRY(cublas, cublasCtrsmBatched_64);
+CUDAXX_ENTRY(cublas, cublasZtrsmBatched_64);
 
 }  // namespace cudaxx::api

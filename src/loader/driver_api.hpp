@@ -86,6 +86,11 @@ CUDAXX_ENTRY(driver, cuGraphLaunch);
 CUDAXX_ENTRY(driver, cuGraphDestroy);
 CUDAXX_ENTRY(driver, cuGraphExecDestroy);
 CUDAXX_ENTRY(driver, cuGraphGetNodes);
+CUDAXX_ENTRY(driver, cuStreamBeginCaptureToGraph);
+CUDAXX_ENTRY(driver, cuStreamUpdateCaptureDependencies_v2);
+CUDAXX_ENTRY(driver, cuGraphAddChildGraphNode);
+CUDAXX_ENTRY(driver, cuGraphAddNode_v2);
+CUDAXX_ENTRY(driver, cuGraphConditionalHandleCreate);
 
 CUDAXX_ENTRY(driver, cuModuleLoadDataEx);
 CUDAXX_ENTRY(driver, cuModuleUnload);

@@ -13,6 +13,7 @@ void views_of_temporaries(const cudaxx::Stream& stream, const cudaxx::DeviceCont
   use(cudaxx::to_device(stream, {1.F})->at(0));                         // dangles
   use(cudaxx::to_device(stream, {1.F})->data());                        // dangles
   use(cudaxx::DeviceScalar<int>::create(stream)->ref());                // dangles
+  use(cublas::Matrix<int>::zeros(stream, 1, 1)->view());                // dangles
   use(cudaxx::PinnedBuffer<int>::allocate(context, 1)->span());         // dangles
   use(cudaxx::ManagedBuffer<int>::allocate(context, 1)->host());        // dangles
   use(cudaxx::Module::load(context, "")->global<int>("table"));         // dangles

@@ -96,6 +96,16 @@ class Headers(Building):
                 refused = re.findall(r"misuse\.cpp:(\d+):\d+: +(?:error|required from here|.*requested here)", output)
                 self.assertEqual(set(map(int, refused)), wrong)
 
+    def test_a_bias_of_another_type_is_named(self) -> None:
+        call = "matmul(blas, a, a, d, {.bias = per_row(bias)})"
+        parameters = "Context& blas, MatrixView<Narrow> a, MatrixView<float> d, VectorView<Narrow> bias"
+        program = f"using namespace cudaxx::cublas;\nusing Narrow = __nv_bfloat16;\nauto f({parameters}) {{ return {call}; }}"
+        for compiler in COMPILERS:
+            with self.subTest(compiler):
+                source = self.write("bias.cpp", including(["cudaxx/cublas.hpp"]) + program)
+                errors = re.findall("error: .*", run(compiler, *STRICT, "-fsyntax-only", source, status=None))
+                self.assertRegex(errors[0], "bias must have the element type of the result")
+
     def test_cpp20_and_cpp23_objects_make_one_program(self) -> None:
         # Link-time optimisation compares the two objects' types.
         objects = [self.folder / "20.o", self.folder / "23.o"]

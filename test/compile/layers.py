@@ -1,4 +1,4 @@
-"""Includes point one way: core <- loader <- driver <- {cublas, nvrtc, cudnn} <- framework."""
+"""Includes point one way: core <- loader <- driver <- {cublas, nvrtc, cudnn} <- {formula, framework}."""
 
 import graphlib
 import re
@@ -17,6 +17,7 @@ BELOW = {
     "cublas": BASE,
     "nvrtc": BASE,
     "cudnn": BASE,
+    "formula": BASE | {"cublas", "nvrtc"},
     "framework": API,
     "interop": API,
     "testing": API,
@@ -54,6 +55,7 @@ HEADER_LAYERS = {
     "standard_library": "core",
     "temporary": "core",
     "version": "core",
+    "formula": "formula",
     "library": "loader",
     "view_checks": "cublas",
 }

@@ -47,7 +47,7 @@ class Manual(Building):
     def test_fragments_compile(self) -> None:
         plain = [block for block in FRAGMENTS if block.language != "cuda" and not needs_cpp23(block)]
         source = self.write("fragments.cpp", "#include <cudaxx/interop/cuda_mdspan.hpp>\n" + as_functions(plain))
-        run("g++", "-std=c++20", "-Werror", *OPTIONS, *TOOLKIT, *flags("--cflags", "catch2"), "-fsyntax-only", source)
+        run("g++", "-std=c++20", "-Werror", *OPTIONS, *TOOLKIT, *flags("--cflags", "catch2", "eigen3"), "-fsyntax-only", source)
 
     def test_fragments_in_cpp23_compile(self) -> None:
         source = self.write("fragments.cpp", as_functions([block for block in FRAGMENTS if needs_cpp23(block)]))

@@ -1,6 +1,7 @@
 // This compiles without a warning. With -DMISUSE, every WRONG line must be refused; the line above it is its control.
 
 #include <cudaxx/cublas.hpp>
+#include <cudaxx/formula.hpp>
 
 #include <complex>
 #include <string>
@@ -136,4 +137,34 @@ void mistaking_a_structure() {
   WRONG(take(cublas::gemm_batched(blas, 1, batch, batch, 0, a)));
   take(cublas::as_packed(x, 1));
   WRONG(take(cublas::as_packed(temporary<DeviceBuffer<float>>(), 1)));
+}
+
+extern cublas::Matrix<float> owner;
+
+void mistaking_a_matrix() {
+  take(owner.view());
+  WRONG(take(temporary<cublas::Matrix<float>>().view()));
+  take(cublas::copy(blas, constant_matrix, a));
+  WRONG(take(cublas::copy(blas, a, constant_matrix)));
+  take(cublas::fill(blas, 0, x));
+  WRONG(take(cublas::fill(blas, 0, constant)));
+  take(cublas::as_matrix(constant));
+  WRONG(take(cublas::as_matrix(temporary<DeviceBuffer<float>>())));
+  take(cublas::axpy(blas, 1, constant_matrix.row(0), a.row(0)));
+  WRONG(take(cublas::axpy(blas, 1, a.row(0), constant_matrix.row(0))));
+  take(&cublas::trsm<float>);
+  WRONG(take(&cublas::trsm<int>));
+}
+
+void mistaking_an_operand_of_a_formula() {
+  take(cudaxx::formula::in("x", constant));
+  WRONG(take(cudaxx::formula::out("x", constant)));
+  take(cudaxx::formula::in("x", x));
+  WRONG(take(cudaxx::formula::in("x", temporary<DeviceBuffer<float>>())));
+  take(cudaxx::formula::in("x", 1));
+  WRONG(take(cudaxx::formula::inout("x", 1)));
+  take(cudaxx::formula::sum("x", scalar));
+  WRONG(take(cudaxx::formula::sum("x", x)));
+  take(cudaxx::formula::in("x", integers));
+  WRONG(take(cudaxx::formula::in("x", host)));
 }

@@ -1,7 +1,7 @@
 // BLAS calls in graphs.
 
+#include "bench/dense_step.hpp"
 #include "cublas/engines.hpp"
-#include "examples/graph_solver.hpp"
 
 #include <sstream>
 
@@ -83,14 +83,14 @@ TEST_CASE("graphs of one context run at the same time, each with its own scratch
   }
 }
 
-TEST_CASE("a step of the example solver changes nothing once it has converged", "[cublas]") {
+TEST_CASE("a step of the benchmark's solver changes nothing once it has converged", "[cublas]") {
   EachEngine gpu;
   const auto identity = gpu.upload<float>({1, 0, 0, 1});
   auto x = gpu.upload<float>({0, 0});
   auto r = gpu.upload<float>({1, 2});
   auto p = gpu.upload<float>({1, 2});
   auto rr = gpu.scalar<float>(5);
-  const auto step = REQUIRE_OK(example::record_step(gpu.blas, cublas::as_matrix(identity, 2, 2).value(), x, r, p, rr));
+  const auto step = REQUIRE_OK(bench::record_step(gpu.blas, cublas::as_matrix(identity, 2, 2).value(), x, r, p, rr));
 
   for (int launch = 0; launch < 3; ++launch) {
     REQUIRE_OK(step.launch(gpu.stream));

@@ -26,16 +26,17 @@ TEST_CASE("wrong shapes are named, and nothing runs", "[cublas]") {
   CHECK_THAT(y, holds({1, 2, 3}));
 }
 
-TEST_CASE("a call's scalars must be on one side", "[cublas]") {
+TEST_CASE("beside a device scalar, a plain number must be 0 or 1", "[cublas]") {
   Gpu gpu;
   const auto in = gpu.upload<float>({3});
   auto out = gpu.upload<float>({5});
   const auto a = cublas::as_matrix(in, 1, 1).value();
   const auto beta = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(gpu.stream, 2));
 
-  CHECK_THAT(cublas::gemm(gpu.blas, 1, a, a, beta, cublas::as_matrix(out, 1, 1).value()),
+  CHECK_THAT(cublas::gemm(gpu.blas, 3, a, a, beta, cublas::as_matrix(out, 1, 1).value()),
              is_refused("alpha is on the host but beta is on the device"));
-  CHECK_THAT(cublas::gemv(gpu.blas, beta, a, in, 1, out), is_refused("alpha is on the device but beta is on the host"));
+  CHECK_THAT(cublas::gemv(gpu.blas, beta, a, in, -1, out),
+             is_refused("alpha is on the device but beta is on the host"));
   CHECK_THAT(out, holds({5}));
   CHECK(gpu.blas.pointer_mode().value() == cublas::PointerMode::host);
 }

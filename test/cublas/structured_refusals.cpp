@@ -170,8 +170,8 @@ TEST_CASE_METHOD(Refusals, "scalars on different sides, and bad rotations, are r
   const auto second = cublas::as_vector(reals.span().subspan(2, 1).value(), 1).value();
   float d = 1;
 
-  CHECK_THAT(cublas::rot(blas, first, second, real, 0), is_refused("c is on the device but s is on the host"));
-  CHECK_THAT(cublas::her2k(blas, 1, square(), square(), real, hermitian(square())),
+  CHECK_THAT(cublas::rot(blas, first, second, real, 2), is_refused("c is on the device but s is on the host"));
+  CHECK_THAT(cublas::her2k(blas, 2, square(), square(), real, hermitian(square())),
              is_refused("alpha is on the host but beta is on the device"));
   CHECK_THAT(cublas::rotm(blas, first, second, {.flag = 2}), is_refused("rotm: h's flag is 2, but must be"));
   CHECK_THAT(cublas::rotmg(blas, d, d, d, 1), is_refused("must be three variables"));

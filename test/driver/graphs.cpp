@@ -71,7 +71,6 @@ TEST_CASE("every call that waits is refused in a capture, which goes on", "[driv
     CHECK_THAT(gpu.stream.context().synchronize(), is_refused("capture"));
     CHECK_THAT(event.synchronize(), is_refused("capture"));
     CHECK_THAT(gpu.stream.wait(event), is_refused("outside the capture"));
-    CHECK_THAT(empty.launch(gpu.stream), is_refused("capturing"));
     CHECK_THAT(Graph::capture(gpu.stream, nothing), is_refused("already capturing"));
     return x.fill(2);
   }));

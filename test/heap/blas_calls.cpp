@@ -2,6 +2,7 @@
 #include "heap/watch.hpp"
 
 #include <cuda_bf16.h>
+#include <cudaxx/formula.hpp>
 
 namespace {
 
@@ -93,4 +94,18 @@ TEST_CASE("mixed gemm, and matmul once it has a plan, allocate nothing on the he
   CHECK(allocations_in([&] { return plan.run(blas, a, a, d); }) == 0);
   CHECK(allocations_in([&] { return cublas::matmul(blas, a, a, d, {.bias = cublas::per_column(bias)}); }) == 0);
   CHECK(allocations_in([&] { return cublas::matmul(blas, a, a, d, {.bias = cublas::per_row(bias)}); }) == 0);
+}
+
+TEST_CASE("a repeated formula allocates nothing, and so compiles nothing", "[formula]") {
+  if (CUDAXX_HAS_NVRTC == 0) SKIP("needs NVRTC");
+  using namespace cudaxx::formula;
+  Gpu gpu;
+  auto x = gpu.upload<float>({1, 2});
+  auto total = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(gpu.stream));
+  float step = 0;
+
+  CHECK(allocations_in([&] {
+          return evaluate(gpu.blas, "x += step; total += x;", inout("x", x), in("step", ++step), sum("total", total));
+        }) == 0);
+  CHECK(total.read().value() == 9);
 }

@@ -2,15 +2,25 @@ test('interop', executable('test-interop', 'conversions.cpp', dependencies: test
   kwargs: catch2_test,
 )
 
+eigen = dependency('eigen3', version: '>=3.4', include_type: 'system', required: false, disabler: true)
+test('eigen', executable('test-eigen', 'eigen.cpp', dependencies: [test_support, eigen]), kwargs: catch2_test)
+
 if not has_kernels
   subdir_done()
 endif
 
-# The one program that links the toolkit, as a user's own CUDA code would.
+# These two programs link the toolkit, as a user's own CUDA code would.
 toolkit = [dl, cpp.find_library('rt')]
 foreach name : ['cudart_static', 'cublas']
   toolkit += cpp.find_library(name, dirs: [cuda_root / 'lib64', cuda_root / 'lib'], required: false, disabler: true)
 endforeach
+libraries = []
+foreach name, header : {'cusolver': 'cusolverDn.h', 'cusparse': 'cusparse.h'}
+  libraries += cpp.find_library(name, dirs: [cuda_root / 'lib64', cuda_root / 'lib'], has_headers: header,
+    header_args: cuda_args, required: false, disabler: true)
+endforeach
+test('libraries', on_gpu, args: executable('test-libraries', 'libraries.cpp', dependencies: [test_support, libraries]))
+
 runtime_object = custom_target(input: 'runtime.cu', output: 'runtime.o', depfile: 'runtime.d',
   command: nvcc_command + [
     '-c', '-arch=sm_75', '-I' + meson.project_source_root() / 'include',

@@ -46,7 +46,7 @@ TEST_CASE_METHOD(SmallProduct, "matmul refuses what does not fit, and changes no
   CHECK_THAT(cublas::matmul(blas, corner, b.view().block(0, 0, 2, 4).value(), d.view()), is_refused("d overlaps a"));
   CHECK_THAT(multiply({.bias = cublas::per_column(d.view().row(1).value())}), is_refused("d overlaps the bias"));
   CHECK_THAT(multiply({.alpha = d.view().at(1, 1).value(), .beta = scalar}), is_refused("d overlaps alpha"));
-  CHECK_THAT(multiply({.alpha = scalar}), is_refused("alpha is on the device but beta is on the host"));
+  CHECK_THAT(multiply({.alpha = scalar, .beta = 2}), is_refused("alpha is on the device but beta is on the host"));
   CHECK_THAT(multiply({.b_scale = scalar}), is_refused("scales are for FP8, but a and b are float"));
   CHECK_THAT(multiply({.bias = cublas::per_column(cublas::VectorView<float>(four).reversed())}),
              fails_with(Errc::not_supported, "reversed bias"));

@@ -112,7 +112,7 @@ TEST_CASE("mixed gemm refuses what does not fit, and changes nothing", "[mixed]"
   CHECK_THAT(cublas::gemm(gpu.blas, 1, a.block(0, 0, 4, 3).value(), a, 0, c.view()),
              is_refused("gemm: a is 4 x 3 but b is 4 x 4"));
   CHECK_THAT(cublas::gemm(gpu.blas, 1, a, c.view(), 0, c.view()), is_refused("c overlaps b"));
-  CHECK_THAT(cublas::gemm(gpu.blas, 1, a, a, beta, c.view()),
+  CHECK_THAT(cublas::gemm(gpu.blas, 2, a, a, beta, c.view()),
              is_refused("alpha is on the host but beta is on the device"));
   c.verify();
 }

@@ -38,6 +38,17 @@ class Batch {
     return Batch(detail::advanced(state_, count == 0 ? 0 : offset * batch_stride_), count, batch_stride_);
   }
 
+  /// The batch of the same block of each matrix, as `MatrixView::block` takes it.
+  Result<Batch> block(std::int64_t row, std::int64_t col, std::int64_t rows, std::int64_t cols) const
+    requires requires(View a) { a.block(0, 0, 0, 0); }
+  {
+    CUDAXX_TRY(detail::check_part("block", "row", row, rows, state_.rows()));
+    CUDAXX_TRY(detail::check_part("block", "column", col, cols, state_.cols()));
+    // An empty batch has no memory to move in.
+    const View first = CUDAXX_TRY(count_ == 0 ? state_.block(0, 0, rows, cols) : state_.block(row, col, rows, cols));
+    return Batch(first, count_, first.empty() ? 0 : batch_stride_);
+  }
+
   /// The batch of each matrix's transpose.
   [[nodiscard]] Batch transposed() const noexcept
     requires requires(View a) { a.transposed(); }
@@ -112,6 +123,14 @@ Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std:
   // If this wraps, one member is already too large, and is refused.
   const auto elements = static_cast<std::int64_t>(static_cast<std::uint64_t>(rows) * static_cast<std::uint64_t>(cols));
   return as_matrix_batch(memory, count, rows, cols, layout, layout == Layout::column_major ? rows : cols, elements);
+}
+
+/// The batch of one triangle of each matrix, or `Errc::invalid_argument` if they are not square.
+template <class T>
+Result<Batch<TriangularView<T>>> as_triangular(MatrixBatch<T> a, Triangle triangle,
+                                               Diagonal diagonal = Diagonal::stored) {
+  const auto first = CUDAXX_TRY(as_triangular(detail::Access::state(a), triangle, diagonal));
+  return detail::Access::make<Batch<TriangularView<T>>>(first, a.count(), a.batch_stride());
 }
 
 /// Views a buffer or span as `count` vectors, `batch_stride` elements apart. It fails as `as_matrix_batch` does.

@@ -4,8 +4,8 @@
 /// Level 2: a matrix and vectors.
 ///
 /// Every routine only enqueues. A call is `Errc::invalid_argument`, and changes nothing, if shapes disagree, an operand
-/// is on another device, scalars are on different sides, or the output overlaps another operand. A dimension of 2^31 or
-/// more that the work cannot be cut along, such as a triangle's order, is `Errc::not_supported`.
+/// is on another device, a plain number beside a device scalar is not 0 or 1, or the output overlaps another operand. A
+/// dimension of 2^31 or more that the work cannot be cut along, such as a triangle's order, is `Errc::not_supported`.
 ///
 /// With a host `alpha` of 0, the operands that it multiplies are not read; with a device one, their NaN may spread.
 ///

@@ -29,6 +29,14 @@ enum class BiasAxis { per_row, per_column };
 /// A vector to add to a product, from `per_row` or `per_column`.
 template <class T>
 struct Bias {
+  /// @cond
+  template <class Out>
+  operator Bias<Out>() const {
+    static_assert(std::is_same_v<Out, T>, "matmul's bias must have the element type of the result; convert the bias");
+    return *this;
+  }
+  /// @endcond
+
   VectorView<const T> values;
   BiasAxis axis;
 };
@@ -51,7 +59,7 @@ Bias<T> per_column(Values&& values) noexcept {
 template <class Out>
 struct MatmulOptions {
   Scalar<Accumulator<Out>> alpha = 1;
-  Scalar<Accumulator<Out>> beta = 0;  ///< On the same side as `alpha`. With 0, `d` is only written.
+  Scalar<Accumulator<Out>> beta = 0;  ///< With 0, `d` is only written.
   std::optional<Bias<Out>> bias{};
   Activation activation = Activation::none;
   std::optional<DeviceRef<const float>> a_scale{};  ///< For FP8 only. It is read when the work runs.
@@ -87,8 +95,8 @@ CUDAXX_EXPORT std::size_t matmul_cache_size(const Context& context) noexcept;
 /// second pass over `d`. The first call with a problem plans it, and the context keeps the plan. `float` and `double`
 /// follow the context's math mode. With a host `alpha` of 0, `a` and `b` are not read.
 ///
-/// Fails with `Errc::invalid_argument`, changing nothing, if shapes disagree, an operand is on another device, `alpha`
-/// and `beta` are on different sides, or `d` overlaps another operand. What the device cannot do is
+/// Fails with `Errc::invalid_argument`, changing nothing, if shapes disagree, an operand is on another device, a plain
+/// number beside a device scalar is not 0 or 1, or `d` overlaps another operand. What the device cannot do is
 /// `Errc::not_supported`, with the reason.
 template <class A, class B, class Out>
   requires MatmulElements<A, B, Out>

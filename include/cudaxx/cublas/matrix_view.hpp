@@ -212,4 +212,15 @@ Result<MatrixView<T>> as_matrix(Memory&& memory, std::int64_t rows, std::int64_t
   return as_matrix(memory, rows, cols, layout, layout == Layout::column_major ? rows : cols);
 }
 
+/// Views a vector as a matrix of one column. A reversed one is `Errc::invalid_argument`.
+template <class X, class T = typename decltype(detail::vector_of(std::declval<X>()))::element_type>
+Result<MatrixView<T>> as_matrix(X&& x) {
+  const VectorView<T> view = x;
+  CUDAXX_TRY(detail::check_ascending(view.size(), view.stride()));
+  const bool has_gaps = view.size() > 1 && view.stride() > 1;
+  const std::int64_t pitch = has_gaps ? view.stride() : view.empty() ? 1 : view.size();
+  return detail::Access::make<MatrixView<T>>(view.data(), view.size(), 1,
+                                             has_gaps ? Layout::row_major : Layout::column_major, pitch, view.device());
+}
+
 }  // namespace cudaxx::cublas

@@ -4,8 +4,8 @@
 /// Level 1: plane rotations.
 ///
 /// A routine that returns a rotation waits for the context's stream; every other one only enqueues. A call is
-/// `Errc::invalid_argument`, and changes nothing, if sizes differ, an operand is on another device, scalars are on
-/// different sides, or an output overlaps another operand.
+/// `Errc::invalid_argument`, and changes nothing, if sizes differ, an operand is on another device, a plain number
+/// beside a device scalar is not 0 or 1, or an output overlaps another operand.
 ///
 /// ```cpp
 /// auto rotation = CUDAXX_TRY(cublas::rotg(blas, 3.f, 4.f));

@@ -22,7 +22,7 @@ enum class PointerMode { host, device };
 /// A factor such as `alpha`. A plain number converts to one on the host, and is read during the call. A `DeviceScalar`
 /// or `DeviceRef` converts to one on the device, and is read when the work runs.
 ///
-/// All the scalars of one call must be on the same side.
+/// Beside one on the device, a plain number must be 0 or 1, and then counts as being on the device too.
 template <class T>
 class Scalar {
  public:

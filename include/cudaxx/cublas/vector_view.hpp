@@ -113,6 +113,20 @@ Result<VectorView<T>> as_vector(Memory&& memory, std::int64_t size, std::int64_t
   return detail::Access::make<VectorView<T>>(span.data(), size, stride, span.device());
 }
 
+namespace detail {
+
+/// A view, span or named buffer as a view that is `const` only if it is.
+template <class T>
+VectorView<T> vector_of(VectorView<T> x) noexcept {
+  return x;
+}
+template <DeviceMemory Memory>
+VectorView<SpanElement<Memory>> vector_of(Memory&& memory) noexcept {
+  return memory;
+}
+
+}  // namespace detail
+
 /// What a routine can read as a vector: a view, a span, or a buffer that is not a temporary.
 template <class X>
 concept Vector = Element<element_t<X>> && std::is_convertible_v<X, VectorView<const element_t<X>>>;

@@ -30,6 +30,8 @@ struct Temporary : Owner {
   CUDAXX_DANGLES auto span() { return Owner::span(); }
   CUDAXX_DANGLES auto host() { return Owner::host(); }
   CUDAXX_DANGLES auto ref() { return Owner::ref(); }
+  CUDAXX_DANGLES auto view() { return Owner::view(); }
+  CUDAXX_DANGLES auto elements() { return Owner::elements(); }
   CUDAXX_DANGLES auto at(std::size_t index) { return Owner::at(index); }
   CUDAXX_DANGLES auto subspan(std::size_t offset, std::size_t count) { return Owner::subspan(offset, count); }
   template <class T> CUDAXX_DANGLES auto global(std::string_view name) { return Owner::template global<T>(name); }

@@ -27,6 +27,7 @@ using SpanElement = typename cudaxx::detail::SpanOf<Memory>::element_type;
 CUDAXX_EXPORT Result<void> check_runs(const char* routine, DeviceRange memory, std::int64_t count, std::int64_t width,
                                       std::int64_t pitch);
 CUDAXX_EXPORT Result<void> check_vector(DeviceRange memory, std::int64_t size, std::int64_t stride);
+CUDAXX_EXPORT Result<void> check_ascending(std::int64_t size, std::int64_t stride);
 CUDAXX_EXPORT Result<void> check_matrix(DeviceRange memory, std::int64_t rows, std::int64_t cols, bool column_major,
                                         std::int64_t leading_dimension);
 /// Checks that `count` of `what` from `offset` lie within `size`.

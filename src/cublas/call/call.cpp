@@ -30,7 +30,7 @@ Result<void> require_own_stream(const State& state) {
 Result<void> require_same_side(const char* routine, const Operand& first, const Operand& second) {
   if (first.kind == second.kind) return {};
   return refusal(routine, {first.name, " is on the ", side_of(first), " but ", second.name, " is on the ",
-                           side_of(second), "; a call's scalars must be on one side"});
+                           side_of(second), "; beside a device scalar, a plain number must be 0 or 1"});
 }
 
 Result<void> require_in_place(const char* routine, const Operand& operand, Device device) {
@@ -39,7 +39,7 @@ Result<void> require_in_place(const char* routine, const Operand& operand, Devic
   return refusal(routine, {operand.name, " is not aligned to ", unsigned{operand.alignment}, " bytes"});
 }
 
-Result<void> require_apart(const char* routine, const Operand& output, std::initializer_list<Operand> operands) {
+Result<void> require_apart(const char* routine, const Operand& output, std::span<const Operand> operands) {
   for (const Operand& other : operands) {
     if (&other == &output || !bounds_meet(output.bytes, other.bytes) || !conflict(output, other)) continue;
     return refusal(routine, {output.name, " overlaps ", other.name});
@@ -60,7 +60,7 @@ Result<void> in_pointer_mode(State& state, PointerMode wanted, FunctionRef<Resul
   return cudaxx::detail::finally([&] { return steps(state.handle); }, [&] { return state.restore_mode(before); });
 }
 
-Result<Call> Call::check(const char* routine, Context& context, std::initializer_list<Operand> operands) {
+Result<Call> Call::check_all(const char* routine, Context& context, std::span<const Operand> operands) {
   State* const state = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context));
   const Operand* scalar = nullptr;
   for (const Operand& operand : operands) {
@@ -104,6 +104,10 @@ Result<void> Call::vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps)
 
 Result<void> Call::tuned(FunctionRef<Result<void>(TunedEngine&)> launch) const {
   return run(state_->counts.tuned, [&] { return launch(*state_->tuned); });
+}
+
+Result<void> Call::beside_engines(FunctionRef<Result<void>()> enqueue) const {
+  return cudaxx::detail::enqueue_on({routine_}, state_->queue, enqueue);
 }
 
 unexpected<Error> Call::unsupported(cudaxx::detail::Parts why) const {

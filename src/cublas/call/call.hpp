@@ -3,12 +3,14 @@
 #include "core/function_ref.hpp"
 #include "core/message.hpp"
 #include "cublas/call/arguments.hpp"
+#include "cublas/call/constants.hpp"
 #include "cublas/call/shapes.hpp"
 #include "cublas/state.hpp"
 #include "driver/call.hpp"
 
 #include <initializer_list>
 #include <optional>
+#include <span>
 
 namespace cudaxx::cublas::detail {
 
@@ -22,7 +24,10 @@ class Call {
  public:
   /// Refuses a moved-from context; operands that are misaligned or on another device; scalars on different sides; and
   /// outputs that overlap other operands. The scalars' side becomes the call's pointer mode.
-  static Result<Call> check(const char* routine, Context& context, std::initializer_list<Operand> operands);
+  static Result<Call> check(const char* routine, Context& context, std::initializer_list<Operand> operands) {
+    return check_all(routine, context, operands);
+  }
+  static Result<Call> check_all(const char* routine, Context& context, std::span<const Operand> operands);
 
   /// Marks the call as one that waits for the stream, which a capture forbids.
   [[nodiscard]] Call waiting() const noexcept {
@@ -50,6 +55,8 @@ class Call {
   Result<void> vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const;
   /// Runs one of cudaxx's own kernels.
   Result<void> tuned(FunctionRef<Result<void>(TunedEngine&)> launch) const;
+  /// Runs work that cuBLAS has no routine for, and that so belongs to neither engine.
+  Result<void> beside_engines(FunctionRef<Result<void>()> enqueue) const;
 
   /// `Errc::not_supported`, for what cuBLAS cannot express.
   [[nodiscard, gnu::cold]] unexpected<Error> unsupported(cudaxx::detail::Parts why) const;

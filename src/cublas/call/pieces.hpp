@@ -54,17 +54,13 @@ struct Piece {
   }
   /// What to scale the output by: `beta` for the first terms of a sum, and 1 for later ones.
   template <class T>
-  Result<Scalar<T>> factor(const Scalar<T>& beta) const {
+  [[nodiscard]] Scalar<T> factor(const Scalar<T>& beta) const noexcept {
     return continues_sum ? one<T>(beta.mode()) : beta;
   }
-  /// The number 1 on that side. On the device it lasts until the context's next call.
+  /// The number 1 on that side.
   template <Element T>
-  Result<Scalar<T>> one(PointerMode side) const {
-    if (side == PointerMode::host) return Scalar<T>(1);
-    auto* const address = reinterpret_cast<T*>(CUDAXX_TRY(state.scratch_for_call())->temporary);
-    const auto number = Access::make<DeviceRef<T>>(address, state.device);
-    CUDAXX_TRY(number.write(state.stream, T{1}));
-    return Scalar<T>(number);
+  [[nodiscard]] Scalar<T> one(PointerMode side) const noexcept {
+    return side == PointerMode::host ? Scalar<T>(1) : Scalar<T>(device_one<T>(state));
   }
 
   State& state;

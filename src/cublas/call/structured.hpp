@@ -66,6 +66,12 @@ inline unexpected<Error> cannot_conjugate(const Call& call, Storage storage) {
                            " matrix, and cuBLAS cannot conjugate without transposing"});
 }
 
+inline unexpected<Error> cannot_conjugate_beside_b(const Call& call) {
+  return call.unsupported(
+      {"a is the adjoint of a complex matrix in the other layout than b's, and cuBLAS cannot conjugate without "
+       "transposing"});
+}
+
 /// `Errc::not_supported` unless a level-3 routine can stand in, with the vectors as matrices of one row, for a level-2
 /// one that would have to conjugate `a` without transposing it.
 template <class... Vectors>

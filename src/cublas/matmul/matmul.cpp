@@ -80,6 +80,11 @@ Result<void> run_cached(const Call& call, const MatmulArguments& whole) {
   });
 }
 
+MatmulArguments on_one_side(const Context& context, MatmulArguments arguments) {
+  bring_to_one_side(context, arguments.alpha, arguments.beta);
+  return arguments;
+}
+
 /// Checks a call that makes or uses an explicit plan.
 Result<Call> check_planned(const char* routine, Context& context, const MatmulArguments& arguments) {
   Call call = CUDAXX_TRY(check_matmul(routine, context, arguments));
@@ -107,7 +112,8 @@ Result<void> with_plan(const Call& call, const MatmulPlan& owner, const MatmulAr
 
 }  // namespace
 
-Result<void> matmul(Context& context, const MatmulArguments& arguments) {
+Result<void> matmul(Context& context, const MatmulArguments& given) {
+  const auto arguments = on_one_side(context, given);
   const Call call = CUDAXX_TRY(check_matmul("matmul", context, arguments));
   return is_empty(arguments.d) ? Result<void>() : run_cached(call, arguments);
 }
@@ -119,7 +125,8 @@ std::size_t matmul_cache_size(const Context& context) noexcept {
   return state && state->matmul ? state->matmul->plans.size() : 0;
 }
 
-Result<MatmulPlan> MatmulPlan::create(Context& context, const detail::MatmulArguments& arguments) {
+Result<MatmulPlan> MatmulPlan::create(Context& context, const detail::MatmulArguments& given) {
+  const auto arguments = detail::on_one_side(context, given);
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::create", context, arguments));
   MatmulPlan plan(nullptr);
   CUDAXX_TRY(detail::call_on_workbench(call, arguments, [&](const auto& bench, const auto& problem) -> Result<void> {
@@ -129,7 +136,8 @@ Result<MatmulPlan> MatmulPlan::create(Context& context, const detail::MatmulArgu
   return plan;
 }
 
-Result<Tuning> MatmulPlan::tune(Context& context, const detail::MatmulArguments& arguments) {
+Result<Tuning> MatmulPlan::tune(Context& context, const detail::MatmulArguments& given) {
+  const auto arguments = detail::on_one_side(context, given);
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::tune", context, arguments));
   Tuning tuning;
   CUDAXX_TRY(detail::with_plan(call.waiting(), *this, arguments, [&](auto& plan, const auto& bench) -> Result<void> {
@@ -139,7 +147,8 @@ Result<Tuning> MatmulPlan::tune(Context& context, const detail::MatmulArguments&
   return tuning;
 }
 
-Result<void> MatmulPlan::run(Context& context, const detail::MatmulArguments& arguments) {
+Result<void> MatmulPlan::run(Context& context, const detail::MatmulArguments& given) {
+  const auto arguments = detail::on_one_side(context, given);
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::run", context, arguments));
   if (detail::is_host_zero(arguments.alpha)) {
     CUDAXX_TRY(detail::with_plan(call, *this, arguments, [](auto&, const auto&) { return Result<void>(); }));

@@ -4,55 +4,26 @@
 
 #include <cudaxx/cublas/batched.hpp>
 
-#include "cublas/call/pieces.hpp"
+#include "cublas/call/batches.hpp"
+#include "cublas/routines/scale_only.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
 
-template <Element T>
-constexpr auto& gemm_batched_entry = pick<T>(api::cublasSgemmStridedBatched_64, api::cublasDgemmStridedBatched_64,
-                                             api::cublasCgemmStridedBatched_64, api::cublasZgemmStridedBatched_64);
-
-/// Widens the operand of a batch's first member to the whole batch.
-template <class T>
-Operand repeated(Operand first, std::int64_t count, std::int64_t batch_stride) {
-  if (count == 0) first.bytes = {};
-  if (first.bytes.empty() || batch_stride == 0) return first;
-  const Pieces members{first.bytes, count, batch_stride * static_cast<std::int64_t>(sizeof(T))};
-  const std::int64_t width = members[count - 1].end() - first.bytes.start;
-  first.bytes = {first.bytes.start, width, width, 1};
-  first.pieces = members;
-  return first;
-}
-
-template <class Member>
-Operand batch_in(const char* name, const BatchInput<Member>& batch) {
-  return repeated<element_t<Member>>(in(name, batch.first), batch.count, batch.batch_stride);
-}
-
-template <class Member>
-Result<void> require_count(const char* routine, const char* name, const BatchInput<Member>& input, const char* output,
-                           std::int64_t count) {
-  if (input.is_shared || input.count == count) return {};
-  return cudaxx::detail::refusal(routine,
-                                 {name, " is a batch of ", input.count, " but ", output, " is a batch of ", count});
-}
-
 /// Checks `product[i] = alpha * a[i] * right[i] + beta * product[i]`.
 template <class T, class Right, class Product>
-Result<Call> check_batches(const char* routine, Context& context, const Scalar<T>& alpha,
-                           const BatchInput<MatrixInput<T>>& a, const char* right_name, const BatchInput<Right>& right,
-                           const Scalar<T>& beta, const char* name, const Batch<Product>& product) {
+Result<Call> check_batches(const char* routine, Context& context, Scalar<T>& alpha, const BatchInput<MatrixInput<T>>& a,
+                           const char* right_name, const BatchInput<Right>& right, Scalar<T>& beta, const char* name,
+                           const Batch<Product>& product) {
   const Product first = Access::state(product);
-  const Operand output = repeated<T>(out(name, first), product.count(), product.batch_stride());
+  const Operand output = batch_out(name, product);
+  bring_to_one_side(context, alpha, beta);
   Call call = CUDAXX_TRY(Call::check(
       routine, context, {in("alpha", alpha), batch_in("a", a), batch_in(right_name, right), in("beta", beta), output}));
   CUDAXX_TRY(require_product(routine, {"a", a.first}, {right_name, right.first}, {name, first}));
   CUDAXX_TRY(require_count(routine, "a", a, name, product.count()));
   CUDAXX_TRY(require_count(routine, right_name, right, name, product.count()));
-  if (output.pieces && overlap_each_other(*output.pieces)) {
-    return cudaxx::detail::refusal(routine, {name, "'s members overlap each other"});
-  }
+  CUDAXX_TRY(require_members_apart(routine, output));
   if (!first.empty()) CUDAXX_TRY(call.require_int_size(product.count()));
   return call;
 }
@@ -74,7 +45,7 @@ Result<void> gemv_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
   auto& entry = pick<T>(api::cublasSgemvStridedBatched_64, api::cublasDgemvStridedBatched_64,
                         api::cublasCgemvStridedBatched_64, api::cublasZgemvStridedBatched_64);
   const auto multiply = [&](const Piece& piece, auto part, auto u, auto v) -> Result<void> {
-    const auto keep = CUDAXX_TRY(piece.factor(beta));
+    const auto keep = piece.factor(beta);
     const auto stored = as_stored(part);
     if (flag && !u.empty()) {
       return piece.run(entry, *flag, stored.rows(), stored.cols(), alpha, part, ld(part), as.batch_stride, u, inc(u),
@@ -109,8 +80,8 @@ Result<void> gemm_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
     const std::int64_t inner = left.cols();
     if (c.layout() == Layout::row_major) std::swap(left, right);
     return piece.run(gemm_batched_entry<T>, op_a, op_b, as_stored(part).rows(), as_stored(part).cols(), inner, alpha,
-                     left, ld(left), as.batch_stride, right, ld(right), bs.batch_stride, CUDAXX_TRY(piece.factor(beta)),
-                     part, ld(part), cs.batch_stride(), cs.count());
+                     left, ld(left), as.batch_stride, right, ld(right), bs.batch_stride, piece.factor(beta), part,
+                     ld(part), cs.batch_stride(), cs.count());
   };
   return in_pieces(call, Reach::members, multiply, reads(as.first.view, Axis::m, Axis::k),
                    reads(bs.first.view, Axis::k, Axis::n), writes(c, Axis::m, Axis::n));

@@ -19,6 +19,7 @@ Result<cublasOperation_t> term_flag(const Call& call, const char* name, const Ma
 template <class T>
 Result<void> geam(Context& context, Scalar<T> alpha, MatrixInput<T> a, Scalar<T> beta, MatrixInput<T> b,
                   MatrixView<T> c) {
+  bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(Call::check(
       "geam", context, {in("alpha", alpha), in("a", a), in("beta", beta), in("b", b), out_elementwise("c", c)}));
   CUDAXX_TRY(require_same_shape("geam", {"a", a}, {"c", c}));

@@ -9,6 +9,7 @@ namespace cudaxx::cublas::detail {
 template <class T>
 Result<void> gemm(Context& context, Scalar<T> alpha, MatrixInput<T> a, MatrixInput<T> b, Scalar<T> beta,
                   MatrixView<T> c) {
+  bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
       Call::check("gemm", context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
   CUDAXX_TRY(require_product("gemm", {"a", a}, {"b", b}, {"c", c}));
@@ -21,7 +22,7 @@ Result<void> gemm(Context& context, Scalar<T> alpha, MatrixInput<T> a, MatrixInp
     const std::int64_t inner = left.cols();
     if (c.layout() == Layout::row_major) std::swap(left, right);
     return piece.run(gemm_entry<T>, op_a, op_b, as_stored(part).rows(), as_stored(part).cols(), inner, alpha, left,
-                     ld(left), right, ld(right), CUDAXX_TRY(piece.factor(beta)), part, ld(part));
+                     ld(left), right, ld(right), piece.factor(beta), part, ld(part));
   };
   return in_pieces(call, Reach::lines, multiply, reads(a.view, Axis::m, Axis::k), reads(b.view, Axis::k, Axis::n),
                    writes(c, Axis::m, Axis::n));

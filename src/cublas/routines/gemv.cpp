@@ -10,6 +10,7 @@ namespace cudaxx::cublas::detail {
 template <class T>
 Result<void> gemv(Context& context, Scalar<T> alpha, MatrixInput<T> a, VectorView<const T> x, Scalar<T> beta,
                   VectorView<T> y) {
+  bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
       Call::check("gemv", context, {in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)}));
   CUDAXX_TRY(require_product("gemv", {"a", a}, {"x", x}, {"y", y}));
@@ -21,7 +22,7 @@ Result<void> gemv(Context& context, Scalar<T> alpha, MatrixInput<T> a, VectorVie
   }
   auto& entry = pick<T>(api::cublasSgemv_v2_64, api::cublasDgemv_v2_64, api::cublasCgemv_v2_64, api::cublasZgemv_v2_64);
   const auto multiply = [&](const Piece& piece, auto part, auto u, auto v) -> Result<void> {
-    const auto keep = CUDAXX_TRY(piece.factor(beta));
+    const auto keep = piece.factor(beta);
     const auto stored = as_stored(part);
     if (flag)
       return piece.run(entry, *flag, stored.rows(), stored.cols(), alpha, part, ld(part), u, inc(u), keep, v, inc(v));
@@ -42,6 +43,7 @@ Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<
   const auto lines =
       Access::make<MatrixView<const T>>(stored.data(), band.lower + band.upper + 1, stored.empty() ? 0 : stored.cols(),
                                         Layout::column_major, stored.leading_dimension(), stored.device());
+  bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
       Call::check("gbmv", context, {in("alpha", alpha), in("a", lines), in("x", x), in("beta", beta), out("y", y)}));
   CUDAXX_TRY(require_product("gbmv", {"a", a.view.rows(), a.view.cols()}, {"x", x}, {"y", y}));

@@ -24,7 +24,7 @@ Result<void> outer_product(const char* routine, Context& context, bool conjugate
           : pick<T>(api::cublasSger_v2_64, api::cublasDger_v2_64, api::cublasCgeru_v2_64, api::cublasZgeru_v2_64);
   const auto update = [&](const Piece& piece, auto u, auto v, auto part) -> Result<void> {
     if (!conjugates_x) return piece.run(entry, u.size(), v.size(), alpha, u, inc(u), v, inc(v), part, ld(part));
-    const auto one = CUDAXX_TRY(piece.one<T>(alpha.mode()));
+    const auto one = piece.one<T>(alpha.mode());
     return piece.run(gemm_entry<T>, CUBLAS_OP_C, CUBLAS_OP_N, u.size(), v.size(), 1, alpha, u, inc(u), v, inc(v), one,
                      part, ld(part));
   };

@@ -21,6 +21,7 @@ constexpr auto& rotmg_entry = pick<T>(api::cublasSrotmg_v2, api::cublasDrotmg_v2
 template <class T, class Sine, class Entry>
 Result<void> rotate(Context& context, Entry& entry, VectorView<T> x, VectorView<T> y, Scalar<Real<T>> c,
                     Scalar<Sine> s) {
+  bring_to_one_side(context, c, s);
   const Call call = CUDAXX_TRY(Call::check("rot", context, {out("x", x), out("y", y), in("c", c), in("s", s)}));
   CUDAXX_TRY(require_same_shape("rot", {"x", x}, {"y", y}));
   return call.vendor(entry, x.size(), x, inc(x), y, inc(y), c, s);

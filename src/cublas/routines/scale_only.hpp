@@ -11,6 +11,11 @@ template <Element T>
 inline constexpr auto& gemm_entry =
     pick<T>(api::cublasSgemm_v2_64, api::cublasDgemm_v2_64, api::cublasCgemm_v2_64, api::cublasZgemm_v2_64);
 
+template <Element T>
+inline constexpr auto& gemm_batched_entry =
+    pick<T>(api::cublasSgemmStridedBatched_64, api::cublasDgemmStridedBatched_64, api::cublasCgemmStridedBatched_64,
+            api::cublasZgemmStridedBatched_64);
+
 /// Whether `alpha` is known to be 0, which one on the device never is.
 template <class T>
 bool is_zero(const Scalar<T>& alpha) noexcept {

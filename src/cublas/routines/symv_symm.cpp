@@ -46,6 +46,7 @@ template <class T>
 Result<void> symmetric_times_vector(const char* routine, Context& context, Scalar<T> alpha,
                                     const Structured<const T>& a, VectorView<const T> x, Scalar<T> beta,
                                     VectorView<T> y) {
+  bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
       Call::check(routine, context, {in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)}));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
@@ -63,6 +64,7 @@ template <class T>
 Result<void> symmetric_times_matrix(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a,
                                     MatrixView<const T> b, Scalar<T> beta, MatrixView<T> c) {
   const char* routine = a.structure == Structure::hermitian ? "hemm" : "symm";
+  bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
       Call::check(routine, context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
   CUDAXX_TRY(require_product(routine, side, shape("a", a), {"b", b}, {"c", c}));

@@ -31,7 +31,7 @@ cublasOperation_t update_flag(const Structured<T>& c, Layout layout) {
 template <Element T>
 Result<void> run_rank_1(const Piece& piece, Scalar<Real<T>> alpha, VectorView<const T> x, const Structured<T>& a) {
   if (is_seen_conjugated(a)) {  // With x as a row, the conjugate of the update is adjoint(x) * x.
-    const auto one = CUDAXX_TRY(piece.one<Real<T>>(alpha.mode()));
+    const auto one = piece.one<Real<T>>(alpha.mode());
     return piece.run(herk_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, x, inc(x), one,
                      a.data, ld(a));
   }
@@ -47,7 +47,7 @@ template <Element T>
 Result<void> run_rank_2(const Piece& piece, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y,
                         const Structured<T>& a) {
   if (is_seen_conjugated(a)) {  // As for rank 1; the conjugate also exchanges x and y.
-    const auto one = CUDAXX_TRY(piece.one<Real<T>>(alpha.mode()));
+    const auto one = piece.one<Real<T>>(alpha.mode());
     return piece.run(her2k_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, y, inc(y), x,
                      inc(x), one, a.data, ld(a));
   }
@@ -66,6 +66,7 @@ Result<void> run_rank_2(const Piece& piece, Scalar<T> alpha, VectorView<const T>
 template <class T, class Factor, class Entry>
 Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<Factor> alpha, MatrixInput<T> a,
                     Scalar<Factor> beta, const Structured<T>& c) {
+  bring_to_one_side(context, alpha, beta);
   const Call call =
       CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("a", a), in("beta", beta), out("c", c)}));
   if (a.view.rows() != c.order) return mismatch(routine, {"a", a}, shape("c", c));
@@ -74,7 +75,7 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
   if (!layout) return call.unsupported({"cuBLAS needs a to be a matrix in c's layout, or the adjoint of one"});
   const auto update = [&](const Piece& piece, auto terms, auto sum) -> Result<void> {
     return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, terms.cols()), alpha,
-                     terms, ld(terms, *layout), CUDAXX_TRY(piece.factor(beta)), sum.data, ld(sum));
+                     terms, ld(terms, *layout), piece.factor(beta), sum.data, ld(sum));
   };
   return in_pieces(call, Reach::lines, update, reads(a.view, Axis::whole, Axis::k), writes(c));
 }
@@ -82,6 +83,7 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
 template <class T, class Beta, class Entry>
 Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar<T> alpha, MatrixInput<T> a,
                      MatrixInput<T> b, Scalar<Beta> beta, const Structured<T>& c) {
+  bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
       Call::check(routine, context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
   CUDAXX_TRY(require_same_shape(routine, {"a", a}, {"b", b}));
@@ -97,7 +99,7 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
   if (is_seen_conjugated(c)) std::swap(a, b);  // Conjugating the sum moves alpha to the other term.
   const auto update = [&](const Piece& piece, auto left, auto right, auto sum) -> Result<void> {
     return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, left.cols()), alpha, left,
-                     ld(left, *layout), right, ld(right, *layout), CUDAXX_TRY(piece.factor(beta)), sum.data, ld(sum));
+                     ld(left, *layout), right, ld(right, *layout), piece.factor(beta), sum.data, ld(sum));
   };
   return in_pieces(call, Reach::padded_lines, update, reads(a.view, Axis::whole, Axis::k),
                    reads(b.view, Axis::whole, Axis::k), writes(c));

@@ -21,11 +21,7 @@ Result<void> apply_to_matrix(const Call& call, Apply apply, Side side, Scalar<T>
   if (!find_layout(c.layout(), shared)) return call.unsupported({"cuBLAS needs b and c in one layout"});
   const auto layout =
       find_layout(c.layout(), [&](Layout l) { return shared(l) && operation(a.layout, a.conjugated, l); });
-  if (!layout) {
-    return call.unsupported(
-        {"a is the adjoint of a complex matrix in the other layout than b's, and cuBLAS cannot conjugate without "
-         "transposing"});
-  }
+  if (!layout) return cannot_conjugate_beside_b(call);
   if (is_zero(alpha)) return scale_only(call, alpha, alpha, c);
   auto& trmm = pick<T>(api::cublasStrmm_v2_64, api::cublasDtrmm_v2_64, api::cublasCtrmm_v2_64, api::cublasZtrmm_v2_64);
   auto& trsm = pick<T>(api::cublasStrsm_v2_64, api::cublasDtrsm_v2_64, api::cublasCtrsm_v2_64, api::cublasZtrsm_v2_64);

@@ -1,7 +1,6 @@
 #include "cublas/tuned/engine.hpp"
 
 #include "driver/call.hpp"
-#include "driver/module_state.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -29,13 +28,6 @@ LaunchConfig shape(unsigned blocks, unsigned threads) {
   return {.grid = {blocks}, .block = {threads}, .overlap_previous = true};
 }
 
-/// Each kernel takes one struct.
-template <class Arguments>
-Result<void> enqueue(const Stream& stream, const Kernel& kernel, const LaunchConfig& config, Arguments arguments) {
-  void* address = &arguments;
-  return cudaxx::detail::enqueue_kernel(stream.native_handle(), *Access::state(kernel), config, &address);
-}
-
 }  // namespace
 
 Result<bool> TunedEngine::was_measured_on(Device device) {
@@ -60,21 +52,21 @@ Result<void> TunedEngine::map(const Work& work, const void* alpha, PointerMode s
   kernels::MapArguments arguments{
       {}, side == PointerMode::device ? alpha : nullptr, work.x, const_cast<void*>(work.y), work.size};
   if (alpha != nullptr && side == PointerMode::host) std::memcpy(arguments.host_alpha, alpha, size_of(work.type));
-  return enqueue(stream_, kernels_->get(work.routine, work.type).kernel,
-                 shape(tiles(work, kernels::map_block), kernels::map_block), arguments);
+  return kernels_->get(work.routine, work.type)
+      .enqueue(stream_.native_handle(), shape(tiles(work, kernels::map_block), kernels::map_block), arguments);
 }
 
 Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, Destination result) {
-  const auto& [kernel, resident_blocks] = kernels_->get(work.routine, work.type);
+  const OwnKernel& kernel = kernels_->get(work.routine, work.type);
   const bool two_vectors = work.routine == Routine::dot || work.routine == Routine::dotc;
   const unsigned wanted = tiles(work, kernels::reduce_block * kernels::reduce_unroll / (two_vectors ? 2 : 1));
   // A second wave of blocks evens out the multiprocessors' speeds. It only loses for two vectors that are in line.
   const bool in_line = (reinterpret_cast<std::uintptr_t>(work.x) ^ reinterpret_cast<std::uintptr_t>(work.y)) % 128 == 0;
-  const unsigned most = resident_blocks * (two_vectors && in_line ? 1 : 2);
+  const unsigned most = kernel.resident_blocks * (two_vectors && in_line ? 1 : 2);
   const LaunchConfig config =
       shape(std::min({wanted, most, unsigned{kernels::max_reduce_blocks}}), kernels::reduce_block);
   kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch, result.address, 0};
-  if (result.side == PointerMode::device) return enqueue(stream_, kernel, config, arguments);
+  if (result.side == PointerMode::device) return kernel.enqueue(stream_.native_handle(), config, arguments);
 
   if (++mailbox_.ticket <= 1) {  // new, or wrapped round: no old word may pass for a new one
     mailbox_.ticket = 1;
@@ -82,7 +74,7 @@ Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, De
   }
   arguments.result = mailbox_.memory.data();
   arguments.ticket = mailbox_.ticket;
-  CUDAXX_TRY(enqueue(stream_, kernel, config, arguments));
+  CUDAXX_TRY(kernel.enqueue(stream_.native_handle(), config, arguments));
   return receive(result);
 }
 
@@ -100,8 +92,8 @@ Result<void> TunedEngine::receive(Destination result) {
 }
 
 Result<void> TunedEngine::on_scalars(const Work& work, void* result) {
-  return enqueue(stream_, kernels_->get(work.routine, work.type).kernel, shape(1, 1),
-                 kernels::ScalarArguments{work.x, work.y, result});
+  return kernels_->get(work.routine, work.type)
+      .enqueue(stream_.native_handle(), shape(1, 1), kernels::ScalarArguments{work.x, work.y, result});
 }
 
 }  // namespace cudaxx::cublas::detail

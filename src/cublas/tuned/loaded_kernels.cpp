@@ -3,18 +3,12 @@
 #include <cudaxx/module.hpp>
 
 #include "core/own_kernels.hpp"
-#include "driver/module_state.hpp"
-
-#ifdef CUDAXX_HAS_KERNELS
-#include "level1_image.hpp"
-#else
-static std::span<const std::byte> level1_image() { return {}; }
-#endif
+#include "cublas/tuned/images.hpp"
 
 namespace cudaxx::cublas::detail {
 
 Result<void> TunedKernels::load() {
-  if (level1_image().empty()) {
+  if (level1_kernels().empty()) {
     return unexpected(Error(Errc::not_supported, "cudaxx was built without nvcc, and so without the tuned engine"));
   }
   const std::scoped_lock lock(mutex_);
@@ -34,13 +28,9 @@ Result<void> TunedKernels::load_each() {
 #define CUDAXX_NAME(routine, type) Name{Routine::routine, Type::type, #routine "_" #type},
   static constexpr std::array names{CUDAXX_KERNELS(CUDAXX_NAME)};
 
-  const auto module = CUDAXX_TRY(Module::load(context_, level1_image()));
-  const int units = CUDAXX_TRY(context_.device().compute_units());
+  const auto module = CUDAXX_TRY(Module::load(context_, level1_kernels()));
   for (const Name& name : names) {
-    auto kernel = CUDAXX_TRY(cudaxx::detail::find_kernel(module, name.symbol, 1));
-    const auto threads = static_cast<unsigned>(CUDAXX_TRY(kernel.attributes()).max_threads_per_block);
-    const int blocks = units * CUDAXX_TRY(kernel.blocks_per_compute_unit(threads));
-    loaded_[index(name.routine, name.type)] = Loaded{std::move(kernel), static_cast<unsigned>(blocks)};
+    loaded_[index(name.routine, name.type)] = CUDAXX_TRY(OwnKernel::find(module, name.symbol));
   }
   return {};
 }

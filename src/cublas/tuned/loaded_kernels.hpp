@@ -4,12 +4,14 @@
 #include <cudaxx/pinned.hpp>
 
 #include "cublas/tuned/kernels/arguments.hpp"
-#include "driver/state.hpp"
+#include "driver/kernel_cache.hpp"
 
 #include <array>
 #include <optional>
 
 namespace cudaxx::cublas::detail {
+
+using cudaxx::detail::OwnKernel;
 
 enum class Routine { axpy, scal, copy, swap, asum, nrm2, dot, dotc, iamax, divide, negate, count };
 enum class Type { f32, f64, c32, c64, count };
@@ -24,16 +26,13 @@ struct NumberedMailbox {
 /// device, so both stay until the context goes.
 class TunedKernels {
  public:
-  struct Loaded {
-    Kernel kernel;
-    unsigned resident_blocks;  ///< How many the whole device runs at once.
-  };
-
   explicit TunedKernels(cudaxx::detail::ContextState& context) noexcept : context_(context.unowned()) {}
 
   /// Loads every kernel, unless that has been done. `Errc::not_supported`, with the reason, if they cannot run.
   Result<void> load();
-  [[nodiscard]] const Loaded& get(Routine routine, Type type) const noexcept { return *loaded_[index(routine, type)]; }
+  [[nodiscard]] const OwnKernel& get(Routine routine, Type type) const noexcept {
+    return *loaded_[index(routine, type)];
+  }
 
   Result<NumberedMailbox> take_mailbox();
   void give_back(NumberedMailbox mailbox);
@@ -48,7 +47,7 @@ class TunedKernels {
   DeviceContext context_;
   std::mutex mutex_;
   bool is_loaded_ = false;
-  std::array<std::optional<Loaded>, static_cast<std::size_t>(Routine::count) * static_cast<std::size_t>(Type::count)>
+  std::array<std::optional<OwnKernel>, static_cast<std::size_t>(Routine::count) * static_cast<std::size_t>(Type::count)>
       loaded_;
   std::vector<NumberedMailbox> idle_mailboxes_;
 };

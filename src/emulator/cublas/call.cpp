@@ -41,7 +41,7 @@ void Call::check(std::initializer_list<Rule> rules) const {
   const Rule* broken = std::ranges::find(rules, false, &Rule::holds);
   if (broken == rules.end()) return;
   std::string routine(std::string_view(current_call()).substr(sizeof "cublas" - 1));
-  routine.resize(routine.find('_'));
+  routine.resize(std::min(routine.find('_'), routine.size()));
   for (char& letter : routine) letter = static_cast<char>(std::toupper(letter));
   std::printf(" ** On entry to %-6s parameter number %d had an illegal value\n", routine.c_str(), broken->parameter);
   throw BlasFailure{CUBLAS_STATUS_INVALID_VALUE};
@@ -87,6 +87,31 @@ void Call::use_workspace() {
   } else if (waits_) {
     throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
   }
+}
+
+std::byte* Members::reach(const char* name, const Region& region, bool writes) {
+  const auto allocation = memory_.at(region.address);
+  if (!allocation || !is_reachable(*allocation, context_) || region.address % static_cast<Address>(region.item) != 0 ||
+      region.extent() > allocation->size - (region.address - allocation->address)) {
+    refuse(CUDA_ERROR_ILLEGAL_ADDRESS, format("a member of %s is misaligned, or not within an allocation", name));
+  }
+  note({allocation, region, writes});
+  return Use{allocation, region, writes}.bytes();
+}
+
+void Members::note(const Use& operand) {
+  touched.push_back({operand.allocation, {operand.region, operand.writes ? ptx::Effect::writes : ptx::Effect::reads}});
+}
+
+void Call::enqueue_on_members(std::function<void(Members&)> run) {
+  require_healthy(stream_->device);
+  const auto interpret = [uses = uses_, home = handle_->home, run = std::move(run)](const MemoryView& memory) {
+    Members members(memory, *home);
+    for (const Use& operand : uses) members.note(operand);
+    run(members);
+    return std::move(members.touched);
+  };
+  emulator::enqueue(stream_, {.uses = std::move(uses_), .interpret = interpret});
 }
 
 void Call::enqueue(std::function<void()> run) {

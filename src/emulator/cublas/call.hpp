@@ -101,6 +101,35 @@ struct Batch {
   Index stride = 0;
 };
 
+inline Region triangle_of(Index n, Index ld, cublasFillMode_t fill, cublasDiagType_t diagonal) {
+  Region shape{.rows = n, .cols = n, .ld = ld};
+  (fill == CUBLAS_FILL_MODE_UPPER ? shape.below : shape.above) = diagonal == CUBLAS_DIAG_UNIT ? -1 : 0;
+  return shape;
+}
+
+/// The matrices behind a batch's pointers, which are known only when its work runs.
+class Members {
+ public:
+  Members(const MemoryView& memory, const Context& context) : memory_(memory), context_(context) {}
+
+  /// The host's copy of a member, which is written if its type is not const. A bad pointer loses the context.
+  template <class T>
+  T* at(const char* name, T* pointer, Region shape) {
+    shape.address = address_of(pointer);
+    shape.item = sizeof(T);
+    return reinterpret_cast<T*>(reach(name, shape, !std::is_const_v<T>));
+  }
+  void note(const Use& operand);
+
+  std::vector<Touched> touched;
+
+ private:
+  std::byte* reach(const char* name, const Region& region, bool writes);
+
+  const MemoryView& memory_;
+  const Context& context_;
+};
+
 /// Operands are written if their type is not const. What a GPU would let pass or crash on fails here with
 /// `CUBLAS_STATUS_EXECUTION_FAILED`, so that a test cannot mistake it for an argument check.
 class Call {
@@ -138,9 +167,7 @@ class Call {
   template <class T>
   Operand<T> triangle(const char* name, T* pointer, Index n, Index ld, cublasFillMode_t fill,
                       cublasDiagType_t diagonal = CUBLAS_DIAG_NON_UNIT) {
-    Region shape{.rows = n, .cols = n, .ld = ld};
-    (fill == CUBLAS_FILL_MODE_UPPER ? shape.below : shape.above) = diagonal == CUBLAS_DIAG_UNIT ? -1 : 0;
-    return array(name, pointer, shape);
+    return array(name, pointer, triangle_of(n, ld, fill, diagonal));
   }
 
   template <class T>
@@ -175,6 +202,7 @@ class Call {
   void use_workspace();
 
   void enqueue(std::function<void()> run);
+  void enqueue_on_members(std::function<void(Members&)> run);
 
   /// As `array`, with no type.
   Use add_array(const char* name, const Region& region, bool writes);

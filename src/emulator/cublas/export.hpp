@@ -15,6 +15,11 @@ inline DoubleComplex* from_vendor(cuDoubleComplex* pointer) { return reinterpret
 inline const DoubleComplex* from_vendor(const cuDoubleComplex* pointer) {
   return reinterpret_cast<const DoubleComplex*>(pointer);
 }
+template <class T>
+  requires std::is_class_v<T>
+auto from_vendor(T* const* pointers) {
+  return reinterpret_cast<decltype(from_vendor(*pointers)) const*>(pointers);
+}
 
 }  // namespace cudaxx::emulator
 

@@ -101,10 +101,11 @@ cublasComputeType_t effective(cublasComputeType_t compute, cudaDataType in, cons
   }
 }
 
-void gemm_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k, const void* alpha,
-             const void* a, cudaDataType type_a, Index lda, const void* b, cudaDataType type_b, Index ldb,
-             const void* beta, void* c, cudaDataType type_c, Index ldc, cublasComputeType_t compute, cublasGemmAlgo_t) {
-  const GemmShape shape{op_a, op_b, m, n, k, lda, ldb, ldc, 0, 0, 0, 1};
+void gemm_batched_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k,
+                     const void* alpha, const void* a, cudaDataType type_a, Index lda, Index stride_a, const void* b,
+                     cudaDataType type_b, Index ldb, Index stride_b, const void* beta, void* c, cudaDataType type_c,
+                     Index ldc, Index stride_c, Index count, cublasComputeType_t compute, cublasGemmAlgo_t) {
+  const GemmShape shape{op_a, op_b, m, n, k, lda, ldb, ldc, stride_a, stride_b, stride_c, count};
   if (!shape.check(call)) return;
   compute = effective(compute, type_a, call.handle());
   // cuBLAS's manual wants int8 inputs and their leading dimensions aligned to 4 bytes.
@@ -116,6 +117,14 @@ void gemm_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m
     }
   }
   throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
+}
+
+void gemm_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k, const void* alpha,
+             const void* a, cudaDataType type_a, Index lda, const void* b, cudaDataType type_b, Index ldb,
+             const void* beta, void* c, cudaDataType type_c, Index ldc, cublasComputeType_t compute,
+             cublasGemmAlgo_t algorithm) {
+  gemm_batched_ex(call, op_a, op_b, m, n, k, alpha, a, type_a, lda, 0, b, type_b, ldb, 0, beta, c, type_c, ldc, 0, 1,
+                  compute, algorithm);
 }
 
 /// The type of a function's 32-bit form.
@@ -136,6 +145,8 @@ void gemm_tf32(Call& call, const GemmShape& shape, const float* alpha, const flo
 }  // namespace cudaxx::emulator
 
 using namespace cudaxx::emulator;
+
+CUDAXX_SYMBOL(gemm_batched_ex, cublasGemmStridedBatchedEx_64)
 
 // The header overloads the 32-bit form for C++, so its type cannot be taken from it.
 CUDAXX_SYMBOL(gemm_ex, cublasGemmEx_64)

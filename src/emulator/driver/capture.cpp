@@ -21,6 +21,27 @@ CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
   });
 }
 
+CUresult cuStreamBeginCaptureToGraph(CUstream handle, CUgraph graph_handle, const CUgraphNode* after,
+                                     const CUgraphEdgeData* edges, size_t count, CUstreamCaptureMode mode) {
+  return enter(__func__, [&] {
+    const auto stream = healthy_stream(handle);
+    const auto graph = lookup<Graph>(graph_handle, CUDA_ERROR_INVALID_VALUE);
+    require(is_mode(mode));
+    require(edges == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+    begin_capture(stream, mode, graph, graph->places_of(after, count));
+  });
+}
+
+CUresult cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode* after, const CUgraphEdgeData* edges,
+                                              size_t count, unsigned flags) {
+  return enter(__func__, [&] {
+    const auto stream = healthy_stream(handle);
+    require(capture_status(stream) == CU_STREAM_CAPTURE_STATUS_ACTIVE, CUDA_ERROR_ILLEGAL_STATE);
+    require(edges == nullptr && flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES, CUDA_ERROR_NOT_SUPPORTED);
+    set_frontier(*stream, stream->capture->graph->places_of(after, count));
+  });
+}
+
 CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   std::shared_ptr<Graph> made;
   const auto end = [&] {
@@ -33,7 +54,7 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   if (status == CUDA_SUCCESS) {
     *graph = made->as<CUgraph>();
   } else {
-    remove_object(*made);  // A planned fault: the capture has ended, and there is no graph.
+    destroy_graph(*made);  // A planned fault: the capture has ended, and there is no graph.
   }
   made = nullptr;
   return status;
@@ -49,10 +70,18 @@ extern "C" [[gnu::visibility("default")]] CUresult cuStreamGetCaptureInfo_v2(CUs
                                                                              cuuint64_t* id, CUgraph* graph,
                                                                              const CUgraphNode** nodes, size_t* count) {
   return enter(__func__, [&] {
-    require(graph == nullptr && nodes == nullptr && count == nullptr, CUDA_ERROR_NOT_SUPPORTED);
     const auto stream = healthy_stream(handle);
     out(status) = capture_status(stream);
     if (id != nullptr && stream->capture) *id = stream->capture->id;
+    if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return;
+    const Graph& recorded = *stream->capture->graph;
+    if (graph != nullptr) *graph = recorded.as<CUgraph>();
+    if (count != nullptr) *count = stream->frontier.size();
+    if (nodes == nullptr) return;
+    stream->reported.clear();
+    for (const std::size_t place : stream->frontier)
+      stream->reported.push_back(reinterpret_cast<CUgraphNode>(recorded.nodes[place].handle));
+    *nodes = stream->reported.data();
   });
 }
 

@@ -5,17 +5,79 @@
 #include "emulator/model/replay.hpp"
 #include "emulator/model/schedule.hpp"
 
+namespace cudaxx::emulator {
+namespace {
+
+std::shared_ptr<Graph> find_graph(CUgraph handle) { return lookup<Graph>(handle, CUDA_ERROR_INVALID_VALUE); }
+
+CUgraphNode append(Graph& graph, Node node) {
+  return reinterpret_cast<CUgraphNode>(graph.nodes.emplace_back(std::move(node)).handle);
+}
+
+/// A body holds no host functions and no allocations, and each condition has a node.
+void require_sound(const Graph& graph) {
+  require(std::ranges::all_of(graph.conditions, &Condition::has_node));
+  for (const Node& node : graph.nodes) {
+    if (!node.condition) continue;
+    require(!node.inner->any_node([](const Node& inside) { return inside.work.effect != Work::Effect::none; }));
+    require_sound(*node.inner);
+  }
+}
+
+}  // namespace
+}  // namespace cudaxx::emulator
+
 using namespace cudaxx::emulator;
+
+CUresult cuGraphAddChildGraphNode(CUgraphNode* result, CUgraph handle, const CUgraphNode* after, size_t count,
+                                  CUgraph child_handle) {
+  return enter(__func__, [&] {
+    const auto graph = find_graph(handle);
+    const auto child = find_graph(child_handle);
+    require(!child->any_node([](const Node& node) { return node.condition || node.work.is_memory_node(); }),
+            CUDA_ERROR_NOT_SUPPORTED);
+    out(result) = append(*graph, {.after = graph->places_of(after, count), .inner = child->clone()});
+  });
+}
+
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* result, CUgraph handle, CUcontext context,
+                                        unsigned /*default_value*/, unsigned flags) {
+  return enter(__func__, [&] {
+    require_healthy(lookup<Context>(context, CUDA_ERROR_INVALID_CONTEXT)->device);
+    require(state().settings.driver_version >= 12030 && flags == 0, CUDA_ERROR_NOT_SUPPORTED);
+    out(result) = find_graph(handle)->conditions.emplace_back(std::make_shared<Condition>())->handle;
+  });
+}
+
+CUresult cuGraphAddNode_v2(CUgraphNode* result, CUgraph handle, const CUgraphNode* after, const CUgraphEdgeData* edges,
+                           size_t count, CUgraphNodeParams* parameters) {
+  return enter(__func__, [&] {
+    const auto graph = find_graph(handle);
+    require(out(parameters).type == CU_GRAPH_NODE_TYPE_CONDITIONAL && edges == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+    CUDA_CONDITIONAL_NODE_PARAMS& wanted = parameters->conditional;
+    const bool repeats = wanted.type == CU_GRAPH_COND_TYPE_WHILE;
+    require(wanted.size == 1 && (repeats || wanted.type == CU_GRAPH_COND_TYPE_IF), CUDA_ERROR_NOT_SUPPORTED);
+    const auto condition = std::ranges::find(graph->conditions, wanted.handle, &Condition::handle);
+    require(result != nullptr && condition != graph->conditions.end() && !(*condition)->has_node);
+    Frontier places = graph->places_of(after, count);
+    const auto body = create<Graph>("graph", nullptr);
+    body->parent = graph;
+    body->own_handle = body->as<CUgraph>();
+    wanted.phGraph_out = &body->own_handle;
+    (*condition)->has_node = true;
+    *result = append(*graph, {.after = std::move(places), .inner = body, .condition = *condition, .repeats = repeats});
+  });
+}
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* result, CUgraph handle, unsigned long long flags) {
   return enter_creating(__func__, result, [&] {
     require(result != nullptr);
-    const auto graph = lookup<Graph>(handle, CUDA_ERROR_INVALID_VALUE);
+    const auto graph = find_graph(handle);
+    require_sound(*graph);
     require_capture_safe();
     const auto exec = create<GraphExec>("executable graph", healthy_context());
-    exec->nodes = graph->nodes;
+    exec->graph = graph->clone();
     exec->frees_on_launch = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
-    for (const Node& node : exec->nodes) exec->lanes = std::max(exec->lanes, node.after.size());
     *result = exec->as<CUgraphExec>();
   });
 }
@@ -32,13 +94,12 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
 CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode* nodes, size_t* count) {
   return enter(__func__, [&] {
     require(nodes == nullptr, CUDA_ERROR_NOT_SUPPORTED);
-    out(count) = lookup<Graph>(handle, CUDA_ERROR_INVALID_VALUE)->nodes.size();
+    out(count) = find_graph(handle)->nodes.size();
   });
 }
 
 CUresult cuGraphDestroy(CUgraph handle) {
-  return enter(
-      __func__, [&] { remove_object(*lookup<Graph>(handle, CUDA_ERROR_INVALID_VALUE)); }, OnFault::take_effect);
+  return enter(__func__, [&] { destroy_graph(*find_graph(handle)); }, OnFault::take_effect);
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec handle) {

@@ -103,7 +103,7 @@ CUresult cuStreamWaitEvent(CUstream stream_handle, CUevent event_handle, unsigne
     const auto event = lookup<Event>(event_handle);
     require(flags == CU_EVENT_WAIT_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);
     if (event->capture) {
-      const bool has_ended = event->capture->lanes.empty();
+      const bool has_ended = event->capture->streams.empty();
       if (has_ended && stream->capture) stream->capture->ruin(CUDA_ERROR_INVALID_VALUE);
       require(!has_ended);
       join_capture(stream, event->capture, event->point);
@@ -126,7 +126,7 @@ CUresult cuStreamGetPriority(CUstream handle, int* priority) {
 CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
   return enter(__func__, [&] {
     require(function != nullptr);
-    enqueue(healthy_stream(handle), {.run = [=] { function(data); }});
+    enqueue(healthy_stream(handle), {.run = [=] { function(data); }, .effect = Work::Effect::calls_host});
   });
 }
 

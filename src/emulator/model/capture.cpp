@@ -11,29 +11,23 @@ std::vector<std::shared_ptr<Capture>>& captures() {
   return *instance;
 }
 
-void add_lane(const StreamPtr& stream, const std::shared_ptr<Capture>& capture) {
+void add_stream(const StreamPtr& stream, const std::shared_ptr<Capture>& capture) {
   stream->capture = capture;
-  stream->lane = capture->lanes.size();
-  stream->frontier.assign(stream->lane + 1, 0);
-  capture->lanes.push_back(stream);
+  stream->frontier = {};
+  capture->streams.push_back(stream);
 }
 
-/// Ends a capture and hands over its nodes. What it allocated exists again only once a graph is launched.
-std::vector<Node> finish(Stream& origin) {
+bool is_origin(const Stream& stream) { return stream.capture->streams.front().get() == &stream; }
+
+/// Ends a capture and hands over its graph. What it allocated exists again only once the graph is launched.
+std::shared_ptr<Graph> finish(Stream& origin) {
   const auto capture = origin.capture;
-  for (const StreamPtr& stream : std::exchange(capture->lanes, {})) stream->capture = nullptr;
-  for (const Node& node : capture->nodes) {
+  for (const StreamPtr& stream : std::exchange(capture->streams, {})) stream->capture = nullptr;
+  for (const Node& node : capture->graph->nodes) {
     if (node.work.effect == Work::Effect::allocates) withdraw(*node.work.uses.front().allocation);
   }
   std::erase(captures(), capture);
-  return std::exchange(capture->nodes, {});
-}
-
-bool all_joined(const Stream& origin) {
-  return std::ranges::all_of(origin.capture->lanes, [&](const StreamPtr& stream) {
-    const std::size_t joined = stream->lane < origin.frontier.size() ? origin.frontier[stream->lane] : 0;
-    return joined == stream->frontier[stream->lane];
-  });
+  return std::move(capture->graph);
 }
 
 }  // namespace
@@ -43,30 +37,31 @@ CUstreamCaptureMode& thread_capture_mode() {
   return mode;
 }
 
-void begin_capture(const StreamPtr& stream, CUstreamCaptureMode mode) {
+void begin_capture(const StreamPtr& stream, CUstreamCaptureMode mode, std::shared_ptr<Graph> graph, Frontier after) {
   require(!is_legacy(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
   const auto capture = captures().emplace_back(std::make_shared<Capture>());
   capture->mode = mode;
-  add_lane(stream, capture);
+  capture->graph = graph ? std::move(graph) : create<Graph>("graph", nullptr);
+  capture->graph->device = stream->device;
+  add_stream(stream, capture);
+  stream->frontier = std::move(after);
 }
 
 std::shared_ptr<Graph> end_capture(const StreamPtr& stream) {
   const auto capture = stream->capture;
   require(capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
-  if (stream->lane != 0) capture->ruin(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+  if (!is_origin(*stream)) capture->ruin(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
   if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread != std::this_thread::get_id()) {
     capture->ruin(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
   }
-  const bool joined = all_joined(*stream);
-  auto nodes = finish(*stream);
+  const bool joined = std::ranges::includes(stream->frontier, capture->loose_ends);
+  auto graph = finish(*stream);
+  if (!joined || capture->invalidated || device_at(stream->device).fault != CUDA_SUCCESS) destroy_graph(*graph);
   require_healthy(stream->device);
   require(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   require(joined, CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
-  auto made = create<Graph>("graph", nullptr);
-  made->device = stream->device;
-  made->nodes = std::move(nodes);
-  return made;
+  return graph;
 }
 
 CUstreamCaptureStatus capture_status(const StreamPtr& stream) {
@@ -80,27 +75,32 @@ CUstreamCaptureStatus capture_status(const StreamPtr& stream) {
 
 void add_node(Stream& stream, Work work) {
   require(!stream.capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-  stream.capture->nodes.push_back({stream.lane, stream.frontier, std::move(work)});
-  ++stream.frontier[stream.lane];
+  std::vector<Node>& nodes = stream.capture->graph->nodes;
+  nodes.push_back({stream.frontier, std::move(work)});
+  set_frontier(stream, {nodes.size() - 1});
+}
+
+void set_frontier(Stream& stream, Frontier after) {
+  Frontier& loose_ends = stream.capture->loose_ends;
+  for (const std::size_t place : stream.frontier) loose_ends.erase(place);
+  loose_ends.insert(after.begin(), after.end());
+  stream.frontier = std::move(after);
 }
 
 void join_capture(const StreamPtr& stream, const std::shared_ptr<Capture>& capture, const Frontier& point) {
   require(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   if (is_legacy(stream)) capture->ruin(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
-  if (!stream->capture) add_lane(stream, capture);
+  if (!stream->capture) add_stream(stream, capture);
   if (stream->capture != capture) {
     capture->invalidated = true;
     stream->capture->ruin(CUDA_ERROR_STREAM_CAPTURE_MERGE);
   }
-  stream->frontier.resize(capture->lanes.size());
-  for (std::size_t lane = 0; lane < point.size(); ++lane) {
-    stream->frontier[lane] = std::max(stream->frontier[lane], point[lane]);
-  }
+  stream->frontier.insert(point.begin(), point.end());
 }
 
 void abandon_capture(Stream& stream) {
   // A forked stream may go: its nodes stay, and the origin must still have joined them.
-  if (stream.lane == 0) finish(stream);
+  if (is_origin(stream)) destroy_graph(*finish(stream));
 }
 
 void require_not_capturing(const Stream& stream) {

@@ -5,20 +5,22 @@
 
 namespace cudaxx::emulator {
 
-struct Graph : Object {
-  std::vector<Node> nodes;
-};
-
 CUstreamCaptureMode& thread_capture_mode();
 
-void begin_capture(const StreamPtr& stream, CUstreamCaptureMode mode);
+/// Captures into a new graph, or else into `graph` after those of its nodes.
+void begin_capture(const StreamPtr& stream, CUstreamCaptureMode mode, std::shared_ptr<Graph> graph = nullptr,
+                   Frontier after = {});
 
-/// Once it is the right stream and thread, the capture ends even if this fails.
+/// Once it is the right stream and thread, the capture ends even if this fails. Its graph is then destroyed, whoever
+/// made it.
 std::shared_ptr<Graph> end_capture(const StreamPtr& stream);
 
 CUstreamCaptureStatus capture_status(const StreamPtr& stream);
 
 void add_node(Stream& stream, Work work);
+
+/// Makes the stream's next node come after those, and no others.
+void set_frontier(Stream& stream, Frontier after);
 
 /// Makes `stream` wait for a point in a capture, joining that capture if it is in none.
 void join_capture(const StreamPtr& stream, const std::shared_ptr<Capture>& capture, const Frontier& point);

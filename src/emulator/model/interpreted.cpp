@@ -127,6 +127,7 @@ Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shap
                   parameters, overlaps_previous, settings.schedule_seed, settings.step_budget},
                  memory);
     publish_outcome(outcome);
+    for (const auto& [handle, value] : outcome.conditions) set_condition(handle, static_cast<unsigned>(value));
     return memory.touched(std::move(outcome.footprints));
   };
   return {.code = module, .interpret = interpret};

@@ -1,5 +1,6 @@
 #include "emulator/model/replay.hpp"
 
+#include <algorithm>
 #include <cinttypes>
 
 #include "emulator/model/schedule.hpp"
@@ -7,9 +8,10 @@
 namespace cudaxx::emulator {
 namespace {
 
-void require_launchable(const GraphExec& exec) {
+void require_launchable(const GraphExec& exec, const Graph& graph) {
   std::set<const Allocation*> own;
-  for (const Node& node : exec.nodes) {
+  for (const Node& node : graph.nodes) {
+    if (node.inner) require_launchable(exec, *node.inner);
     const Work& work = node.work;
     if (work.code && !work.code->alive) {
       refuse(CUDA_ERROR_INVALID_VALUE, format("the module of the graph's %s was unloaded", work.name));
@@ -27,36 +29,55 @@ void require_launchable(const GraphExec& exec) {
   }
 }
 
-void replay(const StreamPtr& stream, const Work& work) {
+void replay(const Graph& graph, const StreamPtr& origin);
+
+bool holds(const Condition& condition, const StreamPtr& stream) {
+  position(stream).run();
+  return condition.value != 0 && device_at(stream->device).fault == CUDA_SUCCESS;
+}
+
+void replay(const Node& node, const StreamPtr& stream) {
+  const Work& work = node.work;
   enqueue(stream, work);
-  if (work.effect != Work::Effect::none) withdraw(*work.uses.front().allocation);
+  if (work.is_memory_node()) withdraw(*work.uses.front().allocation);
   if (work.effect == Work::Effect::allocates) publish(work.uses.front().allocation);
+  while (node.inner && (!node.condition || holds(*node.condition, stream))) {
+    replay(*node.inner, stream);
+    if (!node.repeats) break;
+  }
+}
+
+void replay(const Graph& graph, const StreamPtr& origin) {
+  const Clock start = position(origin);
+  std::vector<StreamPtr> lanes{origin};
+  std::vector<Clock> passed;
+  for (const Node& node : graph.nodes) {
+    Clock before = start;
+    for (const std::size_t place : node.after) before.add(passed[place]);
+    // A stream will do if all that it holds comes before the node anyway.
+    auto lane = std::ranges::find_if(lanes, [&](const StreamPtr& s) { return before.covers(*s, s->enqueued); });
+    if (lane == lanes.end()) lane = lanes.insert(lane, make_stream(origin->context, false));
+    before.drop(**lane);
+    enqueue_wait(*lane, before);
+    replay(node, *lane);
+    passed.push_back(position(*lane));
+  }
+  for (std::size_t lane = 1; lane < lanes.size(); ++lane) {
+    Clock done = position(lanes[lane]);
+    done.drop(*origin);
+    enqueue_wait(origin, done);
+    lanes[lane]->after = {};
+    std::erase(streams_of(*origin->context).all, lanes[lane]);
+  }
 }
 
 }  // namespace
 
 void launch_graph(GraphExec& exec, const StreamPtr& origin) {
-  require_launchable(exec);
+  require_launchable(exec, *exec.graph);
   enqueue(origin, {});
   enqueue_wait(origin, exec.last_launch);
-  std::vector<StreamPtr> lanes{origin};
-  while (lanes.size() < exec.lanes) {
-    enqueue_wait(lanes.emplace_back(make_stream(origin->context, false)), position(origin));
-  }
-  std::vector<std::vector<Clock>> passed(exec.lanes);
-  for (const Node& node : exec.nodes) {
-    const StreamPtr& stream = lanes[node.lane];
-    for (std::size_t lane = 0; lane < node.after.size(); ++lane) {
-      if (lane != node.lane && node.after[lane] > 0) enqueue_wait(stream, passed[lane][node.after[lane] - 1]);
-    }
-    replay(stream, node.work);
-    if (exec.lanes > 1) passed[node.lane].push_back(position(stream));
-  }
-  for (std::size_t lane = 1; lane < lanes.size(); ++lane) {
-    enqueue_wait(origin, position(lanes[lane]));
-    lanes[lane]->after = {};
-    std::erase(streams_of(*origin->context).all, lanes[lane]);
-  }
+  replay(*exec.graph, origin);
   exec.last_launch = position(origin);
 }
 

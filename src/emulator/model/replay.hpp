@@ -6,14 +6,13 @@
 namespace cudaxx::emulator {
 
 struct GraphExec : Object {
-  std::vector<Node> nodes;
-  std::size_t lanes = 1;
+  std::shared_ptr<Graph> graph;
   bool frees_on_launch = false;
   Clock last_launch;
 };
 
-/// Each forked stream of the capture becomes a stream again, so that races between branches are found. Refuses a graph
-/// whose memory or module is gone.
+/// Nodes in no fixed order go to different streams, so that races between them are found. A conditional node runs the
+/// work before it at once, to learn its condition. Refuses a graph whose memory or module is gone.
 void launch_graph(GraphExec& exec, const StreamPtr& origin);
 
 }  // namespace cudaxx::emulator

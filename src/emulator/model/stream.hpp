@@ -1,31 +1,11 @@
-// Streams, their work, and the captures that they may be in.
+// Streams, and the captures that they may be in.
 #pragma once
 
 #include <thread>
 
-#include "emulator/model/memory.hpp"
+#include "emulator/model/graph.hpp"
 
 namespace cudaxx::emulator {
-
-/// An operand of a kernel, as it turned out.
-struct Touched {
-  std::shared_ptr<Allocation> allocation;
-  Reach reach;
-};
-
-/// One operation. `run` may throw `Failure`, which loses the device's contexts.
-struct Work {
-  const char* name = current_call();
-  std::vector<Use> uses{};
-  std::function<void()> run{};
-  std::shared_ptr<Object> code{};                                      ///< The module of a kernel.
-  enum class Effect { none, allocates, frees } effect = Effect::none;  ///< On the first of `uses`.
-  /// In place of `uses` and `run`, for a kernel whose operands are known only once it has run.
-  std::function<std::vector<Touched>(const MemoryView&)> interpret{};
-};
-
-/// For each stream of a capture, how many of its nodes come before some point.
-using Frontier = std::vector<std::size_t>;
 
 struct Capture;
 
@@ -35,25 +15,20 @@ struct Stream : Timeline {
   bool polled = false;
 
   std::shared_ptr<Capture> capture;
-  std::size_t lane = 0;
-  Frontier frontier;
+  Frontier frontier;                  ///< The nodes that its next one comes after.
+  std::vector<CUgraphNode> reported;  ///< The same, as the latest query gave them out.
 };
 
 using StreamPtr = std::shared_ptr<Stream>;
-
-struct Node {
-  std::size_t lane;  ///< Which of the capture's streams it was on; 0 is the origin.
-  Frontier after;
-  Work work;
-};
 
 struct Capture {
   cuuint64_t id = new_handle();
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   std::thread::id thread = std::this_thread::get_id();
   bool invalidated = false;
-  std::vector<StreamPtr> lanes;  ///< Empty once the capture has ended.
-  std::vector<Node> nodes;
+  std::vector<StreamPtr> streams;  ///< The origin comes first. Empty once the capture has ended.
+  std::shared_ptr<Graph> graph;
+  Frontier loose_ends;  ///< Its nodes that nothing comes after yet.
 
   /// Invalidates the capture and fails the current call.
   [[noreturn]] void ruin(CUresult status = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) {

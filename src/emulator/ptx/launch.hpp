@@ -66,6 +66,7 @@ struct Outcome {
   std::vector<Footprint> footprints;
   std::string printed;
   std::uint64_t thread_instructions = 0;
+  std::map<Bits, Bits> conditions{};  ///< The values that it gave to graphs' conditions, by handle.
 };
 
 }  // namespace cudaxx::emulator::ptx

@@ -43,6 +43,7 @@ struct Grid {
   /// Plain loads that only guess a value for an atomic on the same address, as a compare-and-swap loop begins.
   std::set<std::uint32_t> peeks;
   std::string printed;
+  std::map<Bits, Bits> conditions;
   std::uint64_t thread_instructions = 0;
   std::uint64_t steps_since_progress = 0;
   std::uint64_t clock = 0;

@@ -178,7 +178,8 @@ Needs needs_of(const Program& program, std::uint32_t kernel);
 
 /// Whether the interpreter itself provides that function.
 inline bool is_built_in(const Function& function) {
-  return !function.is_defined && (function.name == "vprintf" || function.name == "__assertfail");
+  const std::string& name = function.name;
+  return !function.is_defined && (name == "vprintf" || name == "__assertfail" || name == "cudaGraphSetConditional");
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -220,6 +220,7 @@ Outcome run(const Launch& launch, DeviceMemory& memory) {
   }
   Outcome outcome{
       fault ? fault->end : Outcome::End::finished, {}, {}, std::move(grid.printed), grid.thread_instructions};
+  outcome.conditions = std::move(grid.conditions);
   for (Grid::Finding& finding : grid.findings) {
     if (!finding.unless_peek || !grid.peeks.contains(*finding.unless_peek))
       outcome.reports.push_back(std::move(finding.report));

@@ -2,7 +2,7 @@
 
 // The checks and the arithmetic behind <cudaxx/cublas/batch_view.hpp>.
 
-#include <cudaxx/cublas/matrix_view.hpp>
+#include <cudaxx/cublas/structured_view.hpp>
 
 namespace cudaxx::cublas {
 namespace detail {
@@ -21,6 +21,11 @@ MatrixView<T> advanced(MatrixView<T> a, std::int64_t by) noexcept {
 template <class T>
 AdjointView<T> advanced(AdjointView<T> a, std::int64_t by) noexcept {
   return advanced(a.adjoint(), by).adjoint();
+}
+template <class T>
+TriangularView<T> advanced(TriangularView<T> a, std::int64_t by) noexcept {
+  if (a.order() > 0) Access::state(a).data += by;
+  return a;
 }
 template <class T>
 VectorView<T> advanced(VectorView<T> x, std::int64_t by) noexcept {

@@ -2,6 +2,8 @@
 
 // What the tuned kernels and the code that launches them agree on.
 
+#include "cublas/tuned/kernels/scratch.hpp"
+
 #include <cstddef>
 #include <cstdint>
 
@@ -14,15 +16,6 @@ constexpr int map_block = 256;
 constexpr int reduce_block = 512;
 /// The packs that a reduction's thread has in flight, over all its vectors.
 constexpr int reduce_unroll = 4;
-constexpr int max_reduce_blocks = 2048;
-
-/// A cuBLAS context's small device memory.
-struct Scratch {
-  std::uint32_t partial[6][max_reduce_blocks];  ///< Each block's result, word by word.
-  std::uint32_t arrivals;                       ///< Each reduction adds 2^32 in all, so it is 0 between them.
-  alignas(16) std::byte temporary[16];          ///< One element, for the length of a call.
-  std::int64_t one;
-};
 
 /// Pinned host memory that a reduction writes its result to, so that no copy has to follow it.
 ///

@@ -1,58 +1,14 @@
 #pragma once
 
-// The reductions, in one launch: each block leaves a partial result, and whichever is last merges them. No block
-// waits for another. The order of the additions depends on the grid alone, so a result repeats bit for bit.
+// The reductions of level 1, each in one launch.
 
 #include "cublas/tuned/kernels/accumulators.cuh"
+#include "cublas/tuned/kernels/merge.cuh"
 #include "cublas/tuned/kernels/tiles.cuh"
 
-#include <cstring>
 #include <type_traits>
 
 namespace cudaxx::cublas::kernels {
-
-/// A value as 32-bit words, which is how shuffles and the mailbox carry it.
-template <class T>
-struct Words {
-  static constexpr int count = sizeof(T) / sizeof(unsigned);
-
-  Words() = default;
-  __device__ explicit Words(const T& value) { std::memcpy(word, &value, sizeof(T)); }
-  __device__ T value() const {
-    T whole;
-    std::memcpy(&whole, word, sizeof(T));
-    return whole;
-  }
-
-  unsigned word[count];
-};
-
-constexpr int warp_size = 32;
-
-/// Lane 0 gets the merge of the first `Lanes` lanes.
-template <int Lanes, class Accumulator>
-__device__ void merge_lanes(Accumulator& own) {
-#pragma unroll
-  for (int distance = Lanes / 2; distance > 0; distance /= 2) {
-    Words<Accumulator> other(own);
-#pragma unroll
-    for (unsigned& word : other.word) word = __shfl_down_sync(~0U, word, distance);
-    own.merge(other.value());
-  }
-}
-
-/// Thread 0 gets the merge of the block. A barrier must come between two calls.
-template <class Accumulator>
-__device__ void merge_block(Accumulator& own) {
-  constexpr int warps = reduce_block / warp_size;
-  __shared__ Words<Accumulator> of_warp[warps];
-  merge_lanes<warp_size>(own);
-  if (threadIdx.x % warp_size == 0) of_warp[threadIdx.x / warp_size] = Words<Accumulator>(own);
-  __syncthreads();
-  if (threadIdx.x >= warp_size) return;
-  own = of_warp[threadIdx.x % warps].value();
-  merge_lanes<warps>(own);
-}
 
 template <class Accumulator, class T, int Size>
 __device__ void add_pack(Accumulator& own, const T (&x)[Size], const T (&y)[Size], std::int64_t index) {
@@ -94,43 +50,6 @@ __device__ void add_packs(Accumulator& own, const T* x, const T* y, std::int64_t
   }
 }
 
-/// Counts the block as done, and tells whether it is the last. If so, it sees what the others wrote before their turn.
-///
-/// Block 0 adds minus the number of the others, and they add 1 each. So only the last brings the count back to 0.
-__device__ inline bool arrives_last(std::uint32_t& arrivals) {
-  const std::uint32_t share = blockIdx.x == 0 ? 1 - gridDim.x : 1;
-  std::uint32_t before = 0;
-  asm volatile("atom.acq_rel.gpu.add.u32 %0, [%1], %2;" : "=r"(before) : "l"(&arrivals), "r"(share) : "memory");
-  return before + share == 0;
-}
-
-/// Leaves thread 0's result in the scratch memory. Tells every thread whether all blocks have now done so.
-template <class Accumulator>
-__device__ bool post_partial(const Accumulator& own, Scratch& scratch) {
-  static_assert(Words<Accumulator>::count <= std::extent_v<decltype(Scratch::partial)>);
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    const Words<Accumulator> parts(own);
-#pragma unroll
-    for (int i = 0; i < parts.count; ++i) scratch.partial[i][blockIdx.x] = parts.word[i];
-    is_last = arrives_last(scratch.arrivals);
-  }
-  return __syncthreads_or(is_last) != 0;
-}
-
-/// This thread's share of all the blocks' results.
-template <class Accumulator>
-__device__ Accumulator gather_partials(const Scratch& scratch) {
-  Accumulator own;
-  for (unsigned block = threadIdx.x; block < gridDim.x; block += reduce_block) {
-    Words<Accumulator> partial;
-#pragma unroll
-    for (int i = 0; i < partial.count; ++i) partial.word[i] = __ldcg(&scratch.partial[i][block]);
-    own.merge(partial.value());
-  }
-  return own;
-}
-
 template <class Value>
 __device__ void deliver(const ReduceArguments& arguments, Value value) {
   if (arguments.ticket == 0) {
@@ -163,11 +82,12 @@ __device__ void reduce(const ReduceArguments& arguments) {
     own.add(x[index], y[index], index);
   }
 
-  merge_block(own);
+  static_assert(Words<Accumulator>::count * max_reduce_blocks <= partial_words);
+  merge_block<reduce_block>(own);
   if (gridDim.x > 1) {
-    if (!post_partial(own, *arguments.scratch)) return;
-    own = gather_partials<Accumulator>(*arguments.scratch);
-    merge_block(own);
+    leave_partial(own, arguments.scratch->partial);
+    if (!arrives_last(arguments.scratch->arrivals)) return;
+    own = merge_partials<reduce_block, Accumulator>(arguments.scratch->partial);
   }
   if (threadIdx.x == 0) deliver(arguments, own.result());
 }

@@ -3,24 +3,12 @@
 // How a grid walks one or two vectors at any alignment and length.
 
 #include "cublas/tuned/kernels/arguments.hpp"
+#include "cublas/tuned/kernels/basics.cuh"
 
 namespace cudaxx::cublas::kernels {
 
-/// Neighbouring elements. If they are aligned as a whole, one instruction loads or stores them.
-template <class T, int Size, bool Aligned = true>
-struct alignas((Aligned ? Size : 1) * sizeof(T)) Pack {
-  T element[Size];
-};
-
 template <class T>
 constexpr int widest = pack_bytes / sizeof(T);
-
-/// Lets the next kernel be set up while this one runs, and waits for the previous one's results.
-__device__ inline void follow_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-#endif
-}
 
 /// A vector cut in three: a head up to a boundary that suits the memory, a body of whole packs, and a tail. Head and
 /// tail together are shorter than a block.

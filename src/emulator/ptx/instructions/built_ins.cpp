@@ -87,6 +87,7 @@ Bits call_built_in(Warp& warp, const Instruction& call, unsigned lane, const Fun
   const Caller caller{warp, call, lane};
   arguments.resize(3);
   if (callee.name == "vprintf") return print(caller, arguments[0], arguments[1]);
+  if (callee.name == "cudaGraphSetConditional") return warp.grid.conditions[arguments[0]] = arguments[1];
   const std::string problem = "fails the assertion `" + caller.text(arguments[0]) + "` of " +
                               caller.text(arguments[1]) + ':' + std::to_string(u32.truncate(arguments[2]));
   throw Fault{warp.report(Report::Kind::trap, call, lane, problem), Outcome::End::failed_assertion};

@@ -1,4 +1,4 @@
-// The functions that the driver provides to device code: `printf` and `assert`.
+// The functions that the driver provides to device code: `printf`, `assert`, and setting a graph's condition.
 #pragma once
 
 #include "emulator/ptx/machine.hpp"

@@ -1,12 +1,12 @@
 #pragma once
 
-// Conjugate gradients with every scalar on the device, so that a step never waits and can be replayed as a graph.
+// Conjugate gradients in level-1 calls, with every scalar on the device, so that a step can be replayed as a graph.
 
 #include <cudaxx/cublas.hpp>
 
 #include <limits>
 
-namespace example {
+namespace bench {
 
 namespace cublas = cudaxx::cublas;
 
@@ -40,4 +40,4 @@ inline cudaxx::Result<cudaxx::Graph> record_step(cublas::Context& blas, cublas::
   });
 }
 
-}  // namespace example
+}  // namespace bench

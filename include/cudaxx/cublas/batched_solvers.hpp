@@ -1,0 +1,63 @@
+#pragma once
+
+/// @file
+/// Many small linear systems in one call.
+///
+/// Every routine only enqueues. A call is `Errc::invalid_argument`, and changes nothing, if shapes or counts disagree,
+/// an operand is on another device, or an output overlaps another operand or itself. A layout that cuBLAS cannot take,
+/// or a member that spans 2^31 elements, is `Errc::not_supported`.
+///
+/// `pivots` has `order` elements for each member, and `info` has one: 0, or the 1-based place of the first zero on the
+/// diagonal of a singular member's factor. That member's results mean nothing, and the others' are not affected.
+///
+/// ```cpp
+/// auto systems = CUDAXX_TRY(cublas::as_matrix_batch(x, 10, 4, 4));
+/// auto sides = CUDAXX_TRY(cublas::as_matrix_batch(y, 10, 4, 1));
+/// auto pivots = CUDAXX_TRY(cudaxx::DeviceBuffer<int>::allocate(stream, 10 * 4));
+/// auto info = CUDAXX_TRY(cudaxx::DeviceBuffer<int>::allocate(stream, 10));
+/// CUDAXX_TRY(cublas::getrf_batched(blas, systems, pivots, info));
+/// CUDAXX_TRY(cublas::getrs_batched(blas, systems, pivots, sides));
+/// ```
+
+#include <cudaxx/cublas/batched.hpp>
+#include <cudaxx/cublas/detail/batched_solvers.hpp>
+#include <cudaxx/cublas/level3.hpp>
+
+namespace cudaxx::cublas {
+
+/// Enqueues replacing each square `a[i]` by its LU factors, with partial pivoting, in LAPACK's form: the pivots count
+/// from 1. A row-major member gets the factors of its transpose, which the routines below expect.
+template <Element T>
+Result<void> getrf_batched(Context& context, MatrixBatch<T> a, DeviceSpan<int> pivots, DeviceSpan<int> info) {
+  return detail::getrf_batched<T>(context, a, pivots, info);
+}
+
+/// Enqueues `b[i] = inverse(a[i]) * b[i]`, from what `getrf_batched` left. To solve with the transpose or the adjoint,
+/// pass `a.transposed()` or `a.adjoint()`. `b` must be column-major, or one contiguous column.
+template <Element T>
+Result<void> getrs_batched(Context& context, MatrixBatchInputOf<T> a, DeviceSpan<const int> pivots, MatrixBatch<T> b) {
+  return detail::getrs_batched<T>(context, a, pivots, b);
+}
+
+/// Enqueues `inverse[i] = inverse(a[i])`, from what `getrf_batched` left. The two must have one layout.
+template <Element T>
+Result<void> getri_batched(Context& context, BatchInput<MatrixViewOf<T>> a, DeviceSpan<const int> pivots,
+                           MatrixBatch<T> inverse, DeviceSpan<int> info) {
+  return detail::getri_batched<T>(context, a, pivots, inverse, info);
+}
+
+/// Enqueues finding the `x` that makes `a[i] * x - b[i]` shortest, column by column. It replaces the first rows of
+/// `b[i]`, and QR factors replace `a[i]`. Both must be column-major, and `a` may have no more columns than rows.
+template <Element T>
+Result<void> gels_batched(Context& context, MatrixBatch<T> a, MatrixBatch<T> b, DeviceSpan<int> info) {
+  return detail::gels_batched<T>(context, a, b, info);
+}
+
+/// Enqueues `trsm` for each member. `a` is `as_triangular` of a batch, or one triangle that all share.
+template <Element T>
+Result<void> trsm_batched(Context& context, Side side, ScalarOf<T> alpha,
+                          BatchInput<TriangularView<const std::type_identity_t<T>>> a, MatrixBatch<T> b) {
+  return detail::trsm_batched<T>(context, side, alpha, a, b);
+}
+
+}  // namespace cudaxx::cublas

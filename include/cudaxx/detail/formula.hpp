@@ -1,0 +1,76 @@
+#pragma once
+
+// A formula's operands, as the library takes them.
+
+#include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/vector_view.hpp>
+#include <cudaxx/detail/data_type.hpp>
+
+#include <span>
+#include <string_view>
+
+namespace cudaxx::detail {
+
+inline constexpr std::size_t most_formula_operands = 32;
+
+enum class FormulaUse : char { in, out, inout, sum };
+enum class FormulaKind : char { vector, device_scalar, number };
+/// With its size, this names an element type.
+enum class NumberClass : char { boolean, signed_integer, unsigned_integer, real, complex, half, bfloat16 };
+
+template <class T>
+concept FormulaElement =
+    cublas::Element<T> || OneOf<T, __half, __nv_bfloat16> || (std::is_integral_v<T> && sizeof(T) <= 8);
+
+template <FormulaElement T>
+inline constexpr NumberClass number_class = std::is_same_v<T, bool>     ? NumberClass::boolean
+                                            : cublas::RealElement<T>    ? NumberClass::real
+                                            : cublas::ComplexElement<T> ? NumberClass::complex
+                                            : OneOf<T, __half>          ? NumberClass::half
+                                            : OneOf<T, __nv_bfloat16>   ? NumberClass::bfloat16
+                                            : std::is_signed_v<T>       ? NumberClass::signed_integer
+                                                                        : NumberClass::unsigned_integer;
+
+struct FormulaOperand {
+  std::string_view name;
+  FormulaUse use;
+  FormulaKind kind;
+  NumberClass type;
+  unsigned char element_size;
+  Device device{};
+  const void* data = nullptr;
+  std::int64_t size = 1;
+  std::int64_t stride = 1;
+  unsigned char number[16]{};
+};
+
+template <FormulaUse use, class Operand>
+FormulaOperand bind_operand(std::string_view name, Operand&& operand) noexcept {
+  using Plain = std::remove_cvref_t<Operand>;
+  if constexpr (FormulaElement<Plain>) {
+    static_assert(use == FormulaUse::in, "a formula cannot write to a number on the host; use a DeviceScalar");
+    FormulaOperand bound{name, use, FormulaKind::number, number_class<Plain>, sizeof(Plain)};
+    __builtin_memcpy(bound.number, &operand, sizeof(Plain));
+    return bound;
+  } else {
+    using T = cublas::element_t<Operand>;
+    using Seen = std::conditional_t<use == FormulaUse::in, const T, T>;
+    static_assert(FormulaElement<T>, "a formula's elements must be real, complex, integer, half or bfloat16");
+    if constexpr (std::is_convertible_v<Operand, DeviceRef<Seen>>) {
+      const DeviceRef<Seen> scalar = operand;
+      return {name, use, FormulaKind::device_scalar, number_class<T>, sizeof(T), scalar.device(), scalar.data()};
+    } else {
+      static_assert(use != FormulaUse::sum, "a sum must go to a DeviceScalar or DeviceRef that can be written");
+      static_assert(std::is_convertible_v<Operand, cublas::VectorView<Seen>>,
+                    "an operand must be a number, a view, or a buffer or scalar that is not a temporary; and one that "
+                    "the formula writes must not be const");
+      const cublas::VectorView<Seen> x = operand;
+      return {name, use, FormulaKind::vector, number_class<T>, sizeof(T), x.device(), x.data(), x.size(), x.stride()};
+    }
+  }
+}
+
+CUDAXX_EXPORT Result<void> evaluate_formula(cublas::Context& context, std::string_view text,
+                                            std::span<const FormulaOperand> operands);
+
+}  // namespace cudaxx::detail

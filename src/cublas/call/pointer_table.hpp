@@ -1,0 +1,19 @@
+#pragma once
+
+// cuBLAS's batched solvers take each batch as an array of pointers on the device.
+
+#include "cublas/state.hpp"
+
+namespace cudaxx::cublas::detail {
+
+/// Where a batch's members start.
+struct Members {
+  const void* first;
+  std::int64_t step;  ///< In bytes.
+};
+
+/// Enqueues making a table of `count` pointers to the members of `a`, and then as many to those of `b`. The device
+/// context must be current.
+Result<DeviceBuffer<void*>> make_pointer_table(const State& state, std::int64_t count, Members a, Members b);
+
+}  // namespace cudaxx::cublas::detail

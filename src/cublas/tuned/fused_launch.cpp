@@ -1,0 +1,50 @@
+#include "cublas/tuned/fused_launch.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+namespace cudaxx::cublas::detail {
+
+FusedLaunch::FusedLaunch(kernels::FusedShape shape, std::int64_t size) noexcept : shape_(shape) {
+  arguments_.size = size;
+  arguments_.is_packed = true;
+}
+
+void FusedLaunch::add_vector(const void* data, std::int64_t stride, std::size_t element_size) noexcept {
+  const std::size_t pack_bytes = element_size * static_cast<std::size_t>(shape_.width);
+  arguments_.is_packed &= stride == 1 && reinterpret_cast<std::uintptr_t>(data) % pack_bytes == 0;
+  arguments_.operands[count_++] = {const_cast<void*>(data), stride, {}};
+}
+
+void FusedLaunch::add_scalar(const void* address, PointerMode side, std::size_t bytes) noexcept {
+  kernels::FusedOperand& operand = arguments_.operands[count_++];
+  if (side == PointerMode::device) {
+    operand.data = const_cast<void*>(address);
+  } else {
+    std::memcpy(operand.number, address, bytes);
+  }
+}
+
+void FusedLaunch::add_sum(void* result, std::size_t accumulator_bytes) noexcept {
+  arguments_.operands[count_++].data = result;
+  sum_words_ += static_cast<std::int64_t>((accumulator_bytes + sizeof(unsigned) - 1) / sizeof(unsigned));
+}
+
+Result<void> FusedLaunch::enqueue(State& state, const cudaxx::detail::OwnKernel& kernel) {
+  const std::int64_t tile = std::int64_t{shape_.block} * shape_.width * shape_.unroll;
+  std::int64_t blocks = std::min<std::int64_t>((arguments_.size + tile - 1) / tile, std::numeric_limits<int>::max());
+  if (sum_words_ > 0) {
+    arguments_.scratch = CUDAXX_TRY(state.scratch_for_call());
+    // A second wave of blocks evens out the multiprocessors' speeds. Even no elements give a result.
+    const std::int64_t most = std::min(2 * std::int64_t{kernel.resident_blocks}, kernels::partial_words / sum_words_);
+    blocks = std::clamp<std::int64_t>(blocks, 1, most);
+  }
+  if (blocks == 0) return {};
+  const LaunchConfig config{.grid = {static_cast<unsigned>(blocks)},
+                            .block = {static_cast<unsigned>(shape_.block)},
+                            .overlap_previous = true};
+  return kernel.enqueue(state.queue.handle, config, arguments_);
+}
+
+}  // namespace cudaxx::cublas::detail

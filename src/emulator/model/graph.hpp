@@ -1,0 +1,73 @@
+// Work, and the graphs that captures make of it.
+#pragma once
+
+#include <functional>
+
+#include "emulator/model/memory.hpp"
+
+namespace cudaxx::emulator {
+
+/// An operand of a kernel, as it turned out.
+struct Touched {
+  std::shared_ptr<Allocation> allocation;
+  Reach reach;
+};
+
+/// One operation. `run` may throw `Failure`, which loses the device's contexts.
+struct Work {
+  const char* name = current_call();
+  std::vector<Use> uses{};
+  std::function<void()> run{};
+  std::shared_ptr<Object> code{};  ///< The module of a kernel.
+  /// It allocates or frees the first of `uses`, or it calls a function of the program's.
+  enum class Effect { none, allocates, frees, calls_host } effect = Effect::none;
+  /// In place of `uses` and `run`, for work whose operands are known only once it has run.
+  std::function<std::vector<Touched>(const MemoryView&)> interpret{};
+
+  bool is_memory_node() const { return effect == Effect::allocates || effect == Effect::frees; }
+};
+
+/// The variable that kernels set and a conditional node reads.
+struct Condition {
+  Condition();
+  ~Condition();
+
+  const Handle handle = new_handle();
+  unsigned value = 0;
+  bool has_node = false;
+};
+
+/// Fails with `CUDA_ERROR_ILLEGAL_ADDRESS` for a handle that no graph has.
+void set_condition(Handle handle, unsigned value);
+
+/// Places in a graph's list of nodes.
+using Frontier = std::set<std::size_t>;
+
+struct Graph;
+
+struct Node {
+  Frontier after;
+  Work work{};
+  std::shared_ptr<Graph> inner{};          ///< A child graph, or the body of a conditional node.
+  std::shared_ptr<Condition> condition{};  ///< Null for a child graph.
+  bool repeats = false;
+  Handle handle = new_handle();
+};
+
+struct Graph : Object {
+  std::vector<Node> nodes;  ///< Each comes after those that it depends on.
+  std::vector<std::shared_ptr<Condition>> conditions;
+  std::weak_ptr<Graph> parent;   ///< For the body of a conditional node.
+  CUgraph own_handle = nullptr;  ///< Likewise: the node gives out its address.
+
+  Frontier places_of(const CUgraphNode* handles, std::size_t count) const;
+  /// Whether `matches` holds for a node at any depth.
+  bool any_node(const std::function<bool(const Node&)>& matches) const;
+  /// A copy with no handle, which later changes do not reach.
+  std::shared_ptr<Graph> clone() const;
+};
+
+/// Takes the outermost graph around `graph` out of the table of handles, with all its bodies.
+void destroy_graph(Graph& graph);
+
+}  // namespace cudaxx::emulator

@@ -1,0 +1,152 @@
+// Writes and compiles a formula's kernel, around cublas/tuned/kernels/fused.cuh.
+
+#include "formula/kernel.hpp"
+
+#include <cudaxx/nvrtc.hpp>
+
+#include "core/message.hpp"
+#include "core/text.hpp"
+#include "formula/formula_headers.hpp"
+
+#include <bit>
+
+namespace cudaxx::detail {
+namespace {
+
+constexpr std::size_t longest_text = std::size_t{1} << 16U;
+
+/// C++'s keywords, each between two spaces.
+constexpr std::string_view keywords =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"
+    " co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype "
+    "default"
+    " defined delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline int"
+    " long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register"
+    " reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch template this"
+    " thread_local throw true try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t "
+    "while"
+    " xor xor_eq ";
+
+unexpected<Error> bad_formula(Parts why) { return unexpected(Error(Errc::invalid_argument, concat(why))); }
+
+Result<void> check_words(const Formula& formula) {
+  if (const std::size_t zero = formula.text.find('\0'); zero != std::string_view::npos) {
+    return bad_formula({"the text holds a zero byte at offset ", zero});
+  }
+  for (const FormulaOperand& operand : formula.operands) {
+    const std::string_view name = operand.name;
+    if (name.starts_with("__") || keywords.find(concat({" ", name, " "})) != std::string_view::npos) {
+      return bad_formula({"the name ", name, " is no identifier, but a word that C++ reserves"});
+    }
+  }
+  return {};
+}
+
+/// The type in memory, as the kernel spells it.
+std::string stored_type(const FormulaOperand& operand) {
+  constexpr std::array integers{"char", "short", "int", "long long"};
+  const auto integer = [&] { return integers[static_cast<std::size_t>(std::countr_zero(operand.element_size))]; };
+  switch (operand.type) {
+    case NumberClass::boolean: return "bool";
+    case NumberClass::signed_integer: return concat({"signed ", integer()});
+    case NumberClass::unsigned_integer: return concat({"unsigned ", integer()});
+    case NumberClass::real: return operand.element_size == 4 ? "float" : "double";
+    case NumberClass::complex:
+      return operand.element_size == 8 ? "::cuda::std::complex<float>" : "::cuda::std::complex<double>";
+    case NumberClass::half: return "Half";
+    default: return "Bfloat16";
+  }
+}
+
+std::string parameter_for(const FormulaOperand& operand) {
+  const bool is_narrow = operand.type == NumberClass::half || operand.type == NumberClass::bfloat16;
+  const std::string type = is_narrow ? "float" : stored_type(operand);
+  return operand.use == FormulaUse::in ? "const " + type : type + '&';
+}
+
+std::string operand_class(const FormulaOperand& operand) {
+  const std::string type = stored_type(operand);
+  if (operand.use == FormulaUse::sum) return concat({"FusedSum<shape, ", type, ">"});
+  if (!Formula::is_walked(operand)) return concat({"FusedScalar<", type, ">"});
+  const auto spelled = [](bool holds) { return holds ? "true" : "false"; };
+  return concat({"FusedVector<shape, ", type, ", ", spelled(operand.use != FormulaUse::out), ", ",
+                 spelled(operand.use != FormulaUse::in), ">"});
+}
+
+/// The headers that are slow to compile come only with a formula that needs them.
+std::string includes_for(const Formula& formula) {
+  std::string lines = "#include \"formula/prelude.cuh\"\n";
+  if (std::ranges::count(formula.operands, NumberClass::complex, &FormulaOperand::type) > 0 ||
+      formula.text.find("complex") != std::string_view::npos) {
+    lines += "#include \"formula/complex.cuh\"\n";
+  }
+  if (formula.text.find("half") != std::string_view::npos) lines += "#include <cuda_fp16.h>\n";
+  if (formula.text.find("bfloat16") != std::string_view::npos) lines += "#include <cuda_bf16.h>\n";
+  return lines;
+}
+
+/// The user's text is the body of the last function, so that nothing in it can change or upset what comes before.
+std::string source_of(const Formula& formula) {
+  std::string parameters;
+  std::string operands;
+  std::string undefined;
+  std::string named;
+  for (const FormulaOperand& operand : formula.operands) {
+    const char* const comma = parameters.empty() ? "" : ", ";
+    parameters += concat({comma, parameter_for(operand)});
+    named += concat({comma, parameter_for(operand), " ", operand.name});
+    operands += concat({", ", operand_class(operand), "(given.operands[", &operand - formula.operands.data(), "])"});
+    undefined += concat({"#undef ", operand.name, "\n"});
+  }
+  const auto [block, width, unroll] = formula.shape();
+  // clang-format off
+  return concat({
+      includes_for(formula),
+      "__device__ __forceinline__ void __cudaxx_element(", parameters, ");\n"
+      "namespace cudaxx::cublas::kernels {\n"
+      "extern \"C\" __global__ void __launch_bounds__(", block, ")\n"
+      "formula(const FusedArguments<", formula.operands.size(), "> given) {\n"
+      "  constexpr FusedShape shape{", block, ", ", width, ", ", unroll, "};\n"
+      "  follow_previous_kernel();\n"
+      "  run_fused<shape>(given, [](auto&... values) { __cudaxx_element(values...); }", operands, ");\n"
+      "}\n"
+      "}\n",
+      undefined,
+      "__device__ __forceinline__ void __cudaxx_element(", named, ")\n"
+      "#line 1\n"
+      "{\n"
+      "#line 1\n",
+      without_byte_order_mark(formula.text), "\n\n;}\n"});
+  // clang-format on
+}
+
+Result<OwnKernel> compile_formula(const Formula& formula, const DeviceContext& context) {
+  CUDAXX_TRY(check_words(formula));
+  const nvrtc::Options options{
+      .name = "formula", .flags = {"-std=c++20", "-default-device", "-w"}, .headers = formula_headers()};
+  const auto image = nvrtc::compile(context.device(), source_of(formula), options);
+  if (image) return OwnKernel::find(CUDAXX_TRY(Module::load(context, image->bytes())), "formula");
+  const Error& error = image.error();
+  if (error.code() != Errc::compilation_failed) return unexpected(error);
+  const std::string_view log = std::string_view(error.message()).substr(error.message().find('\n'));
+  return unexpected(Error(error.code(), concat({"\"", formula.text, "\" does not compile:", log})));
+}
+
+}  // namespace
+
+Result<const OwnKernel*> kernel_of(const Formula& formula, KernelCache& cache, std::string& key) {
+  if (formula.text.size() > longest_text) {
+    return bad_formula({"the text has ", formula.text.size(), " bytes, but at most ", longest_text, " are allowed"});
+  }
+  // All that the source depends on. No other kernel's key has a space.
+  key.assign(1, static_cast<char>(formula.operands.size()));
+  for (const FormulaOperand& operand : formula.operands) {
+    key.append(operand.name);
+    key.append({' ', static_cast<char>(operand.use), operand.kind == FormulaKind::vector ? 'v' : 's',
+                static_cast<char>(operand.type), static_cast<char>(operand.element_size)});
+  }
+  key.append(formula.text);
+  return cache.find(key, [&](const DeviceContext& context) { return compile_formula(formula, context); });
+}
+
+}  // namespace cudaxx::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "driver/kernel_cache.hpp"
+#include "formula/formula.hpp"
+
+namespace cudaxx::detail {
+
+/// The kernel of a formula whose names are identifiers. It spells the key in `key`, and only the first use compiles.
+Result<const OwnKernel*> kernel_of(const Formula& formula, KernelCache& cache, std::string& key);
+
+}  // namespace cudaxx::detail
