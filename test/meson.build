@@ -94,10 +94,11 @@ foreach name, sources : suites
   program = executable('test-' + name, sources,
     dependencies: [test_support, suite_dependencies.get(name, [])],
     # Compiling is most of the wait, except for the millions of elements of `large`.
-    override_options: get_option('optimization') in ['2', '3'] or name == 'large' ? ['optimization=1'] : [],
+    override_options: get_option('optimization') in ['2', '3'] or (name == 'large' and get_option('b_sanitize') == 'none') ? ['optimization=1'] : [],
   )
-  # These two watch the device's free memory or take most of it, so they need it to themselves.
-  test(name, program, is_parallel: name not in ['machine', 'large'], kwargs: catch2_test)
+  # These two watch the device's free memory or take most of it, so they need it to themselves, and go last.
+  alone = name in ['machine', 'large']
+  test(name, program, is_parallel: not alone, priority: alone ? -1 : (name in ['pospace', 'faults']).to_int(), kwargs: catch2_test)
 endforeach
 
 foreach name, program : example_programs
