@@ -1,4 +1,4 @@
-"""Draws the level-1 charts."""
+"""Draws the benchmarks' charts."""
 
 from pathlib import Path
 
@@ -77,7 +77,28 @@ def draw_speedups(rows: list[Row], path: Path) -> None:
     save(figure, path)
 
 
+def draw_shares(rows: list[Row], path: Path) -> None:
+    """A split product is left out, since arithmetic and not memory bounds it."""
+    own = [row for row in rows if row["group"] == "products" and not row["name"].startswith("split")]
+    if not own:
+        return
+    figure = Figure(figsize=(10, 1.2 + 0.3 * len(own)), layout="constrained")
+    axes = figure.subplots()
+    for offset, label, key in [(-0.2, "cudaxx", "alone"), (0.2, "cuBLAS", "cuBLAS")]:
+        shares = [100 * row["seconds"]["memcpy"] / row["seconds"][key] for row in own]
+        bars = axes.barh([place + offset for place in range(len(own))], shares, 0.4, color=STYLES[label]["color"], label=label)
+        axes.bar_label(bars, [f"{share:.{0 if share >= 1 else 2}f}" for share in shares], padding=2, fontsize=7)
+    axes.axvline(100, color="0.35", linestyle="--", linewidth=1, label="a copy of as many bytes")
+    axes.set_yticks(range(len(own)), [row["name"].removesuffix(" float") for row in own])
+    axes.set_ylim(len(own) - 0.5, -0.5)
+    axes.set_xlabel("% of the copy's bandwidth")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle("Levels 2 and 3 in float")
+    save(figure, path)
+
+
 def draw(rows: list[Row], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     draw_bandwidth(rows, folder / "bandwidth.svg")
     draw_speedups(rows, folder / "speedups.svg")
+    draw_shares(rows, folder / "shares.svg")

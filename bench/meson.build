@@ -15,7 +15,7 @@ if has_nvrtc
   benchmarks += {'formula': []}
 endif
 if has_kernels
-  benchmarks += {'matrices': []}
+  benchmarks += {'matrices': [], 'products': []}
 endif
 if get_option('pospace').allowed() and has_kernels
   benchmarks += {'pospace': [pospace_dep]}

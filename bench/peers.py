@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times level 1 on float vectors in PyTorch and CuPy, where they are installed, and prints rows as JSON."""
+"""Times float routines in PyTorch and CuPy, where they are installed, and prints rows as JSON."""
 
 import itertools
 import json
@@ -56,7 +56,20 @@ def cupy() -> Peer:
     )
 
 
-def measure(name: str, peer: Peer) -> None:
+def report(group: str, name: str, peer: Peer, call: Callable[[], object], calls: int, size: int = 0, moved: int = 0) -> None:
+    turns = []
+    for _ in range(7):
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        peer.wait()
+        turns.append((time.perf_counter() - start) / calls)
+    seconds = {group.split()[0]: statistics.median(turns)}
+    row = Row(group=group, name=name, note="", size=size, bytes=moved, target=0, speedup=0, seconds=seconds)
+    print(json.dumps(row), flush=True)
+
+
+def measure_level1(name: str, peer: Peer) -> None:
     xs, ys = peer.random_vector(LARGEST), peer.random_vector(LARGEST)
     for size in (2**power for power in range(8, 29, 2)):
         # As in the sweep, the operands walk through 1 GiB.
@@ -64,28 +77,40 @@ def measure(name: str, peer: Peer) -> None:
         operands = itertools.cycle([(xs[start : start + size], ys[start : start + size]) for start in starts])
         calls = max(4, min(100, LARGEST // size))
         for routine, call in peer.routines.items():
-            turns = []
-            for _ in range(7):
-                start = time.perf_counter()
-                for x, y in itertools.islice(operands, calls):
-                    call(x, y)
-                peer.wait()
-                turns.append((time.perf_counter() - start) / calls)
-            row = Row(
-                group=name,
-                name=f"{routine} float 2^{size.bit_length() - 1} aligned host",
-                note="",
-                size=size,
-                bytes=PASSES[routine] * 4 * size,
-                target=0,
-                speedup=0,
-                seconds={name: statistics.median(turns)},
-            )
-            print(json.dumps(row), flush=True)
+            point = f"{routine} float 2^{size.bit_length() - 1} aligned host"
+            report(name, point, peer, lambda: call(*next(operands)), calls, size, PASSES[routine] * 4 * size)
+
+
+def measure_products(peer: Peer) -> None:
+    """The headline rows of bench-products that PyTorch has an operation for, under the same names."""
+    import torch
+
+    def stored(*shape: int) -> Any:
+        """In column-major order."""
+        return torch.rand(*shape[:-2], shape[-1], shape[-2], device="cuda").mT
+
+    def multiply(name: str, a: Any, b: Any) -> None:
+        result = a @ b
+        report("PyTorch products", f"{name} float", peer, lambda: torch.matmul(a, b, out=result), 4)
+
+    for m, n, turned in [(3, 2**23, True), (8, 2**22, True), (2**20, 8, False), (2**20, 8, True)]:
+        a = stored(m, n).mT if turned else stored(m, n)
+        multiply(f"gemv {m} x {n}{' transposed' * turned}", a, peer.random_vector(a.shape[1]))
+    multiply(f"gemm 8 x 8 x {2**21} transposed", stored(2**21, 8).mT, stored(2**21, 8))
+    multiply(f"gemm {2**21} x 8 x 8", stored(2**21, 8), stored(8, 8))
+    for n in (3, 4, 8, 16):
+        a = stored(2**25 // n**2, n, n)
+        multiply(f"gemm_batched {n} x {n}", a, stored(*a.shape))
+        multiply(f"gemv_batched {n} x {n}", a, stored(len(a), n, 1))
+    for n in (4096, 8192):
+        multiply(f"split {n} x {n} x {n}", stored(n, n), stored(n, n))
+    a, x = stored(8192, 8192), peer.random_vector(8192)
+    report("PyTorch products", "ger 8192 x 8192 float", peer, lambda: a.addr_(x, x), 4)
 
 
 if __name__ == "__main__":
     if find_spec("torch"):
-        measure("PyTorch", pytorch())
+        measure_level1("PyTorch", pytorch())
+        measure_products(pytorch())
     if find_spec("cupy"):
-        measure("CuPy", cupy())
+        measure_level1("CuPy", cupy())

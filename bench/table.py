@@ -30,9 +30,10 @@ def is_headline(point: Point) -> bool:
 
 
 def summarize(rows: list[Row]) -> str:
-    """Every row but the sweep's, of which it shows the ranges, the headline sizes and whatever misses its target."""
+    """Every row but the sweeps', of which it shows the ranges, the headline sizes and whatever misses its target."""
     sweep = points(rows)
-    lines = [line(row) for row in rows if row["group"] not in ("level1", "PyTorch", "CuPy")]
+    lines = [line(row) for row in rows if row["group"] not in ("level1", "shapes", "PyTorch", "CuPy")]
+    lines += [line(row) for row in rows if row["group"] == "shapes" and misses(row)]
     lines += [line(point.row) for point in sweep if is_headline(point) or misses(point.row)]
     lines += [line(point.row) for peer in ("PyTorch", "CuPy") for point in points(rows, peer) if is_headline(point)]
     lines += ["", f"{'Level 1':9}{'points':8}{'speed-up':18}{'up to 2^20':18}share of a copy's bandwidth at 1 GiB"]

@@ -121,7 +121,7 @@ Result<MathMode> Context::math_mode() const {
   cublasMath_t mode{};
   CUDAXX_TRY(with_handle("math_mode", *this, [&](auto handle) { return api::cublasGetMathMode(handle, &mode); }));
   switch (const int base = mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) {
-    case CUBLAS_DEFAULT_MATH: return MathMode::full_precision;
+    case CUBLAS_DEFAULT_MATH: return state_->splits_floats ? MathMode::split : MathMode::full_precision;
     case CUBLAS_PEDANTIC_MATH: return MathMode::pedantic;
     case CUBLAS_TF32_TENSOR_OP_MATH: return MathMode::tf32;
     default: return cudaxx::detail::failure(Errc::not_supported, "math_mode", {"a raw call has set mode ", base});
@@ -132,7 +132,9 @@ Result<void> Context::set_math_mode(MathMode mode) {
   const cublasMath_t native = mode == MathMode::pedantic ? CUBLAS_PEDANTIC_MATH
                               : mode == MathMode::tf32   ? CUBLAS_TF32_TENSOR_OP_MATH
                                                          : CUBLAS_DEFAULT_MATH;
-  return with_handle("set_math_mode", *this, [&](auto handle) { return api::cublasSetMathMode(handle, native); });
+  CUDAXX_TRY(with_handle("set_math_mode", *this, [&](auto handle) { return api::cublasSetMathMode(handle, native); }));
+  state_->splits_floats = mode == MathMode::split;
+  return {};
 }
 
 Engine Context::engine() const noexcept { return state_ ? state_->engine : Engine::automatic; }
@@ -167,6 +169,7 @@ std::ostream& operator<<(std::ostream& out, PointerMode mode) {
 }
 
 std::ostream& operator<<(std::ostream& out, MathMode mode) {
+  if (mode == MathMode::split) return out << "split";
   return out << (mode == MathMode::pedantic ? "pedantic" : mode == MathMode::tf32 ? "tf32" : "full_precision");
 }
 

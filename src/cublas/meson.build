@@ -32,11 +32,13 @@ cudaxx_sources += files(
   'tuned/fused_launch.cpp',
   'tuned/images.cpp',
   'tuned/loaded_kernels.cpp',
+  'tuned/products.cpp',
+  'tuned/split_product.cpp',
   'view_checks.cpp',
 )
 
 if has_kernels
-  foreach name : ['copy', 'level1', 'level1_16bit']
+  foreach name : ['copy', 'level1', 'level1_16bit', 'products', 'split']
     cudaxx_sources += custom_target(input: 'tuned/kernels' / name + '.cu', output: name + '_image.hpp', depfile: name + '.d',
       command: embed_command)
   endforeach

@@ -23,6 +23,13 @@ struct IndexLimits {
   std::size_t copy_bytes = std::size_t{256} << 20U;  ///< The largest packed copy of a matrix.
 };
 
+/// The sizes of `MathMode::split`; see tuned/split_product.cpp. Tests lower them.
+struct SplitLimits {
+  std::int64_t least_side = 2048;  ///< A product with a shorter dimension is left to plain gemm.
+  std::int64_t panel = 4096;       ///< The longest side of the part that is split at once.
+  std::int64_t run = 1024;         ///< The most leading terms that the tensor cores sum at once.
+};
+
 /// Who can see a cuBLAS handle.
 enum class Custody {
   /// Only cudaxx. The handle stays in the pointer mode of the latest call, since nothing can tell.
@@ -72,6 +79,8 @@ struct State {
   Engine engine = Engine::automatic;
   std::unique_ptr<TunedEngine> tuned;  ///< Null until it can serve a call.
   EngineCounts counts;
+  bool splits_floats = false;  ///< `MathMode::split`, which the handle knows nothing of.
+  SplitLimits split_limits;
 
   std::shared_ptr<MatmulState> matmul;
   std::string kernel_key;  ///< Room to spell a kernel's key in, so that a repeated call allocates nothing.

@@ -164,7 +164,7 @@ TEMPLATE_LIST_TEST_CASE("level 1 is right on vectors that fill the device", "[cu
 
 TEMPLATE_LIST_TEST_CASE("gemm is right in any mix of layouts, blocks and adjoints", "[cublas]", Elements) {
   using T = TestType;
-  Gpu gpu;
+  EachEngine gpu;
   Draw draw(4);
   for (int trial = 0; trial < 120; ++trial) {
     const std::int64_t rows = draw_extent(draw);
@@ -200,7 +200,7 @@ TEMPLATE_LIST_TEST_CASE("gemm is right in any mix of layouts, blocks and adjoint
 
 TEMPLATE_LIST_TEST_CASE("gemv is right in either layout, at any stride", "[cublas]", Elements) {
   using T = TestType;
-  Gpu gpu;
+  EachEngine gpu;
   Draw draw(5);
   for (int trial = 0; trial < 120; ++trial) {
     const std::int64_t rows = draw_extent(draw);

@@ -3,6 +3,7 @@
 // One seeded draw of a property test: random operands of every kind of view, each mirrored as an `Exact`.
 
 #include "cublas/exact.hpp"
+#include "support/own_kernels.hpp"
 #include "support/reference.hpp"
 
 #include <catch2/catch_template_test_macros.hpp>
@@ -53,11 +54,12 @@ class Trial {
   using Real = cublas::Real<T>;
 
   Trial(Gpu& gpu, unsigned seed) : blas(gpu.blas), draw(seed), gpu_(gpu) {
-    story_ << "seed " << seed << (on_device_ ? ", device scalars" : ", host scalars");
+    story_ << "seed " << seed << (on_device_ ? ", device scalars, " : ", host scalars, ") << blas.engine() << " engine";
   }
 
   cublas::Context& blas;
   reference::Draw draw;
+  Index widest_band = 3;
 
   /// Mostly 0 to 4, where the corner cases are.
   Index extent() { return draw.between(0, draw.between(0, 3) == 0 ? 20 : 4); }
@@ -280,8 +282,8 @@ class Trial {
 
   cublas::BandView<T> place_band(Index rows, Index cols) {
     const Layout order = layout();
-    const Index lower = draw.between(0, 3);
-    const Index upper = draw.between(0, 3);
+    const Index lower = draw.between(0, widest_band);
+    const Index upper = draw.between(0, widest_band);
     const Index ld = lower + upper + draw.between(1, 2);
     Place<T>& place = allocate(ld * (order == Layout::column_major ? cols : rows));
     story_ << "\nband " << rows << " x " << cols << name(order) << ", widths " << lower << " and " << upper << ", ld "
@@ -347,16 +349,25 @@ class Trial {
   std::deque<cudaxx::DeviceScalar<T>> scalars_;
 };
 
+enum class Engines { default_only, tuned_too };
+
 /// Runs `body` on many trials, as a section of its own.
 template <class T>
-void property(const std::string& routine, const std::function<void(Trial<T>&)>& body) {
+void property(const std::string& routine, Engines engines, const std::function<void(Trial<T>&)>& body) {
   SECTION(routine) {
     Gpu gpu;
-    for (unsigned seed = 0; seed < 64; ++seed) {
+    const bool tuned_too = engines == Engines::tuned_too && own_kernels_must_run();
+    for (unsigned seed = 0; seed < (tuned_too ? 96 : 64); ++seed) {
+      if (seed == 64) REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::tuned));
       Trial<T> trial(gpu, seed);
       body(trial);
     }
+    if (tuned_too) CHECK(gpu.blas.engine_counts().tuned >= 4);
   }
+}
+template <class T>
+void property(const std::string& routine, const std::function<void(Trial<T>&)>& body) {
+  property<T>(routine, Engines::default_only, body);
 }
 
 template <class... Operands>

@@ -3,6 +3,7 @@
 #include "cublas/state.hpp"
 #include "large/routines.hpp"
 #include "support/common.hpp"
+#include "support/own_kernels.hpp"
 
 #include <cuda_bf16.h>
 #include <cudaxx/testing/emulator.hpp>
@@ -56,6 +57,9 @@ TEMPLATE_LIST_TEST_CASE("a result does not change when an index passes 2^31 or 2
       INFO(name);
       int compared = 0;
       for (unsigned seed = 0; seed < 160; ++seed) {
+        if (own_kernels_must_run()) {
+          REQUIRE_OK(gpu.blas.set_engine(seed < 120 ? cublas::Engine::automatic : cublas::Engine::tuned));
+        }
         const auto operands = [&](Reach reach) { return Operands<TestType>(gpu.blas, memory, seed, reach, 1040); };
         compared += compare<TestType>(routine, operands({}), [&] { return operands(reaches[seed % reaches.size()]); });
       }

@@ -32,7 +32,13 @@ Bridge::Bridge()
     : stream_(open_stream()),
       blas_(ok(cudaxx::cublas::Context::create(stream_))),
       pinned_(ok(cudaxx::PinnedBuffer<std::byte>::allocate(stream_.context(), capacity))),
-      device_(ok(cudaxx::DeviceBuffer<std::byte>::allocate(stream_, capacity))) {}
+      device_(ok(cudaxx::DeviceBuffer<std::byte>::allocate(stream_, capacity))) {
+  if (std::getenv("CUDAXX_NETLIB_TUNED") == nullptr) return;
+  if (const auto tuned = blas_.set_engine(cudaxx::cublas::Engine::tuned); !tuned) {
+    std::cerr << tuned.error() << '\n';
+    std::_Exit(tuned.error().code() == cudaxx::Errc::not_supported ? skipped : EXIT_FAILURE);
+  }
+}
 
 Bridge::~Bridge() {
   for (const auto& [routine, count] : counts_) {

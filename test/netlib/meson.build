@@ -12,5 +12,8 @@ netlib_runner = find_program('run.py')
 foreach level : ['1', '2', '3']
   foreach type : ['s', 'd', 'c', 'z']
     test('netlib-' + level + type, netlib_runner, args: [netlib_shim, level, type], depends: emulator_lib, suite: 'netlib', timeout: 600)
+    # Interpreting their many thousands of calls would take minutes.
+    test('netlib-tuned-' + level + type, on_gpu, args: [netlib_runner.full_path(), netlib_shim, level, type],
+      env: {'CUDAXX_NETLIB_TUNED': '1'}, suite: 'netlib', timeout: 600)
   endforeach
 endforeach

@@ -4,7 +4,8 @@
 The testers exit 0 whatever they find, and take a routine that the shim lacks from the system's BLAS. So a routine
 passes only if the tester says so and the shim counted its calls.
 
-The testers come with Debian's libblas-test. CUDAXX_NETLIB_TESTERS names another folder that holds them.
+The testers come with Debian's libblas-test. CUDAXX_NETLIB_TESTERS names another folder that holds them. With
+CUDAXX_NETLIB_TUNED set, the calls go to the tuned engine.
 """
 
 import argparse

@@ -27,6 +27,7 @@ enum class MathMode {
   full_precision,  ///< At least the element type's, unless `NVIDIA_TF32_OVERRIDE=1` is set. The default.
   pedantic,        ///< Exactly the element type's, whatever the environment says; no tensor cores.
   tf32,            ///< Matrix products may round `float` inputs to TF32's 10-bit mantissa.
+  split,           ///< A large `float` `gemm` runs on 16-bit tensor cores, to `float`'s accuracy.
 };
 
 /// Whose kernels serve a call.

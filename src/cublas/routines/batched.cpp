@@ -6,6 +6,7 @@
 
 #include "cublas/call/batches.hpp"
 #include "cublas/routines/scale_only.hpp"
+#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -42,6 +43,16 @@ Result<void> gemv_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
   if (!flag && !x.empty() && (inc(x) < 0 || inc(y) < 0)) {
     return call.unsupported({"cuBLAS cannot apply the adjoint of a row-major matrix to a reversed vector"});
   }
+  if (const std::int64_t terms = inner_size(alpha, x.size()); tries_own_products(call) && terms > 0) {
+    const kernels::DenseProduct product{strided(a, as.batch_stride),
+                                        strided(x, xs.batch_stride),
+                                        output_for<T>(alpha, beta, strided(y, ys.batch_stride())),
+                                        y.size(),
+                                        1,
+                                        terms,
+                                        ys.count()};
+    if (CUDAXX_TRY(try_dense_product(call, type_of<T>, product))) return {};
+  }
   auto& entry = pick<T>(api::cublasSgemvStridedBatched_64, api::cublasDgemvStridedBatched_64,
                         api::cublasCgemvStridedBatched_64, api::cublasZgemvStridedBatched_64);
   const auto multiply = [&](const Piece& piece, auto part, auto u, auto v) -> Result<void> {
@@ -72,6 +83,16 @@ Result<void> gemm_batched(Context& context, Scalar<T> alpha, BatchInput<MatrixIn
   if (c.empty() || cs.count() == 0) return {};
   auto op_a = CUDAXX_TRY(call.operation_on("a", as.first, c.layout()));
   auto op_b = CUDAXX_TRY(call.operation_on("b", bs.first, c.layout()));
+  if (const std::int64_t terms = inner_size(alpha, as.first.view.cols()); tries_dense_product(call) && terms > 0) {
+    const kernels::DenseProduct product{strided(as.first, as.batch_stride),
+                                        strided(bs.first, bs.batch_stride),
+                                        output_for<T>(alpha, beta, strided(c, cs.batch_stride())),
+                                        c.rows(),
+                                        c.cols(),
+                                        terms,
+                                        cs.count()};
+    if (CUDAXX_TRY(try_dense_product(call, type_of<T>, product))) return {};
+  }
   if (c.layout() == Layout::row_major) {
     std::swap(as.batch_stride, bs.batch_stride);
     std::swap(op_a, op_b);

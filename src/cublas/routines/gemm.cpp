@@ -3,6 +3,7 @@
 #include <cudaxx/cublas/level3.hpp>
 
 #include "cublas/routines/scale_only.hpp"
+#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 
@@ -16,6 +17,11 @@ Result<void> gemm(Context& context, Scalar<T> alpha, MatrixInput<T> a, MatrixInp
   if (c.empty()) return {};
   auto op_a = CUDAXX_TRY(call.operation_on("a", a, c.layout()));
   auto op_b = CUDAXX_TRY(call.operation_on("b", b, c.layout()));
+  if (const std::int64_t terms = inner_size(alpha, a.view.cols()); tries_dense_product(call) && terms > 0) {
+    const kernels::DenseProduct product{strided(a), strided(b), output_for<T>(alpha, beta, strided(c)),
+                                        c.rows(),   c.cols(),   terms};
+    if (CUDAXX_TRY(try_dense_product(call, type_of<T>, product))) return {};
+  }
   // To cuBLAS a row-major c is its transpose, which is the product of the transposes in the other order.
   if (c.layout() == Layout::row_major) std::swap(op_a, op_b);
   const auto multiply = [&](const Piece& piece, auto left, auto right, auto part) -> Result<void> {

@@ -4,6 +4,7 @@
 
 #include "cublas/call/structured.hpp"
 #include "cublas/routines/scale_only.hpp"
+#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 
@@ -19,6 +20,11 @@ Result<void> gemv(Context& context, Scalar<T> alpha, MatrixInput<T> a, VectorVie
   const auto flag = operation(a, Layout::column_major);
   if (!flag && (inc(x) < 0 || inc(y) < 0)) {
     return call.unsupported({"cuBLAS cannot apply the adjoint of a row-major matrix to a reversed vector"});
+  }
+  if (tries_own_products(call) && !is_zero(alpha)) {
+    const kernels::DenseProduct product{strided(a), strided(x), output_for<T>(alpha, beta, strided(y)),
+                                        y.size(),   1,          x.size()};
+    if (CUDAXX_TRY(try_dense_product(call, type_of<T>, product))) return {};
   }
   auto& entry = pick<T>(api::cublasSgemv_v2_64, api::cublasDgemv_v2_64, api::cublasCgemv_v2_64, api::cublasZgemv_v2_64);
   const auto multiply = [&](const Piece& piece, auto part, auto u, auto v) -> Result<void> {
@@ -52,6 +58,13 @@ Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<
   const auto flag = operation(a.view.layout(), a.conjugated, Layout::column_major);
   if (!flag) return cannot_conjugate(call, Storage::band);
   if (is_zero(alpha)) return scale_only(call, alpha, beta, y);
+  if (tries_own_products(call)) {
+    const kernels::Banded matrix{
+        stored.data() + band.upper, stored.rows(), stored.cols(), band.lower, band.upper, ld(lines) - 1, 0};
+    const auto product =
+        one_way_product(matrix, a.view.layout(), a.conjugated, strided(x), output_for<T>(alpha, beta, strided(y)));
+    if (CUDAXX_TRY(try_band_product(call, type_of<T>, product))) return {};
+  }
   auto& entry = pick<T>(api::cublasSgbmv_v2_64, api::cublasDgbmv_v2_64, api::cublasCgbmv_v2_64, api::cublasZgbmv_v2_64);
   const auto multiply = [&](const Piece& piece, auto part, auto u, auto v) {
     return piece.run(entry, *flag, stored.rows(), stored.cols(), band.lower, band.upper, alpha, part, ld(part), u,

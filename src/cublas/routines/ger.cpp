@@ -4,6 +4,7 @@
 
 #include "cublas/call/structured.hpp"
 #include "cublas/routines/scale_only.hpp"
+#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -16,8 +17,14 @@ Result<void> outer_product(const char* routine, Context& context, bool conjugate
   CUDAXX_TRY(require_product(routine, {"a", a}, {"y", y}, {"x", x}));
   if (a.empty()) return {};
   const bool conjugates_x = conjugates && a.layout() == Layout::row_major;  // which only gemm can do
-  if (a.layout() == Layout::row_major) std::swap(x, y);
   if (conjugates_x) CUDAXX_TRY(require_level3_can_serve(call, Storage::dense, x, y));
+  if (const auto stored = as_stored(a); tries_own_products(call)) {
+    const kernels::Banded matrix{a.data(), stored.rows(), stored.cols(), stored.rows(), stored.cols(), ld(a), 0};
+    const auto update =
+        rank_one_update(matrix, a.layout(), factor_for<T>(alpha), strided(x), conjugated_if(conjugates, strided(y)));
+    if (CUDAXX_TRY(try_rank_one(call, type_of<T>, update))) return {};
+  }
+  if (a.layout() == Layout::row_major) std::swap(x, y);
   auto& entry =
       conjugates
           ? pick<T>(api::cublasSger_v2_64, api::cublasDger_v2_64, api::cublasCgerc_v2_64, api::cublasZgerc_v2_64)

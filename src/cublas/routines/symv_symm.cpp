@@ -5,6 +5,7 @@
 #include "cublas/call/layouts.hpp"
 #include "cublas/call/structured.hpp"
 #include "cublas/routines/scale_only.hpp"
+#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -53,6 +54,9 @@ Result<void> symmetric_times_vector(const char* routine, Context& context, Scala
   if (y.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
   if (is_zero(alpha)) return scale_only(call, alpha, beta, y);
+  if (tries_own_products(call) &&
+      CUDAXX_TRY(try_structured_product(call, a, x, output_for<T>(alpha, beta, strided(y)))))
+    return {};
   const auto multiply = [&](const Piece& piece, auto matrix, auto u, auto v) {
     return multiply_vector(piece, alpha, matrix, u, beta, v);
   };

@@ -5,6 +5,8 @@
 #include "cublas/call/layouts.hpp"
 #include "cublas/call/structured.hpp"
 #include "cublas/routines/scale_only.hpp"
+#include "cublas/tuned/call_scratch.hpp"
+#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -63,6 +65,45 @@ Result<void> run_rank_2(const Piece& piece, Scalar<T> alpha, VectorView<const T>
   return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), a.data, ld(a));
 }
 
+template <Element T, class Factor>
+Result<bool> try_own_rank_1(const Call& call, Scalar<Factor> alpha, VectorView<const T> x, const Structured<T>& a) {
+  if (!tries_own_products(call)) return false;
+  const bool is_hermitian = is_complex_hermitian(a);
+  return try_rank_one(call, type_of<T>,
+                      rank_one_update(banded(a), a.layout, factor_for<T>(alpha), strided(x),
+                                      conjugated_if(is_hermitian, strided(x)), is_hermitian));
+}
+
+/// cuBLAS's syrk gives each tile of the result to one block, however long the sums are, so a small result leaves the
+/// device idle. Its gemm does not, and computes the square for a result that is too large for the own kernels.
+template <Element T, class Factor>
+Result<bool> try_own_rank_k(const Call& call, Context& context, Scalar<Factor> alpha, const MatrixInput<T>& a,
+                            Scalar<Factor> beta, const Structured<T>& c) {
+  constexpr std::int64_t largest_square = 1024;
+  const std::int64_t terms = inner_size(alpha, a.view.cols());
+  if (!tries_own_products(call) || terms == 0) return false;
+  MatrixInput<T> mirrored = a.view.transposed();
+  mirrored.conjugated = a.conjugated != is_complex_hermitian(c);
+  const auto square_at = [&](T* data, Layout layout, std::int64_t pitch) {
+    return Access::make<MatrixView<T>>(data, c.order, c.order, layout, pitch, c.device);
+  };
+  kernels::Output output = output_for<T>(alpha, beta, strided(square_at(c.data, c.layout, ld(c))));
+  output.part = c.triangle == Triangle::lower ? kernels::Written::lower : kernels::Written::upper;
+  output.has_real_diagonal = is_complex_hermitian(c);
+  if (c.order <= kernels::most_long_sums) {
+    return try_dense_product(call, type_of<T>, {strided(a), strided(mirrored), output, c.order, c.order, terms});
+  }
+
+  if (c.order > largest_square || terms < 4 * c.order) return false;
+  auto memory = CUDAXX_TRY(scratch_if_room<T>(call.state(), c.order * c.order));
+  if (!memory) return false;
+  const MatrixView<T> square = square_at(memory->data(), c.layout, c.order);
+  CUDAXX_TRY(gemm<T>(context, 1, a, mirrored, 0, square));
+  CUDAXX_TRY(call.beside_engines(
+      [&] { return enqueue_partial_sums(call, type_of<T>, {strided(square), output, c.order, c.order, 1}); }));
+  return true;
+}
+
 template <class T, class Factor, class Entry>
 Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<Factor> alpha, MatrixInput<T> a,
                     Scalar<Factor> beta, const Structured<T>& c) {
@@ -73,6 +114,7 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
   if (c.order == 0) return {};
   const auto layout = find_layout(a.view.layout(), [&](Layout l) { return can_update(c, a, l); });
   if (!layout) return call.unsupported({"cuBLAS needs a to be a matrix in c's layout, or the adjoint of one"});
+  if (CUDAXX_TRY(try_own_rank_k(call, context, alpha, a, beta, c))) return {};
   const auto update = [&](const Piece& piece, auto terms, auto sum) -> Result<void> {
     return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, terms.cols()), alpha,
                      terms, ld(terms, *layout), piece.factor(beta), sum.data, ld(sum));
@@ -112,6 +154,7 @@ Result<void> syr(Context& context, Scalar<T> alpha, VectorView<const T> x, const
   const Call call = CUDAXX_TRY(Call::check("syr", context, {in("alpha", alpha), in("x", x), out("a", a)}));
   CUDAXX_TRY(require_product("syr", shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
+  if (CUDAXX_TRY(try_own_rank_1(call, alpha, x, a))) return {};
   auto& entry = pick<T>(api::cublasSsyr_v2_64, api::cublasDsyr_v2_64, api::cublasCsyr_v2_64, api::cublasZsyr_v2_64);
   const auto update = [&](const Piece& piece, auto u, auto sum) {
     return piece.run(entry, fill_flag(a), a.order, alpha, u, inc(u), sum.data, ld(sum));
@@ -127,6 +170,7 @@ Result<void> add_rank_1(const char* routine, Context& context, Scalar<Real<T>> a
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
+  if (CUDAXX_TRY(try_own_rank_1(call, alpha, x, a))) return {};
   const auto update = [&](const Piece& piece, auto u, auto sum) { return run_rank_1<T>(piece, alpha, u, sum); };
   return in_pieces(call, Reach::lines, update, reads(x, Axis::whole), writes(a));
 }

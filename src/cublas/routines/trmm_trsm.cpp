@@ -5,6 +5,7 @@
 #include "cublas/call/layouts.hpp"
 #include "cublas/call/structured.hpp"
 #include "cublas/routines/scale_only.hpp"
+#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -62,8 +63,11 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   const auto op = operation(a.layout, a.conjugated, Layout::column_major);
+  if (!op) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
+  if (apply == Apply::matrix && tries_own_products(call)) {
+    if (CUDAXX_TRY(try_structured_product<T>(call, a, x, output_for<T, T>(1, 0, strided(x))))) return {};
+  }
   if (!op) {
-    CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
     return apply_to_matrix<T>(call.in_mode(PointerMode::host), apply, Side::left, 1, a, as_column(x), as_column(x));
   }
   if (apply == Apply::inverse && a.storage == Storage::packed) CUDAXX_TRY(require_packed_solvable(call, a));

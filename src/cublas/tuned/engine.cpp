@@ -15,8 +15,6 @@ using cudaxx::detail::Access;
 /// How long the host watches the mailbox before it leaves the waiting to the driver, which also notices a fault.
 constexpr std::chrono::milliseconds watch_time(1);
 
-std::size_t size_of(Type type) { return type == Type::f32 ? 4 : type == Type::c64 ? 16 : 8; }
-
 /// The blocks that cover the work if each takes that many packs.
 unsigned tiles(const Work& work, int packs) {
   const auto tile_bytes = static_cast<std::size_t>(packs) * kernels::pack_bytes;

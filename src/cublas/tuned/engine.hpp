@@ -12,6 +12,8 @@ inline constexpr Type type_of = std::is_same_v<T, float>                 ? Type:
                                 : std::is_same_v<T, std::complex<float>> ? Type::c32
                                                                          : Type::c64;
 
+constexpr std::size_t size_of(Type type) noexcept { return type == Type::f32 ? 4 : type == Type::c64 ? 16 : 8; }
+
 /// A kernel, and the contiguous vectors for it to run on.
 struct Work {
   Routine routine;

@@ -1,0 +1,337 @@
+// The own kernels of levels 2 and 3, and MathMode::split, beside raw cuBLAS and the driver's copy of as many bytes.
+
+#include "harness.hpp"
+
+#include <cublas_v2.h>
+#include <cudaxx/cublas.hpp>
+
+#include <complex>
+
+/// cuBLAS's function for `T`, from its real and its complex name.
+#define TYPED(real, complex)                                                                         \
+  std::get<place_of<T>>(std::tuple{RAW(cublas, cublasS##real##_v2), RAW(cublas, cublasD##real##_v2), \
+                                   RAW(cublas, cublasC##complex##_v2), RAW(cublas, cublasZ##complex##_v2)})
+#define TYPED_BATCHED(name)                                                                              \
+  std::get<place_of<T>>(                                                                                 \
+      std::tuple{RAW(cublas, cublasS##name##StridedBatched), RAW(cublas, cublasD##name##StridedBatched), \
+                 RAW(cublas, cublasC##name##StridedBatched), RAW(cublas, cublasZ##name##StridedBatched)})
+
+namespace {
+
+namespace cublas = cudaxx::cublas;
+using cublas::Layout;
+using cublas::Triangle;
+using cudaxx::Result;
+using std::to_string;
+
+template <class T>
+constexpr std::size_t place_of = (cublas::ComplexElement<T> ? 2 : 0) + (sizeof(cublas::Real<T>) == 8 ? 1 : 0);
+constexpr std::array type_names{"float", "double", "cfloat", "cdouble"};
+/// The least speed-up of any point.
+constexpr double no_loss = 0.97;
+
+/// A pointer for a raw call, whose complex types are not C++'s.
+struct Address {
+  template <class T>
+  operator T*() const {
+    return static_cast<T*>(pointer);
+  }
+  void* pointer;
+};
+
+cublasFillMode_t fill_of(Triangle triangle) {
+  return triangle == Triangle::lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+}
+cublasOperation_t flag_of(Layout layout) { return layout == Layout::column_major ? CUBLAS_OP_N : CUBLAS_OP_T; }
+std::string name_of(Triangle triangle) { return triangle == Triangle::lower ? " lower" : " upper"; }
+std::string name_of(Layout layout) { return layout == Layout::column_major ? "" : " transposed"; }
+
+/// Each routine reads `a_` and `b_`, and writes `c_`. A `target` holds only for float.
+template <class T>
+class Survey {
+ public:
+  explicit Survey(const bench::Run& run) : run_(run) { blas_.set_engine(cublas::Engine::tuned).value(); }
+
+  void gbmv(int n, int width, Layout layout, double target) {
+    const int ld = 2 * width + 1;
+    const auto band = cublas::as_band(a_, n, n, {width, width}, layout).value();
+    race(
+        {"gbmv " + to_string(n) + " by " + to_string(ld) + name_of(layout), target, (ld + 2.) * n, n, n > longest_band},
+        [&] { return cublas::gbmv(blas_, 1, band, input(n), 0, output(n)); },
+        [&, raw = TYPED(gbmv, gbmv)] {
+          return raw(handle_, flag_of(layout), n, n, width, width, one_, at(a_), ld, at(b_), 1, zero_, at(c_), 1);
+        });
+  }
+
+  void thin_triangles(int n, int width, Triangle triangle, double target) {
+    const int ld = width + 1;
+    const auto widths = triangle == Triangle::lower ? cublas::Bandwidth{width, 0} : cublas::Bandwidth{0, width};
+    const auto band = cublas::as_band(a_, n, n, widths).value();
+    const std::string shape = to_string(n) + " by " + to_string(ld) + name_of(triangle);
+    race(
+        {"hbmv " + shape, target, (ld + 2.) * n, n, n > longest_band},
+        [&] { return cublas::hbmv(blas_, 1, cublas::as_hermitian(band, triangle).value(), input(n), 0, output(n)); },
+        [&, raw = TYPED(sbmv, hbmv)] {
+          return raw(handle_, fill_of(triangle), n, width, one_, at(a_), ld, at(b_), 1, zero_, at(c_), 1);
+        });
+    race(
+        {"tbmv " + shape, target > 0 ? 1. : 0, (ld + 2.) * n, n, n > longest_band},
+        [&] { return cublas::tbmv(blas_, cublas::as_triangular(band, triangle).value(), output(n)); },
+        [&, raw = TYPED(tbmv, tbmv)] {
+          return raw(handle_, fill_of(triangle), CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n, width, at(a_), ld, at(c_), 1);
+        });
+  }
+
+  void squares(int n, Triangle triangle, bool has_targets) {
+    const auto dense = cublas::as_matrix(a_, n, n).value();
+    const auto packed = cublas::as_packed(a_, n).value();
+    const auto updated = cublas::as_matrix(c_, n, n).value();
+    const auto fill = fill_of(triangle);
+    const double half = n * (n + 1.) / 2;
+    const auto point = [&](const char* routine, double target, double moved, std::int64_t written) {
+      return Point{routine + (' ' + to_string(n)) + name_of(triangle), has_targets ? target : 0, moved + 2 * n,
+                   written};
+    };
+    race(
+        point("trmv", 10, half, n),
+        [&] { return cublas::trmv(blas_, cublas::as_triangular(dense, triangle).value(), output(n)); },
+        [&, raw = TYPED(trmv, trmv)] {
+          return raw(handle_, fill, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n, at(a_), n, at(c_), 1);
+        });
+    race(
+        point("tpmv", 6, half, n),
+        [&] { return cublas::tpmv(blas_, cublas::as_triangular(packed, triangle).value(), output(n)); },
+        [&, raw = TYPED(tpmv, tpmv)] {
+          return raw(handle_, fill, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n, at(a_), at(c_), 1);
+        });
+    race(
+        point("hpmv", 5, half, n),
+        [&] { return cublas::hpmv(blas_, 1, cublas::as_hermitian(packed, triangle).value(), input(n), 0, output(n)); },
+        [&, raw = TYPED(spmv, hpmv)] { return raw(handle_, fill, n, one_, at(a_), at(b_), 1, zero_, at(c_), 1); });
+    race(
+        point("symv", 1.15, half, n),
+        [&] { return cublas::symv(blas_, 1, cublas::as_symmetric(dense, triangle).value(), input(n), 0, output(n)); },
+        [&, raw = TYPED(symv, symv)] { return raw(handle_, fill, n, one_, at(a_), n, at(b_), 1, zero_, at(c_), 1); });
+    race(
+        point("syr", 1.3, 2 * half, updated.rows() * n),
+        [&] { return cublas::syr(blas_, 1, input(n), cublas::as_symmetric(updated, triangle).value()); },
+        [&, raw = TYPED(syr, syr)] { return raw(handle_, fill, n, one_, at(b_), 1, at(c_), n); });
+  }
+
+  void ger(int m, int n, double target) {
+    const auto updated = cublas::as_matrix(c_, m, n).value();
+    race(
+        {"ger " + to_string(m) + " x " + to_string(n), target, 2. * m * n + m + n, updated.rows() * n},
+        [&] { return cublas::ger(blas_, 1, cublas::as_vector(a_, m).value(), input(n), updated); },
+        [&, raw = TYPED(ger, geru)] { return raw(handle_, m, n, one_, at(a_), 1, at(b_), 1, at(c_), m); });
+  }
+
+  void syrk(int n, int k, Layout layout, double target) {
+    const auto a = cublas::as_matrix(a_, n, k, layout).value();
+    const auto c = cublas::as_symmetric(cublas::as_matrix(c_, n, n).value(), Triangle::lower).value();
+    race(
+        {"syrk " + to_string(n) + " from " + to_string(k) + name_of(layout), target, 1. * n * (k + n), a.rows() * n},
+        [&] { return cublas::syrk(blas_, 1, a, 0, c); },
+        [&, raw = TYPED(syrk, syrk)] {
+          return raw(handle_, CUBLAS_FILL_MODE_LOWER, flag_of(layout), n, k, one_, at(a_), pitch(a), zero_, at(c_), n);
+        });
+  }
+
+  /// The stored matrix is m x n.
+  void gemv(int m, int n, Layout layout, double target) {
+    const auto stored = cublas::as_matrix(a_, m, n).value();
+    const auto a = layout == Layout::column_major ? stored : stored.transposed();
+    race(
+        {"gemv " + to_string(m) + " x " + to_string(n) + name_of(layout), target, 1. * m * n + m + n, a.rows()},
+        [&] { return cublas::gemv(blas_, 1, a, input(a.cols()), 0, output(a.rows())); },
+        [&, raw = TYPED(gemv, gemv)] {
+          return raw(handle_, flag_of(layout), m, n, one_, at(a_), m, at(b_), 1, zero_, at(c_), 1);
+        });
+  }
+
+  void gemm(int m, int n, int k, Layout layout, double target, cublas::MathMode mode = {}) {
+    const auto a = cublas::as_matrix(a_, m, k, layout).value();
+    const auto b = cublas::as_matrix(b_, k, n).value();
+    const auto c = cublas::as_matrix(c_, m, n).value();
+    blas_.set_math_mode(mode).value();
+    const std::string shape = to_string(m) + " x " + to_string(n) + " x " + to_string(k) + name_of(layout);
+    race(
+        {(mode == cublas::MathMode::split ? "split " : "gemm ") + shape, target, 1. * m * n + 1. * k * (m + n),
+         c.rows() * n},
+        [&] { return cublas::gemm(blas_, 1, a, b, 0, c); },
+        [&, raw = TYPED(gemm, gemm)] {
+          return raw(handle_, flag_of(layout), CUBLAS_OP_N, m, n, k, one_, at(a_), pitch(a), at(b_), k, zero_, at(c_),
+                     m);
+        });
+  }
+
+  /// The members of `a` are m x k.
+  void batches(int m, int k, double gemm_target, double gemv_target) {
+    const int count = (1 << 25) / (std::max(m, k) * k);
+    const auto a = cublas::as_matrix_batch(a_, count, m, k).value();
+    const auto b = cublas::as_matrix_batch(b_, count, k, k).value();
+    const auto c = cublas::as_matrix_batch(c_, count, m, k).value();
+    const auto x = cublas::as_vector_batch(b_, count, k).value();
+    const auto y = cublas::as_vector_batch(c_, count, m).value();
+    const std::string shape = to_string(m) + " x " + to_string(k);
+    race(
+        {"gemm_batched " + shape, gemm_target, (2. * m + k) * k * count, c.batch_stride() * count},
+        [&] { return cublas::gemm_batched(blas_, 1, a, b, 0, c); },
+        [&, raw = TYPED_BATCHED(gemm)] {
+          return raw(handle_, CUBLAS_OP_N, CUBLAS_OP_N, m, k, k, one_, at(a_), m, a.batch_stride(), at(b_), k,
+                     b.batch_stride(), zero_, at(c_), m, c.batch_stride(), count);
+        });
+    race(
+        {"gemv_batched " + shape, gemv_target, (1. * m * k + m + k) * count, y.batch_stride() * count},
+        [&] { return cublas::gemv_batched(blas_, 1, a, x, 0, y); },
+        [&, raw = TYPED_BATCHED(gemv)] {
+          return raw(handle_, CUBLAS_OP_N, m, k, one_, at(a_), m, a.batch_stride(), at(b_), 1, k, zero_, at(c_), 1, m,
+                     count);
+        });
+  }
+
+ private:
+  /// cuBLAS's band products take quadratic time, so beyond this the only contender is the copy.
+  static constexpr int longest_band = 1 << 18;
+
+  struct Point {
+    std::string name;
+    double target;
+    double moved;  ///< Elements read and written.
+    std::int64_t written;
+    bool is_alone = false;
+  };
+
+  static Address at(cudaxx::DeviceBuffer<T>& buffer) { return {buffer.data()}; }
+  static int pitch(cublas::MatrixView<T> a) { return static_cast<int>(a.leading_dimension()); }
+  cublas::VectorView<T> input(std::int64_t size) { return cublas::as_vector(b_, size).value(); }
+  cublas::VectorView<T> output(std::int64_t size) { return cublas::as_vector(c_, size).value(); }
+
+  cudaxx::DeviceBuffer<T> random_buffer(std::size_t size) {
+    using Real = cublas::Real<T>;
+    auto buffer = cudaxx::DeviceBuffer<T>::allocate(run_.stream(), size).value();
+    bench::randomize(run_.stream(), cudaxx::DeviceSpan<Real>::from_raw(reinterpret_cast<Real*>(buffer.data()),
+                                                                       size * (sizeof(T) / sizeof(Real)))
+                                        .value());
+    return buffer;
+  }
+
+  /// Both start from the same output. No element may then differ by more than a thousandth of the largest.
+  void require_agreement(const Point& point, const bench::Contender& ours, const bench::Contender& theirs) {
+    const auto results = output(point.written);
+    const auto expected = cublas::as_vector(expected_, point.written).value();
+    const auto largest = [&] {
+      return std::abs(expected.at(cublas::iamax(blas_, expected).value()).value().read(run_.stream()).value());
+    };
+    cublas::copy(blas_, input(point.written), results).value();
+    theirs.run();
+    cublas::copy(blas_, results, expected).value();
+    const auto scale = largest();
+    cublas::copy(blas_, input(point.written), results).value();
+    ours.run();
+    cublas::axpy(blas_, -1, results, expected).value();
+    const bool has_no_nan = cublas::asum(blas_, expected).value() >= 0;
+    bench::require(has_no_nan && largest() <= scale / 1000, point.name + " differs from cuBLAS's");
+  }
+
+  void race(const Point& point, const std::function<Result<void>()>& own, const std::function<cublasStatus_t()>& raw) {
+    const bench::Contender ours{"cudaxx", [&] { own().value(); }};
+    const bench::Contender theirs{"cuBLAS",
+                                  [&] { bench::require(raw() == CUBLAS_STATUS_SUCCESS, point.name + " failed"); }};
+    const auto bytes = static_cast<std::size_t>(point.moved) * sizeof(T);
+    const bool is_headline = std::is_same_v<T, float> && point.target > 0;
+    bench::Row row{is_headline ? "products" : "shapes", point.name + ' ' + type_names[place_of<T>], {}, 0, 0, bytes};
+    if (!point.is_alone) {
+      require_agreement(point, ours, theirs);
+      row.timings = bench::take_turns(run_.stream(), {ours, theirs}, {.turns = 5});
+      row.target = is_headline ? point.target : no_loss;
+    }
+    // A slow rival makes each turn one call, of which the closing wait is much. So the share has turns of its own.
+    const auto shares = bench::beside_a_copy(run_.stream(), {"alone", ours.run}, bytes);
+    row.timings.insert(row.timings.end(), shares.begin(), shares.end());
+    run_.report(row);
+  }
+
+  const bench::Run& run_;
+  cublas::Context blas_ = cublas::Context::create(run_.stream()).value();
+  cublas::Context other_ = cublas::Context::create(run_.stream()).value();
+  cublasHandle_t handle_ = other_.native_handle();
+  std::array<T, 2> numbers_{0, 1};
+  Address zero_{&numbers_[0]};
+  Address one_{&numbers_[1]};
+  cudaxx::DeviceBuffer<T> a_ = random_buffer((1U << 26U) + 1);
+  cudaxx::DeviceBuffer<T> b_ = random_buffer(1U << 26U);
+  cudaxx::DeviceBuffer<T> c_ = random_buffer(1U << 26U);
+  cudaxx::DeviceBuffer<T> expected_ = random_buffer(1U << 26U);
+};
+
+constexpr Layout plain = Layout::column_major;
+constexpr Layout turned = Layout::row_major;
+
+template <class T>
+void race_headlines(Survey<T>& survey) {
+  survey.gbmv(1 << 18, 1, plain, 100);
+  survey.thin_triangles(1 << 18, 1, Triangle::lower, 100);
+  survey.syrk(8, 1 << 21, turned, 200);
+  survey.squares(8192, Triangle::lower, true);
+  survey.ger(8192, 8192, 1.2);
+  survey.gemv(3, 1 << 23, turned, 4);
+  survey.gemv(8, 1 << 22, turned, 2);
+  survey.gemv(1 << 20, 8, plain, 1.25);
+  survey.gemv(1 << 20, 8, turned, 1.25);
+  survey.gemm(8, 8, 1 << 21, turned, 4);
+  survey.gemm(1 << 21, 8, 8, plain, 2);
+  survey.batches(3, 3, 35, 0);
+  survey.batches(4, 4, 25, 25);
+  survey.batches(8, 8, 6, 8);
+  survey.batches(16, 16, 2, 3);
+}
+
+/// The sizes between the headlines and around them, in the other layout and triangle too.
+template <class T>
+void race_shapes(Survey<T>& survey) {
+  for (const int n : {1 << 8, 1 << 14, 1 << 21, 1 << 24}) {
+    const int width = n > 1 << 14 ? 1 : 20;
+    survey.gbmv(n, width, plain, 0);
+    survey.gbmv(n, width, turned, 0);
+    survey.thin_triangles(n, width, Triangle::upper, 0);
+  }
+  for (const int n : {100, 1000, 3000}) {
+    survey.squares(n, Triangle::upper, false);
+    survey.ger(n, 3000, 0);
+  }
+  for (const Layout layout : {plain, turned}) {
+    for (const int n : {3, 16, 32, 100}) survey.syrk(n, 1 << 16, layout, 0);
+    for (const int thin : {2, 5, 13, 32}) {
+      for (const int length : {1000, 1 << 20}) {
+        survey.gemv(thin, length, layout, 0);
+        survey.gemv(length, thin, layout, 0);
+        survey.gemm(thin, thin, length, layout, 0);
+        survey.gemm(length, thin, thin, layout, 0);
+      }
+    }
+  }
+  for (const auto& [m, k] : {std::pair{6, 6}, {12, 12}, {24, 5}, {5, 24}}) survey.batches(m, k, 0, 0);
+}
+
+template <class T>
+void race_all(const bench::Run& run) {
+  constexpr bool is_float = std::is_same_v<T, float>;
+  Survey<T> survey(run);
+  if (run.wants(is_float ? "products" : "shapes")) race_headlines(survey);
+  if (run.wants("shapes")) race_shapes(survey);
+  if (!is_float || !run.wants("products")) return;
+  for (const int n : {2048, 4096, 8192}) {
+    for (const Layout layout : {plain, turned}) survey.gemm(n, n, n, layout, n > 2048 ? 2 : 0, cublas::MathMode::split);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const bench::Run run(argc, argv);
+  race_all<float>(run);
+  race_all<double>(run);
+  race_all<std::complex<float>>(run);
+  race_all<std::complex<double>>(run);
+}

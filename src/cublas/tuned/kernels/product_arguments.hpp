@@ -1,0 +1,118 @@
+#pragma once
+
+// What the kernels of levels 2 and 3 and the code that launches them agree on. Steps count elements.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cudaxx::cublas::kernels {
+
+constexpr unsigned product_block = 256;
+/// The most rows and columns of a result that `long_sums` computes.
+constexpr int most_long_sums = 32;
+/// How many elements of each operand `long_sums` keeps in shared memory.
+constexpr int staged_elements(std::size_t element_size) { return element_size < 16 ? 2048 : 1024; }
+/// The side of the tile that a block of `triangle_sums` takes.
+constexpr int triangle_tile = 128;
+/// How many columns a thread of `rank_one` takes.
+constexpr int rank_one_strip = 8;
+
+/// `alpha` or `beta`.
+struct Factor {
+  alignas(16) std::byte on_host[16];
+  const void* on_device;  ///< Null if it is on the host.
+  bool is_real;           ///< Whether that on the device has no imaginary part to read.
+};
+
+/// A batch of matrices at any steps. A matrix is a batch of one, and a vector is one column.
+struct Strided {
+  [[nodiscard]] constexpr Strided transposed() const { return {data, col_step, row_step, member_step, conjugated}; }
+
+  const void* data;
+  std::int64_t row_step;
+  std::int64_t col_step;
+  std::int64_t member_step;
+  bool conjugated;
+};
+
+enum class Written : unsigned char { all, lower, upper };
+
+/// Where sums go, as `place = alpha * sum + beta * place`.
+struct Output {
+  Strided place;
+  Factor alpha;
+  Factor beta;
+  Written part = Written::all;
+  bool has_real_diagonal = false;
+};
+
+/// `c = alpha * a * b + beta * c`, for each member.
+struct DenseProduct {
+  Strided a;
+  Strided b;
+  Output c;
+  std::int64_t rows;
+  std::int64_t cols;
+  std::int64_t terms;
+  std::int64_t members = 1;
+};
+
+/// A column-major matrix in dense, band or packed storage. Element (i, j) is stored if `-upper <= i - j <= lower`, at
+/// `i + j * pitch + curve * j * (j + 1) / 2`. A width of -1 leaves out the diagonal too.
+struct Banded {
+  const void* data;
+  std::int64_t rows;
+  std::int64_t cols;
+  std::int64_t lower;
+  std::int64_t upper;
+  std::int64_t pitch;
+  int curve;  ///< 1 or -1 in packed storage, whose columns grow or shrink.
+};
+
+/// How a matrix, or its diagonal, enters a sum.
+enum class Entry : unsigned char { absent, plain, conjugated, real, one };
+
+/// `y = alpha * (a + transpose(a) + diagonal(a)) * x + beta * y`, with each of the three entering in its own way. That
+/// covers general, triangular, symmetric and Hermitian matrices in either layout.
+struct BandedProduct {
+  Banded a;
+  Entry as_stored;
+  Entry transposed;
+  Entry diagonal;
+  Strided x;
+  Output y;
+};
+
+/// `a += alpha * x * transpose(y)`, where `a` is stored.
+struct RankOne {
+  Banded a;
+  Strided x;
+  Strided y;
+  Factor alpha;
+  bool has_real_diagonal;
+};
+
+/// The sum of the members of `partials` goes to `c`.
+struct PartialSums {
+  Strided partials;
+  Output c;
+  std::int64_t rows;
+  std::int64_t cols;
+  std::int64_t members;
+};
+
+/// Work in which `lanes` neighbouring threads, a power of two up to 32, share each sum.
+template <class Work>
+struct SharedByLanes {
+  Work work;
+  unsigned lanes;
+};
+
+/// Work that leaves partial sums, for `add_partials` to finish.
+template <class Work>
+struct LeavingPartials {
+  Work work;
+  void* partials;
+};
+
+}  // namespace cudaxx::cublas::kernels

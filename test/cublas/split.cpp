@@ -1,0 +1,154 @@
+// MathMode::split against plain gemm and an exact product. The emulator takes small products in small panels.
+
+#include "cublas/engines.hpp"
+#include "cublas/state.hpp"
+#include "cublas/trial.hpp"
+
+#include <cmath>
+
+namespace model {
+namespace {
+
+namespace emulator = cudaxx::testing::emulator;
+
+struct Splitting : Gpu {
+  Splitting() {
+    skip_without_own_kernels();
+    const auto [major, minor] = REQUIRE_OK(device.compute_capability());
+    if (major != 9 && major != 10 && !(major == 8 && minor == 0)) SKIP("this GPU leaves split products to plain gemm");
+    REQUIRE_OK(blas.set_math_mode(cublas::MathMode::split));
+    limits().least_side = 8;
+  }
+
+  cublas::detail::SplitLimits& limits() { return cublas::detail::Access::state(blas)->split_limits; }
+
+  /// The product of column-major matrices with `side` rows or columns.
+  std::vector<float> product(cublas::MathMode mode, const std::vector<float>& a, const std::vector<float>& b,
+                             Index side) {
+    const auto terms = std::ssize(a) / side;
+    const auto left = upload(a);
+    const auto right = upload(b);
+    auto result = upload(std::vector(static_cast<std::size_t>(side * side), nan_of<float>));
+    REQUIRE_OK(blas.set_math_mode(mode));
+    REQUIRE_OK(cublas::gemm(blas, 1, cublas::as_matrix(left, side, terms).value(),
+                            cublas::as_matrix(right, terms, side).value(), 0,
+                            cublas::as_matrix(result, side, side).value()));
+    return REQUIRE_OK(result.to_vector());
+  }
+};
+
+/// The largest error of `c`, relative to `|a| |b|`.
+double largest_error(const std::vector<float>& a, const std::vector<float>& b, const std::vector<float>& c,
+                     std::size_t side) {
+  const std::size_t terms = a.size() / side;
+  double largest = 0;
+  for (std::size_t i = 0; i < c.size(); ++i) {
+    double sum = 0;
+    double size = 0;
+    for (std::size_t k = 0; k < terms; ++k) {
+      const double term = double{a[i % side + k * side]} * b[k + i / side * terms];
+      sum += term;
+      size += std::abs(term);
+    }
+    REQUIRE(std::isfinite(c[i]));
+    largest = std::max(largest, std::abs(c[i] - sum) / size);
+  }
+  return largest;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Splitting, "a split product errs at most twice as much as a plain one", "[cublas]") {
+  const std::size_t side = emulator::active() ? 16 : 128;
+  const std::size_t terms = emulator::active() ? 256 : 4096;
+  const std::string data = GENERATE("signed", "positive", "wide", "scaled both ways", "tiny", "huge");
+  CAPTURE(data);
+  reference::Draw draw(1);
+  const auto exponent = [&](Index most) { return static_cast<int>(draw.between(-most, most)); };
+  const auto number = [&] {
+    const auto value = draw.value<float>();
+    if (data == "tiny" || data == "huge") return std::ldexp(value, data == "tiny" ? -55 : 55);
+    return data == "positive" ? std::abs(value) : std::ldexp(value, data == "wide" ? exponent(20) : 0);
+  };
+  std::vector<float> a(side * terms);
+  std::vector<float> b(side * terms);
+  for (std::size_t k = 0; k < terms; ++k) {
+    const int scale = data == "scaled both ways" ? exponent(40) : 0;
+    for (std::size_t i = 0; i < side; ++i) {
+      a[i + k * side] = std::ldexp(number(), scale);
+      b[k + i * terms] = std::ldexp(number(), -scale);
+    }
+  }
+
+  const auto split = product(cublas::MathMode::split, a, b, static_cast<Index>(side));
+  // cuBLAS cuts the sums of so small a result into parts, which it would not do at the sizes that are split.
+  std::vector<float> plain(side * side);
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    for (std::size_t k = 0; k < terms; ++k)
+      plain[i] = std::fma(a[i % side + k * side], b[k + i / side * terms], plain[i]);
+  }
+
+  CHECK(largest_error(a, b, split, side) <= 2 * largest_error(a, b, plain, side));
+  CHECK(split != product(cublas::MathMode::full_precision, a, b, static_cast<Index>(side)));
+}
+
+TEST_CASE_METHOD(Splitting, "a split product keeps what a half cannot hold", "[cublas]") {
+  constexpr std::size_t side = 8;
+  std::vector<float> a(side * side);
+  std::vector<float> b(side * side);
+  for (std::size_t i = 0; i < side; ++i) a[i * (side + 1)] = b[i * (side + 1)] = 1;
+  SECTION("an infinity") { a[1] = infinity_of<float>; }
+  SECTION("a NaN") { b[side + 2] = nan_of<float>; }
+  SECTION("an overflow") { a[0] = b[0] = 0x1p100F; }
+  SECTION("a number far below the rest of its row and column") { a[side] = 0x1.234568p-70F; }
+  SECTION("a subnormal number") { b[side] = 0x1p-140F; }
+  SECTION("nothing but zeros") { a.assign(a.size(), 0); }
+
+  const auto split = product(cublas::MathMode::split, a, b, side);
+  const auto plain = product(cublas::MathMode::full_precision, a, b, side);
+
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    CAPTURE(i, split[i], plain[i]);
+    CHECK((std::isnan(plain[i]) ? std::isnan(split[i]) : split[i] == plain[i]));
+  }
+}
+
+TEST_CASE_METHOD(Splitting, "a split product is right in any layout, in panels and in a batch", "[cublas][racecheck]") {
+  limits().panel = 128;
+  limits().run = 64;
+  unsigned seed = 0;
+  for (const auto [rows, cols, terms] : {std::array<Index, 3>{140, 9, 20}, {9, 135, 20}, {17, 9, 270}, {20, 20, 128}}) {
+    Trial<float> t(*this, seed++);
+    const auto a = t.matrix_batch(2, rows, terms, t.draw.layout());
+    const auto b = t.matrix(terms, cols);
+    const auto c = t.matrix_batch(2, rows, cols, t.draw.layout());
+    const auto alpha = t.factor();
+    const auto beta = t.factor();
+    t.spoil_if_zero(c, beta);
+    Exact products = a.value.columns(0, terms) * b.value;
+    products.append(a.value.columns(terms, terms) * b.value);
+    t.check(cublas::gemm_batched(blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
+            alpha.value * products + beta.value * c.value);
+  }
+}
+
+TEST_CASE_METHOD(Splitting, "a split product can be captured, and gives way when memory is short", "[cublas]") {
+  const auto ones = upload(std::vector(64, 1.F));
+  auto result = upload(std::vector(64, 0.F));
+  const auto a = cublas::as_matrix(ones, 8, 8).value();
+  const auto add = [&] { return cublas::gemm(blas, 1, a, a, 1, cublas::as_matrix(result, 8, 8).value()); };
+
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, add));
+  REQUIRE_OK(graph.launch(stream));
+  CHECK(graph.size() >= 9);
+  CHECK_THAT(result, holds(std::vector(64, 8.F)));
+
+  if (!emulator::active()) return;
+  REQUIRE_OK(stream.context().trim_pool());
+  const auto rest = REQUIRE_OK(stream.context().memory_info()).free;
+  const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - 4096));
+  REQUIRE_OK(add());
+  CHECK_THAT(result, holds(std::vector(64, 16.F)));
+}
+
+}  // namespace model

@@ -1,0 +1,195 @@
+// The own kernels of levels 2 and 3, at the sizes where their work spans lanes, tiles and blocks.
+
+#include "cublas/engines.hpp"
+#include "cublas/trial.hpp"
+
+namespace model {
+namespace {
+
+struct Tuned : Gpu {
+  Tuned() {
+    skip_without_own_kernels();
+    REQUIRE_OK(blas.set_engine(cublas::Engine::tuned));
+  }
+};
+
+/// Runs `body` on a few trials for each size, and checks that cuBLAS served none.
+template <class T, class Size>
+void at_sizes(const char* routine, std::initializer_list<Size> sizes, std::function<void(Trial<T>&, Size)> body) {
+  SECTION(routine) {
+    Tuned gpu;
+    unsigned seed = 0;
+    for (const Size size : sizes) {
+      for (int round = 0; round < 2; ++round) {
+        Trial<T> trial(gpu, seed++);
+        trial.widest_band = 70;
+        body(trial, size);
+      }
+    }
+    CHECK(gpu.blas.engine_counts().vendor == 0);
+  }
+}
+
+/// Never 0, which the kernels do not see.
+template <class T, class Number = T>
+Factor<Number> scale(Trial<T>& t) {
+  for (;;) {
+    if (const auto factor = t.template factor<Number>(); factor.value != Wide(0)) return factor;
+  }
+}
+
+struct Shape {
+  Index rows;
+  Index cols;
+  Index terms;
+};
+
+template <class T, Storage storage>
+void check_symmetric_product(Trial<T>& t, Index order, auto routine) {
+  constexpr Structure structure = storage == Storage::dense ? Structure::symmetric : Structure::hermitian;
+  const auto a = t.template mirrored<structure, storage>(order, t.read);
+  const auto x = t.vector(order);
+  const auto y = t.vector(order);
+  const auto alpha = scale(t);
+  const auto beta = t.factor();
+  t.spoil_if_zero(y, beta);
+  t.check(routine(t.blas, alpha.scalar, a.view, x.view, beta.scalar, y.view), y,
+          alpha.value * (a.value * x.value) + beta.value * y.value,
+          !t.is_complex || storage == Storage::dense || a.view.layout() == Layout::column_major);
+}
+
+template <class T, Storage storage>
+void check_triangular_product(Trial<T>& t, Index order, auto routine) {
+  const auto a = t.template triangular<storage>(order);
+  const auto x = t.vector(order);
+  t.check(routine(t.blas, a.view, x.view), x, a.value * x.value, !t.conjugated);
+}
+
+using TwoTypes = std::tuple<float, std::complex<double>>;
+
+}  // namespace
+
+TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][racecheck]", TwoTypes) {
+  using T = TestType;
+  at_sizes<T, Shape>("gemm",
+                     {{700, 8, 8},
+                      {3, 500, 5},
+                      {300, 13, 32},
+                      {1, 1, 1500},
+                      {3, 1, 1100},
+                      {8, 8, 900},
+                      {4, 32, 150},
+                      {17, 9, 33},
+                      {32, 32, 70}},
+                     [](Trial<T>& t, Shape shape) {
+                       const auto a = t.matrix(shape.rows, shape.terms);
+                       const auto b = t.matrix(shape.terms, shape.cols);
+                       const auto c = t.matrix(shape.rows, shape.cols);
+                       const auto alpha = scale(t);
+                       const auto beta = t.factor();
+                       t.spoil_if_zero(c, beta);
+                       t.check(cublas::gemm(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
+                               alpha.value * (a.value * b.value) + beta.value * c.value);
+                     });
+  at_sizes<T, Shape>("herk", {{1, 1, 700}, {5, 5, 600}, {16, 16, 300}, {31, 31, 100}}, [](Trial<T>& t, Shape shape) {
+    const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
+    const auto a = t.input(shape.rows, shape.terms);
+    const auto alpha = scale<T, cublas::Real<T>>(t);
+    const auto beta = t.template factor<cublas::Real<T>>();
+    t.spoil_if_zero(c, beta);
+    t.check(cublas::herk(t.blas, alpha.scalar, a.view, beta.scalar, c.view), c,
+            alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, !t.is_complex);
+  });
+}
+
+TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cublas][racecheck]", TwoTypes) {
+  using T = TestType;
+  const std::initializer_list<Index> orders{128, 129, 260};
+  at_sizes<T, Index>("symv", orders,
+                     [](Trial<T>& t, Index n) { check_symmetric_product<T, Storage::dense>(t, n, ROUTINE(symv)); });
+  at_sizes<T, Index>("hpmv", orders,
+                     [](Trial<T>& t, Index n) { check_symmetric_product<T, Storage::packed>(t, n, ROUTINE(hpmv)); });
+  at_sizes<T, Index>("hbmv", {50, 150},
+                     [](Trial<T>& t, Index n) { check_symmetric_product<T, Storage::band>(t, n, ROUTINE(hbmv)); });
+  at_sizes<T, Index>("trmv", orders,
+                     [](Trial<T>& t, Index n) { check_triangular_product<T, Storage::dense>(t, n, ROUTINE(trmv)); });
+  at_sizes<T, Index>("tbmv", {50, 150},
+                     [](Trial<T>& t, Index n) { check_triangular_product<T, Storage::band>(t, n, ROUTINE(tbmv)); });
+  at_sizes<T, Index>("gbmv", {40, 150, 300}, [](Trial<T>& t, Index rows) {
+    const auto a = t.band(rows, 160);
+    const auto x = t.vector(160);
+    const auto y = t.vector(rows);
+    const auto alpha = scale(t);
+    t.check(cublas::gbmv(t.blas, alpha.scalar, a.view, x.view, 1, y.view), y,
+            alpha.value * (a.value * x.value) + y.value);
+  });
+}
+
+TEST_CASE_METHOD(Tuned, "a syrk too large for the own kernels goes through gemm, and keeps the other triangle",
+                 "[cublas]") {
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    Trial<float> t(*this, seed);
+    const auto c = t.mirrored<Structure::symmetric, Storage::dense>(40, t.written);
+    const auto a = t.matrix(40, 170);
+    const auto alpha = scale(t);
+    const auto beta = t.factor();
+    t.spoil_if_zero(c, beta);
+    t.check(cublas::syrk(blas, alpha.scalar, a.view, beta.scalar, c.view), c,
+            alpha.value * (a.value * transpose(a.value)) + beta.value * c.value);
+  }
+  CHECK(blas.engine_counts().vendor == 4);
+}
+
+TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is in", "[cublas]") {
+  constexpr float infinity = infinity_of<float>;
+  const auto ones = upload(std::vector(9, 1.F));
+  auto x = upload<float>({1, 1, infinity});
+  SECTION("of a triangle") {
+    REQUIRE_OK(
+        cublas::trmv(blas, cublas::as_triangular(cublas::as_matrix(ones, 3, 3).value(), Triangle::lower).value(), x));
+    CHECK_THAT(x, holds({1.F, 2.F, infinity}));
+  }
+  SECTION("of a band") {
+    auto y = upload<float>({0, 0, 0});
+    REQUIRE_OK(cublas::gbmv(blas, 1, cublas::as_band(ones, 3, 3, {1, 1}).value(), x, 0, y));
+    CHECK_THAT(y, holds({2.F, infinity, infinity}));
+  }
+  SECTION("of a thin product, whose rows are padded") {
+    std::vector values(2 * 40, 1.F);
+    values[1] = infinity;
+    const auto a = upload(values);
+    const auto terms = upload(std::vector(40, 1.F));
+    auto y = upload<float>({0, 0});
+    REQUIRE_OK(cublas::gemv(blas, 1, cublas::as_matrix(a, 2, 40).value(), terms, 0, y));
+    CHECK_THAT(y, holds({40.F, infinity}));
+  }
+}
+
+TEST_CASE_METHOD(Tuned, "own products repeat bit for bit, in a graph too", "[cublas]") {
+  constexpr Index order = 150;
+  reference::Draw draw(1);
+  std::vector<float> values(order * order);
+  for (float& value : values) value = draw.value<float>();
+  const auto memory = upload(values);
+  const auto tall = cublas::as_matrix(memory, order * order / 4, 4).value();
+  const auto square = cublas::as_symmetric(cublas::as_matrix(memory, order, order).value(), Triangle::upper).value();
+  auto results = upload(std::vector<float>(order + 16));
+  const auto multiply = [&]() -> Result<void> {
+    CUDAXX_TRY(cublas::symv(blas, 1, square, memory.subspan(0, order).value(), 0, results.subspan(0, order).value()));
+    return cublas::gemm(blas, 1, tall.transposed(), tall, 0,
+                        cublas::as_matrix(results.subspan(order, 16).value(), 4, 4).value());
+  };
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, multiply));
+  REQUIRE_OK(multiply());
+  const std::vector<float> first = REQUIRE_OK(results.to_vector());
+
+  for (unsigned seed = 1; seed <= 2; ++seed) {
+    if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_schedule_seed(seed));
+    REQUIRE_OK(results.fill(0));
+    REQUIRE_OK(graph.launch(stream));
+    CHECK(REQUIRE_OK(results.to_vector()) == first);
+  }
+  CHECK(blas.engine_counts().vendor == 0);
+}
+
+}  // namespace model
