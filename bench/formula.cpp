@@ -35,7 +35,7 @@ void compare_with_copy(const bench::Run& run, const std::string& type) {
     const auto report = [&](const std::string& text, std::size_t passes, const auto&... operands) {
       const bench::Contender ours{"cudaxx", [&] { evaluate(blas, text, operands...).value(); }};
       run.report({.group = "formula",
-                  .name = text + ' ' + type + (skew == 0 ? "" : " unaligned"),
+                  .name = std::string(text).append(" ").append(type).append(skew == 0 ? "" : " unaligned"),
                   .timings = bench::beside_a_copy(run.stream(), ours, passes * bytes),
                   .target = 0.95,
                   .size = n,

@@ -58,7 +58,7 @@ void launches(const bench::Run& run) {
 .visible .entry nothing(.param .s32 n, .param .f32 factor, .param .u64 x) { ret; }
 )";
   const cudaxx::Stream& stream = run.stream();
-  const auto kernel = cudaxx::Module::load(stream.context(), ptx).value().kernel("nothing").value();
+  const auto kernel = cudaxx::Module::load(stream.context(), ptx).value().kernel<int, float, float*>("nothing").value();
   auto x = Buffer::zeros(stream, 1024).value();
   const auto launch_kernel = RAW(driver, cuLaunchKernel);
   CUfunction function = kernel.native_handle();
@@ -76,6 +76,18 @@ void launches(const bench::Run& run) {
   run.report(with_difference({"overhead", "launch with three arguments",
                               bench::take_turns(stream, {{"cudaxx", wrapped}, {"driver", raw}}, many_turns)},
                              call_limit));
+
+  float factor = 0;
+  const auto record = [&]() -> cudaxx::Result<void> {
+    factor += 1;
+    for (int node = 0; node < 128; ++node) CUDAXX_TRY(cudaxx::launch(stream, kernel, {}, node, factor, x));
+    return {};
+  };
+  auto graph = cudaxx::Graph::capture(stream, record).value();
+  const auto update = [&] { graph.update(stream, record).value(); };
+  const auto capture = [&] { graph = cudaxx::Graph::capture(stream, record).value(); };
+  run.report({"overhead", "Graph::update of 128 nodes",
+              bench::take_turns(stream, {{"cudaxx", update}, {"a new capture", capture}}), 2.5});
 }
 
 void allocations(const bench::Run& run) {

@@ -107,10 +107,10 @@ Result<bool> run() {
 
   const auto image = CUDAXX_TRY(cudaxx::nvrtc::compile(stream.device(), product_source));
   const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image.bytes()));
-  const auto kernel = CUDAXX_TRY(code.kernel("multiply"));
+  const auto kernel =
+      CUDAXX_TRY(code.kernel<int, const int*, const int*, const double*, const double*, double*>("multiply"));
   const auto multiply = [&](const Vector& p, Vector& q) {
-    return cudaxx::launch(stream, kernel, {.grid = {(n + 255) / 256}, .block = {256}}, n, starts, columns, values, p,
-                          q);
+    return cudaxx::launch(stream, kernel, cudaxx::LaunchConfig::covering(n), n, starts, columns, values, p, q);
   };
   const auto solve =
       CUDAXX_TRY(cudaxx::Graph::capture(stream, [&] { return record_solve(blas, multiply, d, b, x, steps); }));

@@ -27,13 +27,13 @@ Result<bool> run() {
   const std::string instance = "taylor_exp<double, 16>";
   const auto image = CUDAXX_TRY(cudaxx::nvrtc::compile(device, source, {.instantiations = {instance}}));
   const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image.bytes()));
-  const auto kernel = CUDAXX_TRY(code.kernel(CUDAXX_TRY(image.symbol(instance))));
+  const auto kernel = CUDAXX_TRY(code.kernel<unsigned, double*>(CUDAXX_TRY(image.symbol(instance))));
 
   constexpr unsigned n = 1000;
   std::vector<double> inputs(n);
   for (unsigned i = 0; i < n; ++i) inputs[i] = double(i) / n;
   auto x = CUDAXX_TRY(cudaxx::to_device(stream, inputs));
-  CUDAXX_TRY(cudaxx::launch(stream, kernel, {.grid = {(n + 255) / 256}, .block = {256}}, n, x));
+  CUDAXX_TRY(cudaxx::launch(stream, kernel, cudaxx::LaunchConfig::covering(n), n, x));
 
   const std::vector<double> outputs = CUDAXX_TRY(x.to_vector());
   const auto is_close = [](double input, double output) { return std::abs(output - std::exp(input)) < 1e-13; };

@@ -69,8 +69,8 @@ Result<cublas::MatrixBatch<Bfloat16>> heads_of(Matrix& all, int first) {
 Result<void> transform(cublas::Context& blas, const cudaxx::Module& code, const Weights& weights,
                        cublas::Matrix<float>& x) {
   const cudaxx::Stream stream = blas.stream();
-  const auto normalize = CUDAXX_TRY(code.kernel("normalize"));
-  const auto softmax = CUDAXX_TRY(code.kernel("causal_softmax"));
+  const auto normalize = CUDAXX_TRY(code.kernel<int, const float*, Bfloat16*>("normalize"));
+  const auto softmax = CUDAXX_TRY(code.kernel<int, const float*, Bfloat16*>("causal_softmax"));
   const auto project = CUDAXX_TRY(upload(blas, weights.project));
   const auto combine = CUDAXX_TRY(upload(blas, weights.combine));
   const auto expand = CUDAXX_TRY(upload(blas, weights.expand));

@@ -20,4 +20,5 @@
 #include <cudaxx/cublas/mixed.hpp>
 #include <cudaxx/cublas/results.hpp>
 #include <cudaxx/cublas/rotations.hpp>
+#include <cudaxx/cublas/tensor_map.hpp>
 #include <cudaxx/cudaxx.hpp>

@@ -17,7 +17,9 @@
 #include <cudaxx/device_scalar.hpp>
 #include <cudaxx/error.hpp>
 #include <cudaxx/event.hpp>
+#include <cudaxx/exported_buffer.hpp>
 #include <cudaxx/graph.hpp>
+#include <cudaxx/growable_buffer.hpp>
 #include <cudaxx/launch.hpp>
 #include <cudaxx/library.hpp>
 #include <cudaxx/managed.hpp>

@@ -39,6 +39,16 @@ class CUDAXX_EXPORT Graph {
     return capture(stream, &record, detail::recorder_of(record).invoke);
   }
 
+  /// Replaces its work with what `record` enqueues, which it records as `capture` does. If only arguments, kernels and
+  /// launch shapes differ, the executable is changed in place, which is faster than a new capture.
+  ///
+  /// It does not wait: earlier launches, and graphs that hold this one, keep the old work. It fails as `capture` does,
+  /// and for a stream of another context; the graph is then as it was.
+  template <detail::Recording F>
+  Result<void> update(const Stream& stream, F record) {
+    return update(stream, detail::recorder_of(record));
+  }
+
   Graph(Graph&&) noexcept = default;
   Graph& operator=(Graph&&) noexcept = default;
 
@@ -59,6 +69,7 @@ class CUDAXX_EXPORT Graph {
   friend struct detail::Access;
   explicit Graph(std::shared_ptr<detail::GraphState> state) noexcept : state_(std::move(state)) {}
   static Result<Graph> capture(const Stream& stream, void* record, Result<void> (*invoke)(void*));
+  Result<void> update(const Stream& stream, detail::Recorder record);
 
   std::shared_ptr<detail::GraphState> state_;
 };

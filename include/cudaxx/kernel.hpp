@@ -4,7 +4,7 @@
 /// Kernels, and their limits.
 ///
 /// ```cpp
-/// auto scale = CUDAXX_TRY(code.kernel("scale"));
+/// auto scale = CUDAXX_TRY(code.kernel<int, float, float*>("scale"));
 /// unsigned threads = CUDAXX_TRY(scale.suggest_launch()).block;
 /// ```
 
@@ -14,12 +14,20 @@
 #include <iosfwd>
 #include <memory>
 #include <string_view>
+#include <type_traits>
 
 namespace cudaxx {
 
 namespace detail {
 struct KernelState;
-}
+
+enum class ArgumentKind { value, device_memory, pinned_memory, integer, floating };
+
+template <class T>
+inline constexpr ArgumentKind kind_of = std::is_floating_point_v<T> ? ArgumentKind::floating
+                                        : std::is_integral_v<T>     ? ArgumentKind::integer
+                                                                    : ArgumentKind::value;
+}  // namespace detail
 
 /// What a compiled kernel needs. Sizes are in bytes.
 struct KernelAttributes {
@@ -59,6 +67,17 @@ class CUDAXX_EXPORT Kernel {
   explicit Kernel(std::shared_ptr<detail::KernelState> state) noexcept : state_(std::move(state)) {}
 
   std::shared_ptr<detail::KernelState> state_;
+};
+
+/// A kernel with the types of its parameters, from `Module::kernel<Parameters...>`. `launch` holds its arguments to
+/// them.
+template <class... Parameters>
+class TypedKernel : public Kernel {
+  static_assert(((std::is_trivially_copyable_v<Parameters> && !std::is_array_v<Parameters>) && ...),
+                "a kernel's parameter must be a pointer or a trivially copyable value");
+
+  friend class Module;
+  explicit TypedKernel(Kernel kernel) noexcept : Kernel(std::move(kernel)) {}
 };
 
 CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Kernel& kernel);

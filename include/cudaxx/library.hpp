@@ -51,6 +51,27 @@ CUDAXX_EXPORT Result<std::string> library_path(Library library);
 /// A missing library is `Errc::unavailable`, and a missing symbol `Errc::not_supported`.
 CUDAXX_EXPORT Result<void*> find_symbol(Library library, const char* name);
 
+/// Turns what a raw call of `library` returned into a `Result`, with the code and the message that cudaxx's own call
+/// would give. `call` starts the message.
+CUDAXX_EXPORT Result<void> status_to_result(Library library, int status, std::string_view call);
+
+/// The same, with the library taken from the type of the status: `status_to_result(cuInit(0), "cuInit")`.
+template <class Status>
+Result<void> status_to_result(Status status, std::string_view call = "a raw call") {
+  const auto of = [&](Library library) { return status_to_result(library, static_cast<int>(status), call); };
+  if constexpr (requires { Status::CUBLAS_STATUS_SUCCESS; }) {
+    return of(Library::cublas);
+  } else if constexpr (requires { Status::NVRTC_SUCCESS; }) {
+    return of(Library::nvrtc);
+  } else if constexpr (requires { Status::CUDNN_STATUS_SUCCESS; }) {
+    return of(Library::cudnn);
+  } else {
+    static_assert(
+        requires { Status::CUDA_SUCCESS; }, "this is no status of the driver or of a library that cudaxx wraps");
+    return of(Library::driver);
+  }
+}
+
 CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, Backend value);
 CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, Library library);
 CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Version& version);

@@ -12,6 +12,7 @@
 #include <cudaxx/span.hpp>
 
 #include <cstddef>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,7 +22,12 @@ namespace cudaxx {
 
 namespace detail {
 struct ModuleState;
-}
+
+struct ParameterInfo {
+  std::size_t size;
+  ArgumentKind kind;
+};
+}  // namespace detail
 
 /// A shared handle on device code loaded into a context.
 ///
@@ -39,6 +45,16 @@ class CUDAXX_EXPORT Module {
 
   /// The kernel of that name, mangled unless it is `extern "C"`; `Errc::not_found` if there is none.
   Result<Kernel> kernel(std::string_view name) const;
+  /// The same, with its parameters' types: `kernel<int, float*>("fill")`. It is `Errc::invalid_argument` if their
+  /// number or sizes differ from the kernel's, and on the emulator also if an integer and a floating-point type are
+  /// confused.
+  template <class... Parameters>
+  Result<TypedKernel<Parameters...>> kernel(std::string_view name) const {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
+    auto found = kernel_taking(name, {{sizeof(Parameters), detail::kind_of<Parameters>}...});
+    if (!found) return unexpected(std::move(found).error());
+    return TypedKernel<Parameters...>(*std::move(found));
+  }
 
   /// The `__device__` or `__constant__` variable of that name as elements of `T`, valid while the module lives.
   /// `Errc::not_found` if there is none, and `Errc::invalid_argument` if it is not a whole number of them.
@@ -62,6 +78,7 @@ class CUDAXX_EXPORT Module {
  private:
   friend struct detail::Access;
   explicit Module(std::shared_ptr<detail::ModuleState> state) noexcept : state_(std::move(state)) {}
+  Result<Kernel> kernel_taking(std::string_view name, std::initializer_list<detail::ParameterInfo> parameters) const;
   Result<DeviceSpan<std::byte>> find_global(std::string_view name, std::size_t element_size,
                                             std::size_t alignment) const;
 

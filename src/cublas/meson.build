@@ -27,6 +27,7 @@ cudaxx_sources += files(
   'routines/syr_syrk.cpp',
   'routines/trmm_trsm.cpp',
   'state.cpp',
+  'tensor_map.cpp',
   'tuned/copy_launch.cpp',
   'tuned/engine.cpp',
   'tuned/fused_launch.cpp',

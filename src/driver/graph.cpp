@@ -3,6 +3,7 @@
 #include <cudaxx/event.hpp>
 
 #include "driver/recording.hpp"
+#include "loader/status.hpp"
 
 #include <optional>
 
@@ -19,12 +20,25 @@ struct detail::GraphState {
   Result<void> note_launch(const Stream& stream) {
     if (kept.empty()) return {};
     latest_stream = stream;
-    if (Access::state(stream)->is_owned) return {};
     // A borrowed stream may be destroyed before the graph is.
+    return Access::state(stream)->is_owned ? Result<void>() : mark_latest_launch(stream);
+  }
+
+  Result<void> mark_latest_launch(const Stream& stream) {
     if (!latest_launch) latest_launch = CUDAXX_TRY(Event::create(stream.context()));
     CUDAXX_TRY(latest_launch->record(stream));
     latest_stream.reset();
     return {};
+  }
+
+  /// Whether its launches have ended, so that dropping it would not wait.
+  Result<bool> is_idle() {
+    if (const std::optional<Stream> stream = latest_stream) {
+      const std::scoped_lock lock(Access::state(*stream)->capture_mutex);
+      if (CUDAXX_TRY(stream->is_capturing())) return false;
+      CUDAXX_TRY(mark_latest_launch(*stream));
+    }
+    return latest_launch ? latest_launch->is_done() : true;
   }
 
   /// The deleter. It first waits for the launches, which use what the graph keeps. That would spoil a capture on this
@@ -52,6 +66,7 @@ struct detail::GraphState {
   CUgraphExec executable = nullptr;
   std::size_t size = 0;
   bool has_conditionals = false;
+  std::vector<std::shared_ptr<GraphState>> superseded;  ///< What it was before updates, while launches may use that.
 };
 
 using detail::enqueue_on;
@@ -60,19 +75,17 @@ using detail::state_of;
 
 namespace {
 
-constexpr const char* capture_routine = "Graph::capture";
-
 /// Captures what `record` enqueues. The capture ends whatever happens.
-Result<void> record_work(detail::Capture& capture, detail::Recorder record) {
+Result<void> record_work(const char* routine, detail::Capture& capture, detail::Recorder record) {
   const auto begin = [&] { return detail::begin_part(capture, {}); };
   const auto end = [&]() -> Result<void> {
     const Result<void> ended = detail::end_part(capture);
-    return ended ? ended : detail::prefixed({capture_routine}, ended.error());
+    return ended ? ended : detail::prefixed({routine}, ended.error());
   };
   const detail::StreamState& origin = *capture.streams.front();
-  CUDAXX_TRY(detail::finally([&] { return enqueue_on({capture_routine}, origin, begin).and_then(record); }, end));
+  CUDAXX_TRY(detail::finally([&] { return enqueue_on({routine}, origin, begin).and_then(record); }, end));
   if (capture.unfinished_conditionals == 0) return {};
-  return detail::failure(Errc::capture_failed, capture_routine, {"a repeat_while or run_if in it failed"});
+  return detail::failure(Errc::capture_failed, routine, {"a repeat_while or run_if in it failed"});
 }
 
 /// Records a launch of `graph` in the capture that `stream` is in, as a copy of its nodes.
@@ -90,10 +103,8 @@ Result<void> record_launch(const std::shared_ptr<GraphState>& graph, const detai
   return detail::continue_after(stream, node);
 }
 
-}  // namespace
-
-Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*invoke)(void*)) {
-  constexpr const char* routine = capture_routine;
+/// A graph of what `record` enqueues, with no executable yet.
+Result<std::shared_ptr<GraphState>> record_graph(const char* routine, const Stream& stream, detail::Recorder record) {
   CUDAXX_TRY(state_of(routine, stream));
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const Stream own = stream;  // `record` may drop the caller's.
@@ -109,30 +120,74 @@ Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*
   std::string stray_stream;
   {
     detail::Capture capture(graph->recording, graph->kept, origin);
-    CUDAXX_TRY(record_work(capture, {record, invoke}));
+    CUDAXX_TRY(record_work(routine, capture, record));
     graph->has_conditionals = capture.has_conditionals;
     stray_stream = capture.stray_stream;
   }
-  CUDAXX_TRY(detail::in_context({routine}, *graph->context, [&]() -> Result<void> {
-    CUDAXX_TRY(api::cuGraphGetNodes(graph->recording, nullptr, &graph->size));
-    return api::cuGraphInstantiateWithFlags.create(&graph->executable, graph->recording, 0);
-  }));
+  CUDAXX_TRY(detail::in_context({routine}, *graph->context,
+                                [&] { return api::cuGraphGetNodes(graph->recording, nullptr, &graph->size); }));
   if (graph->size == 0 && !stray_stream.empty()) {
     return detail::failure(Errc::capture_failed, routine,
                            {"nothing was recorded on ", own, ", but work went to ", stray_stream,
                             ", where it runs at once; capture that stream instead"});
   }
+  return graph;
+}
+
+Result<void> instantiate(GraphState& graph) {
+  return api::cuGraphInstantiateWithFlags.create(&graph.executable, graph.recording, 0);
+}
+
+/// Gives `next` the executable of `old` if the driver can change it to suit, and otherwise a new one.
+Result<void> take_executable(GraphState& old, GraphState& next) {
+  // The kernels of a loop name their own graph's conditions, which the old executable does not have.
+  if (old.size != next.size || old.has_conditionals || next.has_conditionals) return instantiate(next);
+  CUgraphExecUpdateResultInfo why{};
+  const Result<void> updated = api::cuGraphExecUpdate_v2(old.executable, next.recording, &why);
+  if (loader::failed_with(updated, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)) return instantiate(next);
+  return updated.transform([&] { std::swap(old.executable, next.executable); });
+}
+
+/// The state of a graph that may be used with `stream`.
+Result<GraphState*> graph_for(const char* routine, const Graph& handle, const Stream& stream) {
+  GraphState* graph = CUDAXX_TRY(state_of(routine, "the graph", handle));
+  if (graph->context->handle == CUDAXX_TRY(state_of(routine, stream))->context->handle) return graph;
+  return detail::refusal(routine, {"the graph is of ", detail::Access::make<DeviceContext>(graph->context),
+                                   " but the stream is of ", stream.context()});
+}
+
+}  // namespace
+
+Result<Graph> Graph::capture(const Stream& stream, void* record, Result<void> (*invoke)(void*)) {
+  constexpr const char* routine = "Graph::capture";
+  auto graph = CUDAXX_TRY(record_graph(routine, stream, {record, invoke}));
+  CUDAXX_TRY(detail::in_context({routine}, *graph->context, [&] { return instantiate(*graph); }));
   return Graph(std::move(graph));
+}
+
+Result<void> Graph::update(const Stream& stream, detail::Recorder record) {
+  constexpr const char* routine = "Graph::update";
+  CUDAXX_TRY(graph_for(routine, *this, stream));
+  auto next = CUDAXX_TRY(record_graph(routine, stream, record));
+  GraphState* old = CUDAXX_TRY(state_of(routine, "the graph", *this));  // `record` may have moved it.
+  std::vector versions = old->superseded;
+  versions.push_back(state_);
+  for (const auto& version : versions) {
+    if (!CUDAXX_TRY(version->is_idle())) next->superseded.push_back(version);
+  }
+  // Once the executable has changed the update stands, even if leaving the context then fails.
+  const auto taken = detail::in_context({routine}, *next->context, [&] { return take_executable(*old, *next); });
+  if (next->executable == nullptr) return taken;
+  detail::report_release("the old work of a graph", taken);
+  old->superseded.clear();
+  state_ = std::move(next);
+  return {};
 }
 
 Result<void> Graph::launch(const Stream& stream) const {
   constexpr const char* routine = "Graph::launch";
-  GraphState* graph = CUDAXX_TRY(state_of(routine, "the graph", *this));
-  const detail::StreamState* queue = CUDAXX_TRY(state_of(routine, stream));
-  if (graph->context->handle != queue->context->handle) {
-    return detail::refusal(routine, {"the graph is of ", detail::Access::make<DeviceContext>(graph->context),
-                                     " but the stream is of ", stream.context()});
-  }
+  GraphState* graph = CUDAXX_TRY(graph_for(routine, *this, stream));
+  const detail::StreamState* queue = detail::Access::state(stream).get();
   return enqueue_on({routine}, *queue, [&]() -> Result<void> {
     if (CUDAXX_TRY(detail::is_capturing(*queue))) return record_launch(state_, *queue);
     return api::cuGraphLaunch(graph->executable, queue->handle).and_then([&] { return graph->note_launch(stream); });

@@ -33,6 +33,8 @@ Result<detail::LaunchLimits> launch_limits(Device device) {
     limits.block[axis] = static_cast<unsigned>(CUDAXX_TRY(device.get_attribute(block[axis])));
   }
   limits.takes_host_pointers = CUDAXX_TRY(device.get_attribute(can_use_host_pointer_for_registered_mem)) != 0;
+  limits.has_clusters = CUDAXX_TRY(device.get_attribute(cluster_launch)) != 0;
+  limits.has_cooperative_launch = CUDAXX_TRY(device.get_attribute(cooperative_launch)) != 0;
   return limits;
 }
 
@@ -48,7 +50,7 @@ Result<Module> load_image(const std::string& routine, const DeviceContext& conte
     image = twins;
 
   auto aligned = CUDAXX_TRY(detail::host_vector<std::byte>(routine.c_str(), image.size()));
-  std::ranges::copy(image, aligned.begin());
+  std::copy_n(image.data(), image.size(), aligned.data());
   std::string log(std::size_t{16} << 10U, '\0');
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, options.size()> values{log.data(), reinterpret_cast<void*>(log.size())};
@@ -80,6 +82,9 @@ Result<void> find_parameters(detail::KernelState& kernel, std::size_t most) {
     sizes.push_back(size);
   }
   kernel.parameter_sizes = std::move(sizes);
+  if (CUDAXX_TRY(backend()) == Backend::cuda) return {};
+  void* const ask = CUDAXX_TRY(find_symbol(Library::driver, "cudaxx_emulator_parameter_kinds"));
+  kernel.parameter_kinds = reinterpret_cast<const char* (*)(const void*)>(ask)(kernel.handle);
   return {};
 }
 
@@ -147,6 +152,29 @@ Result<Kernel> detail::find_kernel(const Module& code, std::string_view name, st
 }
 
 Result<Kernel> Module::kernel(std::string_view name) const { return detail::find_kernel(*this, name, SIZE_MAX); }
+
+Result<Kernel> Module::kernel_taking(std::string_view name,
+                                     std::initializer_list<detail::ParameterInfo> parameters) const {
+  Kernel found = CUDAXX_TRY(kernel(name));
+  const detail::KernelState& state = *detail::Access::state(found);
+  if (!state.parameter_sizes) return found;
+  const std::vector<std::size_t>& sizes = *state.parameter_sizes;
+  const std::string routine = detail::concat({found});
+  if (sizes.size() != parameters.size()) {
+    return detail::refusal(routine,
+                           {"it has ", sizes.size(), " parameters, but ", parameters.size(), " types were stated"});
+  }
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const auto [size, kind] = std::data(parameters)[i];
+    if (size != sizes[i]) {
+      return detail::refusal(routine, {"parameter ", i, " has ", sizes[i], " bytes, but the stated type has ", size});
+    }
+    if (const char* declared = detail::confused_number(state, i, kind)) {
+      return detail::refusal(routine, {"parameter ", i, " is ", declared});
+    }
+  }
+  return found;
+}
 
 Result<DeviceSpan<std::byte>> Module::find_global(std::string_view name, std::size_t element_size,
                                                   std::size_t alignment) const {

@@ -16,6 +16,8 @@ struct LaunchLimits {
   std::array<unsigned, 3> grid{};
   std::array<unsigned, 3> block{};
   bool takes_host_pointers = true;  ///< Whether kernels find registered memory at the host's own address.
+  bool has_clusters = false;
+  bool has_cooperative_launch = false;
 };
 
 struct ModuleState {
@@ -37,8 +39,17 @@ struct KernelState {
   /// device runs it.
   bool can_overlap = false;
   std::optional<std::vector<std::size_t>> parameter_sizes;  ///< Nothing if the driver cannot tell.
-  std::atomic<std::size_t> known_shared_memory{0};          ///< A dynamic size that is known to be allowed.
+  /// For each parameter, `i` for an integer, `f` for floating point, or `?`. Only the emulator can tell.
+  std::string parameter_kinds;
+  std::atomic<std::size_t> known_shared_memory{0};  ///< A dynamic size that is known to be allowed.
 };
+
+/// What parameter `index` is, if that is known to be a number of the other kind than `kind`; or null.
+inline const char* confused_number(const KernelState& kernel, std::size_t index, ArgumentKind kind) noexcept {
+  const char declared = index < kernel.parameter_kinds.size() ? kernel.parameter_kinds[index] : '?';
+  if (declared == 'f' && kind == ArgumentKind::integer) return "a floating-point number, not an integer";
+  return declared == 'i' && kind == ArgumentKind::floating ? "an integer, not a floating-point number" : nullptr;
+}
 
 /// `Module::kernel`, for a caller that knows the most parameters that the kernel can have. That spares the refused
 /// driver call which otherwise ends the count, and which compute-sanitizer reports.

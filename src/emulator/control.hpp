@@ -77,6 +77,10 @@ struct CudaxxEmulatorControls {
 /// Why the launch that has just failed with `CUDA_ERROR_NOT_SUPPORTED` did so. It lasts until this thread asks again.
 [[gnu::visibility("default")]] const char* cudaxx_emulator_last_refusal();
 
+/// A letter for each parameter that a `CUfunction`'s PTX declares: `i` for an integer, `f` for floating point, or `?`.
+/// It lasts until this thread asks again.
+[[gnu::visibility("default")]] const char* cudaxx_emulator_parameter_kinds(const void* kernel);
+
 /// What is wrong with the environment variables; empty if nothing is. The loader asks before it uses the emulator.
 [[gnu::visibility("default")]] const char* cudaxx_emulator_environment_problem();
 }

@@ -185,3 +185,16 @@ const char* cudaxx_emulator_last_refusal() {
   thread_local std::string reason;
   return (reason = std::exchange(cudaxx::emulator::last_refusal(), {})).c_str();
 }
+
+const char* cudaxx_emulator_parameter_kinds(const void* kernel) {
+  using namespace cudaxx::emulator;
+  const Lock lock;
+  thread_local std::string kinds;
+  kinds.clear();
+  const auto function = std::dynamic_pointer_cast<Function>(find_object(kernel));
+  if (!function || function->code == nullptr) return kinds.c_str();
+  for (const ptx::Slot& slot : function->code->signature.arguments) {
+    kinds += slot.kind == ptx::Type::Kind::floating ? 'f' : slot.kind == ptx::Type::Kind::bits ? '?' : 'i';
+  }
+  return kinds.c_str();
+}

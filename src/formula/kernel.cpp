@@ -100,6 +100,7 @@ std::string source_of(const Formula& formula) {
   }
   const auto [block, width, unroll] = formula.shape();
   // clang-format off
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma)
   return concat({
       includes_for(formula),
       "__device__ __forceinline__ void __cudaxx_element(", parameters, ");\n"
@@ -117,6 +118,7 @@ std::string source_of(const Formula& formula) {
       "{\n"
       "#line 1\n",
       without_byte_order_mark(formula.text), "\n\n;}\n"});
+  // NOLINTEND(bugprone-suspicious-missing-comma)
   // clang-format on
 }
 

@@ -68,6 +68,19 @@ CUDAXX_ENTRY(driver, cuMemHostGetDevicePointer_v2);
 CUDAXX_ENTRY(driver, cuMemGetAccess);
 CUDAXX_ENTRY(driver, cuPointerGetAttributes);
 
+CUDAXX_ENTRY(driver, cuMemGetAllocationGranularity);
+CUDAXX_ENTRY(driver, cuMemAddressReserve);
+CUDAXX_ENTRY(driver, cuMemAddressFree);
+CUDAXX_ENTRY(driver, cuMemCreate);
+CUDAXX_ENTRY(driver, cuMemRelease);
+CUDAXX_ENTRY(driver, cuMemMap);
+CUDAXX_ENTRY(driver, cuMemUnmap);
+CUDAXX_ENTRY(driver, cuMemSetAccess);
+CUDAXX_ENTRY(driver, cuIpcGetMemHandle);
+CUDAXX_ENTRY(driver, cuIpcOpenMemHandle_v2);
+CUDAXX_ENTRY(driver, cuIpcCloseMemHandle);
+CUDAXX_ENTRY(driver, cuTensorMapEncodeTiled);
+
 CUDAXX_ENTRY(driver, cuMemcpyHtoDAsync_v2);
 CUDAXX_ENTRY(driver, cuMemcpyDtoHAsync_v2);
 CUDAXX_ENTRY(driver, cuMemcpyDtoDAsync_v2);
@@ -85,6 +98,7 @@ CUDAXX_ENTRY(driver, cuGraphInstantiateWithFlags);
 CUDAXX_ENTRY(driver, cuGraphLaunch);
 CUDAXX_ENTRY(driver, cuGraphDestroy);
 CUDAXX_ENTRY(driver, cuGraphExecDestroy);
+CUDAXX_ENTRY(driver, cuGraphExecUpdate_v2);
 CUDAXX_ENTRY(driver, cuGraphGetNodes);
 CUDAXX_ENTRY(driver, cuStreamBeginCaptureToGraph);
 CUDAXX_ENTRY(driver, cuStreamUpdateCaptureDependencies_v2);

@@ -46,6 +46,8 @@ struct DriverStatuses {
       case CUDA_ERROR_INVALID_CONTEXT:
       case CUDA_ERROR_INVALID_HANDLE:
       case CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED:
+      case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
+      case CUDA_ERROR_INVALID_CLUSTER_SIZE:
       case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES: return Errc::invalid_argument;
       case CUDA_ERROR_OUT_OF_MEMORY: return Errc::out_of_memory;
       case CUDA_ERROR_NOT_SUPPORTED:
@@ -176,16 +178,21 @@ std::error_code status_code(Library library, int status) noexcept {
 }
 
 unexpected<Error> status_error(const Symbol& symbol, int status) {
-  const std::error_code code = status_code(symbol.library(), status);
-  const Error error(code, concat({symbol.name(), ": ", code.message()}));
+  return unexpected(status_to_result(symbol.library(), status, symbol.name()).error());
+}
+
+}  // namespace cudaxx::loader
+
+cudaxx::Result<void> cudaxx::status_to_result(Library library, int status, std::string_view call) {
+  if (status == 0) return {};
+  const std::error_code code = loader::status_code(library, status);
+  const Error error(code, detail::concat({call, ": ", code.message()}));
   // These are how libraries and compiled code fail on a driver that is too old for them.
   const bool may_be_mismatch =
       code == Errc::unavailable || code == Errc::not_supported || code == Errc::compilation_failed;
-  if (may_be_mismatch && symbol.library() != Library::nvrtc) {
+  if (may_be_mismatch && library != Library::nvrtc) {
     if (const auto recent = detail::require_recent_driver(); !recent)
       return detail::with_advice(error, {recent.error()});
   }
   return unexpected(error);
 }
-
-}  // namespace cudaxx::loader

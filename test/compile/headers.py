@@ -106,6 +106,17 @@ class Headers(Building):
                 errors = re.findall("error: .*", run(compiler, *STRICT, "-fsyntax-only", source, status=None))
                 self.assertRegex(errors[0], "bias must have the element type of the result")
 
+    def test_a_wrong_argument_of_a_typed_kernel_is_named(self) -> None:
+        parameters = "Stream stream, TypedKernel<int, float*> kernel, DeviceSpan<double> x"
+        program = f"using namespace cudaxx;\nauto f({parameters}) {{ return launch(stream, kernel, {{}}, 1, x); }}"
+        for compiler in COMPILERS:
+            with self.subTest(compiler):
+                source = self.write("typed.cpp", including(["cudaxx/launch.hpp"]) + program)
+                output = run(compiler, *STRICT, "-fsyntax-only", source, status=None)
+                (error,) = re.findall("error: .*", output)
+                self.assertRegex(error, "elements are of another type")
+                self.assertRegex(output, r"position = 1; Parameter = float\*|kernel_argument<1UL, float \*")
+
     def test_cpp20_and_cpp23_objects_make_one_program(self) -> None:
         # Link-time optimisation compares the two objects' types.
         objects = [self.folder / "20.o", self.folder / "23.o"]

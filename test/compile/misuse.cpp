@@ -168,3 +168,24 @@ void mistaking_an_operand_of_a_formula() {
   take(cudaxx::formula::in("x", integers));
   WRONG(take(cudaxx::formula::in("x", host)));
 }
+
+void mistaking_an_argument_of_a_typed_kernel(const cudaxx::TypedKernel<int, float*>& writing,
+                                             const cudaxx::TypedKernel<const void*>& reading) {
+  take(cudaxx::launch(stream, writing, {}, x.size(), x));
+  WRONG(take(cudaxx::launch(stream, writing, {}, x)));
+  WRONG(take(cudaxx::launch(stream, writing, {}, x, x)));
+  WRONG(take(cudaxx::launch(stream, writing, {}, 1, doubles)));
+  WRONG(take(cudaxx::launch(stream, writing, {}, 1, temporary<DeviceBuffer<float>>())));
+  take(cudaxx::launch(stream, reading, {}, constant));
+  WRONG(take(cudaxx::launch(stream, writing, {}, 1, constant)));
+  take(cudaxx::launch(stream, writing, {}, 1, cudaxx::as_device_pointer(x.data())));
+  WRONG(take(cudaxx::launch(stream, writing, {}, 1, host.data())));
+  take(cudaxx::launch(stream, writing, {}, 1, cudaxx::as_device_pointer(a)));
+  WRONG(take(cudaxx::launch(stream, writing, {}, 1, a)));
+  WRONG(take(cudaxx::launch(stream, writing, {}, 1, cudaxx::as_device_pointer(constant_matrix))));
+}
+
+void mistaking_a_status() {
+  take(cudaxx::status_to_result(cudaxx::Library::driver, 1, "a call"));
+  WRONG(take(cudaxx::status_to_result(1)));
+}

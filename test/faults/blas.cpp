@@ -90,14 +90,14 @@ SWEEP("dgmm") { return cublas::dgmm(s.blas, left, s.x, s.a, s.c); }
 SWEEP("gemv_batched") { return cublas::gemv_batched(s.blas, 1, matrices(s, 2), s.x, 0, vectors(s, 1)); }
 SWEEP("gemm_batched") { return cublas::gemm_batched(s.blas, s.alpha, s.a, matrices(s, 3), s.alpha, matrices(s, 4)); }
 
-SWEEP("the own kernels of levels 2 and 3") {
+SWEEP_BRIEFLY("the own kernels of levels 2 and 3") {
   skip_without_own_kernels();
   CUDAXX_TRY(s.blas.set_engine(cublas::Engine::tuned));
   CUDAXX_TRY(cublas::tbmv(s.blas, triangular(band(s)), s.x));
   CUDAXX_TRY(cublas::syrk(s.blas, 1, s.a, 0, symmetric(s.c)));
   return cublas::ger(s.blas, 1, s.x, s.y, s.a);
 }
-SWEEP("a split gemm") {
+SWEEP_BRIEFLY("a split gemm") {
   skip_without_own_kernels();
   cublas::detail::Access::state(s.blas)->split_limits.least_side = 4;
   CUDAXX_TRY(s.blas.set_math_mode(cublas::MathMode::split));

@@ -52,7 +52,7 @@ SWEEP("gemm_batched in bfloat16") {
   return cublas::gemm_batched(s.blas, s.alpha, pairs_in<__nv_bfloat16>(s, 2), pairs_in<__nv_bfloat16>(s, 3), 0,
                               pairs_in<__nv_bfloat16>(s, 4));
 }
-SWEEP("dot in bfloat16") {
+SWEEP_BRIEFLY("dot in bfloat16") {
   skip_without_own_kernels();
   return cublas::dot(s.blas, s.vector<__nv_bfloat16>(0), s.vector<__nv_bfloat16>(1));
 }
@@ -61,7 +61,7 @@ SWEEP("a Matrix, filled and copied whole") {
   CUDAXX_TRY(cublas::fill(s.blas, 2, matrix.view()));
   return cublas::copy(s.blas, matrix.view(), s.c);
 }
-SWEEP("a transposing copy") {
+SWEEP_BRIEFLY("a transposing copy") {
   skip_without_own_kernels();
   return cublas::copy(s.blas, s.a.transposed(), s.c);
 }

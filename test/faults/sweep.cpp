@@ -95,6 +95,20 @@ bool fail_one_call(Operation operation, const Surroundings& surroundings, std::u
   return !failed.empty();
 }
 
+void fail_first_calls(Operation operation, const Surroundings& surroundings) {
+  std::vector<std::string> calls;
+  in_scene(surroundings, [&](Scene& scene, DestructorErrors&) {
+    static_cast<void>(emulator::take_calls());
+    check_success(operation(scene));
+    calls = emulator::take_calls();
+  });
+  REQUIRE_FALSE(calls.empty());
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    if (std::ranges::find(calls, calls[i]) == calls.begin() + static_cast<std::ptrdiff_t>(i))
+      CHECK(fail_one_call(operation, surroundings, i + 1));
+  }
+}
+
 void lose_the_context(Operation operation, const Surroundings& surroundings, InLostContext expected) {
   INFO("in a lost context");
   in_scene(surroundings, [&](Scene& scene, DestructorErrors&) {
@@ -112,13 +126,17 @@ cudaxx::Device Scene::unopened_device() {
   return cudaxx::detail::Access::make<cudaxx::Device>(1);
 }
 
-void sweep(Operation operation, InLostContext expected) {
+void sweep(Operation operation, InLostContext expected, FailedCalls which) {
   skip_without_gpu();
   if (!emulator::active()) {
     return in_scene(all_surroundings[0], [&](Scene& scene, DestructorErrors&) {
       check_success(operation(scene));
       CHECK_OK(scene.context.synchronize());
     });
+  }
+  if (which == FailedCalls::first_of_each_name) {
+    fail_first_calls(operation, all_surroundings[0]);
+    return lose_the_context(operation, all_surroundings[0], expected);
   }
   for (const Surroundings& surroundings : all_surroundings) {
     std::uint64_t n = 1;

@@ -74,18 +74,23 @@ struct Outcome {
 };
 
 enum class InLostContext { fails, succeeds };
+enum class FailedCalls { all, first_of_each_name };
 
 /// On the emulator, fails each vendor call of `operation` in turn, with and without memory pools, whichever context is
 /// current and in both pointer modes. Each fault must come out as an `Error` or a destructor's report, must leak
 /// nothing and leave the thread and the scene as they were, and the operation must then succeed. In a lost context it
 /// must do as `expected`, and a failure must be `Errc::context_lost`. On a GPU, the operation runs once.
-void sweep(Outcome (*operation)(Scene&), InLostContext expected);
+void sweep(Outcome (*operation)(Scene&), InLostContext expected, FailedCalls which);
 
-#define SWEEP(name) SWEEP_NUMBERED(name, __COUNTER__, fails)
+#define SWEEP(name) SWEEP_NUMBERED(name, __COUNTER__, fails, all)
 /// For an operation that a lost context does not hinder, such as a question about the device.
-#define SWEEP_BESIDE_CONTEXT(name) SWEEP_NUMBERED(name, __COUNTER__, succeeds)
-#define SWEEP_NUMBERED(name, number, when_lost) SWEEP_DEFINE(name, number, when_lost)
-#define SWEEP_DEFINE(name, number, when_lost)                                                              \
-  static Outcome swept_##number(Scene&);                                                                   \
-  TEST_CASE(name " survives every fault", "[faults]") { sweep(swept_##number, InLostContext::when_lost); } \
+#define SWEEP_BESIDE_CONTEXT(name) SWEEP_NUMBERED(name, __COUNTER__, succeeds, all)
+/// For one that loads or runs much PTX, which makes each trial slow. It has only the first surroundings, too.
+#define SWEEP_BRIEFLY(name) SWEEP_NUMBERED(name, __COUNTER__, fails, first_of_each_name)
+#define SWEEP_NUMBERED(name, number, when_lost, which) SWEEP_DEFINE(name, number, when_lost, which)
+#define SWEEP_DEFINE(name, number, when_lost, which)                     \
+  static Outcome swept_##number(Scene&);                                 \
+  TEST_CASE(name " survives every fault", "[faults]") {                  \
+    sweep(swept_##number, InLostContext::when_lost, FailedCalls::which); \
+  }                                                                      \
   static Outcome swept_##number([[maybe_unused]] Scene& s)

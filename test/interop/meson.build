@@ -5,6 +5,13 @@ test('interop', executable('test-interop', 'conversions.cpp', dependencies: test
 eigen = dependency('eigen3', version: '>=3.4', include_type: 'system', required: false, disabler: true)
 test('eigen', executable('test-eigen', 'eigen.cpp', dependencies: [test_support, eigen]), kwargs: catch2_test)
 
+if cpp.has_header('dlpack/dlpack.h')
+  test('dlpack', executable('test-dlpack', 'dlpack.cpp', dependencies: test_support), kwargs: catch2_test)
+  dlpack_bridge = shared_library('dlpack-bridge', 'dlpack_bridge.cpp', dependencies: cudaxx_dep)
+  test('dlpack-peers', on_gpu, args: [python.full_path(), files('dlpack_peers.py')],
+    env: python_environment + {'CUDAXX_BRIDGE': dlpack_bridge.full_path()}, depends: dlpack_bridge, timeout: 120)
+endif
+
 if not has_kernels
   subdir_done()
 endif

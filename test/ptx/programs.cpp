@@ -68,6 +68,15 @@ TEST_CASE_METHOD(Programs, "CUB's block and warp primitives work", "[ptx]") {
   CHECK(run("cub_warps", 1, 32, 2) == Numbers{28, 28});
 }
 
+TEST_CASE_METHOD(Programs, "a cooperative launch synchronises its whole grid", "[ptx]") {
+  const auto kernel = REQUIRE_OK(code.kernel<const int*, int*, int>("grid_sync"));
+  auto output = upload(Numbers(400));
+  REQUIRE_OK(cudaxx::launch(stream, kernel, {.grid = {10}, .block = {40}, .cooperative = true}, nullptr, output, 0));
+  Numbers expected(400);
+  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = static_cast<int>((i + 80) % 400);
+  CHECK_THAT(output, holds(expected));
+}
+
 TEST_CASE_METHOD(Programs, "cooperative groups and split barriers work", "[ptx]") {
   CHECK(run("groups", 1, 128, 4) == Numbers{sum(128), sum(128), sum(128), 18 * 12 + 2});
   CHECK(run("barrier_in_shared_memory", 1, 128, 1) == Numbers{sum(128)});

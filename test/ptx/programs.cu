@@ -30,6 +30,20 @@ KERNEL(cub_reduce_part) {
   if (threadIdx.x == 0) out[0] = sum;
 }
 
+/// Each block reads what the next one wrote, twice over.
+KERNEL(grid_sync) {
+  const cg::grid_group grid = cg::this_grid();
+  const unsigned own = blockIdx.x * blockDim.x + threadIdx.x;
+  int value = static_cast<int>(own);
+  for (int round = 0; round < 2; ++round) {
+    out[own] = value;
+    grid.sync();
+    value = out[(own + blockDim.x) % (gridDim.x * blockDim.x)];
+    grid.sync();
+  }
+  out[own] = value;
+}
+
 KERNEL(cub_scan) {
   using Load = cub::BlockLoad<int, 128, 4, cub::BLOCK_LOAD_WARP_TRANSPOSE>;
   using Scan = cub::BlockScan<int, 128>;

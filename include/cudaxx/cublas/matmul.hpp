@@ -149,9 +149,9 @@ class CUDAXX_EXPORT MatmulPlan {
  private:
   friend struct cudaxx::detail::Access;
   explicit MatmulPlan(std::shared_ptr<detail::Plan> state) noexcept : state_(std::move(state)) {}
-  static Result<MatmulPlan> create(Context& context, const detail::MatmulArguments& arguments);
-  Result<Tuning> tune(Context& context, const detail::MatmulArguments& arguments);
-  Result<void> run(Context& context, const detail::MatmulArguments& arguments);
+  static Result<MatmulPlan> create(Context& context, const detail::MatmulArguments& given);
+  Result<Tuning> tune(Context& context, const detail::MatmulArguments& given);
+  Result<void> run(Context& context, const detail::MatmulArguments& given);
 
   std::shared_ptr<detail::Plan> state_;
 };

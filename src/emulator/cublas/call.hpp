@@ -152,8 +152,8 @@ class Call {
   template <class T>
   Operand<T> array(const char* name, T* pointer, Region shape, Batch batch = {}) {
     const Index first = batch.stride < 0 ? (1 - batch.count) * batch.stride : 0;
-    shape.address = address_of(pointer) - static_cast<Address>(first) * sizeof(T);
-    shape.item = sizeof(T);
+    shape.item = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+    shape.address = address_of(pointer) - static_cast<Address>(first * shape.item);
     shape.batch = batch.count;
     shape.stride = std::abs(batch.stride);
     return {add_array(name, shape, !std::is_const_v<T>), first, 1, batch.stride};

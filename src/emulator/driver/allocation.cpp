@@ -174,8 +174,3 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
     for (unsigned i = 0; i < count; ++i) pointer_attribute(attributes[i], results[i], address);
   });
 }
-
-// It takes only virtual memory that was reserved and mapped by hand, and the emulator has none.
-CUresult cuMemGetAccess(unsigned long long* /*flags*/, const CUmemLocation* /*location*/, CUdeviceptr /*address*/) {
-  return enter(__func__, [] { require(false); });
-}

@@ -10,7 +10,7 @@
 namespace cudaxx::emulator {
 namespace {
 
-/// What the emulator does not model, such as textures and interprocess handles, reads 0.
+/// What the emulator does not model, such as textures and clusters, reads 0.
 int attribute_value(CUdevice_attribute attribute, int device) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return limits::threads_per_block;
@@ -34,6 +34,7 @@ int attribute_value(CUdevice_attribute attribute, int device) {
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: return state().settings.concurrent_managed_access;
     case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
       return state().settings.host_pointer_for_registered_memory;
+    case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: return state().settings.architecture >= 90;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return device + 1;
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH: return 2147483647;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return 40 << 20;
@@ -55,6 +56,8 @@ int attribute_value(CUdevice_attribute attribute, int device) {
     case CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
     case CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:

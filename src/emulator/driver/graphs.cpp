@@ -24,6 +24,15 @@ void require_sound(const Graph& graph) {
   }
 }
 
+/// Whether they have the same kinds of node, in the same order and with the same edges.
+bool have_same_shape(const Graph& first, const Graph& second) {
+  return std::ranges::equal(first.nodes, second.nodes, [](const Node& a, const Node& b) {
+    const bool same_work = (a.work.code && b.work.code) || std::string_view(a.work.name) == b.work.name;
+    return a.after == b.after && same_work && !a.condition && !b.condition &&
+           (a.inner && b.inner ? have_same_shape(*a.inner, *b.inner) : a.inner == b.inner);
+  });
+}
+
 }  // namespace
 }  // namespace cudaxx::emulator
 
@@ -79,6 +88,18 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* result, CUgraph handle, unsign
     exec->graph = graph->clone();
     exec->frees_on_launch = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
     *result = exec->as<CUgraphExec>();
+  });
+}
+
+CUresult cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph_handle, CUgraphExecUpdateResultInfo* why) {
+  return enter(__func__, [&] {
+    const auto exec = lookup<GraphExec>(handle, CUDA_ERROR_INVALID_VALUE);
+    const auto graph = find_graph(graph_handle);
+    require_healthy(exec->device);
+    const bool suits = have_same_shape(*exec->graph, *graph);
+    out(why) = {suits ? CU_GRAPH_EXEC_UPDATE_SUCCESS : CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, nullptr, nullptr};
+    require(suits, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+    exec->graph = graph->clone();
   });
 }
 

@@ -18,6 +18,25 @@ void check_shape(const CudaxxEmulatorLaunch& shape, const Function& function) {
   require(shape.shared_bytes <= static_cast<unsigned>(function.max_dynamic_shared));
 }
 
+/// A launch that may overlap the one before it need not. Clusters are not modelled.
+LaunchOptions options_of(const CUlaunchConfig& config, const Function& function) {
+  LaunchOptions options;
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+      options.is_cooperative = attribute.value.cooperative != 0;
+      continue;
+    }
+    const bool overlaps = attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    require(overlaps && state().settings.architecture >= 90, CUDA_ERROR_NOT_SUPPORTED);
+    options.overlaps_previous = attribute.value.programmaticStreamSerializationAllowed != 0;
+  }
+  const auto threads = static_cast<int>(config.blockDimX * config.blockDimY * config.blockDimZ);
+  const int resident = limits::multiprocessors * active_blocks(function, threads, config.sharedMemBytes);
+  require(!options.is_cooperative || std::int64_t{config.gridDimX} * config.gridDimY * config.gridDimZ <= resident,
+          CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+  return options;
+}
+
 void enqueue_launch(CUfunction handle, const CUlaunchConfig& config, void** arguments, void** extra) {
   last_refusal().clear();
   const auto function = lookup<Function>(handle);
@@ -34,15 +53,10 @@ void enqueue_launch(CUfunction handle, const CUlaunchConfig& config, void** argu
                                    {}};
   check_shape(shape, *function);
   require(extra == nullptr, CUDA_ERROR_NOT_SUPPORTED);
-  // A launch that may overlap the one before it need not. Clusters and cooperation are not modelled.
-  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
-    const bool overlaps = attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    require(overlaps && state().settings.architecture >= 90, CUDA_ERROR_NOT_SUPPORTED);
-  }
+  const LaunchOptions options = options_of(config, *function);
   if (function->code == nullptr || stand_ins().contains(function->name))
     return enqueue(stream, stand_in_work(function, shape, arguments));
-  const bool overlaps = config.numAttrs > 0 && config.attrs[0].value.programmaticStreamSerializationAllowed != 0;
-  enqueue(stream, interpreted_work(*function, shape, overlaps, arguments));
+  enqueue(stream, interpreted_work(*function, shape, options, arguments));
 }
 
 }  // namespace

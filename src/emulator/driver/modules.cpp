@@ -48,15 +48,6 @@ std::vector<CudaxxEmulatorParameter> parameters_of(const Function& function) {
   return parameters;
 }
 
-int active_blocks(const Function& function, int threads, std::size_t dynamic_shared) {
-  if (threads > function.max_threads() || dynamic_shared > static_cast<std::size_t>(function.max_dynamic_shared))
-    return 0;
-  const int warps = (threads + limits::warp_size - 1) / limits::warp_size;
-  const int shared = function.static_shared() + static_cast<int>(dynamic_shared) + limits::shared_reserved_per_block;
-  return std::min({limits::blocks_per_multiprocessor, limits::threads_per_multiprocessor / limits::warp_size / warps,
-                   limits::shared_per_multiprocessor / shared});
-}
-
 }  // namespace
 
 }  // namespace cudaxx::emulator

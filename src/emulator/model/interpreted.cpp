@@ -70,6 +70,14 @@ class ReachableMemory : public ptx::DeviceMemory {
   std::map<Address, std::shared_ptr<Allocation>> found_;
 };
 
+/// Memory that only one launch knows of.
+std::shared_ptr<Allocation> make_grid_barrier(const std::shared_ptr<Context>& context) {
+  constexpr std::size_t size = 8;
+  auto barrier = allocate(MemoryKind::module_global, size, context);
+  std::fill_n(use("the barrier", Region::bytes(barrier->address, size), true).bytes(), size, std::byte{0});
+  return barrier;
+}
+
 CUresult status_of(const ptx::Outcome& outcome) {
   using Kind = ptx::Report::Kind;
   if (outcome.end == ptx::Outcome::End::finished) return CUDA_SUCCESS;
@@ -104,7 +112,7 @@ KernelLog& kernel_log() {
   return *instance;
 }
 
-Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shape, bool overlaps_previous,
+Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shape, LaunchOptions options,
                       void** arguments) {
   if (!function.needs.unsupported.empty()) {
     refuse(CUDA_ERROR_NOT_SUPPORTED,
@@ -122,10 +130,12 @@ Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shap
   const auto interpret = [=](const MemoryView& view) mutable {
     const Settings& settings = state().settings;
     ReachableMemory memory(view, *module->context);
-    ptx::Outcome outcome =
-        ptx::run({*module->program, kernel, std::to_array(shape.grid), std::to_array(shape.block), shape.shared_bytes,
-                  parameters, overlaps_previous, settings.schedule_seed, settings.step_budget},
-                 memory);
+    const auto barrier = options.is_cooperative ? make_grid_barrier(module->context) : nullptr;
+    ptx::Outcome outcome = ptx::run({*module->program, kernel, std::to_array(shape.grid), std::to_array(shape.block),
+                                     shape.shared_bytes, parameters, options.overlaps_previous, settings.schedule_seed,
+                                     settings.step_budget, barrier ? barrier->address : 0},
+                                    memory);
+    if (barrier) withdraw(*barrier);
     publish_outcome(outcome);
     for (const auto& [handle, value] : outcome.conditions) set_condition(handle, static_cast<unsigned>(value));
     return memory.touched(std::move(outcome.footprints));

@@ -15,8 +15,13 @@ struct KernelLog {
 
 KernelLog& kernel_log();
 
+struct LaunchOptions {
+  bool overlaps_previous = false;
+  bool is_cooperative = false;
+};
+
 /// The work of a launch of a kernel that has PTX. Refuses one that uses what the interpreter lacks.
-Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shape, bool overlaps_previous,
+Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shape, LaunchOptions options,
                       void** arguments);
 
 }  // namespace cudaxx::emulator

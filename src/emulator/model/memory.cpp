@@ -58,14 +58,14 @@ void Pool::trim(std::uint64_t keep) { reserved = std::clamp(keep, used, reserved
 std::byte* Allocation::bytes(const Region& region) {
   if (on_host()) return reinterpret_cast<std::byte*>(region.address);
   if (!storage_) {
-    storage_.reset(host_memory(size));
-    touched_.assign((size + poison_chunk - 1) / poison_chunk, false);
+    storage_.reset(host_memory(room()));
+    touched_.assign((room() + poison_chunk - 1) / poison_chunk, false);
   }
   const std::size_t offset = region.address - address;
   for (std::size_t chunk = offset / poison_chunk; chunk * poison_chunk < offset + region.extent(); ++chunk) {
     if (touched_[chunk]) continue;
     touched_[chunk] = true;
-    std::memset(storage_.get() + chunk * poison_chunk, poison, std::min(poison_chunk, size - chunk * poison_chunk));
+    std::memset(storage_.get() + chunk * poison_chunk, poison, std::min(poison_chunk, room() - chunk * poison_chunk));
   }
   return storage_.get() + offset;
 }
@@ -73,7 +73,7 @@ std::byte* Allocation::bytes(const Region& region) {
 std::uint64_t* Allocation::written() {
   if (on_host()) return nullptr;
   // Until it is written to, this takes no memory.
-  if (!written_) written_.reset(static_cast<std::uint64_t*>(std::calloc(size / 64 + 1, sizeof(std::uint64_t))));
+  if (!written_) written_.reset(static_cast<std::uint64_t*>(std::calloc(room() / 64 + 1, sizeof(std::uint64_t))));
   require(written_ != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
   return written_.get();
 }
@@ -91,6 +91,21 @@ void Allocation::discard() {
   if (on_host()) return;
   storage_.reset();
   written_.reset();
+}
+
+void Allocation::resize(std::size_t new_size) {
+  const std::size_t kept = std::min(size, new_size);
+  const auto old_storage = std::move(storage_);
+  const auto old_written = std::move(written_);
+  const std::vector<bool> old_touched = std::move(touched_);
+  largest_size_ = room();
+  size = new_size;
+  if (old_written) std::memcpy(written(), old_written.get(), kept / 8);
+  for (std::size_t offset = 0; old_storage && offset < kept; offset += poison_chunk) {
+    if (!old_touched[offset / poison_chunk]) continue;
+    std::memcpy(bytes(Region::bytes(address + offset, 1)), old_storage.get() + offset,
+                std::min(poison_chunk, kept - offset));
+  }
 }
 
 void Allocation::place_on_host() {
@@ -113,6 +128,13 @@ Address address_from_kernel(Address pointer) {
   return !allocation || address_for_kernels(*allocation, address) == pointer ? address : 1;
 }
 
+Address take_addresses(std::size_t size, std::size_t multiple_of) {
+  const Address start = (space().next + multiple_of - 1) / multiple_of * multiple_of;
+  require(start < device_limit && size < device_limit - start, CUDA_ERROR_OUT_OF_MEMORY);
+  space().next = start + round_up(size) + guard_gap;
+  return start;
+}
+
 std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const std::shared_ptr<Context>& context,
                                      std::shared_ptr<Pool> pool, Address registered) {
   auto allocation = std::make_shared<Allocation>();
@@ -127,9 +149,7 @@ std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const st
     allocation->place_on_host();
   } else {
     make_room(*allocation);
-    require(size < device_limit - space().next, CUDA_ERROR_OUT_OF_MEMORY);
-    allocation->address = space().next;
-    space().next += round_up(size) + guard_gap;
+    allocation->address = take_addresses(size, alignment);
   }
   publish(allocation);
   return allocation;
@@ -201,6 +221,7 @@ Use use(const char* name, const Region& region, bool writes) {
 
 bool is_reachable(const Allocation& memory, const Context& context) {
   if (memory.on_host() || memory.device == context.device) return true;
+  if (memory.kind == MemoryKind::mapped) return false;
   return memory.pool ? memory.pool->peers.contains(context.device) : context.peers.contains(memory.device);
 }
 

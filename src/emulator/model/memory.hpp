@@ -1,6 +1,7 @@
 // Allocations and the address space. Device addresses lie where no host page can, and are never reused.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
@@ -26,7 +27,7 @@ struct Pool : Object {
   void trim(std::uint64_t keep);
 };
 
-enum class MemoryKind { device, stream_ordered, module_global, managed, pinned, registered };
+enum class MemoryKind { device, stream_ordered, module_global, mapped, managed, pinned, registered };
 
 /// What an operation did to an allocation, kept until the host has waited for it.
 struct Access {
@@ -61,16 +62,22 @@ struct Allocation {
   /// Forgets the contents, so that work that comes too late sees poison.
   void discard();
 
+  /// Changes the size of device memory that is not published. What it gains is poison.
+  void resize(std::size_t new_size);
+
   /// Makes poisoned host memory and takes its address.
   void place_on_host();
 
  private:
+  std::size_t room() const { return std::max(size, largest_size_); }
+
   struct Free {
     void operator()(void* memory) const { std::free(memory); }
   };
   std::unique_ptr<std::byte, Free> storage_;
   std::unique_ptr<std::uint64_t, Free> written_;
   std::vector<bool> touched_;
+  std::size_t largest_size_ = 0;  ///< Before a `resize`. The storage never shrinks, since late work may still use it.
 };
 
 /// An operand of an operation.
@@ -93,6 +100,9 @@ Address address_for_kernels(const Allocation& allocation, Address address);
 
 /// The reverse: what a kernel's pointer refers to. It is 1, which nothing holds, for an address that only the host has.
 Address address_from_kernel(Address pointer);
+
+/// Takes device addresses that nothing has had, or fails with `CUDA_ERROR_OUT_OF_MEMORY`.
+Address take_addresses(std::size_t size, std::size_t multiple_of);
 
 /// Makes a live allocation, or fails with `CUDA_ERROR_OUT_OF_MEMORY`. Only registered memory brings its own address.
 std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const std::shared_ptr<Context>& context,

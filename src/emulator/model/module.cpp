@@ -89,6 +89,15 @@ std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, c
   return function;
 }
 
+int active_blocks(const Function& function, int threads, std::size_t dynamic_shared) {
+  if (threads > function.max_threads() || dynamic_shared > static_cast<std::size_t>(function.max_dynamic_shared))
+    return 0;
+  const int warps = (threads + limits::warp_size - 1) / limits::warp_size;
+  const int shared = function.static_shared() + static_cast<int>(dynamic_shared) + limits::shared_reserved_per_block;
+  return std::min({limits::blocks_per_multiprocessor, limits::threads_per_multiprocessor / limits::warp_size / warps,
+                   limits::shared_per_multiprocessor / shared});
+}
+
 void unload(Module& module) {
   for (const auto& [name, function] : module.functions) remove_object(*function);
   for (const auto& [name, memory] : module.globals) withdraw(*memory);

@@ -40,6 +40,9 @@ void load(Module& module, const char* image);
 /// Fails with `CUDA_ERROR_NOT_FOUND` if its PTX has no such kernel. In machine code, any name is found.
 std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, const std::string& name);
 
+/// How many such blocks one multiprocessor runs at once.
+int active_blocks(const Function& function, int threads, std::size_t dynamic_shared);
+
 void unload(Module& module);
 
 }  // namespace cudaxx::emulator

@@ -60,6 +60,7 @@ std::vector<Slot> FunctionReader::formals() {
                                          static_cast<std::uint32_t>(offset),
                                          static_cast<std::uint32_t>(declared.size),
                                          static_cast<std::uint32_t>(declared.alignment)});
+    if (declared.type && declared.dimensions.empty()) slot.kind = declared.type->kind;
     if (in_register) {
       declare_registers(declared, 0);
       slot.operand = register_of(*reader_.find(declared.name).first, 0);

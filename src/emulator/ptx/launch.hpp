@@ -42,6 +42,7 @@ struct Launch {
   bool overlaps_previous;
   std::uint64_t seed;
   std::uint64_t step_budget;  ///< How many instructions may pass with no thread ending.
+  Address grid_barrier = 0;   ///< For a cooperative launch, 8 zero bytes that `this_grid().sync()` counts in.
 };
 
 struct Report {

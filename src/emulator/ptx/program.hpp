@@ -99,6 +99,7 @@ struct Slot {
   std::uint32_t offset = 0;
   std::uint32_t size = 0;
   std::uint32_t alignment = 1;
+  Type::Kind kind = Type::Kind::bits;  ///< As a parameter is declared.
 };
 
 struct Signature {

@@ -12,7 +12,7 @@ template <class T>
 inline constexpr bool is_result<Result<T>> = true;
 
 template <class... Args>
-inline constexpr bool has_result = (is_result<std::remove_cvref_t<Args>> || ...);
+inline constexpr bool has_result = (is_result<std::remove_cvref_t<Args>> || ...);  // NOLINT(misc-redundant-expression)
 
 template <class Argument>
 decltype(auto) unwrapped(Argument&& argument) noexcept {

@@ -59,6 +59,9 @@ Handler special_register(std::string_view name) {
       {"%dynamic_smem_size",
        reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.dynamic_shared_bytes; })},
       {"%reserved_smem_offset_1", reads([](const Warp&, unsigned, unsigned) { return layout::reserved_shared; })},
+      {"%envreg1", reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.grid_barrier >> 32U; })},
+      {"%envreg2",
+       reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.grid_barrier & low_mask(32); })},
       // Each block is a cluster of its own.
       {"%is_explicit_cluster", zero},
       {"%clusterid", block_index},
@@ -69,9 +72,8 @@ Handler special_register(std::string_view name) {
       {"%cluster_nctarank", one},
   };
   if (name.starts_with("%clock") || name.starts_with("%globaltimer")) return read_clock;
-  if (name.starts_with("%envreg")) return zero;  // No launch is cooperative.
-  const auto found = known.find(name);
-  return found == known.end() ? nullptr : found->second;
+  if (const auto found = known.find(name); found != known.end()) return found->second;
+  return name.starts_with("%envreg") ? zero : nullptr;
 }
 
 }  // namespace

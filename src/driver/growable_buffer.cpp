@@ -1,0 +1,122 @@
+#include <cudaxx/growable_buffer.hpp>
+
+#include "driver/bytes.hpp"
+#include "driver/call.hpp"
+
+#include <algorithm>
+
+namespace cudaxx::detail {
+namespace {
+
+/// Reserved addresses, with memory mapped to the first of them in pieces. Its context must be current, except in the
+/// destructor.
+class GrowableMemory : public HeldMemory {
+ public:
+  GrowableMemory(const Stream& bound, std::size_t most, std::size_t element_size)
+      : HeldMemory(bound), most_elements(most), element_bytes(element_size) {
+    properties_.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties_.location = location_of(stream.device());
+  }
+  ~GrowableMemory() override {
+    if (data == nullptr) return;
+    release(what, *queue().context, [&] {
+      unmap_after(0);
+      return api::cuMemAddressFree(device_address(data), round_up(most_elements * element_bytes));
+    });
+  }
+
+  Result<void> reserve() {
+    CUDAXX_TRY(api::cuMemGetAllocationGranularity(&granule_, &properties_, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    if (most_elements == 0) return {};
+    CUdeviceptr address = 0;
+    CUDAXX_TRY(api::cuMemAddressReserve(&address, round_up(most_elements * element_bytes), granule_, 0, 0));
+    data = reinterpret_cast<void*>(address);
+    return {};
+  }
+
+  /// After a failure, no more is mapped than before.
+  Result<void> map_up_to(std::size_t bytes) {
+    const std::size_t before = mapped();
+    Result<void> grown;
+    while (grown && mapped() < bytes) grown = map_piece(round_up(std::min(bytes - mapped(), largest_piece)));
+    if (!grown) unmap_after(before);
+    return grown;
+  }
+
+  /// Gives back the pieces that hold none of the first `bytes`.
+  void unmap_after(std::size_t bytes) {
+    while (ends_.size() > 1 && ends_[ends_.size() - 2] >= bytes) {
+      const std::size_t end = mapped();
+      ends_.pop_back();
+      report_release(what, api::cuMemUnmap(device_address(data) + mapped(), end - mapped()));
+    }
+  }
+
+  [[nodiscard]] const StreamState& queue() const { return *Access::state(stream); }
+
+  const std::size_t most_elements;
+  const std::size_t element_bytes;
+
+ private:
+  static constexpr const char* what = "the memory of a growable buffer";
+  /// The driver unmaps only whole pieces, so this bounds what a buffer holds on to after it shrinks.
+  static constexpr std::size_t largest_piece = std::size_t{64} << 20U;
+
+  [[nodiscard]] std::size_t mapped() const { return ends_.back(); }
+  [[nodiscard]] std::size_t round_up(std::size_t bytes) const { return (bytes + granule_ - 1) / granule_ * granule_; }
+
+  Result<void> map_piece(std::size_t bytes) {
+    const CUdeviceptr start = device_address(data) + mapped();
+    CUmemGenericAllocationHandle piece = 0;
+    CUDAXX_TRY(api::cuMemCreate(&piece, bytes, &properties_, 0));
+    const auto map = [&]() -> Result<void> {
+      CUDAXX_TRY(api::cuMemMap(start, bytes, 0, piece, 0));
+      ends_.push_back(mapped() + bytes);
+      const CUmemAccessDesc access{properties_.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+      return api::cuMemSetAccess(start, bytes, &access, 1);
+    };
+    return finally(map, [&] { return api::cuMemRelease(piece); });  // The mapping keeps the memory.
+  }
+
+  CUmemAllocationProp properties_{};
+  std::size_t granule_ = 1;
+  std::vector<std::size_t> ends_{0};  ///< 0, and then the offset at which each piece ends.
+};
+
+}  // namespace
+
+Result<HeldMemory::Owner> reserve_growable(const Stream& stream, std::size_t most, std::size_t element_size) {
+  constexpr const char* routine = "GrowableBuffer::reserve";
+  const StreamState* queue = CUDAXX_TRY(state_of(routine, stream));
+  const std::size_t bytes = CUDAXX_TRY(byte_size(routine, most, element_size));
+  if (CUDAXX_TRY(stream.device().get_attribute(DeviceAttribute::virtual_memory_management_supported)) == 0) {
+    return failure(Errc::not_supported, routine, {stream.device(), " has no virtual memory management"});
+  }
+  auto memory = std::make_unique<GrowableMemory>(stream, most, element_size);
+  CUDAXX_TRY(in_context({routine, ": ", bytes, " bytes"}, *queue->context, [&] { return memory->reserve(); }));
+  return HeldMemory::Owner(memory.release());
+}
+
+Result<void> resize_growable(HeldMemory* held, std::size_t size) {
+  constexpr const char* routine = "resize";
+  if (held == nullptr) return moved_from(routine, "the buffer");
+  auto& memory = static_cast<GrowableMemory&>(*held);
+  if (size > memory.most_elements) {
+    return refusal(routine, {size, " elements are more than the ", memory.most_elements, " that were reserved"});
+  }
+  const std::size_t bytes = size * memory.element_bytes;
+  if (size >= memory.size) {
+    CUDAXX_TRY(in_context({routine, ": ", bytes, " bytes on ", memory.stream.device()}, *memory.queue().context,
+                          [&] { return memory.map_up_to(bytes); }));
+  } else {
+    CUDAXX_TRY(wait_on({routine}, memory.queue(), [&] { return drain(memory.queue()); }));
+    release("the end of a growable buffer", *memory.queue().context, [&] {
+      memory.unmap_after(bytes);
+      return Result<void>();
+    });
+  }
+  memory.size = size;
+  return {};
+}
+
+}  // namespace cudaxx::detail

@@ -1,0 +1,40 @@
+#include "support/common.hpp"
+
+#include <cudaxx/testing/emulator.hpp>
+
+using cublas::TiledTensorMap;
+
+TEST_CASE_METHOD(Gpu, "a tensor map refuses each of the driver's rules by name", "[cublas]") {
+  const auto memory = upload(std::vector<float>(4000));
+  const auto a = cublas::as_matrix(memory, 40, 50).value();
+  const auto create = [&](cublas::MatrixView<const float> matrix, TiledTensorMap::Tile tile) {
+    return TiledTensorMap::create(stream.context(), matrix, tile);
+  };
+  const auto huge = cudaxx::DeviceSpan<const float>::from_raw_unchecked(memory.data(), std::size_t{1} << 50U, device);
+  const auto elsewhere = cudaxx::DeviceSpan<const float>::from_raw_unchecked(
+      memory.data(), 16, cudaxx::detail::Access::make<cudaxx::Device>(1));
+
+  CHECK_THAT(create(a.block(0, 0, 0, 5).value(), {4, 4}), is_refused("the matrix is 0 x 5"));
+  CHECK_THAT(create(cublas::as_matrix(huge, 4, (std::int64_t{1} << 32U) + 1).value(), {4, 4}),
+             is_refused("from 1 to 4294967296"));
+  CHECK_THAT(create(cublas::as_matrix(elsewhere, 4, 4).value(), {4, 4}), is_refused("the matrix is on"));
+  CHECK_THAT(create(a.block(1, 0, 8, 8).value(), {4, 4}), is_refused("not at a multiple of 16 bytes"));
+  CHECK_THAT(create(cublas::as_matrix(memory, 6, 6).value(), {4, 4}), is_refused("columns are 24 bytes apart"));
+  CHECK_THAT(
+      create(cublas::as_matrix(huge, 4, 2, cublas::Layout::column_major, std::int64_t{1} << 38U).value(), {4, 4}),
+      is_refused("below 2^40"));
+  CHECK_THAT(create(a, {4, 257}), is_refused("the tile is 4 x 257, but each side must be from 1 to 256"));
+  CHECK_THAT(create(a, {0, 4}), is_refused("the tile is 0 x 4"));
+  CHECK_THAT(create(a, {6, 4}), is_refused("the tile's columns have 24 bytes, not a multiple of 16"));
+  CHECK_THAT(create(a.transposed(), {4, 6}), is_refused("the tile's rows have 24 bytes"));
+  CHECK_THAT(create(a, {20, 4, TiledTensorMap::Swizzle::within_64_bytes}),
+             is_refused("80 bytes, more than the swizzle's 64"));
+
+  if (device.compute_capability().value().major < 9)
+    CHECK_THAT(create(a, {4, 4}), fails_with(Errc::not_supported, "9.0"));
+  if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability({9, 0}));
+  if (device.compute_capability().value().major < 9) return;
+  CHECK_OK(create(a, {256, 3}));
+  CHECK_OK(create(a.transposed(), {3, 32, TiledTensorMap::Swizzle::within_128_bytes}));
+  CHECK_OK(create(a.block(4, 1, 1, 1).value(), {8, 1, TiledTensorMap::Swizzle::within_32_bytes}));
+}

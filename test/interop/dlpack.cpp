@@ -1,0 +1,133 @@
+#include <cudaxx/interop/dlpack.hpp>
+
+#include "support/common.hpp"
+
+#include <cuda_bf16.h>
+
+namespace {
+
+using Adopted = cudaxx::DlpackBuffer<float>;
+
+/// A tensor as another library would make it, over the numbers 0 to 23.
+struct Foreign : Gpu {
+  Foreign() {
+    for (std::size_t i = 0; i < memory.size(); ++i) REQUIRE_OK(memory.at(i)->write(stream, static_cast<float>(i)));
+  }
+
+  cudaxx::DlpackTensor tensor(std::vector<std::int64_t> sizes, std::vector<std::int64_t> steps = {}) {
+    shape = std::move(sizes);
+    strides = std::move(steps);
+    managed = {{memory.data(),
+                {kDLCUDA, 0},
+                static_cast<int>(shape.size()),
+                {kDLFloat, 32, 1},
+                shape.data(),
+                strides.empty() ? nullptr : strides.data(),
+                0},
+               &returned,
+               [](DLManagedTensor* self) { ++*static_cast<int*>(self->manager_ctx); }};
+    return cudaxx::DlpackTensor(&managed);
+  }
+
+  cudaxx::DeviceBuffer<float> memory = upload(std::vector<float>(24));
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> strides;
+  DLManagedTensor managed{};
+  int returned = 0;
+};
+
+using Floats = std::vector<float>;
+
+}  // namespace
+
+TEST_CASE_METHOD(Gpu, "an exported tensor owns its buffer, and is ordered with its consumer both ways", "[interop]") {
+  const auto consumer = REQUIRE_OK(cudaxx::Stream::create(device));
+  auto x = upload<float>({1, 2, 3});
+  auto copy = REQUIRE_OK(cudaxx::DeviceBuffer<float>::allocate(consumer, 3));
+  REQUIRE_OK(cublas::scal(blas, 2, x));
+  const float* const address = x.data();
+  {
+    const auto tensor = REQUIRE_OK(cudaxx::to_dlpack(std::move(x), consumer));
+    const DLTensor& seen = tensor->dl_tensor;
+    REQUIRE((seen.data == address && seen.ndim == 1 && seen.shape[0] == 3 && seen.strides[0] == 1));
+    CHECK((seen.device.device_type == kDLCUDA && seen.dtype.code == kDLFloat && seen.dtype.bits == 32));
+    REQUIRE_OK(copy.copy_from(cudaxx::DeviceSpan<const float>::from_raw(address, 3).value()));
+  }
+  CHECK_THAT(copy, holds({2, 4, 6}));
+}
+
+TEST_CASE_METHOD(Gpu, "a matrix comes back from DLPack as it went", "[interop]") {
+  for (const auto layout : {cublas::Layout::column_major, cublas::Layout::row_major}) {
+    auto matrix = REQUIRE_OK(cublas::Matrix<__nv_bfloat16>::zeros(stream, 2, 3, layout));
+    const auto* const address = matrix.view().data();
+    auto tensor = REQUIRE_OK(cudaxx::to_dlpack(std::move(matrix), stream));
+    CHECK((tensor->dl_tensor.dtype.code == kDLBfloat && tensor->dl_tensor.dtype.bits == 16));
+    const auto back = REQUIRE_OK(cudaxx::DlpackBuffer<__nv_bfloat16>::adopt(stream, std::move(tensor)));
+    const auto view = REQUIRE_OK(back.matrix());
+    CHECK((view.data() == address && view.rows() == 2 && view.cols() == 3 && view.layout() == layout));
+  }
+}
+
+TEST_CASE_METHOD(Foreign, "an adopted tensor gives the views that its strides allow", "[interop]") {
+  SECTION("packed") {
+    const auto cube = REQUIRE_OK(Adopted::adopt(stream, tensor({2, 3, 4})));
+    CHECK(cube.elements()->size() == 24);
+    CHECK_THAT(cube.matrix(), is_refused("has 3 dimensions, not 2"));
+  }
+  SECTION("a vector with gaps and an offset") {
+    auto given = tensor({3}, {5});
+    given->dl_tensor.byte_offset = 8;
+    const auto vector = REQUIRE_OK(Adopted::adopt(stream, std::move(given)));
+    CHECK(vector.vector()->to_vector(stream).value() == Floats{2, 7, 12});
+    CHECK_THAT(vector.elements(), is_refused("not packed"));
+  }
+  SECTION("a transposed block") {
+    const auto block = REQUIRE_OK(Adopted::adopt(stream, tensor({2, 3}, {1, 6})));
+    CHECK(block.matrix()->to_vector(stream).value() == Floats{0, 1, 6, 7, 12, 13});
+  }
+  SECTION("one column, whose other stride means nothing") {
+    const auto column = REQUIRE_OK(Adopted::adopt(stream, tensor({3, 1}, {4, -7})));
+    CHECK(column.matrix()->to_vector(stream).value() == Floats{0, 4, 8});
+  }
+  SECTION("gaps both ways") {
+    const auto sparse = REQUIRE_OK(Adopted::adopt(stream, tensor({2, 2}, {8, 2})));
+    CHECK_THAT(sparse.matrix(), is_refused("neither"));
+  }
+  SECTION("empty") {
+    const auto empty = REQUIRE_OK(Adopted::adopt(stream, tensor({0, 3})));
+    CHECK(empty.matrix()->cols() == 3);
+    CHECK(empty.elements()->empty());
+  }
+  CHECK(returned == 1);
+}
+
+TEST_CASE_METHOD(Foreign, "an adopted tensor goes back only when its work has run", "[interop]") {
+  bool has_run = false;
+  {
+    const auto adopted = REQUIRE_OK(Adopted::adopt(stream, tensor({24})));
+    REQUIRE_OK(stream.call_on_host([&] { has_run = returned == 0; }));
+  }
+  CHECK(has_run);
+  CHECK(returned == 1);
+}
+
+TEST_CASE_METHOD(Foreign, "a tensor that is refused stays the caller's", "[interop]") {
+  auto given = tensor({4, 6}, {6, 1});
+  DLTensor& fields = given->dl_tensor;
+  std::string reason;
+  const auto spoil = [&](auto& field, auto value, const char* why) {
+    field = value;
+    reason = why;
+  };
+  SECTION("type") { spoil(fields.dtype.code, std::uint8_t{kDLInt}, "the elements are of code 0"); }
+  SECTION("host") { spoil(fields.device.device_type, kDLCPU, "not in CUDA device memory"); }
+  SECTION("device") { spoil(fields.device.device_id, 1, "on device 1"); }
+  SECTION("alignment") { spoil(fields.byte_offset, 2U, "not aligned"); }
+  SECTION("size") { spoil(shape[0], -1, "a size is negative"); }
+  SECTION("stride") { spoil(strides[1], -1, "a stride is negative"); }
+  SECTION("extent") { spoil(shape[0], std::int64_t{1} << 40U, "the allocation ends"); }
+  SECTION("overflow") { spoil(strides[0], INT64_MAX, "larger than an address can reach"); }
+
+  CHECK_THAT(Adopted::adopt(stream, std::move(given)), is_refused(reason));
+  CHECK(returned == 0);
+}
