@@ -14,6 +14,9 @@ benchmarks = {
 if has_nvrtc
   benchmarks += {'formula': []}
 endif
+if has_nccl
+  benchmarks += {'nccl': []}
+endif
 if has_kernels
   benchmarks += {'matrices': [], 'products': []}
 endif

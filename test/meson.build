@@ -7,6 +7,7 @@ endif
 # The adoption suite takes minutes and other compilers: ask for it with `meson test --suite adoption`.
 add_test_setup('default',
   exe_wrapper: find_program('with_backend.sh'),
+  env: {'NCCL_SOCKET_IFNAME': 'lo', 'NCCL_IB_DISABLE': '1'},
   exclude_suites: 'adoption',
   is_default: not meson.is_subproject(),
 )
@@ -30,6 +31,7 @@ configure_file(output: 'build_options.hpp', configuration: {
   'CUDAXX_TOOLKIT_PATH': '"@0@"'.format(cuda_root),
   'CUDAXX_OLDEST_ARCHITECTURE': oldest_architecture,
   'CUDAXX_HAS_NVRTC': has_nvrtc ? 1 : 0,
+  'CUDAXX_HAS_NCCL': has_nccl ? 1 : 0,
 })
 
 catch2_test = {
@@ -79,11 +81,12 @@ suites = {
   'heap': files('heap/blas_calls.cpp', 'heap/driver_calls.cpp', 'heap/watch.cpp'),
   'large': files('large/dimensions.cpp', 'large/strides.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp', 'faults/engines.cpp',
-    'faults/framework.cpp', 'faults/mixed_gemm.cpp', 'faults/programs.cpp'),
+    'faults/framework.cpp', 'faults/mixed_gemm.cpp', 'faults/programs.cpp', has_nccl ? 'faults/nccl.cpp' : []),
   'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/images.cpp', 'machine/installation.cpp',
     'machine/lifetime.cpp', 'machine/other_devices.cpp', 'machine/process.cpp', 'machine/sharing.cpp', 'machine/threads.cpp'),
   'matmul': files('matmul/arguments.cpp', 'matmul/half_routines.cpp', 'matmul/mixed_gemm.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
   'nvrtc': files('nvrtc/compile.cpp'),
+  'nccl': files('nccl/one_thread.cpp'),
   'cudnn': files('cudnn/tensors.cpp', has_cudnn ? 'cudnn/operations.cpp' : []),
   'framework': files('framework/framework.cpp'),
 }
@@ -108,8 +111,15 @@ foreach name, sources : suites
 endforeach
 
 foreach name, program : example_programs
-  test('example-' + name, program, depends: emulator_lib, timeout: 300)
+  test('example-' + name, program, env: name == 'distributed_cg' ? {'CUDAXX_EMULATOR_DEVICES': '3'} : {},
+    depends: emulator_lib, timeout: 300)
 endforeach
+
+if has_nccl
+  scenarios = executable('nccl-scenarios', 'nccl/scenarios.cpp', dependencies: cudaxx_dep)
+  test('ranks', python, args: files('nccl/ranks.py'), env: python_environment + {'CUDAXX_SCENARIOS': scenarios.full_path()},
+    depends: [scenarios, emulator_lib], timeout: 600)
+endif
 
 if get_option('tools').allowed()
   test('info', python,

@@ -48,7 +48,8 @@ bool Survey::has_usable_device() const {
 Result<Survey> survey() {
   const auto backend = CUDAXX_TRY(cudaxx::backend());
   Survey found{backend, {}, examine_all()};
-  for (const auto library : {Library::driver, Library::cublas, Library::cublas_lt, Library::nvrtc, Library::cudnn}) {
+  for (const auto library :
+       {Library::driver, Library::cublas, Library::cublas_lt, Library::nvrtc, Library::cudnn, Library::nccl}) {
     found.libraries.emplace(library, load(library));
   }
   return found;

@@ -21,16 +21,17 @@ namespace cudaxx {
 
 /// Conditions to test for: `error.code() == Errc::out_of_memory` holds whichever library failed.
 enum class Errc {
-  unavailable = 1,     ///< A library is missing or unusable here, or the process forked after using it.
-  invalid_device,      ///< There is no such device.
-  invalid_argument,    ///< The call was refused, and changed nothing.
-  out_of_memory,       ///< An allocation failed; the device is still usable.
-  not_supported,       ///< The device, library version or backend cannot do this.
-  context_lost,        ///< Device code faulted; the process must restart to use the GPU again.
-  not_found,           ///< There is no such kernel, global or file.
-  compilation_failed,  ///< Source or a module image was rejected; the message holds the log.
-  capture_failed,      ///< The driver refused or abandoned a graph capture.
-  vendor_failure,      ///< Any other status of a vendor library; `code().value()` is its number.
+  unavailable = 1,       ///< A library is missing or unusable here, or the process forked after using it.
+  invalid_device,        ///< There is no such device.
+  invalid_argument,      ///< The call was refused, and changed nothing.
+  out_of_memory,         ///< An allocation failed; the device is still usable.
+  not_supported,         ///< The device, library version or backend cannot do this.
+  context_lost,          ///< Device code faulted; the process must restart to use the GPU again.
+  not_found,             ///< There is no such kernel, global or file.
+  compilation_failed,    ///< Source or a module image was rejected; the message holds the log.
+  capture_failed,        ///< The driver refused or abandoned a graph capture.
+  vendor_failure,        ///< Any other status of a vendor library; `code().value()` is its number.
+  communication_failed,  ///< A peer failed or did not answer in time; the communicator is dead, but the device usable.
 };
 
 CUDAXX_EXPORT std::error_condition make_error_condition(Errc condition) noexcept;

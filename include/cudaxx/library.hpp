@@ -26,7 +26,7 @@ enum class Backend {
 CUDAXX_EXPORT Result<Backend> backend();
 
 /// NVIDIA's libraries. Each is opened on first use, on its own, and stays loaded.
-enum class Library { driver, cublas, cublas_lt, nvrtc, cudnn };
+enum class Library { driver, cublas, cublas_lt, nvrtc, cudnn, nccl };
 
 /// A library's version. Prints as `13.1.0`.
 struct Version {
@@ -65,6 +65,8 @@ Result<void> status_to_result(Status status, std::string_view call = "a raw call
     return of(Library::nvrtc);
   } else if constexpr (requires { Status::CUDNN_STATUS_SUCCESS; }) {
     return of(Library::cudnn);
+  } else if constexpr (requires { Status::ncclSuccess; }) {
+    return of(Library::nccl);
   } else {
     static_assert(
         requires { Status::CUDA_SUCCESS; }, "this is no status of the driver or of a library that cudaxx wraps");

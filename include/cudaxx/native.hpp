@@ -10,4 +10,5 @@ struct CUmod_st;
 struct CUstream_st;
 struct cublasContext;
 struct cudnnContext;
+struct ncclComm;
 /// @endcond

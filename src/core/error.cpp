@@ -23,6 +23,7 @@ const char* name_of(Errc condition) {
     case Errc::compilation_failed: return "compilation_failed";
     case Errc::capture_failed: return "capture_failed";
     case Errc::vendor_failure: return "vendor_failure";
+    case Errc::communication_failed: return "communication_failed";
   }
   return "unknown condition";
 }

@@ -26,9 +26,10 @@ Result<const StreamState*> stream_for(const char* routine, const Stream& stream,
 }
 
 Result<void> drain(const StreamState& stream) {
+  const Result<void> guarded = pass_guard(stream);
   Result<void> waited = api::cuStreamSynchronize(stream.handle);
   if (!waited) static_cast<void>(api::cuStreamSynchronize(stream.handle));
-  return waited;
+  return guarded ? waited : guarded;
 }
 
 bool seems_captured(const char* what, const Result<bool>& capturing) noexcept {

@@ -73,9 +73,17 @@ std::invoke_result_t<Body&> in_context(Parts routine, const ContextState& contex
   return result;
 }
 
+/// The first step of any wait for `stream`, whose context is current.
+inline Result<void> pass_guard(const StreamState& stream) {
+  WaitGuard* const guard = stream.guard;
+  return guard != nullptr ? guard->wait() : Result<void>();
+}
+
 template <class Body>
 std::invoke_result_t<Body&> wait_on(Parts routine, const StreamState& stream, Body&& body) {
-  return in_context(routine, *stream.context, [&] { return require_no_capture(stream).and_then(body); });
+  return in_context(routine, *stream.context, [&] {
+    return require_no_capture(stream).and_then([&] { return pass_guard(stream); }).and_then(body);
+  });
 }
 
 /// Hands a destructor's failure to the handler, unless the driver or the context is gone. Returns whether it did.

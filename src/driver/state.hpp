@@ -11,6 +11,8 @@
 //   5. `Captures::mutex` (capture.cpp), for the list of captures and what each keeps.
 //   6. `ContextState::mutex`, for the lists of a context and its streams.
 //
+// A stream's `WaitGuard` has a lock of its own, between 2 and 3.
+//
 // The last two only guard lists: nothing calls the driver or destroys a resource while it holds one.
 
 #include <cudaxx/stream.hpp>
@@ -70,6 +72,13 @@ struct ContextState {
 
 inline bool is_default_stream(CUstream handle) noexcept { return handle == nullptr || handle == CU_STREAM_LEGACY; }
 
+/// Stands before every wait for a stream whose work may never end, because it waits for another process.
+struct WaitGuard {
+  virtual ~WaitGuard() = default;
+  /// Returns when that work has ended, or fails when it has been given up. The stream's context must be current.
+  virtual Result<void> wait() = 0;
+};
+
 struct StreamState {
   StreamState(std::shared_ptr<ContextState> owner, bool created) noexcept
       : context(std::move(owner)), is_owned(created) {}
@@ -79,7 +88,9 @@ struct StreamState {
   const bool is_owned;
   CUstream handle = nullptr;
   std::recursive_mutex capture_mutex;
-  std::list<HostCall> pending_calls;  ///< Guarded by the context's `mutex`.
+  std::list<HostCall> pending_calls;       ///< Guarded by the context's `mutex`.
+  std::unique_ptr<WaitGuard> owned_guard;  ///< Likewise. It is set once.
+  std::atomic<WaitGuard*> guard{nullptr};  ///< The same, to read with no lock.
 };
 
 }  // namespace cudaxx::detail

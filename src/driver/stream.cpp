@@ -100,7 +100,10 @@ Result<void> Stream::synchronize() const {
 
 Result<bool> Stream::is_done() const {
   const StreamState* state = CUDAXX_TRY(state_of("is_done", *this));
-  return detail::wait_on({"is_done"}, *state, [&] { return detail::is_done(api::cuStreamQuery(state->handle)); });
+  return in_context({"is_done"}, *state->context, [&]() -> Result<bool> {
+    CUDAXX_TRY(detail::require_no_capture(*state));
+    return detail::is_done(api::cuStreamQuery(state->handle));
+  });
 }
 
 Result<bool> Stream::is_capturing() const {

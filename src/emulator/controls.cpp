@@ -12,8 +12,6 @@
 namespace cudaxx::emulator {
 namespace {
 
-constexpr int cublas_internal_error = 14;
-
 void add(CudaxxEmulatorSink sink, std::array<const char*, 3> texts, std::size_t bytes = 0, int device = 0) {
   sink.add(sink.list, texts.data(), bytes, device);
 }
@@ -83,7 +81,7 @@ const char* lose_context(int device, int status) {
 
 void plan_fault(const char* name, std::uint64_t n, int status) {
   const Lock lock;
-  faults().planned.push_back({name, n, status ? status : CUDA_ERROR_UNKNOWN, status ? status : cublas_internal_error});
+  faults().planned.push_back({name, n, status});
 }
 
 void cancel_faults() {

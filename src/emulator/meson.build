@@ -42,5 +42,8 @@ emulator_sources = files(
   'model/state.cpp',
   'model/timeline.cpp',
 )
+if has_nccl
+  emulator_sources += files('model/ranks.cpp', 'nccl/communicators.cpp', 'nccl/elements.cpp', 'nccl/operations.cpp')
+endif
 
 subdir('ptx')

@@ -37,6 +37,7 @@ Description describe(Library library) {
     case Library::cublas: return toolkit_part("cuBLAS", "libcublas");
     case Library::cublas_lt: return toolkit_part("cuBLASLt", "libcublasLt");
     case Library::nvrtc: return toolkit_part("NVRTC", "libnvrtc");
+    case Library::nccl: return {"NCCL", "libnccl.so.2", "install NCCL 2, or add its folder to LD_LIBRARY_PATH"};
     case Library::cudnn: break;
   }
   return {"cuDNN", "libcudnn.so.9", "install all of cuDNN 9, or add its folder to LD_LIBRARY_PATH"};
@@ -88,8 +89,13 @@ Result<void*> try_to_open(Library library) {
   const Description description = describe(library);
   // NVRTC needs no GPU, so the real one serves both backends.
   if (CUDAXX_TRY(backend()) == Backend::emulator && library != Library::nvrtc) {
-    if (library != Library::cudnn) return open_emulator();
-    return detail::failure(Errc::not_supported, description.name, {"the emulator does not cover it; use a GPU"});
+    if (library == Library::cudnn) {
+      return detail::failure(Errc::not_supported, description.name, {"the emulator does not cover it; use a GPU"});
+    }
+    void* emulator = CUDAXX_TRY(open_emulator());
+    if (library != Library::nccl || dlsym(emulator, "ncclGetVersion") != nullptr) return emulator;
+    return detail::failure(Errc::unavailable, description.name,
+                           {"the emulator was built without it; use -Dnccl=enabled"});
   }
   void* handle = open_file(description.soname);
   if (handle == nullptr) return did_not_load(description.name, description.remedy);

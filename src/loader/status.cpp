@@ -17,6 +17,7 @@ using detail::concat;
 constinit Entry<const char*(int)> cublas_status_name{Library::cublas, "cublasGetStatusName"};
 constinit Entry<const char*(int)> nvrtc_status_name{Library::nvrtc, "nvrtcGetErrorString"};
 constinit Entry<const char*(int)> cudnn_status_name{Library::cudnn, "cudnnGetErrorString"};
+constinit Entry<const char*(int)> nccl_status_text{Library::nccl, "ncclGetErrorString"};
 // A status newer than the headers is outside `CUresult`, so it is passed as an int here too.
 constinit Entry<int(int, const char**)> driver_status_name{Library::driver, "cuGetErrorName"};
 constinit Entry<int(int, const char**)> driver_status_text{Library::driver, "cuGetErrorString"};
@@ -154,6 +155,22 @@ struct CudnnStatuses {
   static std::string text(int status) { return name_or_number(cudnn_status_name, status); }
 };
 
+struct NcclStatuses {
+  static constexpr const char* name = "nccl";
+
+  static Errc condition(int status) {
+    switch (status) {
+      case 2:                                     // ncclSystemError, which is how a broken connection shows
+      case 5:                                     // ncclInvalidUsage, for ranks that disagree
+      case 6: return Errc::communication_failed;  // ncclRemoteError
+      case 4: return Errc::invalid_argument;      // ncclInvalidArgument
+      default: return Errc::vendor_failure;
+    }
+  }
+
+  static std::string text(int status) { return name_or_number(nccl_status_text, status); }
+};
+
 template <class Statuses>
 struct Category : std::error_category {
   [[nodiscard]] const char* name() const noexcept override { return Statuses::name; }
@@ -172,6 +189,7 @@ std::error_code status_code(Library library, int status) noexcept {
     case Library::cublas:
     case Library::cublas_lt: return {status, immortal<Category<CublasStatuses>>()};
     case Library::nvrtc: return {status, immortal<Category<NvrtcStatuses>>()};
+    case Library::nccl: return {status, immortal<Category<NcclStatuses>>()};
     case Library::cudnn: break;
   }
   return {status, immortal<Category<CudnnStatuses>>()};

@@ -16,6 +16,7 @@ constinit PropertyEntry cublas_property{Library::cublas, "cublasGetProperty"};
 constinit PropertyEntry cublas_lt_property{Library::cublas_lt, "cublasLtGetProperty"};
 constinit PropertyEntry cudnn_property{Library::cudnn, "cudnnGetProperty"};
 constinit loader::Entry<int(int*, int*)> nvrtc_version{Library::nvrtc, "nvrtcVersion"};
+constinit loader::Entry<int(int*)> nccl_version{Library::nccl, "ncclGetVersion"};
 
 Version version_from(int number) { return {number / 1000, number % 1000 / 10, 0}; }
 
@@ -54,6 +55,12 @@ Result<Version> library_version(Library library) {
     case Library::cublas: return version_from(cublas_property);
     case Library::cublas_lt: return version_from(cublas_lt_property);
     case Library::cudnn: return version_from(cudnn_property);
+    case Library::nccl: {
+      int code = 0;
+      CUDAXX_TRY(nccl_version(&code));
+      return code < 10000 ? Version{code / 1000, code % 1000 / 100, code % 100}
+                          : Version{code / 10000, code % 10000 / 100, code % 100};
+    }
     case Library::nvrtc: break;
   }
   Version version;

@@ -5,6 +5,7 @@
 #include <cuda.h>
 #include <cuda_bf16.h>
 #include <cudaxx/framework.hpp>
+#include <cudaxx/nccl.hpp>
 #include <cudaxx/nvrtc.hpp>
 #include <cudaxx/pospace.hpp>
 #include <cudaxx/testing/compare.hpp>
@@ -16,6 +17,7 @@
 namespace cublas = cudaxx::cublas;
 namespace cudnn = cudaxx::cudnn;
 namespace emulator = cudaxx::testing::emulator;
+namespace nccl = cudaxx::nccl;
 namespace nvrtc = cudaxx::nvrtc;
 namespace pospace = cudaxx::pospace;
 
@@ -23,6 +25,7 @@ extern cudaxx::Device device;
 extern cudaxx::DeviceContext context;
 extern cudaxx::Stream stream;
 extern cublas::Context blas;
+extern nccl::Communicator world;
 extern cudaxx::Module code;
 extern cudaxx::Kernel kernel;
 extern cudaxx::DeviceBuffer<float> x, y;

@@ -1,4 +1,4 @@
-"""Includes point one way: core <- loader <- driver <- {cublas, nvrtc, cudnn} <- {formula, framework}."""
+"""Includes point one way: core <- loader <- driver <- {cublas, nvrtc, cudnn, nccl} <- {formula, framework}."""
 
 import graphlib
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from support.cases import ROOT, main
 
 BASE = {"core", "loader", "driver"}
-API = BASE | {"cublas", "nvrtc", "cudnn", "framework"}
+API = BASE | {"cublas", "nvrtc", "cudnn", "nccl", "framework"}
 # The other layers that each may include.
 BELOW = {
     "core": set(),
@@ -17,6 +17,7 @@ BELOW = {
     "cublas": BASE,
     "nvrtc": BASE,
     "cudnn": BASE,
+    "nccl": BASE,
     "formula": BASE | {"cublas", "nvrtc"},
     "framework": API,
     "interop": API,
@@ -38,6 +39,7 @@ INNER = {
         "model": {"ptx"},
         "driver": {"model", "ptx"},
         "cublas": {"model", "ptx"},
+        "nccl": {"model"},
         "": {"model"},
     },
 }
@@ -133,9 +135,9 @@ class Layers(unittest.TestCase):
         graphlib.TopologicalSorter(graph).prepare()
 
     def test_only_the_emulator_s_outer_folders_define_vendor_symbols(self) -> None:
-        definition = re.compile(r"(CUresult|cublasStatus_t) cu[A-Zb]\w+\(|^CUDAXX_(ROUTINE|SYMBOL)", re.MULTILINE)
+        definition = re.compile(r"(CUresult|cublasStatus_t) cu[A-Zb]\w+\(|^ncclResult_t nccl\w+\(|^CUDAXX_(ROUTINE|SYMBOL)", re.MULTILINE)
         files = [file for file in INCLUDES if file.is_relative_to("src/emulator")]
-        self.assertEqual({folder(file) for file in files if definition.search((ROOT / file).read_text())}, {"driver", "cublas"})
+        self.assertEqual({folder(file) for file in files if definition.search((ROOT / file).read_text())}, {"driver", "cublas", "nccl"})
 
     def test_each_rule_can_fail(self) -> None:
         for file, name in [

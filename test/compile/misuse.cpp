@@ -2,6 +2,7 @@
 
 #include <cudaxx/cublas.hpp>
 #include <cudaxx/formula.hpp>
+#include <cudaxx/nccl.hpp>
 
 #include <complex>
 #include <string>
@@ -188,4 +189,13 @@ void mistaking_an_argument_of_a_typed_kernel(const cudaxx::TypedKernel<int, floa
 void mistaking_a_status() {
   take(cudaxx::status_to_result(cudaxx::Library::driver, 1, "a call"));
   WRONG(take(cudaxx::status_to_result(1)));
+}
+
+void mistaking_an_operand_of_nccl(cudaxx::nccl::Communicator& world, DeviceBuffer<short>& shorts) {
+  take(cudaxx::nccl::all_reduce(world, constant, x));
+  WRONG(take(cudaxx::nccl::all_reduce(world, x, constant)));
+  WRONG(take(cudaxx::nccl::all_reduce(world, x, doubles)));
+  WRONG(take(cudaxx::nccl::all_reduce(world, temporary<DeviceBuffer<float>>(), x)));
+  take(shorts.size());
+  WRONG(take(cudaxx::nccl::send(world, shorts, 0)));
 }

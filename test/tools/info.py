@@ -31,7 +31,7 @@ class Info(unittest.TestCase):
         )
         self.assertTrue(0 < device["free_memory"] <= device["total_memory"])
         self.assertRegex(device["uuid"], r"^GPU-[0-9a-f-]{36}$")
-        self.assertEqual([x["name"] for x in found["libraries"]], ["CUDA driver", "cuBLAS", "cuBLASLt", "NVRTC", "cuDNN"])
+        self.assertEqual([x["name"] for x in found["libraries"]], ["CUDA driver", "cuBLAS", "cuBLASLt", "NVRTC", "cuDNN", "NCCL"])
         for library in found["libraries"][:2]:
             self.assertTrue(Path(library["path"]).is_file(), library)
             self.assertRegex(library["version"], r"^\d\d\.\d+\.\d+$")

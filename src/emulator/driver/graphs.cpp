@@ -27,7 +27,7 @@ void require_sound(const Graph& graph) {
 /// Whether they have the same kinds of node, in the same order and with the same edges.
 bool have_same_shape(const Graph& first, const Graph& second) {
   return std::ranges::equal(first.nodes, second.nodes, [](const Node& a, const Node& b) {
-    const bool same_work = (a.work.code && b.work.code) || std::string_view(a.work.name) == b.work.name;
+    const bool same_work = (a.work.interpret && b.work.interpret) || std::string_view(a.work.name) == b.work.name;
     return a.after == b.after && same_work && !a.condition && !b.condition &&
            (a.inner && b.inner ? have_same_shape(*a.inner, *b.inner) : a.inner == b.inner);
   });

@@ -35,7 +35,7 @@ void create_stream(CUstream* result, unsigned flags, int priority) {
 /// The first poll finds pending work not ready, and the next runs it, so that a polling loop ends.
 void poll(const Clock& work, bool& polled) {
   polled = !polled && !work.has_run();
-  require(!polled, CUDA_ERROR_NOT_READY);
+  require(!polled && work.try_run(), CUDA_ERROR_NOT_READY);
 }
 
 StreamPtr awaitable_stream(CUstream handle) {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <new>
+#include <thread>
 
 #include "emulator/model/state.hpp"
 
@@ -30,6 +31,14 @@ Lock::~Lock() {
   if (!owner_) return;
   locked = false;
   mutex.unlock();
+}
+
+void let_other_threads_in() {
+  const char* const call = current_call();
+  mutex.unlock();
+  std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  mutex.lock();
+  current_call() = call;
 }
 
 int run_call(Api api, const char* name, OnFault on_fault, Body body) {

@@ -30,6 +30,9 @@ class Lock {
   bool owner_;
 };
 
+/// Gives up the lock, which this thread holds, for a millisecond.
+void let_other_threads_in();
+
 /// What becomes of a call that a planned fault hits.
 enum class OnFault {
   skip,

@@ -9,13 +9,12 @@
 
 namespace cudaxx::emulator {
 
-enum class Api { driver, cublas };
+enum class Api { driver, cublas, nccl };
 
 struct PlannedFault {
   std::string name;          ///< Only calls of this name count; all do if it is empty.
   std::uint64_t calls_left;  ///< The call that takes this to 0 fails.
-  int driver_status;
-  int cublas_status;
+  int status;                ///< 0 for the catch-all of whichever library is called.
 };
 
 struct Faults {
@@ -33,7 +32,7 @@ struct Faults {
     int status = 0;
     for (PlannedFault& fault : planned) {
       if ((fault.name.empty() || fault.name == name) && --fault.calls_left == 0) {
-        status = api == Api::driver ? fault.driver_status : fault.cublas_status;
+        status = fault.status != 0 ? fault.status : catch_all(api);
       }
     }
     if (status == 0) return 0;
@@ -43,6 +42,9 @@ struct Faults {
   }
 
  private:
+  /// `CUDA_ERROR_UNKNOWN`, `CUBLAS_STATUS_INTERNAL_ERROR` or `ncclInternalError`.
+  static int catch_all(Api api) { return api == Api::driver ? 999 : api == Api::cublas ? 14 : 3; }
+
   static void log(std::deque<const char*>& names, const char* name) {
     if (names.size() == log_limit) names.pop_front();
     names.push_back(name);

@@ -7,6 +7,8 @@
 
 namespace cudaxx::emulator {
 
+struct Stream;
+
 /// An operand of a kernel, as it turned out.
 struct Touched {
   std::shared_ptr<Allocation> allocation;
@@ -18,11 +20,14 @@ struct Work {
   const char* name = current_call();
   std::vector<Use> uses{};
   std::function<void()> run{};
-  std::shared_ptr<Object> code{};  ///< The module of a kernel.
+  std::shared_ptr<Object> code{};  ///< The module of a kernel, or the communicator of an exchange.
   /// It allocates or frees the first of `uses`, or it calls a function of the program's.
   enum class Effect { none, allocates, frees, calls_host } effect = Effect::none;
   /// In place of `uses` and `run`, for work whose operands are known only once it has run.
   std::function<std::vector<Touched>(const MemoryView&)> interpret{};
+  std::function<bool()> is_ready{};  ///< For work that waits for another rank.
+  /// In place of all else, for work that becomes several operations each time that it reaches a stream.
+  std::function<void(const std::shared_ptr<Stream>&)> expand{};
 
   bool is_memory_node() const { return effect == Effect::allocates || effect == Effect::frees; }
 };

@@ -14,7 +14,8 @@ void require_launchable(const GraphExec& exec, const Graph& graph) {
     if (node.inner) require_launchable(exec, *node.inner);
     const Work& work = node.work;
     if (work.code && !work.code->alive) {
-      refuse(CUDA_ERROR_INVALID_VALUE, format("the module of the graph's %s was unloaded", work.name));
+      refuse(CUDA_ERROR_INVALID_VALUE, format("the %s of the graph's %s was %s", work.code->kind, work.name,
+                                              work.expand ? "closed" : "unloaded"));
     }
     if (work.effect == Work::Effect::allocates) {
       const Allocation* allocation = work.uses.front().allocation.get();

@@ -62,8 +62,10 @@ StreamPtr healthy_stream(CUstream handle) {
 
 void enqueue(const StreamPtr& stream, Work work) {
   if (stream->capture) return add_node(*stream, std::move(work));
+  if (work.expand) return work.expand(stream);
   order_with_legacy_stream(stream);
-  stream->push({{}, watch_for_races(stream, std::move(work))});
+  auto is_ready = std::move(work.is_ready);
+  stream->push({{}, watch_for_races(stream, std::move(work)), std::move(is_ready)});
 }
 
 void enqueue_wait(const StreamPtr& stream, const Clock& work) {

@@ -1,7 +1,9 @@
 #include "emulator/model/timeline.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "emulator/model/entry.hpp"
 #include "emulator/model/state.hpp"
 
 namespace cudaxx::emulator {
@@ -39,6 +41,10 @@ bool Clock::has_run() const {
   return std::ranges::all_of(marks_, [](const Mark& mark) { return mark.tick <= mark.timeline->done; });
 }
 
+bool Clock::try_run() const {
+  return std::ranges::all_of(marks_, [](const Mark& mark) { return mark.timeline->try_run_until(mark.tick); });
+}
+
 void Clock::run() const {
   for (const Mark& mark : marks_) mark.timeline->run_until(mark.tick);
 }
@@ -52,15 +58,29 @@ void Timeline::push(Queued work) {
   constexpr std::size_t limit = 4096;  // A real launch queue is finite too. Beyond this the oldest work runs.
   queue.push_back(std::move(work));
   ++enqueued;
-  if (queue.size() > limit) run_until(done + 1);
+  if (queue.size() > limit) try_run_until(done + 1);
 }
 
 void Timeline::run_until(Tick tick) {
+  constexpr int patience_in_milliseconds = 30'000;
+  for (int waited = 0; !try_run_until(tick); ++waited) {
+    if (waited == patience_in_milliseconds) {
+      complain("the work waits for another rank, which does not come; the context is lost");
+      device_at(device).fault = CUDA_ERROR_LAUNCH_TIMEOUT;
+    }
+    let_other_threads_in();
+  }
+}
+
+bool Timeline::try_run_until(Tick tick) {
+  if (done >= tick || std::exchange(is_advancing, true)) return done >= tick;
   while (done < tick) {
+    CUresult& fault = device_at(device).fault;
+    const Queued& first = queue.front();
+    const bool may_run = first.after.try_run() && (fault != CUDA_SUCCESS || !first.is_ready || first.is_ready());
+    if (!may_run && fault == CUDA_SUCCESS) break;
     const Queued next = std::move(queue.front());
     queue.pop_front();
-    next.after.run();
-    CUresult& fault = device_at(device).fault;
     try {
       if (next.run && fault == CUDA_SUCCESS) next.run();
     } catch (const Failure& failure) {
@@ -71,6 +91,8 @@ void Timeline::run_until(Tick tick) {
     }
     ++done;
   }
+  is_advancing = false;
+  return done >= tick;
 }
 
 }  // namespace cudaxx::emulator

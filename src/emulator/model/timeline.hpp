@@ -27,6 +27,9 @@ class Clock {
   bool empty() const { return marks_.empty(); }
   bool has_run() const;
 
+  /// Runs as much of the work as needs no other thread to act. Gives whether that was all.
+  bool try_run() const;
+
   /// Runs the work. The host learns nothing from this, so later work is not ordered after it.
   void run() const;
 
@@ -45,17 +48,21 @@ class Clock {
 struct Timeline : Object {
   struct Queued {
     Clock after;
-    std::function<void()> run;  ///< It may throw `Failure`, which loses the device's contexts.
+    std::function<void()> run;         ///< It may throw `Failure`, which loses the device's contexts.
+    std::function<bool()> is_ready{};  ///< For work that waits for another rank.
   };
 
   void push(Queued work);
+  bool try_run_until(Tick tick);
+  /// If some work is not ready, it lets other threads in until it is. In the end it loses the device's contexts.
   void run_until(Tick tick);
 
   std::deque<Queued> queue;
   Tick enqueued = 0;
   Tick done = 0;
-  Tick awaited = 0;  ///< The host has waited for everything up to here.
-  Clock after;       ///< The other timelines' work that comes before the next operation.
+  Tick awaited = 0;           ///< The host has waited for everything up to here.
+  Clock after;                ///< The other timelines' work that comes before the next operation.
+  bool is_advancing = false;  ///< Shows ranks that wait for each other in a circle.
 };
 
 }  // namespace cudaxx::emulator

@@ -1,0 +1,140 @@
+#include "emulator/model/ranks.hpp"
+
+#include <algorithm>
+
+#include "emulator/model/schedule.hpp"
+
+namespace cudaxx::emulator {
+
+struct Meeting {
+  struct Seat {
+    int rank;
+    std::string description{};
+    std::weak_ptr<Timeline> stream{};
+    Tick arrival = 0;  ///< Where the rank leaves its input; 0 until it has enqueued that.
+  };
+
+  std::vector<Seat> seats;
+  std::vector<Bytes> inputs;
+};
+
+namespace {
+
+std::size_t seat_of(const Exchange& exchange) {
+  return exchange.route.first < 0 ? static_cast<std::size_t>(exchange.rank->number) : exchange.is_receiver ? 1 : 0;
+}
+
+/// Takes this rank's seat at the next meeting on the exchange's route.
+std::shared_ptr<Meeting> take_seat(const Exchange& exchange, const StreamPtr& stream) {
+  Clique& clique = *exchange.rank->clique;
+  const auto [sender, receiver] = exchange.route;
+  // A rank that sends to itself counts its sends and its receives apart.
+  std::uint64_t& count = exchange.rank->meetings_enqueued[{exchange.is_receiver ? ~sender : sender, receiver}];
+  const std::tuple key{sender, receiver, count++};
+  if (!clique.meetings.contains(key)) {
+    Meeting& fresh = *(clique.meetings[key] = std::make_shared<Meeting>());
+    if (sender >= 0) fresh.seats = {{sender}, {receiver}};
+    for (int rank = 0; sender < 0 && rank < std::ssize(clique.ranks); ++rank) fresh.seats.push_back({rank});
+    fresh.inputs.resize(fresh.seats.size());
+  }
+  auto meeting = clique.meetings[key];
+  meeting->seats[seat_of(exchange)] = {exchange.rank->number, exchange.description, stream};
+  if (std::ranges::none_of(meeting->seats, &std::string::empty, &Meeting::Seat::description))
+    clique.meetings.erase(key);
+  return meeting;
+}
+
+/// Whether the rank can go on: all have arrived, or they never will.
+bool can_go_on(const Exchange& exchange, const Meeting& meeting) {
+  Rank& own = *exchange.rank;
+  if (!own.alive || own.trouble != Rank::Trouble::none) return true;
+  const auto tell = [&](const Meeting::Seat& other, const std::string& rest) {
+    own.account =
+        format("rank %d calls %s, but rank %d %s", own.number, exchange.description.c_str(), other.rank, rest.c_str());
+  };
+  for (const Meeting::Seat& seat : meeting.seats) {
+    if (seat.arrival != 0 && seat.description != exchange.description) {
+      own.trouble = Rank::Trouble::disagreement;
+      tell(seat, "calls " + seat.description);
+      return true;
+    }
+  }
+  for (const Meeting::Seat& seat : meeting.seats) {
+    if (seat.arrival == 0 && own.clique->ranks[static_cast<std::size_t>(seat.rank)] == Clique::Presence::left) {
+      own.trouble = Rank::Trouble::lost_peer;
+      tell(seat, "has left");
+      return true;
+    }
+  }
+  for (const Meeting::Seat& seat : meeting.seats) {
+    const auto stream = seat.stream.lock();  // One that is gone has run all its work.
+    if (seat.arrival == 0 || (stream && !stream->try_run_until(seat.arrival))) {
+      tell(seat, seat.arrival == 0 ? "has not made that call" : "is held up by earlier work");
+      return false;
+    }
+    if (!stream || device_at(stream->device).fault == CUDA_SUCCESS) continue;
+    own.trouble = Rank::Trouble::lost_peer;
+    tell(seat, "has lost its context");
+    return true;
+  }
+  own.account.clear();
+  return true;
+}
+
+std::vector<Use> uses_of(const std::optional<Use>& operand) {
+  return operand ? std::vector{*operand} : std::vector<Use>();
+}
+
+void enqueue_exchanges(const std::vector<Exchange>& exchanges, const StreamPtr& stream) {
+  std::vector<std::shared_ptr<Meeting>> meetings;
+  for (const Exchange& exchange : exchanges) {
+    const auto meeting = meetings.emplace_back(take_seat(exchange, stream));
+    const auto leave_input = [meeting, seat = seat_of(exchange), input = exchange.input] {
+      if (input) meeting->inputs[seat].assign(input->bytes(), input->bytes() + input->region.extent());
+    };
+    enqueue(stream, {.name = exchange.name, .uses = uses_of(exchange.input), .run = leave_input});
+    meeting->seats[seat_of(exchange)].arrival = stream->enqueued;
+  }
+  for (std::size_t i = 0; i < exchanges.size(); ++i) {
+    const auto take_output = [exchange = exchanges[i], meeting = meetings[i]] {
+      const bool succeeded = exchange.rank->alive && exchange.rank->trouble == Rank::Trouble::none;
+      if (succeeded && exchange.output) exchange.combine(meeting->inputs, exchange.output->bytes());
+    };
+    enqueue(stream,
+            {.name = exchanges[i].name,
+             .uses = uses_of(exchanges[i].output),
+             .run = take_output,
+             .is_ready = [exchange = exchanges[i], meeting = meetings[i]] { return can_go_on(exchange, *meeting); }});
+  }
+}
+
+}  // namespace
+
+bool Rank::has_company() {
+  if (!clique->dispute.empty()) {
+    trouble = Trouble::disagreement;
+    account = clique->dispute;
+  }
+  const auto missing = std::ranges::find(clique->ranks, Clique::Presence::awaited);
+  if (missing == clique->ranks.end()) return true;
+  if (trouble == Trouble::none) account = format("rank %td has not joined", missing - clique->ranks.begin());
+  return false;
+}
+
+void Rank::leave() {
+  if (number < std::ssize(clique->ranks)) clique->ranks[static_cast<std::size_t>(number)] = Clique::Presence::left;
+  remove_object(*this);
+}
+
+Work exchange_work(std::vector<Exchange> exchanges) {
+  Work work{.name = exchanges.front().name, .code = exchanges.front().rank};
+  for (const Exchange& exchange : exchanges) {
+    for (const auto& operand : {exchange.input, exchange.output}) {
+      if (operand) work.uses.push_back(*operand);
+    }
+  }
+  work.expand = [all = std::move(exchanges)](const StreamPtr& stream) { enqueue_exchanges(all, stream); };
+  return work;
+}
+
+}  // namespace cudaxx::emulator

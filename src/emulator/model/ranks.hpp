@@ -1,0 +1,58 @@
+// Ranks that exchange data. Each operation is a meeting, and two steps on each rank's stream: the rank first leaves its
+// input there, and then takes its output, once all the others have left theirs.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "emulator/model/stream.hpp"
+
+namespace cudaxx::emulator {
+
+struct Meeting;
+struct Rank;
+
+/// The ranks that joined with one id.
+struct Clique {
+  enum class Presence { awaited, present, left };
+
+  std::vector<Presence> ranks;
+  std::set<int> devices;
+  std::string dispute;  ///< Why the ranks cannot agree to form it.
+  /// The meetings that some rank has yet to enqueue: by the sender and receiver, or -1 and -1, and then by number.
+  std::map<std::tuple<int, int, std::uint64_t>, std::shared_ptr<Meeting>> meetings;
+};
+
+struct Rank : Object {
+  enum class Trouble { none, disagreement, lost_peer };
+
+  /// Whether all have joined. It notes any trouble, and whom it waits for.
+  bool has_company();
+  void leave();
+
+  std::shared_ptr<Clique> clique;
+  int number = 0;
+  Trouble trouble = Trouble::none;
+  std::string account;  ///< Of the trouble, or else of what it waits for.
+  std::map<std::pair<int, int>, std::uint64_t> meetings_enqueued;
+};
+
+using Bytes = std::vector<std::byte>;
+
+/// One rank's part in an operation.
+struct Exchange {
+  std::shared_ptr<Rank> rank;
+  const char* name;
+  std::string description;            ///< All the ranks must give the same.
+  std::pair<int, int> route{-1, -1};  ///< The sender and the receiver, unless it is collective.
+  bool is_receiver = false;
+  std::optional<Use> input{};
+  std::optional<Use> output{};
+  /// Makes the output from every rank's input, or from the sender's.
+  std::function<void(std::span<const Bytes> inputs, std::byte* output)> combine{};
+};
+
+/// The work of exchanges that run together on one stream.
+Work exchange_work(std::vector<Exchange> exchanges);
+
+}  // namespace cudaxx::emulator

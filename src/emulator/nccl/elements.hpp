@@ -1,0 +1,20 @@
+// NCCL's element types and reductions.
+#pragma once
+
+#include "emulator/nccl/call.hpp"
+
+namespace cudaxx::emulator::nccl {
+
+struct ElementKind {
+  const char* name;
+  std::size_t size;
+  /// Reduces `count` elements of each input, from element `first`, in the order of the ranks.
+  void (*reduce)(ncclRedOp_t reduction, std::span<const Bytes> inputs, std::size_t first, std::size_t count,
+                 std::byte* output);
+};
+
+/// These two fail for a number that NCCL does not have.
+const ElementKind& element_kind(ncclDataType_t type);
+const char* reduction_name(ncclRedOp_t reduction);
+
+}  // namespace cudaxx::emulator::nccl

@@ -1,0 +1,158 @@
+#include "nccl/state.hpp"
+
+#include <algorithm>
+
+namespace cudaxx::nccl::detail {
+namespace {
+
+using cudaxx::detail::concat;
+using cudaxx::detail::report_release;
+
+constexpr const char* what = "a communicator";
+
+/// Most waits are short, so it spins at first.
+void pause_polling(Clock::time_point began) {
+  if (Clock::now() - began < std::chrono::milliseconds(2)) return std::this_thread::yield();
+  std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
+Error with_nccls_text(const Error& error) {
+  const char* text = api::ncclGetLastError.invoke(nullptr).value_or(nullptr);
+  if (text == nullptr || *text == '\0') return error;
+  return cudaxx::detail::with_advice(error, {"NCCL last said: ", text}).error();
+}
+
+}  // namespace
+
+Result<void> check_started(const char* call, ncclResult_t status) {
+  if (status == ncclSuccess || status == ncclInProgress) return {};
+  return status_to_result(status, call).transform_error(with_nccls_text);
+}
+
+Watch& Watch::of(StreamState& stream) {
+  const std::scoped_lock lock(stream.context->mutex);
+  if (!stream.owned_guard) stream.owned_guard = std::make_unique<Watch>(stream);
+  stream.guard = stream.owned_guard.get();
+  return static_cast<Watch&>(*stream.owned_guard);
+}
+
+Result<void> Watch::wait() {
+  const Clock::time_point began = Clock::now();
+  std::unique_lock lock(mutex);
+  for (const std::uint64_t failures_before = failures; failures == failures_before;) {
+    std::vector busy = members;
+    std::erase_if(busy, [](const auto* member) {
+      return member->handle == nullptr || !(member->has_pending_work || member->has_unseen_work);
+    });
+    if (busy.empty()) return {};
+    const bool is_done = CUDAXX_TRY(cudaxx::detail::is_done(api::cuStreamQuery(stream.handle)));
+    for (CommunicatorState* member : busy) {
+      Result<bool> healthy = member->is_settled();
+      if (healthy && !is_done && member->is_overdue(began)) healthy = unexpected(member->timeout_error());
+      if (healthy) continue;
+      // There is no telling whose kernel holds the stream up.
+      for (CommunicatorState* victim : busy) victim->kill(healthy.error());
+      return unexpected(healthy.error());
+    }
+    if (is_done) {
+      for (CommunicatorState* member : busy) member->has_pending_work = false;
+      return {};
+    }
+    lock.unlock();
+    pause_polling(began);
+    lock.lock();
+  }
+  return unexpected(*latest_failure);
+}
+
+CommunicatorState::CommunicatorState(Stream bound, int own_rank, int ranks, std::chrono::milliseconds longest_wait)
+    : stream(std::move(bound)), rank(own_rank), size(ranks), timeout(longest_wait) {
+  const std::scoped_lock lock(watch.mutex);
+  watch.members.push_back(this);
+}
+
+CommunicatorState::~CommunicatorState() {
+  close();
+  if (!ender_.joinable()) return;
+  // An abort takes NCCL about half a second, however short the timeout is.
+  const auto patience = std::clamp<std::chrono::milliseconds>(timeout, std::chrono::seconds(5), std::chrono::hours(24));
+  if (ended_.wait_for(patience) == std::future_status::ready) {
+    ender_.join();
+    report_release(what, ended_.get());
+  } else {
+    ender_.detach();
+    report_release(what, unexpected(Error(Errc::communication_failed, "NCCL did not close it in time")));
+  }
+}
+
+void CommunicatorState::close() {
+  std::unique_lock lock(watch.mutex);
+  Result<void> closed;
+  if (handle != nullptr && (has_pending_work || has_unseen_work)) {
+    lock.unlock();
+    closed = cudaxx::detail::wait_on({"waiting for its work"}, queue, [] { return Result<void>(); });
+    lock.lock();
+  }
+  std::erase(watch.members, this);
+  // An abort could cut off data that this rank has sent, and its peers have yet to receive.
+  if (closed && handle != nullptr) closed = start(api::ncclCommFinalize, handle).and_then([&] { return settle(); });
+  if (handle != nullptr) end_on_a_thread(closed ? api::ncclCommDestroy : api::ncclCommAbort);
+  lock.unlock();
+  report_release(what, closed);
+}
+
+Result<bool> CommunicatorState::is_settled() const {
+  ncclResult_t status = ncclSuccess;
+  CUDAXX_TRY(start(api::ncclCommGetAsyncError, handle, &status));
+  if (status == ncclSuccess || status == ncclInProgress) return status == ncclSuccess;
+  return unexpected(check_started(concat({"rank ", rank, " of ", size}).c_str(), status).error());
+}
+
+Result<void> CommunicatorState::settle(Clock::time_point began) const {
+  for (;; pause_polling(began)) {
+    if (CUDAXX_TRY(is_settled())) return {};
+    if (is_overdue(began)) return unexpected(timeout_error());
+  }
+}
+
+bool CommunicatorState::is_overdue(Clock::time_point began) const {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began) >= timeout;
+}
+
+Error CommunicatorState::timeout_error() const {
+  return with_nccls_text(
+      Error(Errc::communication_failed, concat({"rank ", rank, " of ", size, " gave up after ", timeout.count(),
+                                                " ms; a peer is missing, has failed, or has not made the same call"})));
+}
+
+void CommunicatorState::kill(const Error& cause) {
+  if (cause_of_death) return;
+  cause_of_death = cause;
+  if (has_pending_work || has_unseen_work) {
+    ++watch.failures;
+    watch.latest_failure = cause;
+  }
+  if (handle != nullptr) end_on_a_thread(api::ncclCommAbort);
+}
+
+Result<void> CommunicatorState::require_alive(const char* routine) const {
+  if (!cause_of_death) return {};
+  return cudaxx::detail::prefixed({routine, ": the communicator is dead"}, *cause_of_death);
+}
+
+void CommunicatorState::end_on_a_thread(decltype(api::ncclCommAbort)& entry) {
+  // Freeing device memory there must not spoil another thread's capture.
+  std::packaged_task<Result<void>()> end([&entry, ending = std::exchange(handle, nullptr)] {
+    bool has_run = false;
+    const Result<void> ended = cudaxx::detail::beside_captures([&] {
+      has_run = true;
+      return start(entry, ending);
+    });
+    if (!has_run) static_cast<void>(start(entry, ending));
+    return ended;
+  });
+  ended_ = end.get_future();
+  ender_ = std::thread(std::move(end));
+}
+
+}  // namespace cudaxx::nccl::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+// Why nothing here hangs:
+//
+//   - Every communicator is non-blocking, so an NCCL call returns at once, and cudaxx polls for its end.
+//   - A kernel that waits for a lost peer spins until its communicator is aborted. So every wait for the stream goes
+//     through the stream's `Watch`, which polls too, and aborts at the timeout.
+//   - `ncclCommAbort` and `ncclCommDestroy` do block: on other ranks, on other communicators' kernels, and on graphs
+//   that
+//     hold the communicator's work. They run on a thread of their own, which is left behind if it outlasts the timeout.
+
+#include <cudaxx/nccl/communicator.hpp>
+
+#include "driver/call.hpp"
+#include "loader/nccl_api.hpp"
+
+#include <future>
+#include <optional>
+#include <thread>
+
+namespace cudaxx::nccl::detail {
+
+using cudaxx::detail::Access;
+using cudaxx::detail::StreamState;
+using Clock = std::chrono::steady_clock;
+
+/// The communicators of one stream.
+struct Watch : cudaxx::detail::WaitGuard {
+  static Watch& of(StreamState& stream);
+  explicit Watch(const StreamState& watched) noexcept : stream(watched) {}
+  Result<void> wait() override;
+
+  const StreamState& stream;
+  std::mutex mutex;  ///< Any thread may wait for the stream. This guards the rest, and all that changes in the members.
+  std::vector<CommunicatorState*> members;
+  std::uint64_t failures = 0;  ///< Tells a waiting thread that another has given the work up.
+  std::optional<Error> latest_failure;
+};
+
+struct CommunicatorState {
+  CommunicatorState(Stream bound, int own_rank, int ranks, std::chrono::milliseconds longest_wait);
+  ~CommunicatorState();
+
+  // These need the watch's lock.
+
+  /// Whether NCCL has finished the latest call on the host, or its failure.
+  Result<bool> is_settled() const;
+  /// Waits for that, until the timeout has passed since `began`.
+  Result<void> settle(Clock::time_point began = Clock::now()) const;
+  [[nodiscard]] bool is_overdue(Clock::time_point began) const;
+  [[nodiscard]] Error timeout_error() const;
+  /// Aborts it, unless it is dead already.
+  void kill(const Error& cause);
+  [[nodiscard]] Result<void> require_alive(const char* routine) const;
+
+  const Stream stream;
+  StreamState& queue = *Access::state(stream);
+  const int rank;
+  const int size;
+  const std::chrono::milliseconds timeout;
+  Watch& watch = Watch::of(queue);
+
+  ncclComm_t handle = nullptr;
+  std::optional<Error> cause_of_death;
+  bool has_pending_work = false;
+  bool has_unseen_work = false;  ///< A graph or a raw call may enqueue some at any time.
+
+ private:
+  void close();
+  void end_on_a_thread(decltype(api::ncclCommAbort)& entry);
+
+  std::thread ender_;
+  std::future<Result<void>> ended_;
+};
+
+/// The error for a status that is neither success nor "in progress", with NCCL's own account of it.
+Result<void> check_started(const char* call, ncclResult_t status);
+
+/// Calls a function that may go on in the background.
+template <class Entry, class... Args>
+Result<void> start(Entry& entry, Args... arguments) {
+  return check_started(entry.name(), CUDAXX_TRY(entry.invoke(arguments...)));
+}
+
+}  // namespace cudaxx::nccl::detail

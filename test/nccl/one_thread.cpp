@@ -1,0 +1,274 @@
+// What one thread can do: a single rank on either backend, and several on the emulator.
+
+#include <cudaxx/nccl.hpp>
+
+#include "build_options.hpp"
+#include "support/common.hpp"
+#include "support/destructor_errors.hpp"
+
+#include <cudaxx/testing/emulator.hpp>
+
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+#if CUDAXX_HAS_NCCL
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#endif
+
+#include <thread>
+
+namespace nccl = cudaxx::nccl;
+
+#if !CUDAXX_HAS_NCCL
+
+TEST_CASE("a build without NCCL says so", "[nccl]") {
+  CHECK_THAT(nccl::UniqueId::create(), fails_with(Errc::unavailable, "-Dnccl=enabled"));
+}
+
+#else
+
+namespace {
+
+namespace emulator = cudaxx::testing::emulator;
+using namespace std::chrono_literals;
+using Floats = cudaxx::DeviceBuffer<float>;
+using nccl::Communicator;
+using nccl::Reduction;
+
+struct Alone : Gpu {
+  Communicator world = REQUIRE_OK(Communicator::create(stream, REQUIRE_OK(nccl::UniqueId::create()), 0, 1));
+  Floats x = upload<float>({1, 2, 3, 4});
+  Floats y = upload<float>({0, 0, 0, 0});
+};
+
+/// Three emulated devices. Rank r's x is {r + 1, 10}.
+struct Three : Gpu {
+  explicit Three(std::chrono::milliseconds timeout = 60s) {
+    skip_unless_emulator("needs three devices");
+    REQUIRE_OK(emulator::set_device_count(3));
+    for (const cudaxx::Device each : cudaxx::Device::devices().value()) {
+      streams.push_back(REQUIRE_OK(cudaxx::Stream::create(each)));
+      xs.push_back(REQUIRE_OK(cudaxx::to_device(streams.back(), {static_cast<float>(each.id() + 1), 10.F})));
+    }
+    ranks = REQUIRE_OK(Communicator::create_all(streams, {.timeout = timeout}));
+  }
+
+  template <class Call>
+  Result<void> on_all(Call call) {
+    return nccl::group([&]() -> Result<void> {
+      for (std::size_t r = 0; r < ranks.size(); ++r) CUDAXX_TRY(call(ranks[r], r));
+      return {};
+    });
+  }
+
+  std::vector<cudaxx::Stream> streams;
+  std::vector<Floats> xs;
+  std::vector<Communicator> ranks;
+};
+
+auto has_failed(std::string text) { return fails_with(Errc::communication_failed, std::move(text)); }
+
+}  // namespace
+
+TEST_CASE_METHOD(Alone, "one rank's operations copy, on buffers, spans and scalars", "[nccl]") {
+  CHECK((world.rank() == 0 && world.size() == 1 && world.stream() == stream));
+  SECTION("all_reduce") { REQUIRE_OK(nccl::all_reduce(world, std::as_const(x), y.span())); }
+  SECTION("reduce") { REQUIRE_OK(nccl::reduce(world, x, y, Reduction::max, 0)); }
+  SECTION("broadcast") { REQUIRE_OK(nccl::broadcast(world, x, y, 0)); }
+  SECTION("all_gather") { REQUIRE_OK(nccl::all_gather(world, x, y)); }
+  SECTION("reduce_scatter") { REQUIRE_OK(nccl::reduce_scatter(world, x, y)); }
+  SECTION("to itself") {
+    REQUIRE_OK(nccl::group([&] {
+      return nccl::send(world, x, 0).and_then([&] { return nccl::group([&] { return nccl::receive(world, y, 0); }); });
+    }));
+  }
+  SECTION("by way of a scalar") {
+    auto scalar = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(stream));
+    for (std::size_t i = 0; i < 4; ++i) {
+      REQUIRE_OK(nccl::all_reduce(world, x.at(i).value(), scalar));
+      REQUIRE_OK(nccl::all_reduce(world, scalar, y.at(i).value()));
+    }
+  }
+  REQUIRE_OK(world.synchronize());
+  CHECK_THAT(y, holds({1, 2, 3, 4}));
+}
+
+TEST_CASE_METHOD(Alone, "a refused operation changes nothing, and the communicator lives", "[nccl]") {
+  const auto front = x.subspan(0, 3).value();
+  const auto elsewhere =
+      cudaxx::DeviceSpan<float>::from_raw_unchecked(y.data(), 4, cudaxx::detail::Access::make<cudaxx::Device>(1));
+  auto complex = upload<std::complex<float>>({1});
+  CHECK_THAT(nccl::all_reduce(world, front, y), is_refused("x has 3 elements but y has 4"));
+  CHECK_THAT(nccl::all_reduce(world, front, x.subspan(1, 3).value()), is_refused("x overlaps y"));
+  CHECK_THAT(nccl::all_reduce(world, x, elsewhere), is_refused("y is on"));
+  CHECK_THAT(nccl::all_reduce(world, complex, complex, Reduction::max), is_refused("complex numbers have only"));
+  CHECK_THAT(nccl::all_reduce(world, x, y, static_cast<Reduction>(5)), is_refused("no reduction 5"));
+  CHECK_THAT(nccl::broadcast(world, x, y, 1), is_refused("there is no rank 1 among 1"));
+  CHECK_THAT(nccl::send(world, x, -1), is_refused("there is no rank -1"));
+  CHECK_THAT(nccl::send(world, x, 0), is_refused("only in a group"));
+  CHECK_THAT(
+      nccl::group([&] { return nccl::all_reduce(world, x, y).and_then([&] { return nccl::send(world, y, 0); }); }),
+      is_refused("overlaps the memory of an earlier all_reduce"));
+  CHECK_THROWS(nccl::group([&]() -> Result<void> {
+    CUDAXX_TRY(nccl::all_reduce(world, x, y));
+    throw std::runtime_error("no");
+  }));
+
+  CHECK_THAT(y, holds({0, 0, 0, 0}));
+  REQUIRE_OK(nccl::all_reduce(world, x, y));
+  CHECK_THAT(y, holds({1, 2, 3, 4}));
+  const Communicator taken = std::move(world);
+  CHECK_THAT(nccl::all_reduce(world, x, y), is_refused("moved"));  // NOLINT(bugprone-use-after-move)
+}
+
+TEST_CASE_METHOD(Gpu, "joining is refused for what cannot be", "[nccl]") {
+  STATIC_CHECK(std::is_trivially_copyable_v<nccl::UniqueId>);
+  const auto id = REQUIRE_OK(nccl::UniqueId::create());
+  CHECK_THAT(Communicator::create(stream, id, 2, 2), is_refused("there is no rank 2 among 2"));
+  CHECK_THAT(Communicator::create(stream, {}, 0, 1), is_refused("the id is empty"));
+  CHECK_THAT(Communicator::create(stream, id, 0, 1, {.timeout = 0ms}), is_refused("the timeout is 0 ms"));
+  CHECK_THAT(Communicator::create_all({}), is_refused("no streams"));
+  CHECK_THAT(Communicator::create_all(std::array{stream, stream}), is_refused("two streams are on"));
+  CHECK_OK(Communicator::create(stream, id, 0, 1, {.timeout = std::chrono::milliseconds::max()}));
+}
+
+TEST_CASE_METHOD(Alone, "a graph keeps its communicator", "[nccl]") {
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return nccl::all_reduce(world, x, y); }));
+  {
+    const Communicator dropped = std::move(world);
+  }
+  REQUIRE_OK(graph.launch(stream));
+  CHECK_THAT(y, holds({1, 2, 3, 4}));
+}
+
+TEMPLATE_TEST_CASE("every element type has every reduction", "[nccl]", std::int8_t, std::uint8_t, int, unsigned,
+                   long long, std::uint64_t, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2, double) {
+  Three three;
+  const float low = std::is_unsigned_v<TestType> ? 1 : -1;
+  for (const auto& [reduction, expected] : {std::pair{Reduction::sum, 5 + low},
+                                            {Reduction::product, 6 * low},
+                                            {Reduction::min, low},
+                                            {Reduction::max, 3.F}}) {
+    std::vector<cudaxx::DeviceScalar<TestType>> values;
+    for (const float value : {low, 3.F, 2.F}) {
+      values.push_back(REQUIRE_OK(
+          cudaxx::DeviceScalar<TestType>::create(three.streams[values.size()], static_cast<TestType>(value))));
+    }
+    REQUIRE_OK(three.on_all([&, by = reduction](Communicator& rank, std::size_t r) {
+      return nccl::all_reduce(rank, values[r], values[r], by);
+    }));
+    for (const auto& value : values) CHECK(static_cast<float>(value.read().value()) == expected);
+  }
+}
+
+TEST_CASE_METHOD(Three, "a part must be this rank's share of the whole", "[nccl]") {
+  auto whole = REQUIRE_OK(Floats::zeros(streams[1], 6));
+  CHECK_THAT(nccl::all_gather(ranks[1], xs[1], whole.subspan(0, 5).value()),
+             is_refused("whole has 5 elements, not 3 times the 2 of part"));
+  CHECK_THAT(nccl::reduce_scatter(ranks[1], whole, whole.subspan(0, 2).value()), is_refused("is not this rank's part"));
+  CHECK_THAT(nccl::all_reduce(ranks[1], xs[0], xs[1]), is_refused("x is on"));
+}
+
+TEST_CASE_METHOD(Three, "the emulator names ranks that disagree", "[nccl]") {
+  std::function<Result<void>(Communicator&)> odd_one;
+  std::string named;
+  auto integers = REQUIRE_OK(cudaxx::to_device(streams[2], {1, 2}));
+  const auto one = xs[2].subspan(0, 1).value();
+  const auto odd = [&](const char* text, auto call) {
+    named = text;
+    odd_one = call;
+  };
+  SECTION("operation") {
+    odd("broadcast of 2 x float", [&](Communicator& rank) { return nccl::broadcast(rank, xs[2], xs[2], 0); });
+  }
+  SECTION("count") {
+    odd("reduce of 1 x float", [&](Communicator& rank) { return nccl::reduce(rank, one, one, Reduction::sum, 0); });
+  }
+  SECTION("type") {
+    odd("reduce of 2 x int32",
+        [&](Communicator& rank) { return nccl::reduce(rank, integers, integers, Reduction::sum, 0); });
+  }
+  SECTION("root") {
+    odd("reduce of 2 x float with root 1",
+        [&](Communicator& rank) { return nccl::reduce(rank, xs[2], xs[2], Reduction::sum, 1); });
+  }
+
+  REQUIRE_OK(on_all([&](Communicator& rank, std::size_t r) {
+    return r == 2 ? odd_one(rank) : nccl::reduce(rank, xs[r], xs[r], Reduction::sum, 0);
+  }));
+
+  CHECK_THAT(ranks[0].synchronize(),
+             has_failed("rank 0 calls reduce of 2 x float with root 0 by sum, but rank 2 calls " + named));
+  CHECK_FALSE(ranks[1].synchronize());
+  CHECK_FALSE(ranks[2].synchronize());
+  CHECK_THAT(xs[0], holds({1, 10}));
+}
+
+TEST_CASE_METHOD(Three, "the emulator names a rank that has left, to whichever call waits", "[nccl]") {
+  ranks.pop_back();
+  REQUIRE_OK(on_all([&](Communicator& rank, std::size_t r) { return nccl::all_reduce(rank, xs[r], xs[r]); }));
+
+  CHECK_FALSE(streams[0].is_done().value());
+  CHECK_THAT(xs[0].to_vector(), has_failed("but rank 2 has left"));
+  CHECK_THAT(nccl::all_reduce(ranks[0], xs[0], xs[0]), has_failed("the communicator is dead"));
+  CHECK(ranks[0].native_handle() == nullptr);
+  CHECK_OK(xs[0].to_vector());
+
+  DestructorErrors reports;
+  ranks.pop_back();
+  const auto errors = reports.take();
+  REQUIRE(errors.size() == 1);
+  CHECK_THAT(errors[0], has_failed("dropping a communicator"));
+}
+
+TEST_CASE("sends that wait for each other time out, and so does dropping their graph", "[nccl]") {
+  Three three(50ms);
+  REQUIRE_OK(nccl::send(three.ranks[1], three.xs[1], 0));
+  DestructorErrors reports;
+  {
+    const auto graph = REQUIRE_OK(cudaxx::Graph::capture(three.streams[0], [&] {
+      return nccl::send(three.ranks[0], three.xs[0], 1).and_then([&] {
+        return nccl::receive(three.ranks[0], three.xs[0], 1);
+      });
+    }));
+    REQUIRE_OK(graph.launch(three.streams[0]));
+    REQUIRE_OK(nccl::receive(three.ranks[1], three.xs[1], 0));
+  }
+  const auto errors = reports.take();
+  REQUIRE(errors.size() == 1);
+  CHECK_THAT(errors[0], has_failed("gave up after 50 ms") && has_failed("rank 1 is held up by earlier work"));
+  static_cast<void>(three.ranks[1].synchronize());
+}
+
+TEST_CASE_METHOD(Gpu, "the emulator names ranks that cannot form a communicator", "[nccl][threads]") {
+  skip_unless_emulator();
+  const auto id = REQUIRE_OK(nccl::UniqueId::create());
+  const auto [rank, size, named] = GENERATE(table<int, int, const char*>(
+      {{0, 2, "joins twice"}, {1, 3, "ranks, but another counts"}, {1, 2, "which another rank has"}}));
+  const std::jthread other(
+      [&, rank = rank, size = size] { static_cast<void>(Communicator::create(stream, id, rank, size)); });
+  CHECK_THAT(Communicator::create(REQUIRE_OK(cudaxx::Stream::create(device)), id, 0, 2), has_failed(named));
+}
+
+TEST_CASE_METHOD(Three, "ranks on threads meet, whichever way they wait", "[nccl][threads]") {
+  std::vector<Result<void>> outcomes(3);
+  const auto run = [&](std::size_t r) -> Result<void> {
+    for (int round = 0; round < 4; ++round) {
+      CUDAXX_TRY(nccl::all_reduce(ranks[r], xs[r], xs[r]));
+      CUDAXX_TRY(r == 0 ? streams[r].context().synchronize() : r == 1 ? ranks[r].synchronize() : Result<void>());
+    }
+    return ranks[r].synchronize();
+  };
+  {
+    std::vector<std::jthread> threads(3);
+    for (std::size_t r = 0; r < 3; ++r) threads[r] = std::jthread([&, r] { outcomes[r] = run(r); });
+  }
+  for (std::size_t r = 0; r < 3; ++r) {
+    CHECK_OK(outcomes[r]);
+    CHECK_THAT(xs[r], holds({6 * 27, 30 * 27}));
+  }
+}
+
+#endif
