@@ -3,6 +3,7 @@
 
 import itertools
 import json
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -89,9 +90,18 @@ def measure_products(peer: Peer) -> None:
         """In column-major order."""
         return torch.rand(*shape[:-2], shape[-1], shape[-2], device="cuda").mT
 
+    def fill_turns(name: str, call: Callable[[], object]) -> None:
+        """A turn takes about 2 ms, as in the harness."""
+        call()
+        peer.wait()
+        start = time.perf_counter()
+        call()
+        peer.wait()
+        report("PyTorch products", f"{name} float", peer, call, math.ceil(2e-3 / (time.perf_counter() - start)))
+
     def multiply(name: str, a: Any, b: Any) -> None:
         result = a @ b
-        report("PyTorch products", f"{name} float", peer, lambda: torch.matmul(a, b, out=result), 4)
+        fill_turns(name, lambda: torch.matmul(a, b, out=result))
 
     for m, n, turned in [(3, 2**23, True), (8, 2**22, True), (2**20, 8, False), (2**20, 8, True)]:
         a = stored(m, n).mT if turned else stored(m, n)
@@ -105,7 +115,7 @@ def measure_products(peer: Peer) -> None:
     for n in (4096, 8192):
         multiply(f"split {n} x {n} x {n}", stored(n, n), stored(n, n))
     a, x = stored(8192, 8192), peer.random_vector(8192)
-    report("PyTorch products", "ger 8192 x 8192 float", peer, lambda: a.addr_(x, x), 4)
+    fill_turns("ger 8192 x 8192", lambda: a.addr_(x, x))
 
 
 if __name__ == "__main__":

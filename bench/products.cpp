@@ -6,6 +6,7 @@
 #include <cudaxx/cublas.hpp>
 
 #include <complex>
+#include <iostream>
 
 /// cuBLAS's function for `T`, from its real and its complex name.
 #define TYPED(real, complex)                                                                         \
@@ -29,6 +30,9 @@ constexpr std::size_t place_of = (cublas::ComplexElement<T> ? 2 : 0) + (sizeof(c
 constexpr std::array type_names{"float", "double", "cfloat", "cdouble"};
 /// The least speed-up of any point.
 constexpr double no_loss = 0.97;
+
+/// A wrong result costs only its own row, and fails the program at the end.
+bool all_are_right = true;
 
 /// A pointer for a raw call, whose complex types are not C++'s.
 struct Address {
@@ -54,32 +58,41 @@ class Survey {
 
   void gbmv(int n, int width, Layout layout, double target) {
     const int ld = 2 * width + 1;
+    const int from = band_start(n);
     const auto band = cublas::as_band(a_, n, n, {width, width}, layout).value();
     race(
-        {"gbmv " + to_string(n) + " by " + to_string(ld) + name_of(layout), target, (ld + 2.) * n, n, n > longest_band},
+        {"gbmv " + to_string(n) + " by " + to_string(ld) + name_of(layout), target, (ld + 2.) * n, n, from},
         [&] { return cublas::gbmv(blas_, 1, band, input(n), 0, output(n)); },
         [&, raw = TYPED(gbmv, gbmv)] {
-          return raw(handle_, flag_of(layout), n, n, width, width, one_, at(a_), ld, at(b_), 1, zero_, at(c_), 1);
+          return raw(handle_, flag_of(layout), n - from, n - from, width, width, one_, at(a_, from * ld), ld,
+                     at(b_, from), 1, zero_, at(c_, from), 1);
         });
   }
 
   void thin_triangles(int n, int width, Triangle triangle, double target) {
     const int ld = width + 1;
+    const int from = band_start(n);
     const auto widths = triangle == Triangle::lower ? cublas::Bandwidth{width, 0} : cublas::Bandwidth{0, width};
     const auto band = cublas::as_band(a_, n, n, widths).value();
     const std::string shape = to_string(n) + " by " + to_string(ld) + name_of(triangle);
     race(
-        {"hbmv " + shape, target, (ld + 2.) * n, n, n > longest_band},
+        {"hbmv " + shape, target, (ld + 2.) * n, n, from},
         [&] { return cublas::hbmv(blas_, 1, cublas::as_hermitian(band, triangle).value(), input(n), 0, output(n)); },
         [&, raw = TYPED(sbmv, hbmv)] {
-          return raw(handle_, fill_of(triangle), n, width, one_, at(a_), ld, at(b_), 1, zero_, at(c_), 1);
+          return raw(handle_, fill_of(triangle), n - from, width, one_, at(a_, from * ld), ld, at(b_, from), 1, zero_,
+                     at(c_, from), 1);
         });
-    race(
-        {"tbmv " + shape, target > 0 ? 1. : 0, (ld + 2.) * n, n, n > longest_band},
-        [&] { return cublas::tbmv(blas_, cublas::as_triangular(band, triangle).value(), output(n)); },
-        [&, raw = TYPED(tbmv, tbmv)] {
-          return raw(handle_, fill_of(triangle), CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n, width, at(a_), ld, at(c_), 1);
-        });
+    for (const Layout layout : {Layout::column_major, Layout::row_major}) {
+      const auto stored = cublas::as_triangular(band, triangle).value();
+      const auto a = layout == Layout::column_major ? stored : stored.transposed();
+      race(
+          {"tbmv " + shape + name_of(layout), target > 0 ? 1. : 0, (ld + 2.) * n, n, from},
+          [&] { return cublas::tbmv(blas_, a, output(n)); },
+          [&, raw = TYPED(tbmv, tbmv)] {
+            return raw(handle_, fill_of(triangle), flag_of(layout), CUBLAS_DIAG_NON_UNIT, n - from, width,
+                       at(a_, from * ld), ld, at(c_, from), 1);
+          });
+    }
   }
 
   void squares(int n, Triangle triangle, bool has_targets) {
@@ -88,22 +101,26 @@ class Survey {
     const auto updated = cublas::as_matrix(c_, n, n).value();
     const auto fill = fill_of(triangle);
     const double half = n * (n + 1.) / 2;
-    const auto point = [&](const char* routine, double target, double moved, std::int64_t written) {
+    const auto point = [&](const std::string& routine, double target, double moved, std::int64_t written) {
       return Point{routine + (' ' + to_string(n)) + name_of(triangle), has_targets ? target : 0, moved + 2 * n,
                    written};
     };
-    race(
-        point("trmv", 10, half, n),
-        [&] { return cublas::trmv(blas_, cublas::as_triangular(dense, triangle).value(), output(n)); },
-        [&, raw = TYPED(trmv, trmv)] {
-          return raw(handle_, fill, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n, at(a_), n, at(c_), 1);
-        });
-    race(
-        point("tpmv", 6, half, n),
-        [&] { return cublas::tpmv(blas_, cublas::as_triangular(packed, triangle).value(), output(n)); },
-        [&, raw = TYPED(tpmv, tpmv)] {
-          return raw(handle_, fill, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n, at(a_), at(c_), 1);
-        });
+    for (const Layout layout : {Layout::column_major, Layout::row_major}) {
+      const auto seen = [&](const auto& whole) {
+        const auto stored = cublas::as_triangular(whole, triangle).value();
+        return layout == Layout::column_major ? stored : stored.transposed();
+      };
+      race(
+          point("trmv" + name_of(layout), 10, half, n), [&] { return cublas::trmv(blas_, seen(dense), output(n)); },
+          [&, raw = TYPED(trmv, trmv)] {
+            return raw(handle_, fill, flag_of(layout), CUBLAS_DIAG_NON_UNIT, n, at(a_), n, at(c_), 1);
+          });
+      race(
+          point("tpmv" + name_of(layout), 6, half, n), [&] { return cublas::tpmv(blas_, seen(packed), output(n)); },
+          [&, raw = TYPED(tpmv, tpmv)] {
+            return raw(handle_, fill, flag_of(layout), CUBLAS_DIAG_NON_UNIT, n, at(a_), at(c_), 1);
+          });
+    }
     race(
         point("hpmv", 5, half, n),
         [&] { return cublas::hpmv(blas_, 1, cublas::as_hermitian(packed, triangle).value(), input(n), 0, output(n)); },
@@ -126,15 +143,28 @@ class Survey {
         [&, raw = TYPED(ger, geru)] { return raw(handle_, m, n, one_, at(a_), 1, at(b_), 1, at(c_), m); });
   }
 
+  /// cuBLAS's syrk adds a long sum's terms one by one, which is too rough to check against. So its gemm is the
+  /// reference.
   void syrk(int n, int k, Layout layout, double target) {
     const auto a = cublas::as_matrix(a_, n, k, layout).value();
-    const auto c = cublas::as_symmetric(cublas::as_matrix(c_, n, n).value(), Triangle::lower).value();
-    race(
-        {"syrk " + to_string(n) + " from " + to_string(k) + name_of(layout), target, 1. * n * (k + n), a.rows() * n},
-        [&] { return cublas::syrk(blas_, 1, a, 0, c); },
-        [&, raw = TYPED(syrk, syrk)] {
-          return raw(handle_, CUBLAS_FILL_MODE_LOWER, flag_of(layout), n, k, one_, at(a_), pitch(a), zero_, at(c_), n);
-        });
+    const auto own = [&](Triangle triangle) {
+      return cublas::syrk(blas_, 1, a, 0, cublas::as_symmetric(cublas::as_matrix(c_, n, n).value(), triangle).value());
+    };
+    const OwnCall lower = [&] { return own(Triangle::lower); };
+    const RawCall by_gemm = [&, raw = TYPED(gemm, gemm)] {
+      return raw(handle_, flag_of(layout), flag_of(flipped(layout)), n, n, k, one_, at(a_), pitch(a), at(a_), pitch(a),
+                 zero_, at(c_), n);
+    };
+    const RawCall by_syrk = [&, raw = TYPED(syrk, syrk)] {
+      return raw(handle_, CUBLAS_FILL_MODE_LOWER, flag_of(layout), n, k, one_, at(a_), pitch(a), zero_, at(c_), n);
+    };
+    Point point{"syrk " + to_string(n) + " from " + to_string(k) + name_of(layout), target, 1. * n * (k + n),
+                a.rows() * n};
+    const bool is_right = agree(point, [&] { return own(Triangle::upper).and_then(lower); }, by_gemm);
+    time(point, lower, by_syrk, is_right);
+    point.name += ", against gemm,";
+    point.target = 0;
+    time(point, lower, by_gemm, is_right);
   }
 
   /// The stored matrix is m x n.
@@ -191,18 +221,20 @@ class Survey {
   }
 
  private:
-  /// cuBLAS's band products take quadratic time, so beyond this the only contender is the copy.
-  static constexpr int longest_band = 1 << 18;
+  using OwnCall = std::function<Result<void>()>;
+  using RawCall = std::function<cublasStatus_t()>;
 
   struct Point {
     std::string name;
     double target;
     double moved;  ///< Elements read and written.
     std::int64_t written;
-    bool is_alone = false;
+    std::int64_t raw_start = 0;  ///< If it is not 0, cuBLAS computes only the rows from here on, and is not timed.
   };
 
-  static Address at(cudaxx::DeviceBuffer<T>& buffer) { return {buffer.data()}; }
+  /// cuBLAS's band products take quadratic time, so of a long band it computes only the end.
+  static int band_start(int rows) { return rows > 1 << 18 ? rows - 4096 : 0; }
+  static Address at(cudaxx::DeviceBuffer<T>& buffer, int offset = 0) { return {buffer.data() + offset}; }
   static int pitch(cublas::MatrixView<T> a) { return static_cast<int>(a.leading_dimension()); }
   cublas::VectorView<T> input(std::int64_t size) { return cublas::as_vector(b_, size).value(); }
   cublas::VectorView<T> output(std::int64_t size) { return cublas::as_vector(c_, size).value(); }
@@ -211,38 +243,43 @@ class Survey {
     using Real = cublas::Real<T>;
     auto buffer = cudaxx::DeviceBuffer<T>::allocate(run_.stream(), size).value();
     bench::randomize(run_.stream(), cudaxx::DeviceSpan<Real>::from_raw(reinterpret_cast<Real*>(buffer.data()),
-                                                                       size * (sizeof(T) / sizeof(Real)))
+                                                                       cublas::ComplexElement<T> ? 2 * size : size)
                                         .value());
     return buffer;
   }
 
-  /// Both start from the same output. No element may then differ by more than a thousandth of the largest.
-  void require_agreement(const Point& point, const bench::Contender& ours, const bench::Contender& theirs) {
-    const auto results = output(point.written);
-    const auto expected = cublas::as_vector(expected_, point.written).value();
+  /// Both start from the same output. No element may then differ by more than 0.01% of the largest.
+  bool agree(const Point& point, const OwnCall& own, const RawCall& raw) {
+    const std::int64_t skipped = point.raw_start > 0 ? point.raw_start + 64 : 0;  // Its first rows lack terms.
+    const auto results =
+        c_.subspan(static_cast<std::size_t>(skipped), static_cast<std::size_t>(point.written - skipped)).value();
+    const auto expected = cublas::as_vector(expected_, point.written - skipped).value();
     const auto largest = [&] {
       return std::abs(expected.at(cublas::iamax(blas_, expected).value()).value().read(run_.stream()).value());
     };
-    cublas::copy(blas_, input(point.written), results).value();
-    theirs.run();
+    cublas::copy(blas_, input(point.written), output(point.written)).value();
+    cudaxx::status_to_result(raw(), point.name).value();
     cublas::copy(blas_, results, expected).value();
     const auto scale = largest();
-    cublas::copy(blas_, input(point.written), results).value();
-    ours.run();
+    cublas::copy(blas_, input(point.written), output(point.written)).value();
+    own().value();
     cublas::axpy(blas_, -1, results, expected).value();
     const bool has_no_nan = cublas::asum(blas_, expected).value() >= 0;
-    bench::require(has_no_nan && largest() <= scale / 1000, point.name + " differs from cuBLAS's");
+    return has_no_nan && largest() <= scale / 10'000;
   }
 
-  void race(const Point& point, const std::function<Result<void>()>& own, const std::function<cublasStatus_t()>& raw) {
+  void time(const Point& point, const OwnCall& own, const RawCall& raw, bool is_right) {
     const bench::Contender ours{"cudaxx", [&] { own().value(); }};
-    const bench::Contender theirs{"cuBLAS",
-                                  [&] { bench::require(raw() == CUBLAS_STATUS_SUCCESS, point.name + " failed"); }};
+    const bench::Contender theirs{"cuBLAS", [&] { bench::require(raw() == CUBLAS_STATUS_SUCCESS, "cuBLAS failed"); }};
     const auto bytes = static_cast<std::size_t>(point.moved) * sizeof(T);
     const bool is_headline = std::is_same_v<T, float> && point.target > 0;
     bench::Row row{is_headline ? "products" : "shapes", point.name + ' ' + type_names[place_of<T>], {}, 0, 0, bytes};
-    if (!point.is_alone) {
-      require_agreement(point, ours, theirs);
+    if (!is_right) {
+      std::cerr << row.name << " differs from cuBLAS's\n";
+      all_are_right = false;
+      return;
+    }
+    if (point.raw_start == 0) {
       row.timings = bench::take_turns(run_.stream(), {ours, theirs}, {.turns = 5});
       row.target = is_headline ? point.target : no_loss;
     }
@@ -252,11 +289,15 @@ class Survey {
     run_.report(row);
   }
 
+  void race(const Point& point, const OwnCall& own, const RawCall& raw) {
+    time(point, own, raw, agree(point, own, raw));
+  }
+
   const bench::Run& run_;
   cublas::Context blas_ = cublas::Context::create(run_.stream()).value();
   cublas::Context other_ = cublas::Context::create(run_.stream()).value();
   cublasHandle_t handle_ = other_.native_handle();
-  std::array<T, 2> numbers_{0, 1};
+  alignas(16) std::array<T, 2> numbers_{0, 1};
   Address zero_{&numbers_[0]};
   Address one_{&numbers_[1]};
   cudaxx::DeviceBuffer<T> a_ = random_buffer((1U << 26U) + 1);
@@ -302,6 +343,7 @@ void race_shapes(Survey<T>& survey) {
   }
   for (const Layout layout : {plain, turned}) {
     for (const int n : {3, 16, 32, 100}) survey.syrk(n, 1 << 16, layout, 0);
+    survey.syrk(1024, 4096, layout, 0);
     for (const int thin : {2, 5, 13, 32}) {
       for (const int length : {1000, 1 << 20}) {
         survey.gemv(thin, length, layout, 0);
@@ -334,4 +376,5 @@ int main(int argc, char** argv) {
   race_all<double>(run);
   race_all<std::complex<float>>(run);
   race_all<std::complex<double>>(run);
+  return all_are_right ? 0 : 1;
 }

@@ -15,8 +15,8 @@ from rows import Row
 HERE = Path(__file__).resolve().parent
 
 
-def measure(command: list[str], label: str) -> list[Row]:
-    """The rows that a program prints, one JSON object a line."""
+def measure(command: list[str], label: str, failed: list[str]) -> list[Row]:
+    """The rows that a program prints, one JSON object a line. If it fails, its label goes into `failed`."""
     rows: list[Row] = []
     print(label, end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as program:
@@ -25,7 +25,7 @@ def measure(command: list[str], label: str) -> list[Row]:
             if sys.stderr.isatty():
                 print(f"\033[K{label}: {rows[-1]['name']}", end="\r", file=sys.stderr)
     if program.returncode != 0:
-        sys.exit(f"{label} failed")
+        failed.append(label)
     return rows
 
 
@@ -37,6 +37,7 @@ def main() -> None:
     arguments = parser.parse_args()
     results = arguments.build / "bench.json"
 
+    failed: list[str] = []
     if not arguments.redraw:
         programs = [path for path in sorted(arguments.build.glob("bench/bench-*")) if path.is_file()]
         if not programs:
@@ -46,9 +47,11 @@ def main() -> None:
         measured = [
             row
             for number, (name, command) in enumerate(commands.items(), 1)
-            for row in measure(command, f"[{number}/{len(commands)}] {name}")
+            for row in measure(command, f"[{number}/{len(commands)}] {name}", failed)
         ]
         results.write_text("[\n" + ",\n".join(map(json.dumps, measured)) + "\n]\n")
+    if failed:
+        sys.exit(f"{', '.join(failed)} failed. The rows that were measured are in {results}.")
 
     rows: list[Row] = json.loads(results.read_text())
     print(table.summarize(rows))

@@ -21,7 +21,9 @@ cudaxx::Result<bool> run() {
   if (rank == 0) id = CUDAXX_TRY(nccl::UniqueId::create());
   MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
 
-  const auto device = CUDAXX_TRY(cudaxx::Device::get_device(rank_on_machine));
+  // A launcher may show each process only its own GPU.
+  const int devices = CUDAXX_TRY(cudaxx::Device::num_devices());
+  const auto device = CUDAXX_TRY(cudaxx::Device::get_device(rank_on_machine % std::max(devices, 1)));
   const auto stream = CUDAXX_TRY(cudaxx::Stream::create(device));
   auto world = CUDAXX_TRY(nccl::Communicator::create(stream, id, rank, size));
   return distributed_cg::matches_one_rank({&world, 1});

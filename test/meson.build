@@ -118,7 +118,7 @@ endforeach
 if has_nccl
   scenarios = executable('nccl-scenarios', 'nccl/scenarios.cpp', dependencies: cudaxx_dep)
   test('ranks', python, args: files('nccl/ranks.py'), env: python_environment + {'CUDAXX_SCENARIOS': scenarios.full_path()},
-    depends: [scenarios, emulator_lib], timeout: 600)
+    depends: [scenarios, emulator_lib], is_parallel: false, priority: -1, timeout: 600)
 endif
 
 if get_option('tools').allowed()

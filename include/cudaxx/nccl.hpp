@@ -70,7 +70,8 @@ Result<void> send(Communicator& world, X&& x, int peer) {
 template <detail::Elements Y>
 Result<void> receive(Communicator& world, Y&& y, int peer) {
   const auto output = detail::span_of(y);
-  return detail::submit(world, detail::Operation::receive, decltype(output)(), output, {}, peer);
+  return detail::submit(world, detail::Operation::receive, DeviceSpan<typename decltype(output)::value_type>(), output,
+                        {}, peer);
 }
 
 /// Starts together the operations that `body` asks for, on any communicators, once it has returned `Result<void>`.

@@ -81,6 +81,10 @@ struct State {
   EngineCounts counts;
   bool splits_floats = false;  ///< `MathMode::split`, which the handle knows nothing of.
   SplitLimits split_limits;
+  struct {
+    std::optional<cudaxx::detail::CaptureId> capture;
+    DeviceSpan<int> memory;  ///< The graph owns it.
+  } latest_graph_split;
 
   std::shared_ptr<MatmulState> matmul;
   std::string kernel_key;  ///< Room to spell a kernel's key in, so that a repeated call allocates nothing.

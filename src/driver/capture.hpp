@@ -16,6 +16,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,13 @@ class KeptAlive {
 
  private:
   std::vector<std::shared_ptr<void>> resources_;
+};
+
+/// Something that a graph keeps, and that has a say in its launches.
+struct LaunchObserver {
+  virtual ~LaunchObserver() = default;
+  virtual Result<void> allow_launch() = 0;
+  virtual Result<void> note_launch(const Stream& stream) = 0;
 };
 
 /// One `Graph::capture` that is under way on this thread.
@@ -57,6 +65,7 @@ struct Capture {
   std::string stray_stream;  ///< Names a stream outside the capture that this thread gave work to, if there is one.
   bool is_open = false;      ///< Whether the driver is capturing a part.
   bool has_conditionals = false;
+  std::set<LaunchObserver*> observers;
   int unfinished_conditionals = 0;  ///< The loops and branches that are being recorded, or that failed.
 };
 

@@ -20,6 +20,7 @@ struct detail::GraphState {
   Result<void> note_launch(const Stream& stream) {
     if (kept.empty()) return {};
     latest_stream = stream;
+    for (LaunchObserver* observer : observers) CUDAXX_TRY(observer->note_launch(stream));
     // A borrowed stream may be destroyed before the graph is.
     return Access::state(stream)->is_owned ? Result<void>() : mark_latest_launch(stream);
   }
@@ -60,6 +61,7 @@ struct detail::GraphState {
 
   const std::shared_ptr<ContextState> context;
   KeptAlive kept;
+  std::set<LaunchObserver*> observers;
   std::optional<Stream> latest_stream;
   std::optional<Event> latest_launch;  ///< Counts only if there is no `latest_stream`.
   CUgraph recording = nullptr;
@@ -100,6 +102,8 @@ Result<void> record_launch(const std::shared_ptr<GraphState>& graph, const detai
   const CUgraphNode* first = after.empty() ? nullptr : after.data();
   CUDAXX_TRY(api::cuGraphAddChildGraphNode(&node, parent, first, after.size(), graph->recording));
   detail::keep_for_capture(graph, stream.handle);
+  if (auto* capture = detail::this_threads_capture)
+    capture->observers.insert(graph->observers.begin(), graph->observers.end());
   return detail::continue_after(stream, node);
 }
 
@@ -122,6 +126,7 @@ Result<std::shared_ptr<GraphState>> record_graph(const char* routine, const Stre
     detail::Capture capture(graph->recording, graph->kept, origin);
     CUDAXX_TRY(record_work(routine, capture, record));
     graph->has_conditionals = capture.has_conditionals;
+    graph->observers = capture.observers;
     stray_stream = capture.stray_stream;
   }
   CUDAXX_TRY(detail::in_context({routine}, *graph->context,
@@ -176,7 +181,7 @@ Result<void> Graph::update(const Stream& stream, detail::Recorder record) {
     if (!CUDAXX_TRY(version->is_idle())) next->superseded.push_back(version);
   }
   // Once the executable has changed the update stands, even if leaving the context then fails.
-  const auto taken = detail::in_context({routine}, *next->context, [&] { return take_executable(*old, *next); });
+  auto taken = detail::in_context({routine}, *next->context, [&] { return take_executable(*old, *next); });
   if (next->executable == nullptr) return taken;
   detail::report_release("the old work of a graph", taken);
   old->superseded.clear();
@@ -189,6 +194,7 @@ Result<void> Graph::launch(const Stream& stream) const {
   GraphState* graph = CUDAXX_TRY(graph_for(routine, *this, stream));
   const detail::StreamState* queue = detail::Access::state(stream).get();
   return enqueue_on({routine}, *queue, [&]() -> Result<void> {
+    for (detail::LaunchObserver* observer : graph->observers) CUDAXX_TRY(observer->allow_launch());
     if (CUDAXX_TRY(detail::is_capturing(*queue))) return record_launch(state_, *queue);
     return api::cuGraphLaunch(graph->executable, queue->handle).and_then([&] { return graph->note_launch(stream); });
   });

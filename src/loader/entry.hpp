@@ -46,6 +46,13 @@ class Entry<Status(Parameters...)> : public Symbol {
     return reinterpret_cast<Status (*)(Parameters...)>(address)(arguments...);
   }
 
+  /// The status as a number, which may be newer than the header's enumeration.
+  Result<int> status_of(Parameters... arguments) {
+    void* address = cached();
+    if (address == nullptr) address = CUDAXX_TRY(resolve());
+    return static_cast<int>(reinterpret_cast<Status (*)(Parameters...)>(address)(arguments...));
+  }
+
   /// Calls the function and turns any status but zero into an `Error`.
   Result<void> operator()(Parameters... arguments) {
     void* address = cached();

@@ -25,7 +25,9 @@ Result<std::vector<Communicator>> join(const char* routine, std::span<const Stre
   states.reserve(streams.size());
   for (const Stream& stream : streams) {
     const int rank = first_rank + static_cast<int>(states.size());
-    states.push_back(cudaxx::detail::make_shared_state<CommunicatorState>(stream, rank, size, options.timeout));
+    auto marker = CUDAXX_TRY(Event::create(stream.context()));
+    states.push_back(
+        cudaxx::detail::make_shared_state<CommunicatorState>(stream, std::move(marker), rank, size, options.timeout));
   }
   const auto for_each_rank = [&](const auto& step) -> Result<void> {
     for (const auto& state : states) {

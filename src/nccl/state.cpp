@@ -24,9 +24,9 @@ Error with_nccls_text(const Error& error) {
 
 }  // namespace
 
-Result<void> check_started(const char* call, ncclResult_t status) {
+Result<void> check_started(const char* call, int status) {
   if (status == ncclSuccess || status == ncclInProgress) return {};
-  return status_to_result(status, call).transform_error(with_nccls_text);
+  return status_to_result(Library::nccl, status, call).transform_error(with_nccls_text);
 }
 
 Watch& Watch::of(StreamState& stream) {
@@ -39,40 +39,85 @@ Watch& Watch::of(StreamState& stream) {
 Result<void> Watch::wait() {
   const Clock::time_point began = Clock::now();
   std::unique_lock lock(mutex);
-  for (const std::uint64_t failures_before = failures; failures == failures_before;) {
-    std::vector busy = members;
-    std::erase_if(busy, [](const auto* member) {
-      return member->handle == nullptr || !(member->has_pending_work || member->has_unseen_work);
-    });
-    if (busy.empty()) return {};
+  for (const std::uint64_t failures_before = failures; failures == failures_before && !is_unreported;) {
+    if (std::ranges::none_of(members, &CommunicatorState::is_busy)) return {};
     const bool is_done = CUDAXX_TRY(cudaxx::detail::is_done(api::cuStreamQuery(stream.handle)));
-    for (CommunicatorState* member : busy) {
-      Result<bool> healthy = member->is_settled();
-      if (healthy && !is_done && member->is_overdue(began)) healthy = unexpected(member->timeout_error());
+    for (CommunicatorState* member : members) {
+      Result<bool> healthy = member->is_busy() ? member->is_settled() : true;
+      if (healthy && !is_done && member->is_busy() && member->is_overdue(began))
+        healthy = unexpected(member->timeout_error());
       if (healthy) continue;
-      // There is no telling whose kernel holds the stream up.
-      for (CommunicatorState* victim : busy) victim->kill(healthy.error());
+      give_up(healthy.error());
       return unexpected(healthy.error());
     }
     if (is_done) {
-      for (CommunicatorState* member : busy) member->has_pending_work = false;
+      for (CommunicatorState* member : members) member->has_pending_work = false;
       return {};
     }
     lock.unlock();
     pause_polling(began);
     lock.lock();
   }
+  is_unreported = false;
   return unexpected(*latest_failure);
 }
 
-CommunicatorState::CommunicatorState(Stream bound, int own_rank, int ranks, std::chrono::milliseconds longest_wait)
-    : stream(std::move(bound)), rank(own_rank), size(ranks), timeout(longest_wait) {
+void Watch::give_up(const Error& cause) {
+  for (CommunicatorState* member : members) {
+    if (member->is_busy()) member->kill(cause);
+  }
+}
+
+CommunicatorState::CommunicatorState(Stream bound, Event marker, int own_rank, int ranks,
+                                     std::chrono::milliseconds longest_wait)
+    : stream(std::move(bound)),
+      rank(own_rank),
+      size(ranks),
+      timeout(longest_wait),
+      after_latest_work_(std::move(marker)) {
+  watchdog_ = std::thread([this, closing = closing_.get_future()] {
+    while (closing.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) check_on_latest_work();
+  });
   const std::scoped_lock lock(watch.mutex);
   watch.members.push_back(this);
 }
 
+Result<void> CommunicatorState::allow_launch() {
+  const std::scoped_lock lock(watch.mutex);
+  return require_alive("its NCCL work");
+}
+
+Result<void> CommunicatorState::note_launch(const Stream& on) {
+  {
+    const std::scoped_lock lock(watch.mutex);
+    latest_work_ = Clock::now();
+  }
+  return after_latest_work_.record(on);  // This can wait for room in the queue, so the watchdog must be free to act.
+}
+
+void CommunicatorState::check_on_latest_work() {
+  const std::scoped_lock lock(watch.mutex);
+  if (!is_busy() || !latest_work_ || !is_overdue(*latest_work_)) return;
+  latest_work_.reset();
+  // The emulator runs work only when it is asked for the second time.
+  for (int asked = 0; asked < 2; ++asked) {
+    if (after_latest_work_.is_done().value_or(true)) return;
+  }
+  const Result<bool> healthy = is_settled();
+  watch.give_up(healthy ? timeout_error() : healthy.error());
+  watch.is_unreported = true;
+}
+
 CommunicatorState::~CommunicatorState() {
+  if (loader::is_forked_child()) {  // which has neither the threads nor the communicator
+    watchdog_.detach();
+    if (ender_.joinable()) ender_.detach();
+    std::erase(watch.members, this);
+    return;
+  }
   close();
+  closing_.set_value();
+  watchdog_.join();
   if (!ender_.joinable()) return;
   // An abort takes NCCL about half a second, however short the timeout is.
   const auto patience = std::clamp<std::chrono::milliseconds>(timeout, std::chrono::seconds(5), std::chrono::hours(24));
@@ -88,7 +133,7 @@ CommunicatorState::~CommunicatorState() {
 void CommunicatorState::close() {
   std::unique_lock lock(watch.mutex);
   Result<void> closed;
-  if (handle != nullptr && (has_pending_work || has_unseen_work)) {
+  if (is_busy()) {
     lock.unlock();
     closed = cudaxx::detail::wait_on({"waiting for its work"}, queue, [] { return Result<void>(); });
     lock.lock();
@@ -128,7 +173,7 @@ Error CommunicatorState::timeout_error() const {
 void CommunicatorState::kill(const Error& cause) {
   if (cause_of_death) return;
   cause_of_death = cause;
-  if (has_pending_work || has_unseen_work) {
+  if (is_busy()) {
     ++watch.failures;
     watch.latest_failure = cause;
   }
@@ -141,10 +186,10 @@ Result<void> CommunicatorState::require_alive(const char* routine) const {
 }
 
 void CommunicatorState::end_on_a_thread(decltype(api::ncclCommAbort)& entry) {
-  // Freeing device memory there must not spoil another thread's capture.
-  std::packaged_task<Result<void>()> end([&entry, ending = std::exchange(handle, nullptr)] {
+  // With no context current, NCCL would start one on device 0.
+  std::packaged_task<Result<void>()> end([&entry, context = queue.context, ending = std::exchange(handle, nullptr)] {
     bool has_run = false;
-    const Result<void> ended = cudaxx::detail::beside_captures([&] {
+    Result<void> ended = cudaxx::detail::in_context({"closing it"}, *context, [&] {
       has_run = true;
       return start(entry, ending);
     });

@@ -13,7 +13,48 @@ struct Request {
   Transfer transfer;
 };
 
-constinit thread_local std::vector<Request>* this_threads_group = nullptr;
+struct Group {
+  std::vector<Request> requests;
+  const cudaxx::detail::Capture* capture = cudaxx::detail::this_threads_capture;
+};
+
+constinit thread_local Group* this_threads_group = nullptr;
+
+/// NCCL copies what a rank sends to itself without comparing the sizes.
+Result<void> require_own_transfers_paired(std::span<const Request> requests) {
+  const auto to_itself = [&](const CommunicatorState* state, Operation operation) {
+    std::vector<std::pair<int, std::size_t>> types_and_bytes;
+    for (const auto& [owner, transfer] : requests) {
+      if (owner.get() != state || transfer.operation != operation || transfer.other_rank != state->rank) continue;
+      const DeviceRange& range = operation == Operation::send ? transfer.input : transfer.output;
+      types_and_bytes.emplace_back(transfer.type.code, range.size * range.element_size);
+    }
+    return types_and_bytes;
+  };
+  for (const auto& [state, transfer] : requests) {
+    if (transfer.operation < Operation::send || transfer.other_rank != state->rank) continue;
+    if (to_itself(state.get(), Operation::send) == to_itself(state.get(), Operation::receive)) continue;
+    return cudaxx::detail::refusal(
+        name_of(transfer.operation),
+        {"each send of rank ", state->rank, " to itself needs a receive of the same size and type in its group"});
+  }
+  return {};
+}
+
+/// Whether the requests' streams are being captured. NCCL needs all of them to be, or none.
+Result<bool> are_captured(std::span<const Request> requests) {
+  const bool captured = CUDAXX_TRY(cudaxx::detail::is_capturing(requests.front().state->queue));
+  for (const Request& request : requests.subspan(1)) {
+    if (CUDAXX_TRY(cudaxx::detail::is_capturing(request.state->queue)) == captured) continue;
+    return unexpected(
+        Error(Errc::invalid_argument, "only some of its streams are being captured; capture each rank alone"));
+  }
+  const auto* capture = cudaxx::detail::this_threads_capture;
+  if (captured && capture != nullptr && capture->unfinished_conditionals > 0) {
+    return unexpected(Error(Errc::not_supported, "the driver allows none of NCCL's work in a repeat_while or run_if"));
+  }
+  return captured;
+}
 
 Result<void> start_transfer(const CommunicatorState& state, const Transfer& transfer) {
   constexpr std::array reductions{ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg};
@@ -69,20 +110,28 @@ std::vector<std::unique_lock<std::mutex>> lock_watches(std::span<const Request> 
 }
 
 Result<void> issue(const char* routine, std::span<const Request> requests) {
-  const auto locks = lock_watches(requests);
+  CUDAXX_TRY(require_own_transfers_paired(requests));
+  auto locks = lock_watches(requests);
   for (const Request& request : requests) CUDAXX_TRY(request.state->require_alive(routine));
   return cudaxx::detail::enqueue_on({routine}, requests.front().state->queue, [&]() -> Result<void> {
+    const bool captured = CUDAXX_TRY(are_captured(requests));
     for (const auto& [state, transfer] : requests) {
       state->has_pending_work = true;
-      if (!CUDAXX_TRY(cudaxx::detail::is_capturing(state->queue))) continue;
+      if (!captured) continue;
       state->has_unseen_work = true;
       cudaxx::detail::keep_for_capture(state, state->queue.handle);
+      if (auto* capture = cudaxx::detail::this_threads_capture) capture->observers.insert(state.get());
     }
-    Result<void> issued = start_and_settle(requests);
-    if (issued) return {};
-    issued = cudaxx::detail::diagnose(requests.front().state->queue, issued.error());
-    for (const Request& request : requests) request.state->kill(issued.error());
-    return issued;
+    if (const Result<void> issued = start_and_settle(requests); !issued) {
+      const Error cause = cudaxx::detail::diagnose(requests.front().state->queue, issued.error()).error();
+      for (const Request& request : requests) request.state->kill(cause);
+      return unexpected(cause);
+    }
+    locks.clear();
+    for (const auto& [state, transfer] : requests) {
+      if (!captured) CUDAXX_TRY(state->note_launch(state->stream));
+    }
+    return {};
   });
 }
 
@@ -93,29 +142,25 @@ Result<void> submit(Communicator& communicator, const Transfer& transfer) {
   const CommunicatorState* state = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the communicator", communicator));
   const Transfer checked = CUDAXX_TRY(check_transfer(*state, transfer));
   const Request request{Access::state(communicator), checked};
-  if (this_threads_group == nullptr) {
-    if (transfer.operation >= Operation::send && transfer.other_rank == state->rank) {
-      return cudaxx::detail::refusal(routine, {"a rank can be its own peer only in a group"});
-    }
-    return issue(routine, {&request, 1});
+  if (this_threads_group == nullptr) return issue(routine, {&request, 1});
+  if (this_threads_group->capture != cudaxx::detail::this_threads_capture) {
+    return cudaxx::detail::refusal(routine, {"a capture began inside its group; put the group inside the capture"});
   }
-  for (const Request& earlier : *this_threads_group) CUDAXX_TRY(require_apart(earlier.transfer, request.transfer));
-  this_threads_group->push_back(request);
+  for (const Request& earlier : this_threads_group->requests) CUDAXX_TRY(require_apart(earlier.transfer, checked));
+  this_threads_group->requests.push_back(request);
   return {};
 }
 
 Result<void> submit_together(cudaxx::detail::Recorder body) {
-  std::vector<Request> requests;
-  std::vector<Request>* const outer = std::exchange(this_threads_group, &requests);
+  Group group;
+  Group* const outer = std::exchange(this_threads_group, &group);
+  if (outer != nullptr) group = *outer;  // It replaces the outer one if it succeeds.
   CUDAXX_TRY(cudaxx::detail::finally(body, [&] {
     this_threads_group = outer;
     return Result<void>();
   }));
-  if (outer == nullptr) return requests.empty() ? Result<void>() : issue("group", requests);
-  for (const Request& later : requests) {
-    for (const Request& earlier : *outer) CUDAXX_TRY(require_apart(earlier.transfer, later.transfer));
-  }
-  outer->insert(outer->end(), requests.begin(), requests.end());
+  if (outer == nullptr) return group.requests.empty() ? Result<void>() : issue("group", group.requests);
+  *outer = std::move(group);
   return {};
 }
 

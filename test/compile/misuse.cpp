@@ -191,11 +191,11 @@ void mistaking_a_status() {
   WRONG(take(cudaxx::status_to_result(1)));
 }
 
-void mistaking_an_operand_of_nccl(cudaxx::nccl::Communicator& world, DeviceBuffer<short>& shorts) {
+void mistaking_an_operand_of_nccl(cudaxx::nccl::Communicator& world) {
   take(cudaxx::nccl::all_reduce(world, constant, x));
   WRONG(take(cudaxx::nccl::all_reduce(world, x, constant)));
   WRONG(take(cudaxx::nccl::all_reduce(world, x, doubles)));
   WRONG(take(cudaxx::nccl::all_reduce(world, temporary<DeviceBuffer<float>>(), x)));
-  take(shorts.size());
-  WRONG(take(cudaxx::nccl::send(world, shorts, 0)));
+  take(cudaxx::nccl::send(world, integers, 0).and_then([&] { return cudaxx::nccl::receive(world, scalar, 0); }));
+  WRONG(take(cudaxx::nccl::send(world, temporary<cudaxx::DeviceSpan<short>>(), 0)));
 }

@@ -15,7 +15,7 @@ struct Splitting : Gpu {
   Splitting() {
     skip_without_own_kernels();
     const auto [major, minor] = REQUIRE_OK(device.compute_capability());
-    if (major != 9 && major != 10 && !(major == 8 && minor == 0)) SKIP("this GPU leaves split products to plain gemm");
+    if (major != 9 && major != 10 && (major != 8 || minor != 0)) SKIP("this GPU leaves split products to plain gemm");
     REQUIRE_OK(blas.set_math_mode(cublas::MathMode::split));
     limits().least_side = 8;
   }
@@ -37,12 +37,12 @@ struct Splitting : Gpu {
   }
 };
 
-/// The largest error of `c`, relative to `|a| |b|`.
+/// The largest error of `c`, relative to `|a| |b|`. Of a large `c`, it takes about 8000 elements.
 double largest_error(const std::vector<float>& a, const std::vector<float>& b, const std::vector<float>& c,
                      std::size_t side) {
   const std::size_t terms = a.size() / side;
   double largest = 0;
-  for (std::size_t i = 0; i < c.size(); ++i) {
+  for (std::size_t i = 0; i < c.size(); i += c.size() / 8192 + 1) {
     double sum = 0;
     double size = 0;
     for (std::size_t k = 0; k < terms; ++k) {
@@ -59,7 +59,7 @@ double largest_error(const std::vector<float>& a, const std::vector<float>& b, c
 }  // namespace
 
 TEST_CASE_METHOD(Splitting, "a split product errs at most twice as much as a plain one", "[cublas]") {
-  const std::size_t side = emulator::active() ? 16 : 128;
+  const std::size_t side = emulator::active() ? 16 : 2048;
   const std::size_t terms = emulator::active() ? 256 : 4096;
   const std::string data = GENERATE("signed", "positive", "wide", "scaled both ways", "tiny", "huge");
   CAPTURE(data);
@@ -81,15 +81,10 @@ TEST_CASE_METHOD(Splitting, "a split product errs at most twice as much as a pla
   }
 
   const auto split = product(cublas::MathMode::split, a, b, static_cast<Index>(side));
-  // cuBLAS cuts the sums of so small a result into parts, which it would not do at the sizes that are split.
-  std::vector<float> plain(side * side);
-  for (std::size_t i = 0; i < plain.size(); ++i) {
-    for (std::size_t k = 0; k < terms; ++k)
-      plain[i] = std::fma(a[i % side + k * side], b[k + i / side * terms], plain[i]);
-  }
+  const auto plain = product(cublas::MathMode::full_precision, a, b, static_cast<Index>(side));
 
   CHECK(largest_error(a, b, split, side) <= 2 * largest_error(a, b, plain, side));
-  CHECK(split != product(cublas::MathMode::full_precision, a, b, static_cast<Index>(side)));
+  CHECK_FALSE(std::ranges::equal(split, plain));
 }
 
 TEST_CASE_METHOD(Splitting, "a split product keeps what a half cannot hold", "[cublas]") {
@@ -102,6 +97,7 @@ TEST_CASE_METHOD(Splitting, "a split product keeps what a half cannot hold", "[c
   SECTION("an overflow") { a[0] = b[0] = 0x1p100F; }
   SECTION("a number far below the rest of its row and column") { a[side] = 0x1.234568p-70F; }
   SECTION("a subnormal number") { b[side] = 0x1p-140F; }
+  SECTION("a row of zeros") { b[0] = 0; }
   SECTION("nothing but zeros") { a.assign(a.size(), 0); }
 
   const auto split = product(cublas::MathMode::split, a, b, side);
@@ -138,17 +134,20 @@ TEST_CASE_METHOD(Splitting, "a split product can be captured, and gives way when
   const auto a = cublas::as_matrix(ones, 8, 8).value();
   const auto add = [&] { return cublas::gemm(blas, 1, a, a, 1, cublas::as_matrix(result, 8, 8).value()); };
 
-  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, add));
+  const auto allocations = [] { return std::ranges::count(emulator::take_calls(), "cuMemAlloc_v2"); };
+  allocations();
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return add().and_then(add); }));
   REQUIRE_OK(graph.launch(stream));
-  CHECK(graph.size() >= 9);
-  CHECK_THAT(result, holds(std::vector(64, 8.F)));
+  CHECK(graph.size() >= 18);
+  CHECK_THAT(result, holds(std::vector(64, 16.F)));
 
   if (!emulator::active()) return;
+  CHECK(allocations() == 1);
   REQUIRE_OK(stream.context().trim_pool());
   const auto rest = REQUIRE_OK(stream.context().memory_info()).free;
   const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - 4096));
   REQUIRE_OK(add());
-  CHECK_THAT(result, holds(std::vector(64, 16.F)));
+  CHECK_THAT(result, holds(std::vector(64, 24.F)));
 }
 
 }  // namespace model

@@ -80,7 +80,8 @@ TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][rac
                       {8, 8, 900},
                       {4, 32, 150},
                       {17, 9, 33},
-                      {32, 32, 70}},
+                      {32, 32, 70},
+                      {20, 20, 20}},
                      [](Trial<T>& t, Shape shape) {
                        const auto a = t.matrix(shape.rows, shape.terms);
                        const auto b = t.matrix(shape.terms, shape.cols);
@@ -140,6 +141,20 @@ TEST_CASE_METHOD(Tuned, "a syrk too large for the own kernels goes through gemm,
   CHECK(blas.engine_counts().vendor == 4);
 }
 
+TEST_CASE_METHOD(Tuned, "so does a herk, whose diagonal stays real", "[cublas]") {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    Trial<std::complex<float>> t(*this, seed);
+    const auto c = t.mirrored<Structure::hermitian, Storage::dense>(33, t.written);
+    const auto a = t.input(33, 132);
+    const auto alpha = scale<std::complex<float>, float>(t);
+    const auto beta = t.factor<float>();
+    t.spoil_if_zero(c, beta);
+    t.check(cublas::herk(blas, alpha.scalar, a.view, beta.scalar, c.view), c,
+            alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, false);
+  }
+  CHECK(blas.engine_counts().vendor >= 2);
+}
+
 TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is in", "[cublas]") {
   constexpr float infinity = infinity_of<float>;
   const auto ones = upload(std::vector(9, 1.F));
@@ -155,7 +170,7 @@ TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is i
     CHECK_THAT(y, holds({2.F, infinity, infinity}));
   }
   SECTION("of a thin product, whose rows are padded") {
-    std::vector values(2 * 40, 1.F);
+    std::vector values(80, 1.F);
     values[1] = infinity;
     const auto a = upload(values);
     const auto terms = upload(std::vector(40, 1.F));

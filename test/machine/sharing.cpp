@@ -36,7 +36,7 @@ bool elsewhere(const ExportedBufferHandle& handle, Body body) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Gpu, "another process reads and writes an exported buffer", "[machine]") {
+TEST_CASE_METHOD(Gpu, "another process reads and writes an exported buffer", "[machine][child]") {
   auto x = REQUIRE_OK(Exported::allocate(stream, 3));
   REQUIRE_OK(x.span().copy_from(stream, std::vector<float>{1, 2, 3}));
 
@@ -51,7 +51,8 @@ TEST_CASE_METHOD(Gpu, "another process reads and writes an exported buffer", "[m
   if (is_owner) CHECK(x.span().to_vector(stream).value() == std::vector<float>{2, 4, 6});
 }
 
-TEST_CASE_METHOD(Gpu, "a handle whose buffer is gone is an error, though its memory is in use again", "[machine]") {
+TEST_CASE_METHOD(Gpu, "a handle whose buffer is gone is an error, though its memory is in use again",
+                 "[machine][child]") {
   const ExportedBufferHandle stale = REQUIRE_OK(Exported::allocate(stream, 3)).handle();
   const auto next = REQUIRE_OK(Exported::allocate(stream, 3));
   elsewhere(stale, [&](const ExportedBufferHandle& handle) {
@@ -74,7 +75,7 @@ TEST_CASE_METHOD(Gpu, "a garbled handle, or one for other elements, is refused",
   CHECK_THAT(cudaxx::ImportedBuffer<double>::open(stream, x.handle()), is_refused("have 4 bytes, but this type has 8"));
 }
 
-TEST_CASE_METHOD(Gpu, "the token tells a stale handle that the driver would open", "[machine]") {
+TEST_CASE_METHOD(Gpu, "the token tells a stale handle that the driver would open", "[machine][child]") {
   auto x = REQUIRE_OK(Exported::allocate(stream, 1));
   // This stands for memory that was freed, and that the driver has kept.
   REQUIRE_OK(REQUIRE_OK(cudaxx::DeviceSpan<float>::from_raw(x.data(), 1U << 19U)).fill(stream, 0));

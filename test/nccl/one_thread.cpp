@@ -107,7 +107,17 @@ TEST_CASE_METHOD(Alone, "a refused operation changes nothing, and the communicat
   CHECK_THAT(nccl::all_reduce(world, x, y, static_cast<Reduction>(5)), is_refused("no reduction 5"));
   CHECK_THAT(nccl::broadcast(world, x, y, 1), is_refused("there is no rank 1 among 1"));
   CHECK_THAT(nccl::send(world, x, -1), is_refused("there is no rank -1"));
-  CHECK_THAT(nccl::send(world, x, 0), is_refused("only in a group"));
+  CHECK_THAT(nccl::send(world, x, 0), is_refused("needs a receive of the same size and type"));
+  CHECK_THAT(nccl::group([&] {
+               return nccl::send(world, x, 0).and_then([&] { return nccl::receive(world, y.at(0).value(), 0); });
+             }),
+             is_refused("needs a receive of the same size and type"));
+  const auto sum = [&] { return nccl::all_reduce(world, x, y); };
+  CHECK_THAT(nccl::group([&] { return cudaxx::Graph::capture(stream, sum).transform([](const auto&) {}); }),
+             is_refused("put the group inside the capture"));
+  const auto once = upload<int>({1});
+  CHECK_THAT(cudaxx::Graph::capture(stream, [&] { return cudaxx::run_if(stream, once.at(0).value(), sum); }),
+             fails_with(Errc::not_supported, "repeat_while or run_if"));
   CHECK_THAT(
       nccl::group([&] { return nccl::all_reduce(world, x, y).and_then([&] { return nccl::send(world, y, 0); }); }),
       is_refused("overlaps the memory of an earlier all_reduce"));
@@ -169,6 +179,10 @@ TEST_CASE_METHOD(Three, "a part must be this rank's share of the whole", "[nccl]
              is_refused("whole has 5 elements, not 3 times the 2 of part"));
   CHECK_THAT(nccl::reduce_scatter(ranks[1], whole, whole.subspan(0, 2).value()), is_refused("is not this rank's part"));
   CHECK_THAT(nccl::all_reduce(ranks[1], xs[0], xs[1]), is_refused("x is on"));
+  const auto sum_all = [&] {
+    return on_all([&](Communicator& rank, std::size_t r) { return nccl::all_reduce(rank, xs[r], xs[r]); });
+  };
+  CHECK_THAT(cudaxx::Graph::capture(streams[0], sum_all), is_refused("capture each rank alone"));
 }
 
 TEST_CASE_METHOD(Three, "the emulator names ranks that disagree", "[nccl]") {
@@ -223,23 +237,37 @@ TEST_CASE_METHOD(Three, "the emulator names a rank that has left, to whichever c
   CHECK_THAT(errors[0], has_failed("dropping a communicator"));
 }
 
-TEST_CASE("sends that wait for each other time out, and so does dropping their graph", "[nccl]") {
+TEST_CASE("sends that wait for each other time out", "[nccl][threads]") {
+  Three three(200ms);
+  for (const std::size_t r : {0U, 1U}) REQUIRE_OK(nccl::send(three.ranks[r], three.xs[r], 1 - three.ranks[r].rank()));
+  // On a slow machine the time may be up already.
+  for (const std::size_t r : {0U, 1U})
+    static_cast<void>(nccl::receive(three.ranks[r], three.xs[r], 1 - three.ranks[r].rank()));
+  CHECK_THAT(three.ranks[0].synchronize(), has_failed("but rank 1 "));
+  CHECK_THAT(three.ranks[1].synchronize(), has_failed("but rank 0 "));
+}
+
+TEST_CASE("the watchdog ends any wait for a lost peer, and the stream's next wait tells", "[nccl][threads]") {
   Three three(50ms);
-  REQUIRE_OK(nccl::send(three.ranks[1], three.xs[1], 0));
-  DestructorErrors reports;
-  {
-    const auto graph = REQUIRE_OK(cudaxx::Graph::capture(three.streams[0], [&] {
-      return nccl::send(three.ranks[0], three.xs[0], 1).and_then([&] {
-        return nccl::receive(three.ranks[0], three.xs[0], 1);
-      });
-    }));
-    REQUIRE_OK(graph.launch(three.streams[0]));
-    REQUIRE_OK(nccl::receive(three.ranks[1], three.xs[1], 0));
-  }
-  const auto errors = reports.take();
-  REQUIRE(errors.size() == 1);
-  CHECK_THAT(errors[0], has_failed("gave up after 50 ms") && has_failed("rank 1 is held up by earlier work"));
-  static_cast<void>(three.ranks[1].synchronize());
+  const auto alone = [&] { return nccl::all_reduce(three.ranks[0], three.xs[0], three.xs[0]); };
+  const cudaxx::Stream& stream = three.streams[0];
+  const auto inner = REQUIRE_OK(cudaxx::Graph::capture(stream, alone));
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return inner.launch(stream); }));
+  REQUIRE_OK(GENERATE(false, true) ? graph.launch(stream) : alone());
+
+  CHECK_OK(stream.context().synchronize());
+
+  CHECK_THAT(three.xs[0].to_vector(), has_failed("gave up after 50 ms") && has_failed("rank 1 has not made that call"));
+  CHECK_OK(stream.synchronize());
+  CHECK_THAT(graph.launch(stream), has_failed("the communicator is dead"));
+}
+
+TEST_CASE("the watchdog leaves work alone that nothing has waited for", "[nccl][threads]") {
+  Three three(500ms);
+  REQUIRE_OK(three.on_all(
+      [&](Communicator& rank, std::size_t r) { return nccl::all_reduce(rank, three.xs[r], three.xs[r]); }));
+  std::this_thread::sleep_for(800ms);
+  CHECK_THAT(three.xs[2], holds({6, 30}));
 }
 
 TEST_CASE_METHOD(Gpu, "the emulator names ranks that cannot form a communicator", "[nccl][threads]") {

@@ -13,6 +13,7 @@ import unittest
 from support.cases import main
 
 PROGRAM = os.environ["CUDAXX_SCENARIOS"]
+LOOPBACK = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
 IS_EMULATED = os.environ.get("CUDAXX_BACKEND") == "emulator"
 
 
@@ -22,7 +23,7 @@ def transcripts(scenario, size):
         if IS_EMULATED:
             runs = [([], {"CUDAXX_EMULATOR_DEVICES": str(size)})]
         else:
-            runs = [([str(rank), f"{folder}/id"], {"NCCL_HOSTID": f"host-{rank}"}) for rank in range(size)]
+            runs = [([str(rank), f"{folder}/id"], LOOPBACK | {"NCCL_HOSTID": f"host-{rank}"}) for rank in range(size)]
         processes = [
             subprocess.Popen(["timeout", "100", PROGRAM, scenario, str(size), *words], env=os.environ | more, stdout=subprocess.PIPE, text=True)
             for words, more in runs

@@ -40,7 +40,7 @@ class Rank {
     nccl::all_reduce(*world, x, x).value();
     say("before", x);
     if (is_last) {
-      std::this_thread::sleep_for(scenario == "skips" ? timeout + 1s : 200ms);
+      std::this_thread::sleep_for(scenario == "skips" ? timeout + 1s : is_process_ ? 1s : 0s);
       if (scenario == "dies" && is_process_) std::raise(SIGKILL);
       return;
     }

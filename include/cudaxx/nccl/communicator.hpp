@@ -47,7 +47,8 @@ struct CommunicatorOptions {
 /// failure it is dead: its pending work is abandoned, the outputs of that work are undefined, and each later call on it
 /// gives the same error. The stream and the device stay usable.
 ///
-/// Dropping it waits for its pending work and for NCCL to close, each for at most the timeout.
+/// A thread of its own ends any other wait for a lost peer at the timeout. Dropping it waits for its pending work and
+/// for NCCL to close, and gives up likewise.
 class CUDAXX_EXPORT Communicator {
  public:
   /// Joins as `rank` of `size` ranks, and waits for the others. Each needs a GPU of its own.

@@ -65,7 +65,7 @@ Result<bool> try_short_sums(const Call& call, Type type, const kernels::DensePro
   // If a's rows are contiguous, neighbouring threads must share one to read neighbouring addresses.
   const unsigned lanes = product.a.col_step == 1 ? lanes_for(product.terms) : 1;
   const std::int64_t threads = product.members * count_of(product.cols, strip) * product.rows * lanes;
-  if (threads > most_threads) return false;
+  if (std::max(threads, product.cols) > most_threads) return false;
   const SharedByLanes<kernels::DenseProduct> arguments{product, lanes};
   return serve(
       call, [&, name = routine] { return enqueue_product_kernel(call, name, type, blocks_for(threads), arguments); });
@@ -104,8 +104,8 @@ Result<bool> try_dense_product(const Call& call, Type type, kernels::DenseProduc
     return true;
   if (!tries_own_products(call)) return false;
   const auto [fewer, more] = std::minmax(product.rows, product.cols);
-  if (is_whole && product.terms <= most_short_terms)
-    return fewer <= thinnest_side ? try_short_sums(call, type, product) : false;
+  if (is_whole && product.terms <= most_short_terms && fewer <= thinnest_side)
+    return try_short_sums(call, type, product);
   return more <= kernels::most_long_sums && product.members == 1 ? try_long_sums(call, type, product) : false;
 }
 

@@ -1,4 +1,6 @@
 // Names and texts of the driver's statuses. These calls are never counted or failed.
+#include <cstring>
+
 #include "emulator/model/entry.hpp"
 
 namespace {
@@ -63,11 +65,12 @@ constexpr Status statuses[] = {
     CUDAXX_STATUS(CUDA_ERROR_UNKNOWN, "unknown error"),
 };
 
-CUresult describe(CUresult code, const char** result, const char* Status::* field) {
+CUresult describe(const CUresult& code, const char** result, const char* Status::* field) {
   if (!result) return CUDA_ERROR_INVALID_VALUE;
   *result = nullptr;
   for (const Status& status : statuses) {
-    if (status.code == code) *result = status.*field;
+    // Callers pass numbers that the enumeration cannot hold.
+    if (std::memcmp(&status.code, &code, sizeof code) == 0) *result = status.*field;
   }
   return *result ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

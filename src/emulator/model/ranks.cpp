@@ -11,7 +11,8 @@ struct Meeting {
     int rank;
     std::string description{};
     std::weak_ptr<Timeline> stream{};
-    Tick arrival = 0;  ///< Where the rank leaves its input; 0 until it has enqueued that.
+    Tick arrival = 0;           ///< Where the rank leaves its input; 0 until it has enqueued that.
+    bool is_abandoned = false;  ///< Whether the rank had left by then.
   };
 
   std::vector<Seat> seats;
@@ -72,9 +73,9 @@ bool can_go_on(const Exchange& exchange, const Meeting& meeting) {
       tell(seat, seat.arrival == 0 ? "has not made that call" : "is held up by earlier work");
       return false;
     }
-    if (!stream || device_at(stream->device).fault == CUDA_SUCCESS) continue;
+    if (!seat.is_abandoned && (!stream || device_at(stream->device).fault == CUDA_SUCCESS)) continue;
     own.trouble = Rank::Trouble::lost_peer;
-    tell(seat, "has lost its context");
+    tell(seat, seat.is_abandoned ? "has left" : "has lost its context");
     return true;
   }
   own.account.clear();
@@ -86,26 +87,25 @@ std::vector<Use> uses_of(const std::optional<Use>& operand) {
 }
 
 void enqueue_exchanges(const std::vector<Exchange>& exchanges, const StreamPtr& stream) {
-  std::vector<std::shared_ptr<Meeting>> meetings;
+  std::vector<Work> second_steps;
   for (const Exchange& exchange : exchanges) {
-    const auto meeting = meetings.emplace_back(take_seat(exchange, stream));
-    const auto leave_input = [meeting, seat = seat_of(exchange), input = exchange.input] {
+    const auto meeting = take_seat(exchange, stream);
+    const auto leave_input = [meeting, seat = seat_of(exchange), input = exchange.input, rank = exchange.rank] {
+      meeting->seats[seat].is_abandoned = !rank->alive;
       if (input) meeting->inputs[seat].assign(input->bytes(), input->bytes() + input->region.extent());
     };
     enqueue(stream, {.name = exchange.name, .uses = uses_of(exchange.input), .run = leave_input});
     meeting->seats[seat_of(exchange)].arrival = stream->enqueued;
-  }
-  for (std::size_t i = 0; i < exchanges.size(); ++i) {
-    const auto take_output = [exchange = exchanges[i], meeting = meetings[i]] {
+    const auto take_output = [exchange, meeting] {
       const bool succeeded = exchange.rank->alive && exchange.rank->trouble == Rank::Trouble::none;
       if (succeeded && exchange.output) exchange.combine(meeting->inputs, exchange.output->bytes());
     };
-    enqueue(stream,
-            {.name = exchanges[i].name,
-             .uses = uses_of(exchanges[i].output),
-             .run = take_output,
-             .is_ready = [exchange = exchanges[i], meeting = meetings[i]] { return can_go_on(exchange, *meeting); }});
+    second_steps.push_back(
+        {.name = exchange.name, .uses = uses_of(exchange.output), .run = take_output, .is_ready = [exchange, meeting] {
+           return can_go_on(exchange, *meeting);
+         }});
   }
+  for (Work& step : second_steps) enqueue(stream, std::move(step));
 }
 
 }  // namespace

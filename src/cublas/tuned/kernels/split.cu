@@ -89,7 +89,9 @@ extern "C" __global__ void __launch_bounds__(product_block) split_into_halves(co
     const __half high = __float2half(scaled);
     *address<__half>(a.high, row, term) = high;
     *address<__half>(a.low, row, term) = __float2half((scaled - __half2float(high)) * (1 << low_part_shift));
-    if (value != 0 && fabsf(scaled) < least_normal_half) atomicMax(&a.is_lossy[row], 1);
+    // A number whose partners are all 0 loses nothing.
+    if (value != 0 && fabsf(scaled) < least_normal_half && a.other_term_sizes[term] != 0)
+      atomicMax(&a.is_lossy[row], 1);
   }
 }
 
