@@ -6,6 +6,9 @@
 #include <bit>
 
 namespace cudaxx::cublas::detail {
+
+using cudaxx::detail::Access;
+
 namespace {
 
 /// The scratch memory of graphs. Freeing it would wait for the device, so it is reused as handles are.
