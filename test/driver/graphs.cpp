@@ -1,6 +1,8 @@
 #include "support/common.hpp"
 #include "support/scale_kernel.hpp"
 
+#include <cudaxx/testing/emulator.hpp>
+
 #include <optional>
 #include <stdexcept>
 #include <thread>

@@ -3,6 +3,8 @@
 #include "support/common.hpp"
 #include "support/scale_kernel.hpp"
 
+#include <cudaxx/testing/emulator.hpp>
+
 #include <unistd.h>
 
 #include <filesystem>

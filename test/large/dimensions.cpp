@@ -97,23 +97,23 @@ TEST_CASE_METHOD(Huge, "a triangle of over 2^31 elements, dense or packed, is ri
   for (const bool transposed : {false, true}) {
     CAPTURE(transposed);
     const auto product = sparse.times([&](Index i, Index j) { return transposed ? unit(j, i) : unit(i, j); });
-    const auto half = [&](auto whole) {
+    const auto triangle_of = [&](auto whole) {
       const auto view = cublas::as_triangular(whole, triangle, cublas::Diagonal::unit).value();
       return transposed ? view.transposed() : view;
     };
     REQUIRE_OK(y.copy_from(x));
-    REQUIRE_OK(is_packed ? cublas::tpmv(blas, half(packed), y) : cublas::trmv(blas, half(dense()), y));
+    REQUIRE_OK(is_packed ? cublas::tpmv(blas, triangle_of(packed), y) : cublas::trmv(blas, triangle_of(dense()), y));
     CHECK_THAT(y, holds(product, close));
     if (is_packed && upper != transposed) {
-      CHECK_THAT(cublas::tpsv(blas, half(packed), y), fails_with(Errc::not_supported, "use trsv"));
+      CHECK_THAT(cublas::tpsv(blas, triangle_of(packed), y), fails_with(Errc::not_supported, "use trsv"));
       continue;
     }
-    REQUIRE_OK(is_packed ? cublas::tpsv(blas, half(packed), y) : cublas::trsv(blas, half(dense()), y));
+    REQUIRE_OK(is_packed ? cublas::tpsv(blas, triangle_of(packed), y) : cublas::trsv(blas, triangle_of(dense()), y));
     CHECK_THAT(y, holds(sparse.values, close));
     if (is_packed) continue;
-    REQUIRE_OK(cublas::trmm(blas, cublas::Side::left, 1, half(dense()), column(x), column(y)));
+    REQUIRE_OK(cublas::trmm(blas, cublas::Side::left, 1, triangle_of(dense()), column(x), column(y)));
     CHECK_THAT(y, holds(product, close));
-    REQUIRE_OK(cublas::trsm(blas, cublas::Side::left, 1, half(dense()), column(y)));
+    REQUIRE_OK(cublas::trsm(blas, cublas::Side::left, 1, triangle_of(dense()), column(y)));
     CHECK_THAT(y, holds(sparse.values, close));
   }
 

@@ -2,6 +2,8 @@
 
 #include "matmul/operands.hpp"
 
+#include <cudaxx/testing/emulator.hpp>
+
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
