@@ -39,18 +39,13 @@ class Entry<Status(Parameters...)> : public Symbol {
  public:
   using Symbol::Symbol;
 
-  /// The function's own return value, or why it could not be called.
-  Result<Status> invoke(Parameters... arguments) {
+  /// The function's own return value, or why it could not be called. Take a status `As` an int, since it may be newer
+  /// than the header's enumeration.
+  template <class As = Status>
+  Result<As> invoke(Parameters... arguments) {
     void* address = cached();
     if (address == nullptr) address = CUDAXX_TRY(resolve());
-    return reinterpret_cast<Status (*)(Parameters...)>(address)(arguments...);
-  }
-
-  /// The status as a number, which may be newer than the header's enumeration.
-  Result<int> status_of(Parameters... arguments) {
-    void* address = cached();
-    if (address == nullptr) address = CUDAXX_TRY(resolve());
-    return static_cast<int>(reinterpret_cast<Status (*)(Parameters...)>(address)(arguments...));
+    return static_cast<As>(reinterpret_cast<Status (*)(Parameters...)>(address)(arguments...));
   }
 
   /// Calls the function and turns any status but zero into an `Error`.

@@ -39,7 +39,7 @@ Result<Version> driver_version() {
 Result<void> detail::require_recent_driver() {
   int number = 0;
   // The message for a failed call asks this, so the status must not become a message.
-  if (api::cuDriverGetVersion.status_of(&number).value_or(CUDA_ERROR_UNKNOWN) != CUDA_SUCCESS) return {};
+  if (api::cuDriverGetVersion.invoke<int>(&number).value_or(CUDA_ERROR_UNKNOWN) != CUDA_SUCCESS) return {};
   const Version driver = version_from(number);
   const int needed = version_from(CUDA_VERSION).major;
   if (driver.major >= needed) return {};

@@ -6,8 +6,6 @@ namespace {
 using cudaxx::detail::device_address;
 using cudaxx::detail::refusal;
 
-std::size_t bytes_in(const DeviceRange& range) { return range.size * range.element_size; }
-
 bool share_a_byte(const DeviceRange& a, const DeviceRange& b) {
   return std::max(device_address(a.data), device_address(b.data)) <
          std::min(device_address(a.data) + bytes_in(a), device_address(b.data) + bytes_in(b));

@@ -43,9 +43,9 @@ Result<void> Watch::wait() {
     if (std::ranges::none_of(members, &CommunicatorState::is_busy)) return {};
     const bool is_done = CUDAXX_TRY(cudaxx::detail::is_done(api::cuStreamQuery(stream.handle)));
     for (CommunicatorState* member : members) {
-      Result<bool> healthy = member->is_busy() ? member->is_settled() : true;
-      if (healthy && !is_done && member->is_busy() && member->is_overdue(began))
-        healthy = unexpected(member->timeout_error());
+      if (!member->is_busy()) continue;
+      Result<bool> healthy = member->is_settled();
+      if (healthy && !is_done && member->is_overdue(began)) healthy = unexpected(member->timeout_error());
       if (healthy) continue;
       give_up(healthy.error());
       return unexpected(healthy.error());

@@ -8,8 +8,8 @@
 //   - A thread can also be stuck where cudaxx has no say: in a raw wait, or launching into a full queue. So an event
 //     follows the latest operation, and a watchdog aborts if that is still pending at the timeout.
 //   - `ncclCommAbort` and `ncclCommDestroy` do block: on other ranks, on other communicators' kernels, and on graphs
-//   that
-//     hold the communicator's work. They run on a thread of their own, which is left behind if it outlasts the timeout.
+//     that hold the communicator's work. They run on a thread of their own, which is left behind if it outlasts the
+//     timeout.
 
 #include <cudaxx/event.hpp>
 #include <cudaxx/nccl/communicator.hpp>
@@ -96,7 +96,7 @@ Result<void> check_started(const char* call, int status);
 /// Calls a function that may go on in the background.
 template <class Entry, class... Args>
 Result<void> start(Entry& entry, Args... arguments) {
-  return check_started(entry.name(), CUDAXX_TRY(entry.status_of(arguments...)));
+  return check_started(entry.name(), CUDAXX_TRY(entry.template invoke<int>(arguments...)));
 }
 
 }  // namespace cudaxx::nccl::detail

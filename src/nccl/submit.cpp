@@ -27,7 +27,7 @@ Result<void> require_own_transfers_paired(std::span<const Request> requests) {
     for (const auto& [owner, transfer] : requests) {
       if (owner.get() != state || transfer.operation != operation || transfer.other_rank != state->rank) continue;
       const DeviceRange& range = operation == Operation::send ? transfer.input : transfer.output;
-      types_and_bytes.emplace_back(transfer.type.code, range.size * range.element_size);
+      types_and_bytes.emplace_back(transfer.type.code, bytes_in(range));
     }
     return types_and_bytes;
   };
@@ -127,9 +127,11 @@ Result<void> issue(const char* routine, std::span<const Request> requests) {
       for (const Request& request : requests) request.state->kill(cause);
       return unexpected(cause);
     }
+    if (captured) return {};
     locks.clear();
-    for (const auto& [state, transfer] : requests) {
-      if (!captured) CUDAXX_TRY(state->note_launch(state->stream));
+    for (const Request& request : requests) {
+      const bool is_first_of_its_rank = &*std::ranges::find(requests, request.state, &Request::state) == &request;
+      if (is_first_of_its_rank) CUDAXX_TRY(request.state->note_launch(request.state->stream));
     }
     return {};
   });

@@ -19,7 +19,6 @@ constexpr std::int64_t most_threads = std::int64_t{1} << 31U;
 constexpr std::int64_t most_short_terms = 32;
 constexpr std::int64_t thinnest_side = 16;
 
-constexpr std::int64_t count_of(std::int64_t size, std::int64_t each) { return (size + each - 1) / each; }
 Dim3 blocks_for(std::int64_t threads) { return {static_cast<unsigned>(count_of(threads, product_block))}; }
 std::int64_t bytes_for(std::int64_t count, Type type) { return count * static_cast<std::int64_t>(size_of(type)); }
 

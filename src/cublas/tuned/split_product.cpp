@@ -27,12 +27,11 @@ using HalfBits = std::uint16_t;
 static_assert(SplitLimits{}.panel <= std::int64_t{1} << kernels::most_terms_exponent);
 
 /// Tensor cores are fastest on lines that start at multiples of this.
-constexpr std::int64_t padded(std::int64_t size) { return (size + 63) / 64 * 64; }
+constexpr std::int64_t padded(std::int64_t size) { return count_of(size, 64) * 64; }
 
 /// The side of the fewest equal panels that cover `size`.
 std::int64_t panel_side(std::int64_t size, std::int64_t most) {
-  const std::int64_t panels = (size + most - 1) / most;
-  return std::min(padded((size + panels - 1) / panels), most);
+  return std::min(padded(count_of(size, count_of(size, most))), most);
 }
 
 template <class T>
@@ -71,8 +70,8 @@ SplitOperand place_operand(const Strided& source, std::int64_t rows, std::int64_
 template <class Arguments>
 Result<void> enqueue_on_lines(const State& state, const char* name, std::int64_t width, std::int64_t lines,
                               const Arguments& arguments) {
-  const Dim3 grid{static_cast<unsigned>((width + kernels::product_block - 1) / kernels::product_block),
-                  static_cast<unsigned>((lines + kernels::split_lines - 1) / kernels::split_lines)};
+  const Dim3 grid{static_cast<unsigned>(count_of(width, kernels::product_block)),
+                  static_cast<unsigned>(count_of(lines, kernels::split_lines))};
   return CUDAXX_TRY(cudaxx::detail::kernel_cache(state.queue)->find(split_kernels(), name))
       ->enqueue(state.queue.handle, {.grid = grid, .block = {kernels::product_block}, .overlap_previous = true},
                 arguments);

@@ -34,11 +34,9 @@ Lock::~Lock() {
 }
 
 void let_other_threads_in() {
-  const char* const call = current_call();
   mutex.unlock();
   std::this_thread::sleep_for(std::chrono::milliseconds(1));
   mutex.lock();
-  current_call() = call;
 }
 
 int run_call(Api api, const char* name, OnFault on_fault, Body body) {
