@@ -8,8 +8,8 @@
 /// ```cpp
 /// using namespace cudaxx::formula;
 /// auto total = CUDAXX_TRY(cudaxx::DeviceScalar<double>::create(stream));
-/// CUDAXX_TRY(evaluate(blas, "y = a * x * y; total += y;", in("a", 2.f), in("x", x), inout("y", y), sum("total",
-/// total)));
+/// CUDAXX_TRY(evaluate(blas, "y = a * x * y; total += y;",
+///                     in("a", 2.f), in("x", x), inout("y", y), sum("total", total)));
 /// ```
 
 #include <cudaxx/cublas/context.hpp>

@@ -269,10 +269,10 @@ Result<void> register_typed(std::string_view name, std::function<void(const Laun
 /// something waits, and must make no CUDA call. An exception or a pointer to freed or host memory loses the context.
 ///
 /// ```cpp
-/// auto done = emulator::register_kernel("scale", [](const emulator::Launch&, int n, float factor, std::span<float> x)
-/// {
+/// const auto scale = [](const emulator::Launch&, int n, float factor, std::span<float> x) {
 ///   for (float& value : x.first(n)) value *= factor;
-/// });
+/// };
+/// auto done = emulator::register_kernel("scale", scale);
 /// ```
 template <class F>
 Result<void> register_kernel(std::string_view name, F stand_in) {
