@@ -16,7 +16,7 @@ struct NamedTensor {
 
 bool share_memory(const AnyTensor& first, const AnyTensor& second) {
   const auto start = [](const AnyTensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.memory.data); };
-  const std::size_t bytes = first.memory.size * first.memory.element_size;
+  const std::size_t bytes = first.memory.size_bytes();
   return start(first) < start(second) + bytes && start(second) < start(first) + bytes;
 }
 

@@ -119,7 +119,7 @@ Result<void> copy_on_device(const Stream& stream, DeviceRange to, DeviceRange fr
   if (to.size != from.size) {
     return refusal(routine, {"the destination has ", to.size, " elements but the source has ", from.size});
   }
-  const std::size_t bytes = to.size * to.element_size;
+  const std::size_t bytes = to.size_bytes();
   const CUdeviceptr destination = device_address(to.data);
   const CUdeviceptr source = device_address(from.data);
   if (bytes == 0 || destination == source) return {};

@@ -4,6 +4,7 @@
 
 #include <cudaxx/exported_buffer.hpp>
 
+#include "core/rounding.hpp"
 #include "driver/bytes.hpp"
 #include "driver/call.hpp"
 
@@ -18,7 +19,7 @@ using DriverHandleBytes = std::array<char, sizeof(CUipcMemHandle)>;
 
 std::size_t allocated_bytes(std::size_t used) {
   constexpr std::size_t block = std::size_t{2} << 20U;
-  return (used + sizeof(Token) + block - 1) / block * block;
+  return round_up(used + sizeof(Token), block);
 }
 
 /// FNV-1a of all that comes before the checksum. Two programs that share a buffer may have different `std::hash`es.

@@ -40,9 +40,8 @@ Result<void> repeat(CUstream stream, CUdeviceptr address, std::size_t bytes, Pat
 Result<void> fill_with(const char* routine, const Stream& stream, DeviceRange range, Pattern pattern) {
   const StreamState* state = CUDAXX_TRY(stream_for(routine, stream, range));
   if (range.size == 0) return {};
-  return enqueue_on({routine}, *state, [&] {
-    return repeat(state->handle, device_address(range.data), range.size * range.element_size, pattern);
-  });
+  return enqueue_on({routine}, *state,
+                    [&] { return repeat(state->handle, device_address(range.data), range.size_bytes(), pattern); });
 }
 
 }  // namespace

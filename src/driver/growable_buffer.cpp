@@ -1,5 +1,6 @@
 #include <cudaxx/growable_buffer.hpp>
 
+#include "core/rounding.hpp"
 #include "driver/bytes.hpp"
 #include "driver/call.hpp"
 
@@ -21,7 +22,7 @@ class GrowableMemory : public HeldMemory {
     if (data == nullptr) return;
     release(what, *queue().context, [&] {
       unmap_after(0);
-      return api::cuMemAddressFree(device_address(data), round_up(most_elements * element_bytes));
+      return api::cuMemAddressFree(device_address(data), round_up(most_elements * element_bytes, granule_));
     });
   }
 
@@ -29,7 +30,7 @@ class GrowableMemory : public HeldMemory {
     CUDAXX_TRY(api::cuMemGetAllocationGranularity(&granule_, &properties_, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
     if (most_elements == 0) return {};
     CUdeviceptr address = 0;
-    CUDAXX_TRY(api::cuMemAddressReserve(&address, round_up(most_elements * element_bytes), granule_, 0, 0));
+    CUDAXX_TRY(api::cuMemAddressReserve(&address, round_up(most_elements * element_bytes, granule_), granule_, 0, 0));
     data = reinterpret_cast<void*>(address);
     return {};
   }
@@ -38,7 +39,7 @@ class GrowableMemory : public HeldMemory {
   Result<void> map_up_to(std::size_t bytes) {
     const std::size_t before = mapped();
     Result<void> grown;
-    while (grown && mapped() < bytes) grown = map_piece(round_up(std::min(bytes - mapped(), largest_piece)));
+    while (grown && mapped() < bytes) grown = map_piece(round_up(std::min(bytes - mapped(), largest_piece), granule_));
     if (!grown) unmap_after(before);
     return grown;
   }
@@ -63,7 +64,6 @@ class GrowableMemory : public HeldMemory {
   static constexpr std::size_t largest_piece = std::size_t{64} << 20U;
 
   [[nodiscard]] std::size_t mapped() const { return ends_.back(); }
-  [[nodiscard]] std::size_t round_up(std::size_t bytes) const { return (bytes + granule_ - 1) / granule_ * granule_; }
 
   Result<void> map_piece(std::size_t bytes) {
     const CUdeviceptr start = device_address(data) + mapped();

@@ -92,8 +92,7 @@ Result<void> prefetch(const Stream& stream, DeviceRange range, Direction directi
     if (CUDAXX_TRY(is_capturing(*state))) return unexpected(Error(Errc::invalid_argument, "a graph cannot hold one"));
     // Such a device moves managed memory by itself, and its driver refuses the request.
     if (CUDAXX_TRY(range.device.get_attribute(DeviceAttribute::concurrent_managed_access)) == 0) return {};
-    return api::cuMemPrefetchAsync_v2(device_address(range.data), range.size * range.element_size, destination, 0,
-                                      state->handle);
+    return api::cuMemPrefetchAsync_v2(device_address(range.data), range.size_bytes(), destination, 0, state->handle);
   });
 }
 

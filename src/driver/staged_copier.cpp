@@ -93,7 +93,7 @@ Result<void> StagedCopier::transfer(const Stream& stream, detail::DeviceRange de
   if (copier->context != stream.context()) {
     return detail::refusal(routine, {"the copier is of ", copier->context, " but the stream is of ", stream.context()});
   }
-  const std::size_t bytes = device.size * device.element_size;
+  const std::size_t bytes = device.size_bytes();
   const std::size_t chunks = bytes / copier->lanes.front().chunk.size();
   if (device.size != host_size || chunks <= 2) {  // the plain copy refuses unequal sizes
     const auto copied = detail::transfer(stream, device, direction, host, host_size, detail::Completion::wait);

@@ -8,7 +8,7 @@ using cudaxx::detail::refusal;
 
 bool share_a_byte(const DeviceRange& a, const DeviceRange& b) {
   return std::max(device_address(a.data), device_address(b.data)) <
-         std::min(device_address(a.data) + bytes_in(a), device_address(b.data) + bytes_in(b));
+         std::min(device_address(a.data) + a.size_bytes(), device_address(b.data) + b.size_bytes());
 }
 
 struct Named {
@@ -27,7 +27,7 @@ Result<void> require_part_of(const char* routine, const Named& part, const Named
                              part.range.size, " of ", part.name});
   }
   const CUdeviceptr in_place =
-      device_address(whole.range.data) + static_cast<std::size_t>(index) * bytes_in(part.range);
+      device_address(whole.range.data) + static_cast<std::size_t>(index) * part.range.size_bytes();
   if (!share_a_byte(part.range, whole.range) || device_address(part.range.data) == in_place) return {};
   return refusal(routine, {part.name, " overlaps ", whole.name,
                            parts == 1 ? ", and is not the same" : ", and is not this rank's part of it"});

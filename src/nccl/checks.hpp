@@ -8,8 +8,6 @@
 
 namespace cudaxx::nccl::detail {
 
-inline std::size_t bytes_in(const DeviceRange& range) noexcept { return range.size * range.element_size; }
-
 const char* name_of(Operation operation) noexcept;
 
 /// Gives the transfer with an empty range for each operand that this rank does not use.

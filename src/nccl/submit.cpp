@@ -27,7 +27,7 @@ Result<void> require_own_transfers_paired(std::span<const Request> requests) {
     for (const auto& [owner, transfer] : requests) {
       if (owner.get() != state || transfer.operation != operation || transfer.other_rank != state->rank) continue;
       const DeviceRange& range = operation == Operation::send ? transfer.input : transfer.output;
-      types_and_bytes.emplace_back(transfer.type.code, bytes_in(range));
+      types_and_bytes.emplace_back(transfer.type.code, range.size_bytes());
     }
     return types_and_bytes;
   };

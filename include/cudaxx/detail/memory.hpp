@@ -28,6 +28,8 @@ struct DeviceRange {
   std::size_t size;
   std::size_t element_size;
   Device device;
+
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return size * element_size; }
 };
 
 /// Equally spaced runs of contiguous elements on a device.

@@ -1,5 +1,6 @@
 #include "cublas/call/pieces.hpp"
 
+#include "core/rounding.hpp"
 #include "driver/copy.hpp"
 
 #include <bit>
@@ -24,7 +25,7 @@ bool reaches_too_far(const IndexLimits& limits, Reach reach, const Lines& operan
 /// The operand with no gaps but those that keep each line aligned to 16 bytes, as FP8 and the fastest kernels need.
 Lines packed(Lines operand) {
   const std::int64_t unit = operand.width > 1 || operand.element_size == 1 ? 16 / operand.element_size : 1;
-  const std::int64_t pitch = (operand.width + unit - 1) / unit * unit;
+  const std::int64_t pitch = cudaxx::detail::round_up(operand.width, unit);
   operand.pitch = operand.pitch < 0 ? -pitch : pitch;
   return operand;
 }

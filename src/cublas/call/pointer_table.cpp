@@ -1,5 +1,6 @@
 #include "cublas/call/pointer_table.hpp"
 
+#include "core/rounding.hpp"
 #include "driver/kernel_cache.hpp"
 
 namespace cudaxx::cublas::detail {
@@ -52,7 +53,7 @@ Result<DeviceBuffer<void*>> make_pointer_table(const State& state, std::int64_t 
   const auto cache = cudaxx::detail::kernel_cache(state.queue);
   const auto* kernel = CUDAXX_TRY(cache->find(cudaxx::detail::ptx_image(list_members_ptx), "list_members"));
   auto table = CUDAXX_TRY(DeviceBuffer<void*>::allocate(state.stream, 2 * static_cast<std::size_t>(count)));
-  const LaunchConfig config{.grid = {static_cast<unsigned>((count + block - 1) / block)}, .block = {block}};
+  const LaunchConfig config{.grid = {static_cast<unsigned>(cudaxx::detail::count_of(count, block))}, .block = {block}};
   CUDAXX_TRY(kernel->enqueue(state.queue.handle, config, PointerTable{table.data(), count, a, b}));
   return table;
 }

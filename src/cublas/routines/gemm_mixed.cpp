@@ -3,6 +3,7 @@
 #include <cudaxx/cublas/half.hpp>
 
 #include "core/finally.hpp"
+#include "core/rounding.hpp"
 #include "cublas/call/batches.hpp"
 #include "cublas/call/pieces.hpp"
 
@@ -14,7 +15,7 @@ constexpr std::int64_t int8_alignment = 4;
 /// The leading dimension of an input. That of a single line is free, so it is made to suit `int8_t`.
 std::int64_t input_ld(const AnyMatrix& a) {
   if (a.type != DataType::i8 || (line_count(a) > 1 && !is_empty(a))) return ld(a);
-  return (ld(a) + int8_alignment - 1) / int8_alignment * int8_alignment;
+  return cudaxx::detail::round_up(ld(a), int8_alignment);
 }
 
 Result<void> require_int8_alignment(const Call& call, const char* name, const AnyMatrix& a) {

@@ -1,5 +1,6 @@
 #include "cublas/tuned/copy_launch.hpp"
 
+#include "core/rounding.hpp"
 #include "cublas/tuned/images.hpp"
 #include "driver/kernel_cache.hpp"
 
@@ -32,8 +33,8 @@ Result<void> enqueue_words(const cudaxx::detail::StreamState& stream, kernels::C
   const std::int64_t lines = tile_side(copy.lines, room / width);
   copy.tile_width = kernels::TileSide(static_cast<unsigned>(width));
   copy.tile_lines = kernels::TileSide(static_cast<unsigned>(lines));
-  copy.tiles_across = static_cast<unsigned>((copy.width + width - 1) / width);
-  const auto tiles = static_cast<unsigned>((copy.lines + lines - 1) / lines) * copy.tiles_across;
+  copy.tiles_across = static_cast<unsigned>(cudaxx::detail::count_of(copy.width, width));
+  const auto tiles = static_cast<unsigned>(cudaxx::detail::count_of(copy.lines, lines)) * copy.tiles_across;
 
   const std::string routine = copy.from.data == nullptr ? "fill_" : crosses ? "transpose_" : "copy_";
   const auto cache = cudaxx::detail::kernel_cache(stream);

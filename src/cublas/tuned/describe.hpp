@@ -9,9 +9,6 @@
 
 namespace cudaxx::cublas::detail {
 
-/// How many parts of `each` cover `size`.
-constexpr std::int64_t count_of(std::int64_t size, std::int64_t each) { return (size + each - 1) / each; }
-
 /// A factor for a routine on `T`. It may be real where `T` is complex.
 template <Element T, class Number>
 kernels::Factor factor_for(const Scalar<Number>& scalar) noexcept {

@@ -1,5 +1,7 @@
 #include "cublas/tuned/fused_launch.hpp"
 
+#include "core/rounding.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -28,12 +30,13 @@ void FusedLaunch::add_scalar(const void* address, PointerMode side, std::size_t 
 
 void FusedLaunch::add_sum(void* result, std::size_t accumulator_bytes) noexcept {
   arguments_.operands[count_++].data = result;
-  sum_words_ += static_cast<std::int64_t>((accumulator_bytes + sizeof(unsigned) - 1) / sizeof(unsigned));
+  sum_words_ += static_cast<std::int64_t>(cudaxx::detail::count_of(accumulator_bytes, sizeof(unsigned)));
 }
 
 Result<void> FusedLaunch::enqueue(State& state, const cudaxx::detail::OwnKernel& kernel) {
   const std::int64_t tile = std::int64_t{shape_.block} * shape_.width * shape_.unroll;
-  std::int64_t blocks = std::min<std::int64_t>((arguments_.size + tile - 1) / tile, std::numeric_limits<int>::max());
+  std::int64_t blocks =
+      std::min<std::int64_t>(cudaxx::detail::count_of(arguments_.size, tile), std::numeric_limits<int>::max());
   if (sum_words_ > 0) {
     arguments_.scratch = CUDAXX_TRY(state.scratch_for_call());
     // A second wave of blocks evens out the multiprocessors' speeds. Even no elements give a result.

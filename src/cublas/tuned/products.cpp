@@ -1,5 +1,6 @@
 #include "cublas/tuned/products.hpp"
 
+#include "core/rounding.hpp"
 #include "cublas/tuned/call_scratch.hpp"
 #include "cublas/tuned/images.hpp"
 #include "cublas/tuned/split_product.hpp"
@@ -9,6 +10,7 @@
 namespace cudaxx::cublas::detail {
 namespace {
 
+using cudaxx::detail::count_of;
 using kernels::LeavingPartials;
 using kernels::product_block;
 using kernels::SharedByLanes;

@@ -10,6 +10,7 @@
 
 #include "cublas/tuned/split_product.hpp"
 
+#include "core/rounding.hpp"
 #include "cublas/tuned/call_scratch.hpp"
 #include "cublas/tuned/describe.hpp"
 #include "cublas/tuned/images.hpp"
@@ -19,6 +20,7 @@
 namespace cudaxx::cublas::detail {
 namespace {
 
+using cudaxx::detail::count_of;
 using kernels::DenseProduct;
 using kernels::SplitOperand;
 using kernels::Strided;
@@ -27,7 +29,7 @@ using HalfBits = std::uint16_t;
 static_assert(SplitLimits{}.panel <= std::int64_t{1} << kernels::most_terms_exponent);
 
 /// Tensor cores are fastest on lines that start at multiples of this.
-constexpr std::int64_t padded(std::int64_t size) { return count_of(size, 64) * 64; }
+constexpr std::int64_t padded(std::int64_t size) { return cudaxx::detail::round_up(size, 64); }
 
 /// The side of the fewest equal panels that cover `size`.
 std::int64_t panel_side(std::int64_t size, std::int64_t most) {
