@@ -1,5 +1,6 @@
 cudaxx_sources += files(
   'call/call.cpp',
+  'call/operand_checks.cpp',
   'call/overlap.cpp',
   'call/pieces.cpp',
   'call/pointer_table.cpp',

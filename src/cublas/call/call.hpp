@@ -4,11 +4,11 @@
 #include "core/message.hpp"
 #include "cublas/call/arguments.hpp"
 #include "cublas/call/constants.hpp"
+#include "cublas/call/operand_checks.hpp"
 #include "cublas/call/shapes.hpp"
 #include "cublas/state.hpp"
 #include "driver/call.hpp"
 
-#include <initializer_list>
 #include <optional>
 #include <span>
 
@@ -22,12 +22,19 @@ Result<void> in_pointer_mode(State& state, PointerMode wanted, FunctionRef<Resul
 /// One BLAS call whose operands have been checked. It deals with the current context, the pointer mode and the status.
 class Call {
  public:
-  /// Refuses a moved-from context; operands that are misaligned or on another device; scalars on different sides; and
-  /// outputs that overlap other operands. The scalars' side becomes the call's pointer mode.
-  static Result<Call> check(const char* routine, Context& context, std::initializer_list<Operand> operands) {
+  /// Refuses a moved-from context, and what `check_operands` does. The scalars' side becomes the call's pointer mode.
+  template <std::size_t count>
+  [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context,
+                                                   const Operand (&operands)[count]) {
     return check_all(routine, context, operands);
   }
-  static Result<Call> check_all(const char* routine, Context& context, std::span<const Operand> operands);
+  [[gnu::always_inline]] static Result<Call> check_all(const char* routine, Context& context,
+                                                       std::span<const Operand> operands) {
+    State* const state = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context));
+    const auto side = CUDAXX_TRY(check_operands(routine, state->device, operands));
+    cudaxx::detail::keep_if_capturing(Access::state(context));
+    return Call(routine, *state, side);
+  }
 
   /// Marks the call as one that waits for the stream, which a capture forbids.
   [[nodiscard]] Call waiting() const noexcept {

@@ -46,7 +46,7 @@ Result<void> move_bits(const Call& call, const AnyVector& x, const AnyVector& y)
 /// Runs `reduce(result)` on a scalar of the context's, and waits for its value.
 template <class Reduce>
 Result<float> read_back(const char* routine, Context& context, const Reduce& reduce) {
-  const Call call = CUDAXX_TRY(Call::check(routine, context, {})).waiting();
+  const Call call = CUDAXX_TRY(Call::check_all(routine, context, {})).waiting();
   CUDAXX_TRY(call.require_may_wait());
   State& state = call.state();
   const auto result =
