@@ -1,6 +1,7 @@
 // The owning matrix, fill and copy, and calls on results.
 
 #include "cublas/engines.hpp"
+#include "cublas/tuned/copy_tiles.hpp"
 
 #include <array>
 #include <cstring>
@@ -63,8 +64,8 @@ TEMPLATE_LIST_TEST_CASE("copy and fill touch exactly their view, in any layout a
   Gpu gpu;
   skip_without_own_kernels();
   reference::Draw draw(sizeof(TestType));
-  const std::vector<std::pair<std::int64_t, std::int64_t>> shapes{{0, 3},    {1, 1},   {5000, 1}, {1, 70},  {2, 2100},
-                                                                  {1500, 3}, {64, 64}, {131, 67}, {33, 200}};
+  const std::vector<std::pair<std::int64_t, std::int64_t>> shapes{
+      {0, 3}, {1, 1}, {5000, 1}, {1, 70}, {2, 2100}, {1500, 3}, {64, 64}, {131, 67}, {33, 200}, {17, 300}, {520, 9}};
   for (const auto& [rows, cols] : shapes) {
     for (int round = 0; round < 4; ++round) {
       Mirrored<TestType> a(gpu, draw, rows, cols);
@@ -80,6 +81,27 @@ TEMPLATE_LIST_TEST_CASE("copy and fill touch exactly their view, in any layout a
       a.expect([&](auto, auto) { return &value; });
       CHECK(b.is_as_expected());
       CHECK(a.is_as_expected());
+    }
+  }
+}
+
+TEST_CASE("a block's threads cover a copy's tile, whatever the matrix's shape", "[cublas]") {
+  namespace kernels = cublas::kernels;
+  const std::size_t word = GENERATE(1U, 2U, 4U, 8U, 16U);
+  const auto covers = [&](kernels::Sweep sweep, kernels::Spot tile) {
+    const unsigned moves = kernels::copy_unroll(word);
+    return sweep.threads.along * sweep.threads.line <= kernels::copy_block &&
+           sweep.threads.along * (sweep.moves_along ? moves : 1) >= tile.along &&
+           sweep.threads.line * (sweep.moves_along ? 1 : moves) >= tile.line;
+  };
+  for (std::int64_t side = 1; side < 10'000; side += 1 + side / 300) {
+    CAPTURE(word, side);
+    const cublas::detail::CopyTiles cutter(word);
+    const kernels::Tiling straight = cutter.straight(side);
+    REQUIRE(covers(straight.writing, straight.tile));
+    for (const auto& [tile, writing, reading, pitch] : {cutter.turned(side, 5000), cutter.turned(5000, side + 1)}) {
+      REQUIRE((covers(writing, tile) && covers(reading, tile)));
+      REQUIRE((pitch >= tile.line && tile.along * pitch <= kernels::turned_room(word)));
     }
   }
 }

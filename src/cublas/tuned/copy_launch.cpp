@@ -1,10 +1,10 @@
 #include "cublas/tuned/copy_launch.hpp"
 
 #include "core/rounding.hpp"
+#include "cublas/tuned/copy_tiles.hpp"
 #include "cublas/tuned/images.hpp"
 #include "driver/kernel_cache.hpp"
 
-#include <algorithm>
 #include <string>
 
 namespace cudaxx::cublas::detail {
@@ -19,22 +19,13 @@ std::int64_t common_word(Numbers... numbers) {
 
 std::int64_t bits_of(const kernels::Walk& walk) { return reinterpret_cast<std::int64_t>(walk.data) | walk.pitch; }
 
-/// At most `room` of `size`. Where that is only a part, it is whole warps if it can be.
-std::int64_t tile_side(std::int64_t size, std::int64_t room) {
-  return size <= room ? size : room < 32 ? room : room / 32 * 32;
-}
-
 Result<void> enqueue_words(const cudaxx::detail::StreamState& stream, kernels::CopyArguments copy, std::int64_t word) {
   const bool crosses = copy.lines > 1 && copy.from.pitch < copy.from.step;
-  const std::int64_t room = std::int64_t{kernels::copy_block} * kernels::copy_unroll(static_cast<std::size_t>(word));
-  // A tile that turns is about square. If the matrix is thin, the other side takes the room that is left.
-  const std::int64_t square_side = word <= 4 ? 64 : 32;
-  const std::int64_t width = tile_side(copy.width, room / (crosses ? std::min(copy.lines, square_side) : 1));
-  const std::int64_t lines = tile_side(copy.lines, room / width);
-  copy.tile_width = kernels::TileSide(static_cast<unsigned>(width));
-  copy.tile_lines = kernels::TileSide(static_cast<unsigned>(lines));
-  copy.tiles_across = static_cast<unsigned>(cudaxx::detail::count_of(copy.width, width));
-  const auto tiles = static_cast<unsigned>(cudaxx::detail::count_of(copy.lines, lines)) * copy.tiles_across;
+  const CopyTiles cutter(static_cast<std::size_t>(word));
+  copy.tiling = crosses ? cutter.turned(copy.width, copy.lines) : cutter.straight(copy.width);
+  const kernels::Spot tile = copy.tiling.tile;
+  copy.tiles_across = static_cast<unsigned>(cudaxx::detail::count_of(copy.width, tile.along));
+  const auto tiles = static_cast<unsigned>(cudaxx::detail::count_of(copy.lines, tile.line)) * copy.tiles_across;
 
   const std::string routine = copy.from.data == nullptr ? "fill_" : crosses ? "transpose_" : "copy_";
   const auto cache = cudaxx::detail::kernel_cache(stream);
@@ -47,7 +38,7 @@ Result<void> enqueue_words(const cudaxx::detail::StreamState& stream, kernels::C
 Result<void> enqueue_copy(const cudaxx::detail::StreamState& stream, const MatrixCopy& copy) {
   const std::int64_t size = copy.element_size;
   const bool fills = copy.from.data == nullptr;
-  kernels::CopyArguments words{copy.to, copy.from, copy.width, copy.lines, {}, {}, 0, {}};
+  kernels::CopyArguments words{copy.to, copy.from, copy.width, copy.lines, {}, 0, {}};
   const auto take_value = [&](std::int64_t offset, std::int64_t word) {
     for (std::int64_t i = 0; fills && i < word; ++i) words.value[i] = copy.value[(offset + i) % size];
   };

@@ -10,6 +10,20 @@ struct alignas((Aligned ? Size : 1) * sizeof(T)) Pack {
   T element[Size];
 };
 
+/// Moves a pointer into global memory, in two instructions. Left to itself, the compiler makes each address of a walk
+/// from a product of 64 bits, which takes longer than the memory does to deliver 4 bytes.
+template <class T>
+__device__ void move_by_bytes(T*& place, long long bytes) {
+  auto address = __cvta_generic_to_global(place);
+  asm("add.s64 %0, %0, %1;" : "+l"(address) : "l"(bytes));
+  place = static_cast<T*>(__cvta_global_to_generic(address));
+}
+
+template <class T>
+__device__ void move_by(T*& place, long long elements) {
+  move_by_bytes(place, elements * static_cast<long long>(sizeof(T)));
+}
+
 /// Lets the next kernel be set up while this one runs, and waits for the previous one's results.
 __device__ inline void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900

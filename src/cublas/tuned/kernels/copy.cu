@@ -3,82 +3,110 @@
 #include "cublas/tuned/kernels/basics.cuh"
 #include "cublas/tuned/kernels/copy_arguments.hpp"
 
+#include <type_traits>
+
 namespace cudaxx::cublas::kernels {
 
-/// A word's place in its tile.
-struct Spot {
-  unsigned along;
-  unsigned line;
-};
-
-/// This block's tile. Those at the matrix's edges are cut short.
-class Tile {
+/// The words of this block's tile that this thread takes in one sweep. Tiles at the matrix's edges are cut short.
+template <class Word>
+class Path {
  public:
-  __device__ explicit Tile(const CopyArguments& given)
-      : given_(given),
-        along_(std::int64_t{blockIdx.x % given.tiles_across} * given.tile_width.size),
-        line_(std::int64_t{blockIdx.x / given.tiles_across} * given.tile_lines.size),
-        width_(static_cast<unsigned>(min(given.width - along_, std::int64_t{given.tile_width.size}))),
-        lines_(static_cast<unsigned>(min(given.lines - line_, std::int64_t{given.tile_lines.size}))) {}
+  static constexpr unsigned longest = copy_unroll(sizeof(Word));
 
-  /// Calls `visit(i, spot)` for each of this thread's words. Neighbouring threads go along the lines, or across them.
-  template <unsigned Unroll, bool Across, class Visit>
-  __device__ void for_each(Visit visit) const {
-    const TileSide side = Across ? given_.tile_lines : given_.tile_width;
-#pragma unroll
-    for (unsigned i = 0; i < Unroll; ++i) {
-      const unsigned number = i * copy_block + threadIdx.x;
-      const unsigned slow = __umulhi(2 * number, side.reciprocal);
-      const unsigned fast = number - slow * side.size;
-      const Spot spot = Across ? Spot{slow, fast} : Spot{fast, slow};
-      if (spot.along < width_ && spot.line < lines_) visit(i, spot);
+  /// Neighbouring threads go along the output's lines, or `across` them.
+  __device__ Path(const CopyArguments& given, const Sweep& sweep, bool across)
+      : corner_along_(std::int64_t{blockIdx.x % given.tiles_across} * given.tiling.tile.along),
+        corner_line_(std::int64_t{blockIdx.x / given.tiles_across} * given.tiling.tile.line),
+        step_(sweep.moves_along ? Spot{sweep.threads.along, 0} : Spot{0, sweep.threads.line}) {
+    const unsigned side = across ? sweep.threads.line : sweep.threads.along;
+    first_ = across ? Spot{threadIdx.x / side, threadIdx.x % side} : Spot{threadIdx.x % side, threadIdx.x / side};
+    if (!across && side % 32 == 0) {
+      // Two warps that store into one sector of memory slow each other, so a line's threads start at a whole one.
+      const unsigned to_sector = -reinterpret_cast<std::uintptr_t>(start_in(given.to, 0)) % 32 / sizeof(Word);
+      first_.along += to_sector - (first_.along + to_sector < side ? 0 : side);
     }
+    const auto width = static_cast<unsigned>(min(given.width - corner_along_, std::int64_t{given.tiling.tile.along}));
+    const auto lines = static_cast<unsigned>(min(given.lines - corner_line_, std::int64_t{given.tiling.tile.line}));
+    const bool has_words =
+        first_.along < min(width, sweep.threads.along) && first_.line < min(lines, sweep.threads.line);
+    const unsigned ahead = sweep.moves_along ? width - first_.along : lines - first_.line;
+    count_ = has_words ? (ahead - 1) / (step_.along + step_.line) + 1 : 0;
   }
 
-  template <class Word>
-  __device__ Word& at(const Walk& walk, Spot spot) const {
-    std::byte* const corner = walk.data + along_ * walk.step + line_ * walk.pitch;
-    return *reinterpret_cast<Word*>(corner + spot.along * walk.step + spot.line * walk.pitch);
+  /// Calls `visit(i, word)` for each of them in a matrix.
+  template <class Visit>
+  __device__ void in_matrix(const Walk& walk, Visit visit) const {
+    Word* place = start_in(walk, first_.along);
+    const std::int64_t step = step_.along * walk.step + step_.line * walk.pitch;
+    for_each([&](unsigned i) {
+      visit(i, *place);
+      move_by_bytes(place, step);
+    });
+  }
+
+  /// The same in a tile that lies turned in shared memory.
+  template <class Visit>
+  __device__ void in_turned(Word* tile, unsigned pitch, Visit visit) const {
+    Word* place = tile + first_.along * pitch + first_.line;
+    for_each([&](unsigned i) { visit(i, place[i * (step_.along * pitch + step_.line)]); });
   }
 
  private:
-  const CopyArguments& given_;
-  std::int64_t along_;
-  std::int64_t line_;
-  unsigned width_;
-  unsigned lines_;
+  __device__ Word* start_in(const Walk& walk, unsigned along) const {
+    return reinterpret_cast<Word*>(walk.data + (corner_along_ + along) * walk.step +
+                                   (corner_line_ + first_.line) * walk.pitch);
+  }
+
+  /// To test for the end takes as long as to move a word, so a whole path is not tested.
+  template <class Step>
+  __device__ void for_each(Step step) const {
+    if (count_ >= longest) {
+#pragma unroll
+      for (unsigned i = 0; i < longest; ++i) step(i);
+      return;
+    }
+#pragma unroll
+    for (unsigned i = 0; i < longest && i < count_; ++i) step(i);
+  }
+
+  std::int64_t corner_along_;
+  std::int64_t corner_line_;
+  Spot step_;
+  Spot first_;
+  unsigned count_;
 };
+
+/// A word in a register of its own. The compiler would pack narrow ones, and wait for each load to do so.
+template <class Word>
+using Held = std::conditional_t<sizeof(Word) < sizeof(unsigned), unsigned, Word>;
 
 template <class Word>
 __device__ void fill(const CopyArguments& given) {
-  const Tile tile(given);
   Word value;
   memcpy(&value, given.value, sizeof(Word));
-  tile.for_each<copy_unroll(sizeof(Word)), false>([&](unsigned, Spot spot) { tile.at<Word>(given.to, spot) = value; });
+  Path<Word>(given, given.tiling.writing, false).in_matrix(given.to, [&](unsigned, Word& word) { word = value; });
 }
 
 template <class Word>
 __device__ void copy(const CopyArguments& given) {
-  constexpr unsigned unroll = copy_unroll(sizeof(Word));
-  const Tile tile(given);
-  Word words[unroll];
-  tile.for_each<unroll, false>([&](unsigned i, Spot spot) { words[i] = tile.at<Word>(given.from, spot); });
-  tile.for_each<unroll, false>([&](unsigned i, Spot spot) { tile.at<Word>(given.to, spot) = words[i]; });
+  const Path<Word> path(given, given.tiling.writing, false);
+  Held<Word> held[path.longest];
+  path.in_matrix(given.from, [&](unsigned i, const Word& word) { held[i] = word; });
+  path.in_matrix(given.to, [&](unsigned i, Word& word) { word = held[i]; });
 }
 
 /// For an input whose lines cross the output's. The tile turns in shared memory, so that both sides go in order.
 template <class Word>
 __device__ void transpose(const CopyArguments& given) {
-  constexpr unsigned unroll = copy_unroll(sizeof(Word));
-  __shared__ Word turned[unroll * copy_block * 3 / 2];  // A tile of two lines is padded most.
-  const unsigned pitch = given.tile_lines.size | 1;     // An odd one spreads a warp over the banks.
-  const Tile tile(given);
-  Word words[unroll];
-  tile.for_each<unroll, true>([&](unsigned i, Spot spot) { words[i] = tile.at<Word>(given.from, spot); });
-  tile.for_each<unroll, true>([&](unsigned i, Spot spot) { turned[spot.along * pitch + spot.line] = words[i]; });
+  const Path<Word> reading(given, given.tiling.reading, true);
+  __shared__ Word turned[turned_room(sizeof(Word))];
+  Held<Word> held[reading.longest];
+  reading.in_matrix(given.from, [&](unsigned i, const Word& word) { held[i] = word; });
+  const Path<Word> writing(given, given.tiling.writing, false);
+  reading.in_turned(turned, given.tiling.turned_pitch, [&](unsigned i, Word& word) { word = held[i]; });
   __syncthreads();
-  tile.for_each<unroll, false>(
-      [&](unsigned, Spot spot) { tile.at<Word>(given.to, spot) = turned[spot.along * pitch + spot.line]; });
+  writing.in_turned(turned, given.tiling.turned_pitch, [&](unsigned i, const Word& word) { held[i] = word; });
+  writing.in_matrix(given.to, [&](unsigned i, Word& word) { word = held[i]; });
 }
 
 #define CUDAXX_DEFINE_KERNEL(routine, bytes, Word)                                                        \

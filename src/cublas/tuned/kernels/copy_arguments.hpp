@@ -10,15 +10,30 @@ namespace cudaxx::cublas::kernels {
 constexpr unsigned copy_block = 256;
 
 /// How many words of that size each thread moves.
-constexpr unsigned copy_unroll(std::size_t word) { return word <= 4 ? 16 : static_cast<unsigned>(64 / word); }
+constexpr unsigned copy_unroll(std::size_t word) {
+  return word <= 2 ? 32 : word == 4 ? 16 : static_cast<unsigned>(64 / word);
+}
 
-/// One side of a tile.
-struct TileSide {
-  TileSide() = default;
-  explicit constexpr TileSide(unsigned words) : size(words), reciprocal(((1U << 31U) + words - 1) / words) {}
+/// How many words of that size a tile may take in shared memory. One of two lines is padded most.
+constexpr unsigned turned_room(std::size_t word) { return copy_unroll(word) * copy_block * 3 / 2; }
 
-  unsigned size;
-  unsigned reciprocal;  ///< 2^31 / `size`, rounded up. It divides exactly whatever is below that.
+/// A word's place in a tile or matrix, or the way from one word to another.
+struct Spot {
+  unsigned along;
+  unsigned line;
+};
+
+/// How a block sweeps its tile. Its threads stand in a rectangle, which moves by its own size along one side.
+struct Sweep {
+  Spot threads;
+  bool moves_along;
+};
+
+struct Tiling {
+  Spot tile;
+  Sweep writing;
+  Sweep reading;          ///< Only for an input whose lines cross the output's.
+  unsigned turned_pitch;  ///< Likewise: the words between two of its lines in shared memory.
 };
 
 /// Where a matrix's words are. `step` and `pitch` are the bytes to the next along the output's lines, and across them.
@@ -33,8 +48,7 @@ struct CopyArguments {
   Walk from;  ///< With no data, every word is `value`.
   std::int64_t width;
   std::int64_t lines;
-  TileSide tile_width;
-  TileSide tile_lines;
+  Tiling tiling;
   unsigned tiles_across;
   alignas(16) std::byte value[16];
 };
