@@ -89,7 +89,7 @@ Result<void> evaluate_formula(cublas::Context& context, std::string_view text,
   blas::FusedLaunch launch(formula.shape(), formula.first_vector != nullptr ? formula.first_vector->size : 1);
   for (const FormulaOperand& operand : operands) {
     if (Formula::is_walked(operand)) {
-      launch.add_vector(operand.data, operand.stride, operand.element_size);
+      launch.add_vector(operand.data, operand.stride, operand.element_size, operand.use != FormulaUse::in);
     } else if (operand.use == FormulaUse::sum) {
       launch.add_sum(const_cast<void*>(operand.data), operand.element_size);
     } else if (operand.kind == FormulaKind::number) {

@@ -7,6 +7,7 @@
 #include "support/reference.hpp"
 
 #include <bit>
+#include <numeric>
 #include <thread>
 
 using namespace cudaxx::formula;
@@ -48,6 +49,26 @@ TEST_CASE_METHOD(Formulas, "a formula agrees with plain loops at any size, strid
     x.memory.verify();
     y.memory.verify();
     CHECK(std::abs(total.read().value() - expected) <= (n + 8) * reference::epsilon<double> * expected);
+  }
+}
+
+TEST_CASE_METHOD(Formulas, "a formula covers exactly its vectors, wherever they start in a cache line", "[formula]") {
+  constexpr std::size_t n = 3 * 4096 - 10;  // Nearly three tiles, so that a late start needs a fourth.
+  std::vector<int> values(n + 64);
+  std::iota(values.begin(), values.end(), 1);
+  const auto from = upload(values);
+  auto total = scalar<std::int64_t>(0);
+  for (const auto& [read_at, written_at] : {std::pair{1U, 1U}, {5U, 31U}, {3U, 0U}, {0U, 33U}}) {
+    CAPTURE(read_at, written_at);
+    auto to = upload(std::vector(values.size(), -1));
+    std::vector expected(values.size(), -1);
+    std::copy_n(values.begin() + read_at, n, expected.begin() + written_at);
+
+    REQUIRE_OK(evaluate(blas, "y = x; total += x;", in("x", from.subspan(read_at, n).value()),
+                        out("y", to.subspan(written_at, n).value()), sum("total", total)));
+
+    CHECK_THAT(to, holds(expected));
+    CHECK(total.read().value() == std::int64_t{n} * read_at + std::int64_t{n * (n + 1) / 2});
   }
 }
 

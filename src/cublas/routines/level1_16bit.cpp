@@ -32,8 +32,8 @@ Result<void> run_kernel(const Call& call, const char* suffix, FusedLaunch& launc
 }
 
 Result<void> add_vectors(const Call& call, FusedLaunch& launch, const AnyVector& x, const AnyVector& y) {
-  launch.add_vector(x.data, x.stride, sizeof(Bits));
-  launch.add_vector(y.data, y.stride, sizeof(Bits));
+  launch.add_vector(x.data, x.stride, sizeof(Bits), false);
+  launch.add_vector(y.data, y.stride, sizeof(Bits), true);
   return require_same_shape(call.routine(), {"x", as_bits(x)}, {"y", as_bits(y)});
 }
 
@@ -70,7 +70,7 @@ Result<void> half_scal(Context& context, Scalar<float> alpha, AnyVector x) {
   const Call call = CUDAXX_TRY(Call::check("scal", context, {in("alpha", alpha), out("x", as_bits(x))}));
   FusedLaunch launch(map_shape, x.size);
   launch.add_scalar(alpha.address(), alpha.mode(), sizeof(float));
-  launch.add_vector(x.data, x.stride, sizeof(Bits));
+  launch.add_vector(x.data, x.stride, sizeof(Bits), false);
   return run_kernel(call, suffix_of(x), launch);
 }
 
@@ -97,7 +97,7 @@ Result<void> half_dot_into(Context& context, AnyVector x, AnyVector y, DeviceRef
 Result<void> half_nrm2_into(Context& context, AnyVector x, DeviceRef<float> result) {
   const Call call = CUDAXX_TRY(Call::check("nrm2", context, {in("x", as_bits(x)), out("result", result)}));
   FusedLaunch launch(sum_shape, x.size);
-  launch.add_vector(x.data, x.stride, sizeof(Bits));
+  launch.add_vector(x.data, x.stride, sizeof(Bits), false);
   launch.add_sum(result.data(), 3 * sizeof(float));  // It sums at three scales.
   return run_kernel(call, suffix_of(x), launch);
 }

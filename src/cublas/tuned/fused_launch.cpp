@@ -10,12 +10,10 @@ namespace cudaxx::cublas::detail {
 
 FusedLaunch::FusedLaunch(kernels::FusedShape shape, std::int64_t size) noexcept : shape_(shape) {
   arguments_.size = size;
-  arguments_.is_packed = true;
 }
 
-void FusedLaunch::add_vector(const void* data, std::int64_t stride, std::size_t element_size) noexcept {
-  const std::size_t pack_bytes = element_size * static_cast<std::size_t>(shape_.width);
-  arguments_.is_packed &= stride == 1 && reinterpret_cast<std::uintptr_t>(data) % pack_bytes == 0;
+void FusedLaunch::add_vector(const void* data, std::int64_t stride, std::size_t element_size, bool leads) noexcept {
+  vectors_[vector_count_++] = {reinterpret_cast<std::uintptr_t>(data), stride, element_size, leads};
   arguments_.operands[count_++] = {const_cast<void*>(data), stride, {}};
 }
 
@@ -33,10 +31,28 @@ void FusedLaunch::add_sum(void* result, std::size_t accumulator_bytes) noexcept 
   sum_words_ += static_cast<std::int64_t>(cudaxx::detail::count_of(accumulator_bytes, sizeof(unsigned)));
 }
 
+/// Warps that store into one cache line slow each other by up to a third, so the tiles start on lines.
+void FusedLaunch::align_tiles() noexcept {
+  constexpr std::size_t cache_line = 128;
+  const auto vectors = std::span(vectors_).first(vector_count_);
+  const auto is_strided = [](const Vector& x) { return x.stride != 1; };
+  if (vectors.empty() || arguments_.size < shape_.block * shape_.count() || std::ranges::any_of(vectors, is_strided))
+    return;
+  const Vector& leader = *std::ranges::max_element(vectors, {}, &Vector::leads);
+  const std::size_t lead = leader.address % cache_line / leader.element_size;
+  const auto is_packed = [&](const Vector& x) {
+    return (x.address - lead * x.element_size) % (x.element_size * static_cast<std::size_t>(shape_.width)) == 0;
+  };
+  arguments_.lead = static_cast<int>(lead);
+  arguments_.layout =
+      std::ranges::all_of(vectors, is_packed) ? kernels::FusedLayout::packed : kernels::FusedLayout::contiguous;
+}
+
 Result<void> FusedLaunch::enqueue(State& state, const cudaxx::detail::OwnKernel& kernel) {
-  const std::int64_t tile = std::int64_t{shape_.block} * shape_.width * shape_.unroll;
-  std::int64_t blocks =
-      std::min<std::int64_t>(cudaxx::detail::count_of(arguments_.size, tile), std::numeric_limits<int>::max());
+  align_tiles();
+  const std::int64_t tile = std::int64_t{shape_.block} * shape_.count();
+  std::int64_t blocks = std::min<std::int64_t>(cudaxx::detail::count_of(arguments_.lead + arguments_.size, tile),
+                                               std::numeric_limits<int>::max());
   if (sum_words_ > 0) {
     arguments_.scratch = CUDAXX_TRY(state.scratch_for_call());
     // A second wave of blocks evens out the multiprocessors' speeds. Even no elements give a result.

@@ -4,6 +4,8 @@
 #include "cublas/tuned/kernels/fused_arguments.hpp"
 #include "driver/kernel_cache.hpp"
 
+#include <array>
+
 namespace cudaxx::cublas::detail {
 
 /// One launch of a kernel that is made of kernels/fused.cuh. Operands are added in the kernel's order.
@@ -13,7 +15,9 @@ class FusedLaunch {
 
   FusedLaunch(kernels::FusedShape shape, std::int64_t size) noexcept;
 
-  void add_vector(const void* data, std::int64_t stride, std::size_t element_size) noexcept;
+  /// The tiles follow the cache lines of the first vector that `leads`, which a written one should; or else of the
+  /// first.
+  void add_vector(const void* data, std::int64_t stride, std::size_t element_size, bool leads) noexcept;
   void add_scalar(const void* address, PointerMode side, std::size_t bytes) noexcept;
   void add_sum(void* result, std::size_t accumulator_bytes) noexcept;
 
@@ -21,9 +25,20 @@ class FusedLaunch {
   Result<void> enqueue(State& state, const cudaxx::detail::OwnKernel& kernel);
 
  private:
+  struct Vector {
+    std::uintptr_t address;
+    std::int64_t stride;
+    std::size_t element_size;
+    bool leads;
+  };
+
+  void align_tiles() noexcept;
+
   kernels::FusedShape shape_;
   kernels::FusedArguments<most_operands> arguments_{};  ///< The driver reads only as many as the kernel takes.
   std::size_t count_ = 0;
+  std::array<Vector, most_operands> vectors_;
+  std::size_t vector_count_ = 0;
   std::int64_t sum_words_ = 0;
 };
 

@@ -38,26 +38,26 @@ __device__ inline void narrow(Half& stored, float value) {
 }
 /// Rounds to the nearest, and a tie to even. The instruction for that exists only from compute capability 8.0.
 __device__ inline void narrow(Bfloat16& stored, float value) {
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(stored.bits) : "f"(value));
+#else
   const unsigned bits = __float_as_uint(value);
   stored.bits = static_cast<unsigned short>(value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#endif
 }
 
 template <class T>
 using Wide = decltype(widen(T{}));
 
-/// This thread's part of a tile.
-template <FusedShape shape>
+/// This thread's part of a tile. Unless it is in packs, its elements are a block apart, so that a warp's accesses lie
+/// side by side. A tile that is cut short counts as strided.
+template <FusedShape shape, FusedLayout layout>
 struct Share {
-  static constexpr int count = shape.width * shape.unroll;
-  static constexpr long long tile = shape.block * count;
-
-  /// Unless it is packed, its elements are a block apart, so that a warp's accesses lie side by side.
-  __device__ long long index(int i) const { return start + threadIdx.x + i * shape.block; }
-  __device__ bool has(int i) const { return is_packed || index(i) < size; }
+  __device__ bool has(int i) const { return layout != FusedLayout::strided || rank + i * shape.block < size; }
 
   long long start;
-  long long size;
-  bool is_packed;
+  unsigned rank;  ///< The place of its first element among the tile's. It wraps round if that is before them.
+  unsigned size;  ///< How many elements the tile has.
 };
 
 /// The steps that every kind of operand goes through. A kind overrides those that mean something to it, and has `at`.
@@ -81,48 +81,47 @@ class FusedVector : public FusedSteps {
 
   __device__ Wide<T>& at(int i) { return values_[i]; }
 
-  __device__ void load(const Share<shape>& share) {
-    if (reads && share.is_packed) {
+  template <FusedLayout layout>
+  __device__ void load(const Share<shape, layout>& share) {
 #pragma unroll
-      for (int p = 0; p < shape.unroll; ++p) {
-        const P loaded = pack(share, p);
+    for (Wide<T>& value : values_) value = widen(T{});
+    if constexpr (reads) {
+      for_each(share, [&](int i, auto& place) {
+        const auto loaded = place;
 #pragma unroll
-        for (int i = 0; i < shape.width; ++i) values_[p * shape.width + i] = widen(loaded.element[i]);
-      }
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < Share<shape>::count; ++i) {
-      values_[i] = widen(reads && share.has(i) ? data_[share.index(i) * stride_] : T{});
+        for (const T& element : loaded.element) values_[i++] = widen(element);
+      });
     }
   }
 
-  __device__ void store(const Share<shape>& share) {
-    if (writes && share.is_packed) {
-#pragma unroll
-      for (int p = 0; p < shape.unroll; ++p) {
+  template <FusedLayout layout>
+  __device__ void store(const Share<shape, layout>& share) {
+    if constexpr (writes) {
+      for_each(share, [&]<class P>(int i, P& place) {
         P stored;
 #pragma unroll
-        for (int i = 0; i < shape.width; ++i) narrow(stored.element[i], values_[p * shape.width + i]);
-        pack(share, p) = stored;
-      }
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < Share<shape>::count; ++i) {
-      if (writes && share.has(i)) narrow(data_[share.index(i) * stride_], values_[i]);
+        for (T& element : stored.element) narrow(element, values_[i++]);
+        place = stored;
+      });
     }
   }
 
  private:
-  using P = Pack<T, shape.width>;
-  __device__ P& pack(const Share<shape>& share, int p) const {
-    return reinterpret_cast<P*>(data_ + share.start)[p * shape.block + threadIdx.x];
+  /// Calls `visit(i, pack)` for each of the share's packs, which starts with its element `i`.
+  template <FusedLayout layout, class Visit>
+  __device__ void for_each(const Share<shape, layout>& share, Visit visit) const {
+    constexpr int width = layout == FusedLayout::packed ? shape.width : 1;
+    const long long stride = layout == FusedLayout::strided ? stride_ : 1;
+    auto* const first = reinterpret_cast<Pack<T, width>*>(data_ + share.start * stride) + threadIdx.x * stride;
+#pragma unroll
+    for (int i = 0; i < shape.count() / width; ++i) {
+      if (share.has(i)) visit(i * width, first[i * shape.block * stride]);
+    }
   }
 
   T* data_;
   long long stride_;
-  Wide<T> values_[Share<shape>::count];
+  Wide<T> values_[shape.count()];
 };
 
 /// The same value for every element, from the device or the host.
@@ -160,11 +159,13 @@ class FusedSum : public FusedSteps {
 
   __device__ Wide<T>& at(int i) { return terms_[i]; }
 
-  __device__ void load(const Share<shape>&) {
+  template <class S>
+  __device__ void load(const S&) {
 #pragma unroll
     for (Wide<T>& term : terms_) term = Wide<T>{};
   }
-  __device__ void store(const Share<shape>&) {
+  template <class S>
+  __device__ void store(const S&) {
 #pragma unroll
     for (const Wide<T>& term : terms_) own_.add(term, term, 0);
   }
@@ -188,22 +189,31 @@ class FusedSum : public FusedSteps {
 
   T* result_;
   Accumulator own_;
-  Wide<T> terms_[Share<shape>::count];
+  Wide<T> terms_[shape.count()];
 };
 
 /// Calls `element(values...)` for each index. Every load of a tile comes before its first store, so one vector may be
 /// given twice. The operands must be made after `follow_previous_kernel()`.
 template <FusedShape shape, class Arguments, class Element, class... Operands>
 __device__ __forceinline__ void run_fused(const Arguments& arguments, Element element, Operands... operands) {
-  constexpr long long tile = Share<shape>::tile;
-  for (long long start = blockIdx.x * tile; start < arguments.size; start += gridDim.x * tile) {
-    const Share<shape> share{start, arguments.size, arguments.is_packed && start + tile <= arguments.size};
-    (operands.load(share), ...);
+  using enum FusedLayout;
+  constexpr long long tile = shape.block * shape.count();
+  for (long long start = blockIdx.x * tile - arguments.lead; start < arguments.size; start += gridDim.x * tile) {
+    const unsigned skipped = start < 0 ? arguments.lead : 0;
+    const Share<shape, strided> own{start, threadIdx.x - skipped,
+                                    static_cast<unsigned>(min(arguments.size - start, tile)) - skipped};
+    const FusedLayout layout = own.size < tile ? strided : arguments.layout;
+    const auto with_share = [&](auto step) {
+      if (layout == packed) return step(Share<shape, packed>{start});
+      if (layout == contiguous) return step(Share<shape, contiguous>{start});
+      step(own);
+    };
+    with_share([&](const auto& share) { (operands.load(share), ...); });
 #pragma unroll
-    for (int i = 0; i < Share<shape>::count; ++i) {
-      if (share.has(i)) element(operands.at(i)...);
+    for (int i = 0; i < shape.count(); ++i) {
+      if (layout != strided || own.has(i)) element(operands.at(i)...);
     }
-    (operands.store(share), ...);
+    with_share([&](const auto& share) { (operands.store(share), ...); });
   }
   if constexpr ((Operands::is_sum || ...)) {
     unsigned* left = arguments.scratch->partial;

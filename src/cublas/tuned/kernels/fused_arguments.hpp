@@ -9,6 +9,9 @@ namespace cudaxx::cublas::kernels {
 
 /// How a block covers a tile: each of its threads takes `unroll` packs of `width` elements from each vector.
 struct FusedShape {
+  /// The elements that a thread takes.
+  [[nodiscard]] constexpr int count() const { return width * unroll; }
+
   int block;
   int width;
   int unroll;
@@ -23,6 +26,13 @@ constexpr FusedShape fused_shape(int largest_element, int vectors, bool has_sums
   return {512, width, unroll * width <= 16 ? unroll : 16 / width};
 }
 
+/// What holds for all the vectors of a launch. Each implies those before it.
+enum class FusedLayout : unsigned char {
+  strided,
+  contiguous,
+  packed,  ///< Aligned to their packs.
+};
+
 struct FusedOperand {
   void* data;  ///< Null for a number from the host.
   long long stride;
@@ -33,7 +43,8 @@ template <int Count>
 struct FusedArguments {
   long long size;
   Scratch* scratch;  ///< Null without sums.
-  bool is_packed;    ///< Whether every vector is contiguous, and aligned to its packs.
+  int lead;          ///< The first tile starts this many elements before the vectors, which aligns the others.
+  FusedLayout layout;
   FusedOperand operands[Count];
 };
 
