@@ -89,19 +89,25 @@ class VectorPart {
   }
   float length_of_x() { return cublas::nrm2(blas_, x_).value(); }
 
-  /// As examples/graph_solver.cpp, but the condition holds whatever the numbers come to.
-  cudaxx::Graph in_formulas(int steps) {
-    const auto step = [&]() -> Result<void> {
+  /// A loop with a test after every step, or as in examples/graph_solver.cpp after every second. The condition holds
+  /// whatever the numbers come to.
+  cudaxx::Graph in_formulas(int steps, int steps_of_round) {
+    const auto step = [&](const Scalar& before, Scalar& after) -> Result<void> {
       CUDAXX_TRY(evaluate(blas_, "pq += p * q;", in("p", p_), in("q", q_), sum("pq", pq_)));
-      CUDAXX_TRY(evaluate(blas_, "r -= rr / pq * q; next += r * r;", inout("r", r_), in("q", q_), in("rr", rr_),
-                          in("pq", pq_), sum("next", next_)));
-      CUDAXX_TRY(evaluate(blas_, "x += rr / pq * p; p = r + next / rr * p;", inout("x", x_), inout("p", p_),
-                          in("r", r_), in("rr", rr_), in("pq", pq_), in("next", next_)));
-      return evaluate(blas_, "rr = next; go = !(next < 0);", out("rr", rr_), out("go", go_), in("next", next_));
+      CUDAXX_TRY(evaluate(blas_, "if (pq != 0) r -= rr / pq * q; next += r * r;", inout("r", r_), in("q", q_),
+                          in("rr", before), in("pq", pq_), sum("next", after)));
+      return evaluate(blas_, "if (pq != 0) { x += rr / pq * p; p = r + next / rr * p; }", inout("x", x_),
+                      inout("p", p_), in("r", r_), in("rr", before), in("pq", pq_), in("next", after));
     };
-    return cudaxx::Graph::capture(blas_.stream(),
-                                  [&] { return cudaxx::repeat_while(blas_.stream(), go_, steps, step); })
-        .value();
+    const auto round = [&]() -> Result<void> {
+      CUDAXX_TRY(step(rr_, next_));
+      if (steps_of_round == 1)
+        return evaluate(blas_, "rr = next; go = !(next < 0);", out("rr", rr_), out("go", go_), in("next", next_));
+      CUDAXX_TRY(step(next_, rr_));
+      return evaluate(blas_, "go = !(rr < 0);", out("go", go_), in("rr", rr_));
+    };
+    const auto record = [&] { return cudaxx::repeat_while(blas_.stream(), go_, steps / steps_of_round, round); };
+    return cudaxx::Graph::capture(blas_.stream(), record).value();
   }
 
   /// One graph of all the steps, with no test between them.
@@ -143,22 +149,26 @@ void compare_vector_parts(const bench::Run& run, unsigned power, double target) 
     graph.launch(run.stream()).value();
     return part.length_of_x();
   };
-  bench::require(std::abs(length_after(part.in_formulas(1)) / length_after(part.in_cublas(1)) - 1) < 1e-3F,
-                 "the solvers disagree");
-
-  const cudaxx::Graph ours = part.in_formulas(steps);
-  const cudaxx::Graph theirs = part.in_cublas(steps);
   const auto running = [&](const cudaxx::Graph& graph) {
     return [&] {
       part.restart();
       graph.launch(run.stream()).value();
     };
   };
-  auto timings = bench::take_turns(run.stream(), {{"cudaxx", running(ours)}, {"cuBLAS graph", running(theirs)}});
-  for (bench::Timing& timing : timings) {
-    for (double& seconds : timing.turns) seconds /= steps;
+  const cudaxx::Graph theirs = part.in_cublas(steps);
+  for (const int each : {2, 1}) {
+    bench::require(
+        std::abs(length_after(part.in_formulas(each, each)) / length_after(part.in_cublas(each)) - 1) < 1e-3F,
+        "the solvers disagree");
+    const cudaxx::Graph ours = part.in_formulas(steps, each);
+    auto timings = bench::take_turns(run.stream(), {{"cudaxx", running(ours)}, {"cuBLAS graph", running(theirs)}});
+    for (bench::Timing& timing : timings) {
+      for (double& seconds : timing.turns) seconds /= steps;
+    }
+    const std::string name = each == 2 ? "the vector part of a step, float, n = 2^" + std::to_string(power)
+                                       : "the same, with a test after every step";
+    run.report({"formula", name, timings, each == 2 ? target : 0});
   }
-  run.report({"formula", "the vector part of a step, float, n = 2^" + std::to_string(power), timings, target});
 }
 
 }  // namespace

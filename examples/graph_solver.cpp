@@ -79,15 +79,21 @@ Result<void> record_solve(cublas::Context& blas, Multiply multiply, const Vector
   CUDAXX_TRY(evaluate(blas, "x = 0; r = b; p = b / d; rz += b * p; bb += b * b;", out("x", x), out("r", r), out("p", p),
                       in("b", b), in("d", d), sum("rz", rz), sum("bb", bb)));
   CUDAXX_TRY(evaluate(blas, "steps = 0; go = bb > 0;", out("steps", steps), out("go", go), in("bb", bb)));
-  return cudaxx::repeat_while(stream, go, 1000, [&]() -> Result<void> {
+  // Once the solution is exact, pq is 0, and a step changes nothing.
+  const auto step = [&](const Scalar& before, Scalar& after) -> Result<void> {
     CUDAXX_TRY(multiply(p, q));
     CUDAXX_TRY(evaluate(blas, "pq += p * q;", in("p", p), in("q", q), sum("pq", pq)));
-    CUDAXX_TRY(evaluate(blas, "r -= rz / pq * q; rr += r * r; next += r * r / d;", inout("r", r), in("q", q),
-                        in("d", d), in("rz", rz), in("pq", pq), sum("rr", rr), sum("next", next)));
-    CUDAXX_TRY(evaluate(blas, "x += rz / pq * p; p = r / d + next / rz * p;", inout("x", x), inout("p", p), in("r", r),
-                        in("d", d), in("rz", rz), in("pq", pq), in("next", next)));
-    return evaluate(blas, "rz = next; ++steps; go = rr > 1e-24 * bb;", out("rz", rz), inout("steps", steps),
-                    out("go", go), in("next", next), in("rr", rr), in("bb", bb));
+    CUDAXX_TRY(evaluate(blas, "if (pq > 0) r -= rz / pq * q; rr += r * r; next += r * r / d;", inout("r", r),
+                        in("q", q), in("d", d), in("rz", before), in("pq", pq), sum("rr", rr), sum("next", after)));
+    return evaluate(blas, "if (pq > 0) { x += rz / pq * p; p = r / d + next / rz * p; }", inout("x", x), inout("p", p),
+                    in("r", r), in("d", d), in("rz", before), in("pq", pq), in("next", after));
+  };
+  // A round is two steps, in which rz and next change places. That halves the cost of the test.
+  return cudaxx::repeat_while(stream, go, 500, [&]() -> Result<void> {
+    CUDAXX_TRY(step(rz, next));
+    CUDAXX_TRY(step(next, rz));
+    return evaluate(blas, "steps += 2; go = rr > 1e-24 * bb;", inout("steps", steps), out("go", go), in("rr", rr),
+                    in("bb", bb));
   });
 }
 
