@@ -88,6 +88,15 @@ void launches(const bench::Run& run) {
   const auto capture = [&] { graph = cudaxx::Graph::capture(stream, record).value(); };
   run.report({"overhead", "Graph::update of 128 nodes",
               bench::take_turns(stream, {{"cudaxx", update}, {"a new capture", capture}}), 2.5});
+  const auto then_launch = [&](auto renew) {
+    return [&, renew] {
+      renew();
+      graph.launch(stream).value();
+    };
+  };
+  run.report({"overhead", "the same, with each launched once",
+              bench::take_turns(stream, {{"cudaxx", then_launch(update)}, {"a new capture", then_launch(capture)}}),
+              2.5});
 }
 
 void allocations(const bench::Run& run) {
