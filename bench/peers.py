@@ -110,8 +110,8 @@ def measure_products(peer: Peer) -> None:
     multiply(f"gemm {2**21} x 8 x 8", stored(2**21, 8), stored(8, 8))
     for n in (3, 4, 8, 16):
         a = stored(2**25 // n**2, n, n)
-        multiply(f"gemm_batched {n} x {n}", a, stored(*a.shape))
-        multiply(f"gemv_batched {n} x {n}", a, stored(len(a), n, 1))
+        multiply(f"gemm_batched {len(a)} of {n} x {n}", a, stored(*a.shape))
+        multiply(f"gemv_batched {len(a)} of {n} x {n}", a, stored(len(a), n, 1))
     for n in (4096, 8192):
         multiply(f"split {n} x {n} x {n}", stored(n, n), stored(n, n))
     a, x = stored(8192, 8192), peer.random_vector(8192)

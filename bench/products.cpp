@@ -1,4 +1,5 @@
-// The own kernels of levels 2 and 3, and MathMode::split, beside raw cuBLAS and the driver's copy of as many bytes.
+// Levels 2 and 3 on the automatic engine, and MathMode::split, beside raw cuBLAS and the driver's copy of as many
+// bytes.
 
 #include "harness.hpp"
 
@@ -27,9 +28,13 @@ using std::to_string;
 
 template <class T>
 constexpr std::size_t place_of = (cublas::ComplexElement<T> ? 2 : 0) + (sizeof(cublas::Real<T>) == 8 ? 1 : 0);
+template <class T>
+constexpr cublasOperation_t adjoint_flag = cublas::ComplexElement<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
 constexpr std::array type_names{"float", "double", "cfloat", "cdouble"};
 /// The least speed-up of any point.
 constexpr double no_loss = 0.97;
+/// With less, the launch and not the memory sets the time.
+constexpr std::size_t least_bytes_for_a_share = std::size_t{1} << 24U;
 
 /// A wrong result costs only its own row, and fails the program at the end.
 bool all_are_right = true;
@@ -54,7 +59,7 @@ std::string name_of(Layout layout) { return layout == Layout::column_major ? "" 
 template <class T>
 class Survey {
  public:
-  explicit Survey(const bench::Run& run) : run_(run) { blas_.set_engine(cublas::Engine::tuned).value(); }
+  explicit Survey(const bench::Run& run) : run_(run) {}
 
   void gbmv(int n, int width, Layout layout, double target) {
     const int ld = 2 * width + 1;
@@ -135,6 +140,27 @@ class Survey {
         [&, raw = TYPED(syr, syr)] { return raw(handle_, fill, n, one_, at(b_), 1, at(c_), n); });
   }
 
+  /// The routines that differ from those of `squares` only for complex numbers, and the packed update.
+  void hermitians(int n, Triangle triangle) {
+    const auto fill = fill_of(triangle);
+    const auto hermitian = [&](const auto& whole) { return cublas::as_hermitian(whole.value(), triangle).value(); };
+    const double half = n * (n + 1.) / 2;
+    const std::string shape = to_string(n) + name_of(triangle);
+    race(
+        {"hpr " + shape, 0, 2 * half + n, static_cast<std::int64_t>(half)},
+        [&] { return cublas::hpr(blas_, 1, input(n), hermitian(cublas::as_packed(c_, n))); },
+        [&, raw = TYPED(spr, hpr)] { return raw(handle_, fill, n, one_, at(b_), 1, at(c_)); });
+    if (!cublas::ComplexElement<T>) return;
+    race(
+        {"hemv " + shape, 0, half + 2 * n, n},
+        [&] { return cublas::hemv(blas_, 1, hermitian(cublas::as_matrix(a_, n, n)), input(n), 0, output(n)); },
+        [&, raw = TYPED(symv, hemv)] { return raw(handle_, fill, n, one_, at(a_), n, at(b_), 1, zero_, at(c_), 1); });
+    race(
+        {"her " + shape, 0, 2 * half + n, std::int64_t{n} * n},
+        [&] { return cublas::her(blas_, 1, input(n), hermitian(cublas::as_matrix(c_, n, n))); },
+        [&, raw = TYPED(syr, her)] { return raw(handle_, fill, n, one_, at(b_), 1, at(c_), n); });
+  }
+
   void ger(int m, int n, double target) {
     const auto updated = cublas::as_matrix(c_, m, n).value();
     race(
@@ -143,25 +169,28 @@ class Survey {
         [&, raw = TYPED(ger, geru)] { return raw(handle_, m, n, one_, at(a_), 1, at(b_), 1, at(c_), m); });
   }
 
-  /// cuBLAS's syrk adds a long sum's terms one by one, which is too rough to check against. So its gemm is the
-  /// reference.
-  void syrk(int n, int k, Layout layout, double target) {
+  /// For real numbers it is syrk. cuBLAS's adds a long sum's terms one by one, which is too rough to check against. So
+  /// its gemm is the reference.
+  void herk(int n, int k, Layout layout, double target) {
     const auto a = cublas::as_matrix(a_, n, k, layout).value();
     const auto own = [&](Triangle triangle) {
-      return cublas::syrk(blas_, 1, a, 0, cublas::as_symmetric(cublas::as_matrix(c_, n, n).value(), triangle).value());
+      const auto c = cublas::as_hermitian(cublas::as_matrix(c_, n, n).value(), triangle).value();
+      return layout == Layout::column_major ? cublas::herk(blas_, 1, a, 0, c)
+                                            : cublas::herk(blas_, 1, a.transposed().adjoint(), 0, c);
     };
+    const auto flag = [](Layout of) { return of == Layout::column_major ? CUBLAS_OP_N : adjoint_flag<T>; };
     const OwnCall lower = [&] { return own(Triangle::lower); };
     const RawCall by_gemm = [&, raw = TYPED(gemm, gemm)] {
-      return raw(handle_, flag_of(layout), flag_of(flipped(layout)), n, n, k, one_, at(a_), pitch(a), at(a_), pitch(a),
-                 zero_, at(c_), n);
+      return raw(handle_, flag(layout), flag(flipped(layout)), n, n, k, one_, at(a_), pitch(a), at(a_), pitch(a), zero_,
+                 at(c_), n);
     };
-    const RawCall by_syrk = [&, raw = TYPED(syrk, syrk)] {
-      return raw(handle_, CUBLAS_FILL_MODE_LOWER, flag_of(layout), n, k, one_, at(a_), pitch(a), zero_, at(c_), n);
+    const RawCall by_herk = [&, raw = TYPED(syrk, herk)] {
+      return raw(handle_, CUBLAS_FILL_MODE_LOWER, flag(layout), n, k, one_, at(a_), pitch(a), zero_, at(c_), n);
     };
-    Point point{"syrk " + to_string(n) + " from " + to_string(k) + name_of(layout), target, 1. * n * (k + n),
+    Point point{"herk " + to_string(n) + " from " + to_string(k) + name_of(layout), target, 1. * n * (k + n),
                 a.rows() * n};
     const bool is_right = agree(point, [&] { return own(Triangle::upper).and_then(lower); }, by_gemm);
-    time(point, lower, by_syrk, is_right);
+    time(point, lower, by_herk, is_right);
     point.name += ", against gemm,";
     point.target = 0;
     time(point, lower, by_gemm, is_right);
@@ -195,15 +224,15 @@ class Survey {
         });
   }
 
-  /// The members of `a` are m x k.
-  void batches(int m, int k, double gemm_target, double gemv_target) {
-    const int count = (1 << 25) / (std::max(m, k) * k);
+  /// The members of `a` are m x k. The largest operand has about that many `elements`.
+  void batches(int m, int k, double gemm_target, double gemv_target, int elements = 1 << 25) {
+    const int count = elements / (std::max(m, k) * k);
     const auto a = cublas::as_matrix_batch(a_, count, m, k).value();
     const auto b = cublas::as_matrix_batch(b_, count, k, k).value();
     const auto c = cublas::as_matrix_batch(c_, count, m, k).value();
     const auto x = cublas::as_vector_batch(b_, count, k).value();
     const auto y = cublas::as_vector_batch(c_, count, m).value();
-    const std::string shape = to_string(m) + " x " + to_string(k);
+    const std::string shape = to_string(count) + " of " + to_string(m) + " x " + to_string(k);
     race(
         {"gemm_batched " + shape, gemm_target, (2. * m + k) * k * count, c.batch_stride() * count},
         [&] { return cublas::gemm_batched(blas_, 1, a, b, 0, c); },
@@ -279,13 +308,18 @@ class Survey {
       all_are_right = false;
       return;
     }
+    const auto before = blas_.engine_counts().tuned;
+    ours.run();
+    row.note = blas_.engine_counts().tuned > before ? "" : "cuBLAS serves";
     if (point.raw_start == 0) {
       row.timings = bench::take_turns(run_.stream(), {ours, theirs}, {.turns = 5});
       row.target = is_headline ? point.target : no_loss;
     }
     // A slow rival makes each turn one call, of which the closing wait is much. So the share has turns of its own.
-    const auto shares = bench::beside_a_copy(run_.stream(), {"alone", ours.run}, bytes);
-    row.timings.insert(row.timings.end(), shares.begin(), shares.end());
+    if (is_headline || bytes >= least_bytes_for_a_share) {
+      const auto shares = bench::beside_a_copy(run_.stream(), {"alone", ours.run}, bytes);
+      row.timings.insert(row.timings.end(), shares.begin(), shares.end());
+    }
     run_.report(row);
   }
 
@@ -313,7 +347,7 @@ template <class T>
 void race_headlines(Survey<T>& survey) {
   survey.gbmv(1 << 18, 1, plain, 100);
   survey.thin_triangles(1 << 18, 1, Triangle::lower, 100);
-  survey.syrk(8, 1 << 21, turned, 200);
+  survey.herk(8, 1 << 21, turned, 200);
   survey.squares(8192, Triangle::lower, true);
   survey.ger(8192, 8192, 1.2);
   survey.gemv(3, 1 << 23, turned, 4);
@@ -331,29 +365,43 @@ void race_headlines(Survey<T>& survey) {
 /// The sizes between the headlines and around them, in the other layout and triangle too.
 template <class T>
 void race_shapes(Survey<T>& survey) {
-  for (const int n : {1 << 8, 1 << 14, 1 << 21, 1 << 24}) {
+  for (const int n : {1 << 8, 1 << 11, 1 << 14, 1 << 22, 1 << 24}) {
     const int width = n > 1 << 14 ? 1 : 20;
     survey.gbmv(n, width, plain, 0);
     survey.gbmv(n, width, turned, 0);
     survey.thin_triangles(n, width, Triangle::upper, 0);
   }
-  for (const int n : {100, 1000, 3000}) {
+  survey.ger(3, 1 << 22, 0);
+  survey.ger(1 << 22, 3, 0);
+  survey.gbmv(1 << 12, 1000, plain, 0);
+  survey.gbmv(1 << 12, 1000, turned, 0);
+  survey.thin_triangles(1 << 12, 1000, Triangle::lower, 0);
+  for (const int n : {100, 300, 1000, 3000}) {
     survey.squares(n, Triangle::upper, false);
+    survey.hermitians(n, Triangle::upper);
     survey.ger(n, 3000, 0);
   }
   for (const Layout layout : {plain, turned}) {
-    for (const int n : {3, 16, 32, 100}) survey.syrk(n, 1 << 16, layout, 0);
-    survey.syrk(1024, 4096, layout, 0);
-    for (const int thin : {2, 5, 13, 32}) {
-      for (const int length : {1000, 1 << 20}) {
+    for (const int n : {3, 16, 32, 100, 256}) {
+      for (const int k : {100, 1000, 1 << 13, 1 << 16}) survey.herk(n, k, layout, 0);
+    }
+    survey.herk(512, 4096, layout, 0);
+    for (const int thin : {2, 5, 8, 13, 32}) {
+      for (const int length : {1000, 1 << 15, 1 << 20}) {
         survey.gemv(thin, length, layout, 0);
         survey.gemv(length, thin, layout, 0);
         survey.gemm(thin, thin, length, layout, 0);
         survey.gemm(length, thin, thin, layout, 0);
+        if (layout == plain) survey.gemm(thin, length, thin, layout, 0);
       }
     }
   }
-  for (const auto& [m, k] : {std::pair{6, 6}, {12, 12}, {24, 5}, {5, 24}}) survey.batches(m, k, 0, 0);
+  for (const auto& [m, k] : {std::pair{6, 6}, {12, 12}, {20, 20}, {32, 32}, {24, 5}, {5, 24}})
+    survey.batches(m, k, 0, 0);
+  for (const int n : {3, 8, 16, 32}) {
+    survey.batches(n, n, 0, 0, 1 << 14);
+    survey.gemm(n, n, n, plain, 0);
+  }
 }
 
 template <class T>

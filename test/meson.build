@@ -51,6 +51,7 @@ suites = {
     'contract/exports.cpp',
   ),
   'cublas': files(
+    'cublas/automatic_products.cpp',
     'cublas/batched.cpp',
     'cublas/batched_solvers.cpp',
     'cublas/context.cpp',

@@ -39,6 +39,8 @@ Result<std::shared_ptr<State>> make_state(const Stream& stream) {
     if (!tuned && tuned.error().code() != Errc::not_supported) return unexpected(std::move(tuned).error());
     state->tuned = std::move(tuned).value_or(nullptr);  // With none, cuBLAS serves.
   }
+  if (CUDAXX_TRY(backend()) == Backend::cuda)
+    state->least_win = state->tuned ? detail::Win::some : detail::Win::fivefold;
   return state;
 }
 

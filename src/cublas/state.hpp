@@ -30,6 +30,13 @@ struct SplitLimits {
   std::int64_t run = 1024;         ///< The most leading terms that the tensor cores sum at once.
 };
 
+/// How far a kernel of levels 2 and 3 is ahead of cuBLAS, for some kind and size of work.
+enum class Win {
+  none,
+  some,      ///< Little enough that another GPU may differ.
+  fivefold,  ///< So much that it is the method's, and not the GPU's.
+};
+
 /// Who can see a cuBLAS handle.
 enum class Custody {
   /// Only cudaxx. The handle stays in the pointer mode of the latest call, since nothing can tell.
@@ -78,13 +85,15 @@ struct State {
 
   Engine engine = Engine::automatic;
   std::unique_ptr<TunedEngine> tuned;  ///< Null until it can serve a call.
+  /// The least win for which the automatic engine takes a product from cuBLAS. Nothing if it takes none.
+  std::optional<Win> least_win;
   EngineCounts counts;
   bool splits_floats = false;  ///< `MathMode::split`, which the handle knows nothing of.
   SplitLimits split_limits;
   struct {
     std::optional<cudaxx::detail::CaptureId> capture;
-    DeviceSpan<int> memory;  ///< The graph owns it.
-  } latest_graph_split;
+    DeviceSpan<std::byte> memory;  ///< The graph owns it.
+  } latest_graph_call_scratch;
 
   std::shared_ptr<MatmulState> matmul;
   std::string kernel_key;  ///< Room to spell a kernel's key in, so that a repeated call allocates nothing.

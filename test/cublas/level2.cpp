@@ -33,7 +33,7 @@ void mirrored_product(const char* name, auto routine) {
 
 template <class T, Storage storage>
 void triangular_product(const char* name, bool solves, auto routine) {
-  property<T>(name, solves ? Engines::default_only : Engines::tuned_too, [&](Trial<T>& t) {
+  property<T>(name, solves ? Engines::vendor_only : Engines::tuned_too, [&](Trial<T>& t) {
     const auto a = t.template triangular<storage>(t.extent());
     const auto x = t.vector(a.view.order());
     // The adjoint of a row-major matrix is a column-major view.

@@ -41,7 +41,7 @@ TEMPLATE_LIST_TEST_CASE("a symmetric or Hermitian matrix multiplies from either 
 TEMPLATE_LIST_TEST_CASE("symmetric updates of rank k and 2k change one triangle", "[cublas]", Elements) {
   for (const bool twice : {false, true}) {
     property<TestType>(
-        twice ? "syr2k" : "syrk", twice ? Engines::default_only : Engines::tuned_too, [&](Trial<TestType>& t) {
+        twice ? "syr2k" : "syrk", twice ? Engines::vendor_only : Engines::tuned_too, [&](Trial<TestType>& t) {
           const auto c = t.template mirrored<Structure::symmetric, Storage::dense>(t.extent(), t.written);
           const auto a = t.matrix(c.view.order(), t.extent());
           const auto b = twice ? t.matrix(a.view.rows(), a.view.cols()) : a;

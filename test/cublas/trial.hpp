@@ -349,13 +349,14 @@ class Trial {
   std::deque<cudaxx::DeviceScalar<T>> scalars_;
 };
 
-enum class Engines { default_only, tuned_too };
+enum class Engines { vendor_only, tuned_too };
 
 /// Runs `body` on many trials, as a section of its own.
 template <class T>
 void property(const std::string& routine, Engines engines, const std::function<void(Trial<T>&)>& body) {
   SECTION(routine) {
     Gpu gpu;
+    REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
     const bool tuned_too = engines == Engines::tuned_too && own_kernels_must_run();
     for (unsigned seed = 0; seed < (tuned_too ? 96 : 64); ++seed) {
       if (seed == 64) REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::tuned));
@@ -367,7 +368,7 @@ void property(const std::string& routine, Engines engines, const std::function<v
 }
 template <class T>
 void property(const std::string& routine, const std::function<void(Trial<T>&)>& body) {
-  property<T>(routine, Engines::default_only, body);
+  property<T>(routine, Engines::vendor_only, body);
 }
 
 template <class... Operands>

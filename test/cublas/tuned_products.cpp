@@ -6,6 +6,8 @@
 namespace model {
 namespace {
 
+namespace emulator = cudaxx::testing::emulator;
+
 struct Tuned : Gpu {
   Tuned() {
     skip_without_own_kernels();
@@ -74,9 +76,13 @@ TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][rac
   at_sizes<T, Shape>("gemm",
                      {{700, 8, 8},
                       {3, 500, 5},
-                      {300, 13, 32},
-                      {1, 1, 1500},
+                      {300, 13, 128 / sizeof(T)},
+                      {5, 40, 7},
+                      {300, 1, 29},
+                      {1, 1, 2500},
                       {3, 1, 1100},
+                      {7, 1, 900},
+                      {32, 1, 2100},
                       {8, 8, 900},
                       {4, 32, 150},
                       {17, 9, 33},
@@ -199,12 +205,39 @@ TEST_CASE_METHOD(Tuned, "own products repeat bit for bit, in a graph too", "[cub
   const std::vector<float> first = REQUIRE_OK(results.to_vector());
 
   for (unsigned seed = 1; seed <= 2; ++seed) {
-    if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_schedule_seed(seed));
+    if (emulator::active()) REQUIRE_OK(emulator::set_schedule_seed(seed));
     REQUIRE_OK(results.fill(0));
     REQUIRE_OK(graph.launch(stream));
     CHECK(REQUIRE_OK(results.to_vector()) == first);
   }
   CHECK(blas.engine_counts().vendor == 0);
+}
+
+TEST_CASE_METHOD(Tuned, "a graph's products share scratch memory that no other graph or call uses", "[cublas]") {
+  constexpr Index terms = 600;
+  const auto ones = upload(std::vector(2 * terms, 1.F));
+  const auto a = cublas::as_matrix(ones, 2, terms).value();
+  auto results = upload(std::vector(12, 0.F));
+  const auto add_twice = [&](Index first) -> Result<void> {
+    const auto c = cublas::as_matrix(results, 2, 6)->block(0, first, 2, 2).value();
+    CUDAXX_TRY(cublas::gemm(blas, 1, a, a.transposed(), 1, c));
+    return cublas::gemm(blas, 1, a, a.transposed(), 1, c);
+  };
+  const auto allocations = [] { return std::ranges::count(emulator::take_calls(), "cuMemAlloc_v2"); };
+  allocations();
+  const auto first = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return add_twice(0); }));
+  const auto second = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return add_twice(2); }));
+  if (emulator::active()) CHECK(allocations() == 2);
+  const auto one = REQUIRE_OK(cudaxx::Stream::create(device));
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
+  REQUIRE_OK(stream.synchronize());
+
+  REQUIRE_OK(first.launch(one));
+  REQUIRE_OK(second.launch(other));
+  REQUIRE_OK(add_twice(4));
+
+  REQUIRE_OK(stream.context().synchronize());
+  CHECK_THAT(results, holds(std::vector(12, 2.F * terms)));
 }
 
 }  // namespace model

@@ -97,6 +97,11 @@ SWEEP_BRIEFLY("the own kernels of levels 2 and 3") {
   CUDAXX_TRY(cublas::syrk(s.blas, 1, s.a, 0, symmetric(s.c)));
   return cublas::ger(s.blas, 1, s.x, s.y, s.a);
 }
+SWEEP_BRIEFLY("the first product that the automatic engine takes") {
+  skip_without_own_kernels();
+  cublas::detail::Access::state(s.blas)->least_win = cublas::detail::Win::some;
+  return cublas::gemv(s.blas, 1, s.a, s.x, 0, s.y);
+}
 SWEEP_BRIEFLY("a split gemm") {
   skip_without_own_kernels();
   cublas::detail::Access::state(s.blas)->split_limits.least_side = 4;

@@ -15,6 +15,8 @@ using cublas::Triangle;
 using Index = std::int64_t;
 constexpr Index two_31 = Index{1} << 31U;
 
+constexpr std::array engines{cublas::Engine::automatic, cublas::Engine::vendor};
+
 /// An index that has wrapped round finds another element of it, since 2^32 is no multiple of 7.
 constexpr float pattern(Index i) { return static_cast<float>(i % 7 + 1) / (1U << 20U); }
 
@@ -90,9 +92,13 @@ TEST_CASE_METHOD(Huge, "a triangle of over 2^31 elements, dense or packed, is ri
   const auto column = [&](auto& vector) { return cublas::as_matrix(vector, n, 1).value(); };
   const cudaxx::testing::Tolerance close{.absolute = 3e-7};
 
-  REQUIRE_OK(is_packed ? cublas::spmv(blas, 1, cublas::as_symmetric(packed, triangle).value(), x, 0, y)
-                       : cublas::symv(blas, 1, cublas::as_symmetric(dense(), triangle).value(), x, 0, y));
-  CHECK_THAT(y, holds(sparse.times([&](Index i, Index j) { return std::max(stored(i, j), stored(j, i)); }), close));
+  for (const auto engine : engines) {
+    CAPTURE(engine);
+    REQUIRE_OK(blas.set_engine(engine).and_then([&] { return y.fill(0); }));
+    REQUIRE_OK(is_packed ? cublas::spmv(blas, 1, cublas::as_symmetric(packed, triangle).value(), x, 0, y)
+                         : cublas::symv(blas, 1, cublas::as_symmetric(dense(), triangle).value(), x, 0, y));
+    CHECK_THAT(y, holds(sparse.times([&](Index i, Index j) { return std::max(stored(i, j), stored(j, i)); }), close));
+  }
 
   for (const bool transposed : {false, true}) {
     CAPTURE(transposed);
@@ -101,9 +107,12 @@ TEST_CASE_METHOD(Huge, "a triangle of over 2^31 elements, dense or packed, is ri
       const auto view = cublas::as_triangular(whole, triangle, cublas::Diagonal::unit).value();
       return transposed ? view.transposed() : view;
     };
-    REQUIRE_OK(y.copy_from(x));
-    REQUIRE_OK(is_packed ? cublas::tpmv(blas, triangle_of(packed), y) : cublas::trmv(blas, triangle_of(dense()), y));
-    CHECK_THAT(y, holds(product, close));
+    for (const auto engine : engines) {
+      CAPTURE(engine);
+      REQUIRE_OK(blas.set_engine(engine).and_then([&] { return y.copy_from(x); }));
+      REQUIRE_OK(is_packed ? cublas::tpmv(blas, triangle_of(packed), y) : cublas::trmv(blas, triangle_of(dense()), y));
+      CHECK_THAT(y, holds(product, close));
+    }
     if (is_packed && upper != transposed) {
       CHECK_THAT(cublas::tpsv(blas, triangle_of(packed), y), fails_with(Errc::not_supported, "use trsv"));
       continue;
@@ -118,12 +127,15 @@ TEST_CASE_METHOD(Huge, "a triangle of over 2^31 elements, dense or packed, is ri
   }
 
   // These add 4 in all wherever both indices are among the places.
+  for (const auto engine : engines) {
+    REQUIRE_OK(blas.set_engine(engine));
+    REQUIRE_OK(is_packed ? cublas::spr(blas, 1, x, cublas::as_symmetric(packed, triangle).value())
+                         : cublas::syr(blas, 0.5, x, cublas::as_symmetric(dense(), triangle).value()));
+  }
   if (is_packed) {
-    REQUIRE_OK(cublas::spr(blas, 2, x, cublas::as_symmetric(packed, triangle).value()));
     REQUIRE_OK(cublas::spr2(blas, 1, x, x, cublas::as_symmetric(packed, triangle).value()));
   } else {
     const auto c = cublas::as_symmetric(dense(), triangle).value();
-    REQUIRE_OK(cublas::syr(blas, 1, x, c));
     REQUIRE_OK(cublas::syr2(blas, 0.5, x, x, c));
     REQUIRE_OK(cublas::syrk(blas, 1, column(x), 1, c));
     REQUIRE_OK(cublas::syr2k(blas, 0.5, column(x), column(x), 1, c));
@@ -180,10 +192,13 @@ TEST_CASE_METHOD(Huge, "a dimension of over 2^31 is cut into pieces", "[large][s
     sum += pattern(i);
   }
   for (const auto wide : {tall.transposed(), cublas::as_matrix(a_memory, 1, n).value()}) {
-    REQUIRE_OK(cublas::gemv(blas, 1, wide, y_memory, 0, one));
-    CHECK(at(one, 0) == sum);
-    REQUIRE_OK(cublas::gemm(blas, 1, wide, y, 0, unit));
-    CHECK(at(one, 0) == sum);
+    for (const auto engine : engines) {
+      CAPTURE(engine);
+      REQUIRE_OK(blas.set_engine(engine).and_then([&] { return cublas::gemv(blas, 1, wide, y_memory, 0, one); }));
+      CHECK(at(one, 0) == sum);
+      REQUIRE_OK(cublas::gemm(blas, 1, wide, y, 0, unit));
+      CHECK(at(one, 0) == sum);
+    }
   }
 }
 

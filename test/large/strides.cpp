@@ -57,9 +57,8 @@ TEMPLATE_LIST_TEST_CASE("a result does not change when an index passes 2^31 or 2
       INFO(name);
       int compared = 0;
       for (unsigned seed = 0; seed < 160; ++seed) {
-        if (own_kernels_must_run()) {
-          REQUIRE_OK(gpu.blas.set_engine(seed < 120 ? cublas::Engine::automatic : cublas::Engine::tuned));
-        }
+        const bool is_tuned = seed >= 120 && own_kernels_must_run();
+        REQUIRE_OK(gpu.blas.set_engine(is_tuned ? cublas::Engine::tuned : cublas::Engine::vendor));
         const auto operands = [&](Reach reach) { return Operands<TestType>(gpu.blas, memory, seed, reach, 1040); };
         compared += compare<TestType>(routine, operands({}), [&] { return operands(reaches[seed % reaches.size()]); });
       }
@@ -74,6 +73,7 @@ TEMPLATE_LIST_TEST_CASE("a result does not change when the work is cut into smal
   Gpu gpu;
   constexpr Index most = 40;
   auto cutting = REQUIRE_OK(cublas::Context::create(gpu.stream));
+  REQUIRE_OK(cutting.set_engine(cublas::Engine::vendor));
   cublas::detail::Access::state(cutting)->limits = {
       .index = 6 * period, .dimension = 15, .tile = 8, .copy_bytes = 8000};
   auto memory = REQUIRE_OK(Memory::allocate(gpu.stream, (most + 1) * period * sizeof(TestType)));
@@ -90,6 +90,7 @@ TEMPLATE_LIST_TEST_CASE("a result does not change when the work is cut into smal
 
 TEST_CASE("a call in pieces counts once, takes device scalars, and can be captured", "[large]") {
   Gpu gpu;
+  REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
   cublas::detail::Access::state(gpu.blas)->limits = {.index = 8, .dimension = 2, .tile = 2};
   const auto memory = gpu.upload<float>({1, 2, 3, 4, 5, 6, 7, 8, 9});
   auto y = gpu.upload<float>({1, 0, 0, 0, 0, 0, 0, 0, 1});

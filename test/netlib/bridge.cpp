@@ -33,10 +33,10 @@ Bridge::Bridge()
       blas_(ok(cudaxx::cublas::Context::create(stream_))),
       pinned_(ok(cudaxx::PinnedBuffer<std::byte>::allocate(stream_.context(), capacity))),
       device_(ok(cudaxx::DeviceBuffer<std::byte>::allocate(stream_, capacity))) {
-  if (std::getenv("CUDAXX_NETLIB_TUNED") == nullptr) return;
-  if (const auto tuned = blas_.set_engine(cudaxx::cublas::Engine::tuned); !tuned) {
-    std::cerr << tuned.error() << '\n';
-    std::_Exit(tuned.error().code() == cudaxx::Errc::not_supported ? skipped : EXIT_FAILURE);
+  using enum cudaxx::cublas::Engine;
+  if (const auto chosen = blas_.set_engine(std::getenv("CUDAXX_NETLIB_TUNED") != nullptr ? tuned : vendor); !chosen) {
+    std::cerr << chosen.error() << '\n';
+    std::_Exit(chosen.error().code() == cudaxx::Errc::not_supported ? skipped : EXIT_FAILURE);
   }
 }
 

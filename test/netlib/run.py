@@ -5,7 +5,7 @@ The testers exit 0 whatever they find, and take a routine that the shim lacks fr
 passes only if the tester says so and the shim counted its calls.
 
 The testers come with Debian's libblas-test. CUDAXX_NETLIB_TESTERS names another folder that holds them. With
-CUDAXX_NETLIB_TUNED set, the calls go to the tuned engine.
+CUDAXX_NETLIB_TUNED set, the calls go to the tuned engine, and otherwise to cuBLAS.
 """
 
 import argparse

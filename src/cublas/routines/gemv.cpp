@@ -59,8 +59,7 @@ Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<
   if (!flag) return cannot_conjugate(call, Storage::band);
   if (is_zero(alpha)) return scale_only(call, alpha, beta, y);
   if (tries_own_products(call)) {
-    const kernels::Banded matrix{
-        stored.data() + band.upper, stored.rows(), stored.cols(), band.lower, band.upper, ld(lines) - 1, 0};
+    const auto matrix = banded(stored.data() + band.upper, stored.rows(), stored.cols(), band, ld(lines) - 1);
     const auto product =
         one_way_product(matrix, a.view.layout(), a.conjugated, strided(x), output_for<T>(alpha, beta, strided(y)));
     if (CUDAXX_TRY(try_band_product(call, type_of<T>, product))) return {};

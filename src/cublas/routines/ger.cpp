@@ -19,7 +19,7 @@ Result<void> outer_product(const char* routine, Context& context, bool conjugate
   const bool conjugates_x = conjugates && a.layout() == Layout::row_major;  // which only gemm can do
   if (conjugates_x) CUDAXX_TRY(require_level3_can_serve(call, Storage::dense, x, y));
   if (const auto stored = as_stored(a); tries_own_products(call)) {
-    const kernels::Banded matrix{a.data(), stored.rows(), stored.cols(), stored.rows(), stored.cols(), ld(a), 0};
+    const auto matrix = banded(a.data(), stored.rows(), stored.cols(), {stored.rows(), stored.cols()}, ld(a));
     const auto update =
         rank_one_update(matrix, a.layout(), factor_for<T>(alpha), strided(x), conjugated_if(conjugates, strided(y)));
     if (CUDAXX_TRY(try_rank_one(call, type_of<T>, update))) return {};

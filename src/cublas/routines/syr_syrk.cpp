@@ -6,6 +6,7 @@
 #include "cublas/call/structured.hpp"
 #include "cublas/routines/scale_only.hpp"
 #include "cublas/tuned/call_scratch.hpp"
+#include "cublas/tuned/product_wins.hpp"
 #include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
@@ -94,10 +95,12 @@ Result<bool> try_own_rank_k(const Call& call, Context& context, Scalar<Factor> a
     return try_dense_product(call, type_of<T>, {strided(a), strided(mirrored), output, c.order, c.order, terms});
   }
 
-  if (c.order > largest_square || terms < 4 * c.order) return false;
-  auto memory = CUDAXX_TRY(scratch_if_room<T>(call.state(), c.order * c.order));
+  if (c.order > largest_square || terms < 2 * c.order) return false;
+  if (!CUDAXX_TRY(takes_own_product(call, win_of_square(type_of<T>, c.order, terms)))) return false;
+  const std::int64_t bytes = c.order * c.order * std::int64_t{sizeof(T)};
+  const CallScratch memory = CUDAXX_TRY(CallScratch::take(call, bytes, CallScratch::Beside::cublas));
   if (!memory) return false;
-  const MatrixView<T> square = square_at(memory->data(), c.layout, c.order);
+  const MatrixView<T> square = square_at(memory.data<T>(), c.layout, c.order);
   CUDAXX_TRY(gemm<T>(context, 1, a, mirrored, 0, square));
   CUDAXX_TRY(call.beside_engines(
       [&] { return enqueue_partial_sums(call, type_of<T>, {strided(square), output, c.order, c.order, 1}); }));

@@ -1,16 +1,27 @@
 #pragma once
 
-#include "cublas/state.hpp"
+#include "cublas/call/call.hpp"
 
 namespace cudaxx::cublas::detail {
 
-/// Device memory for the length of one call. Nothing if memory is short, so that cuBLAS can serve instead.
-template <class T = std::byte>
-Result<std::optional<DeviceBuffer<T>>> scratch_if_room(const State& state, std::int64_t size) {
-  auto memory = DeviceBuffer<T>::allocate(state.stream, static_cast<std::size_t>(size));
-  if (memory) return std::optional(*std::move(memory));
-  if (memory.error().code() == Errc::out_of_memory) return std::optional<DeviceBuffer<T>>();
-  return unexpected(std::move(memory).error());
-}
+/// Device memory for the length of one call. A call takes at most one.
+class CallScratch {
+ public:
+  /// Whether cuBLAS runs while it is in use, and so needs its workspace itself.
+  enum class Beside : bool { own_kernels, cublas };
+
+  /// It is empty if memory is short, so that cuBLAS can serve instead.
+  static Result<CallScratch> take(const Call& call, std::int64_t bytes, Beside others);
+
+  explicit operator bool() const noexcept { return data_ != nullptr; }
+  template <class T = void>
+  [[nodiscard]] T* data() const noexcept {
+    return static_cast<T*>(data_);
+  }
+
+ private:
+  void* data_ = nullptr;
+  std::optional<DeviceBuffer<std::byte>> owner_;
+};
 
 }  // namespace cudaxx::cublas::detail

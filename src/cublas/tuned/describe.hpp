@@ -44,14 +44,25 @@ kernels::Output output_for(const Scalar<Number>& alpha, const Scalar<Number>& be
   return {place, factor_for<T>(alpha), factor_for<T>(beta)};
 }
 
+/// A matrix whose columns are `pitch` apart. A size that is too large for the kernels is cut to their limit, at which
+/// they decline.
+inline kernels::Banded banded(const void* data, std::int64_t rows, std::int64_t cols, Bandwidth band,
+                              std::int64_t pitch) noexcept {
+  const auto cut = [](std::int64_t size) {
+    return static_cast<int>(std::min<std::int64_t>(size, kernels::Banded::size_limit));
+  };
+  return {data, cut(rows), cut(cols), cut(std::min(band.lower, rows)), cut(std::min(band.upper, cols)), pitch, 0};
+}
+
 /// The stored triangle of `a`, with its diagonal, as a column-major matrix.
 template <class T>
 kernels::Banded banded(const Structured<T>& a) noexcept {
   const bool is_lower = fill_flag(a) == CUBLAS_FILL_MODE_LOWER;
   const std::int64_t width = a.storage == Storage::band ? a.bandwidth : a.order;
-  kernels::Banded stored{a.data, a.order, a.order, is_lower ? width : 0, is_lower ? 0 : width, a.leading_dimension, 0};
+  const Bandwidth band = is_lower ? Bandwidth{width, 0} : Bandwidth{0, width};
+  kernels::Banded stored = banded(a.data, a.order, a.order, band, a.leading_dimension);
   if (a.storage == Storage::band) {
-    stored.data = a.data + stored.upper;
+    stored.data = a.data + band.upper;
     stored.pitch = ld(a) - 1;
   } else if (a.storage == Storage::packed) {
     stored.pitch = is_lower ? a.order : 0;

@@ -8,8 +8,14 @@
 
 namespace cudaxx::cublas::detail {
 
-/// Whether the kernels are to be tried.
-inline bool tries_own_products(const Call& call) noexcept { return call.state().engine == Engine::tuned; }
+/// Whether the kernels may serve any call at all.
+inline bool tries_own_products(const Call& call) noexcept {
+  const State& state = call.state();
+  return state.engine == Engine::tuned || (state.engine == Engine::automatic && state.least_win);
+}
+
+/// Whether the context's engine gives them work on which they have that win. If so, they are loaded.
+Result<bool> takes_own_product(const Call& call, Win win);
 
 /// Whether `try_dense_product` is worth calling, which it also is for `MathMode::split`.
 inline bool tries_dense_product(const Call& call) noexcept {

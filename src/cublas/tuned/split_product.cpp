@@ -149,23 +149,15 @@ Result<bool> try_split_product(const Call& call, const DenseProduct& product) {
 
   DenseProduct largest = product;
   for (std::int64_t* side : {&largest.rows, &largest.cols, &largest.terms}) *side = panel_side(*side, limits.panel);
-  // A graph keeps whatever its capture allocates, so its products share their memory.
-  const std::int64_t words = PanelScratch(largest).words;
-  const auto capture = CUDAXX_TRY(cudaxx::detail::in_context({call.routine()}, *state.queue.context,
-                                                             [&] { return cudaxx::detail::capture_id(state.queue); }));
-  auto& latest = state.latest_graph_split;
-  std::optional<DeviceBuffer<int>> fresh;
-  if (!capture || capture != latest.capture || std::ssize(latest.memory) < words) {
-    fresh = CUDAXX_TRY(scratch_if_room<int>(state, words));
-    if (!fresh) return false;
-    latest = {capture, fresh->span()};
-  }
+  const auto bytes = PanelScratch(largest).words * std::int64_t{sizeof(int)};
+  const auto scratch = CUDAXX_TRY(CallScratch::take(call, bytes, CallScratch::Beside::cublas));
+  if (!scratch) return false;
   CUDAXX_TRY(call.in_mode(PointerMode::host).vendor_steps([&](cublasHandle_t) -> Result<void> {
     for (std::int64_t member = 0; member < product.members; ++member) {
       for (std::int64_t col = 0; col < product.cols; col += largest.cols) {
         for (std::int64_t row = 0; row < product.rows; row += largest.rows) {
           for (std::int64_t term = 0; term < product.terms; term += largest.terms) {
-            CUDAXX_TRY(enqueue_panel(state, panel_of(product, largest, member, row, col, term), latest.memory.data()));
+            CUDAXX_TRY(enqueue_panel(state, panel_of(product, largest, member, row, col, term), scratch.data<int>()));
           }
         }
       }

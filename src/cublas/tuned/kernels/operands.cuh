@@ -2,6 +2,7 @@
 
 // How the kernels of levels 2 and 3 read their operands, sum their terms and store their results.
 
+#include "cublas/tuned/kernels/basics.cuh"
 #include "cublas/tuned/kernels/merge.cuh"
 #include "cublas/tuned/kernels/number.cuh"
 #include "cublas/tuned/kernels/product_arguments.hpp"
@@ -11,6 +12,18 @@ namespace cudaxx::cublas::kernels {
 using Index = std::int64_t;
 
 __device__ inline unsigned thread_number() { return blockIdx.x * product_block + threadIdx.x; }
+
+struct Division {
+  unsigned quotient;
+  unsigned remainder;
+};
+
+/// A division takes 20 instructions, so it skips the many that need none.
+__device__ inline Division divide(unsigned number, unsigned divisor) {
+  if (divisor == 1) return {number, 0};
+  if (number < divisor) return {0, number};
+  return {number / divisor, number % divisor};
+}
 
 template <class T>
 __device__ T value_of(const Factor& factor) {
@@ -37,20 +50,20 @@ __device__ T read(const Strided& a, Index row, Index col = 0, Index member = 0) 
 }
 
 template <class T>
-__device__ T* address(const Banded& a, Index row, Index col) {
-  return static_cast<T*>(const_cast<void*>(a.data)) + (row + col * a.pitch + a.curve * (col * (col + 1) >> 1));
+__device__ T* address(const Banded& a, int row, int col) {
+  return static_cast<T*>(const_cast<void*>(a.data)) + (row + col * a.pitch + a.curve * (Index{col} * (col + 1) >> 1));
 }
 
 /// Walks along a row, one column at a time. In packed storage each step differs from the last.
 template <class T>
 class RowWalk {
  public:
-  __device__ RowWalk(const Banded& a, Index row, Index col)
+  __device__ RowWalk(const Banded& a, int row, int col)
       : place_(address<T>(a, row, col)), step_(a.pitch + a.curve * (col + 1)), curve_(a.curve) {}
 
   __device__ T* next() {
     T* const place = place_;
-    place_ += step_;
+    move_by(place_, step_);
     step_ += curve_;
     return place;
   }
@@ -61,61 +74,63 @@ class RowWalk {
   int curve_;
 };
 
-/// A part of a tile or strip. Testing it takes one instruction, where a `Range` takes four.
-struct Window {
-  __device__ bool has(unsigned offset) const { return offset - first < count; }
-
-  unsigned first;
-  unsigned count;
-};
-
 /// The indices from `first` up to, but not including, `end`.
 struct Range {
-  /// Its part among the `size` indices from `origin`.
-  __device__ Window within(Index origin, Index size) const {
-    const Index from = max(first - origin, Index{0});
-    return {static_cast<unsigned>(from), static_cast<unsigned>(max(min(end - origin, size) - from, Index{0}))};
-  }
+  __device__ bool has(int index) const { return index >= first && index < end; }
 
-  Index first;
-  Index end;
+  int first;
+  int end;
 };
 
-__device__ inline Range stored_rows(const Banded& a, Index col) {
-  return {max(col - a.upper, Index{0}), col < a.cols ? min(col + a.lower + 1, a.rows) : 0};
+__device__ inline Range stored_rows(const Banded& a, int col) {
+  return {max(col - a.upper, 0), col < a.cols ? min(col + a.lower + 1, a.rows) : 0};
 }
 
-__device__ inline Range stored_cols(const Banded& a, Index row) {
-  return {max(row - a.lower, Index{0}), row < a.rows ? min(row + a.upper + 1, a.cols) : 0};
+__device__ inline Range stored_cols(const Banded& a, int row) {
+  return {max(row - a.lower, 0), row < a.rows ? min(row + a.upper + 1, a.cols) : 0};
 }
 
-/// The two numbers of one term of a sum.
+/// Walks along evenly spaced elements.
 template <class T>
-struct Term {
-  T left;
-  T right;
+struct Line {
+  /// The next element, or a zero that is not loaded.
+  __device__ T next(bool exists) {
+    const T element = exists ? *place : T{};
+    move_by(place, step);
+    return conjugate_if(conjugated, element);
+  }
+
+  const T* place;
+  Index step;
+  bool conjugated;
 };
 
-/// Calls `use(load(i))` for every `step`th index of the range. It loads `Unroll` before it uses any, to keep the memory
-/// busy. Past the end it uses zeros.
-template <int Unroll, class Load, class Use>
-__device__ void in_batches(Range range, Index step, Load load, Use use) {
-  using Loaded = decltype(load(step));
-#pragma unroll 1
-  for (Index first = range.first; first < range.end; first += Unroll * step) {
-    Loaded batch[Unroll];
-#pragma unroll
-    for (int i = 0; i < Unroll; ++i) batch[i] = first + i * step < range.end ? load(first + i * step) : Loaded{};
-#pragma unroll
-    for (const Loaded& loaded : batch) use(loaded);
-  }
+/// Every `spacing`th element of a row of `a`, from that column on.
+template <class T>
+__device__ Line<T> along_row(const Strided& a, Index row, Index col, Index member = 0, unsigned spacing = 1) {
+  return {address<T>(a, row, col, member), a.col_step * spacing, a.conjugated};
 }
 
-/// The sum of the products of the terms that `load` gives for every `step`th index of the range.
-template <class T, int Unroll, class Load>
-__device__ T sum_of_products(Range range, Index step, Load load) {
+/// How many of the terms from `first` up to `end` a lane gets, if it takes `first` and every `lanes`th after it.
+__device__ inline int terms_of_lane(int first, int end, int lanes) {
+  return (end - first + lanes - 1) >> (__ffs(lanes) - 1);
+}
+
+/// The sum of `count` products. It loads `Batch` of them before it uses any, to keep the memory busy.
+template <int Batch, class T>
+__device__ T sum_of_products(Line<T> left, Line<T> right, int count) {
   T sum{};
-  in_batches<Unroll>(range, step, load, [&](Term<T> term) { sum = multiply_add(term.left, term.right, sum); });
+#pragma unroll 1
+  for (; count > 0; count -= Batch) {
+    T loaded[Batch][2];
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      loaded[i][0] = left.next(i < count);
+      loaded[i][1] = right.next(i < count);
+    }
+#pragma unroll
+    for (const auto& [one, other] : loaded) sum = multiply_add(one, other, sum);
+  }
   return sum;
 }
 

@@ -10,8 +10,8 @@ namespace cudaxx::cublas::kernels {
 constexpr unsigned product_block = 256;
 /// The most rows and columns of a result that `long_sums` computes.
 constexpr int most_long_sums = 32;
-/// How many elements of each operand `long_sums` keeps in shared memory.
-constexpr int staged_elements(std::size_t element_size) { return element_size < 16 ? 2048 : 1024; }
+/// The most bytes of a row of `a` that a thread of `short_sums` keeps.
+constexpr int most_short_bytes = 128;
 /// The side of the tile that a block of `triangle_sums` takes.
 constexpr int triangle_tile = 128;
 /// How many columns a thread of `rank_one` takes.
@@ -57,14 +57,35 @@ struct DenseProduct {
   std::int64_t members = 1;
 };
 
+/// A product with one column of results, in which `lanes` neighbouring threads, a power of two up to 32, share each
+/// sum.
+struct RowSums {
+  DenseProduct product;
+  unsigned lanes;
+  int terms_of_last_member;  ///< It has fewer, if the members are the parts of one long sum.
+};
+
+/// A product whose results are cut into tiles.
+struct TiledProduct {
+  DenseProduct product;
+  unsigned height;  ///< At most a block's threads.
+  unsigned width;   ///< At most `height`.
+  unsigned tiles_down;
+  unsigned tiles_across;
+  unsigned tiles_of_block;
+};
+
 /// A column-major matrix in dense, band or packed storage. Element (i, j) is stored if `-upper <= i - j <= lower`, at
 /// `i + j * pitch + curve * j * (j + 1) / 2`. A width of -1 leaves out the diagonal too.
 struct Banded {
+  /// The kernels add two of the four sizes in 32 bits, so each must be under this.
+  static constexpr int size_limit = 1 << 30;
+
   const void* data;
-  std::int64_t rows;
-  std::int64_t cols;
-  std::int64_t lower;
-  std::int64_t upper;
+  int rows;
+  int cols;
+  int lower;
+  int upper;
   std::int64_t pitch;
   int curve;  ///< 1 or -1 in packed storage, whose columns grow or shrink.
 };

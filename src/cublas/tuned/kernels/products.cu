@@ -6,24 +6,34 @@
 
 namespace cudaxx::cublas::kernels {
 
-#define CUDAXX_DEFINE_KERNEL(name, Arguments, ...)                                          \
-  extern "C" __global__ void __launch_bounds__(product_block) name(const Arguments given) { \
-    follow_previous_kernel();                                                               \
-    __VA_ARGS__(given);                                                                     \
+/// A kernel gets few enough registers that a multiprocessor runs that many `blocks`. With 0, the compiler chooses.
+#define CUDAXX_DEFINE_KERNEL(name, blocks, Arguments, ...)                                          \
+  extern "C" __global__ void __launch_bounds__(product_block, blocks) name(const Arguments given) { \
+    follow_previous_kernel();                                                                       \
+    __VA_ARGS__(given);                                                                             \
   }
-#define CUDAXX_DEFINE_KERNELS(T)                                                            \
-  CUDAXX_DEFINE_KERNEL(short_sums_1_##T, SharedByLanes<DenseProduct>, short_sums<T, 1>)     \
-  CUDAXX_DEFINE_KERNEL(short_sums_4_##T, SharedByLanes<DenseProduct>, short_sums<T, 4>)     \
-  CUDAXX_DEFINE_KERNEL(short_sums_8_##T, SharedByLanes<DenseProduct>, short_sums<T, 8>)     \
-  CUDAXX_DEFINE_KERNEL(long_sums_##T, LeavingPartials<DenseProduct>, long_sums<T>)          \
-  CUDAXX_DEFINE_KERNEL(add_partials_##T, SharedByLanes<PartialSums>, add_partials<T>)       \
-  CUDAXX_DEFINE_KERNEL(band_sums_##T, SharedByLanes<BandedProduct>, band_sums<T>)           \
-  CUDAXX_DEFINE_KERNEL(triangle_sums_##T, LeavingPartials<BandedProduct>, triangle_sums<T>) \
-  CUDAXX_DEFINE_KERNEL(rank_one_##T, RankOne, rank_one<T>)
+#define CUDAXX_DEFINE_SHORT_SUMS(T, terms) \
+  CUDAXX_DEFINE_KERNEL(short_sums_##terms##_##T, 0, TiledProduct, short_sums<T, terms>)
+#define CUDAXX_DEFINE_KERNELS(T)                                                                                    \
+  CUDAXX_DEFINE_KERNEL(row_sums_4_##T, 0, RowSums, row_sums<T, 4>)                                                  \
+  CUDAXX_DEFINE_KERNEL(row_sums_8_##T, 0, RowSums, row_sums<T, 8>)                                                  \
+  CUDAXX_DEFINE_SHORT_SUMS(T, 4)                                                                                    \
+  CUDAXX_DEFINE_SHORT_SUMS(T, 8)                                                                                    \
+  CUDAXX_DEFINE_KERNEL(long_sums_##T, 0, LeavingPartials<DenseProduct>, long_sums<T>)                               \
+  CUDAXX_DEFINE_KERNEL(add_partials_##T, 0, SharedByLanes<PartialSums>, add_partials<T>)                            \
+  CUDAXX_DEFINE_KERNEL(band_sums_##T, 0, SharedByLanes<BandedProduct>, band_sums<T>)                                \
+  CUDAXX_DEFINE_KERNEL(triangle_sums_##T, sizeof(T) == 4 ? 4 : 3, LeavingPartials<BandedProduct>, triangle_sums<T>) \
+  CUDAXX_DEFINE_KERNEL(rank_one_##T, 0, RankOne, rank_one<T>)
 
 CUDAXX_DEFINE_KERNELS(f32)
 CUDAXX_DEFINE_KERNELS(f64)
 CUDAXX_DEFINE_KERNELS(c32)
 CUDAXX_DEFINE_KERNELS(c64)
+
+// As far as `most_short_bytes` allows.
+CUDAXX_DEFINE_SHORT_SUMS(f32, 16)
+CUDAXX_DEFINE_SHORT_SUMS(f64, 16)
+CUDAXX_DEFINE_SHORT_SUMS(c32, 16)
+CUDAXX_DEFINE_SHORT_SUMS(f32, 32)
 
 }  // namespace cudaxx::cublas::kernels

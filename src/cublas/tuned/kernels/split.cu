@@ -128,10 +128,8 @@ extern "C" __global__ void __launch_bounds__(product_block) join_sums(const Join
   }
   for (; doubtful != 0; doubtful &= doubtful - 1) {
     const Index col = Strip::line(__ffs(doubtful) - 1);
-    const auto load = [&](Index k) {
-      return Term<float>{read<float>(product.a, row, k), read<float>(product.b, k, col)};
-    };
-    store(sum_of_products<float, 8>({0, product.terms}, 1, load), row, col);
+    const Line<float> of_b = along_row<float>(product.b.transposed(), col, 0);
+    store(sum_of_products<8>(along_row<float>(product.a, row, 0), of_b, static_cast<int>(product.terms)), row, col);
   }
 }
 

@@ -1,0 +1,75 @@
+// Which products the automatic engine takes from cuBLAS.
+
+#include "cublas/engines.hpp"
+#include "cublas/state.hpp"
+
+namespace automatic {
+namespace {
+
+namespace emulator = cudaxx::testing::emulator;
+using cublas::detail::Win;
+
+/// A product of ones for each size of win. Each tells whether an own kernel served it.
+struct Products : Gpu {
+  static constexpr std::int64_t rows = 8192;
+
+  std::optional<Win>& least_win() { return cublas::detail::Access::state(blas)->least_win; }
+
+  bool serves_a_long_band() {
+    return serves(rows, 1,
+                  [&](auto y) { return cublas::gbmv(blas, 1, cublas::as_band(ones, rows, rows, {0, 0}), ones, 0, y); });
+  }
+  bool serves_short_rows() {
+    return serves(4, 2, [&](auto y) {
+      return cublas::gemv(blas, 1, cublas::as_matrix(ones, 4, 2), cublas::as_vector(ones, 2), 0, y);
+    });
+  }
+  bool serves_many_short_columns() {
+    return serves(2, 100, [&](auto y) {
+      return cublas::gemv(blas, 1, cublas::as_matrix(ones, 2, 100), cublas::as_vector(ones, 100), 0, y);
+    });
+  }
+
+  bool serves(std::size_t size, float sum, const std::function<Result<void>(cublas::VectorView<float>)>& multiply) {
+    auto y = upload(std::vector(size, 0.F));
+    const auto before = blas.engine_counts().tuned;
+    REQUIRE_OK(multiply(y));
+    CHECK_THAT(y, holds(std::vector(size, sum)));
+    return blas.engine_counts().tuned > before;
+  }
+
+  const cudaxx::DeviceBuffer<float> ones = upload(std::vector(rows, 1.F));
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Products, "by default the own kernels serve a product where they win, on a real GPU", "[cublas]") {
+  const bool may_serve = own_kernels_must_run() && !emulator::active();
+  const bool was_measured = REQUIRE_OK(device.compute_capability()) == cudaxx::ComputeCapability{9, 0};
+
+  CHECK(serves_a_long_band() == may_serve);
+  CHECK(serves_short_rows() == (may_serve && was_measured));
+  CHECK_FALSE(serves_many_short_columns());
+  REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));
+  CHECK_FALSE(serves_a_long_band());
+}
+
+TEST_CASE_METHOD(Products, "where they were not measured, they serve only a fivefold win", "[cublas]") {
+  skip_without_own_kernels();
+  least_win() = GENERATE(Win::some, Win::fivefold);
+
+  CHECK(serves_short_rows() == (least_win() == Win::some));
+  CHECK(serves_a_long_band());
+  CHECK_FALSE(serves_many_short_columns());
+}
+
+TEST_CASE_METHOD(Products, "a fivefold win is left to cuBLAS if the kernels do not load", "[cublas]") {
+  skip_unless_emulator("plays a device that loads no machine code");
+  least_win() = Win::fivefold;
+  REQUIRE_OK(emulator::set_machine_code_loads(false));
+
+  CHECK_FALSE(serves_a_long_band());
+  CHECK_FALSE(least_win().has_value());
+}
+
+}  // namespace automatic
