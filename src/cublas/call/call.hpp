@@ -16,8 +16,18 @@ namespace cudaxx::cublas::detail {
 
 using cudaxx::detail::FunctionRef;
 
-/// Runs `steps` with the handle in `wanted` mode. A handle that other code has had goes back to the mode it was in.
-Result<void> in_pointer_mode(State& state, PointerMode wanted, FunctionRef<Result<void>(cublasHandle_t)> steps);
+/// Runs `steps` with the handle in `wanted` mode, if there is one. A handle that other code has had goes back to the
+/// mode it was in.
+template <class Steps>
+Result<void> in_pointer_mode(State& state, std::optional<PointerMode> wanted, const Steps& steps) {
+  const bool is_lent = wanted && state.custody == Custody::lent;
+  const PointerMode before = is_lent ? CUDAXX_TRY(state.ask_cublas_for_mode()) : state.handle_mode;
+  const bool switches = wanted && *wanted != before;
+  if (switches) [[unlikely]]
+    CUDAXX_TRY(state.set_mode(*wanted));
+  return cudaxx::detail::finally([&] { return steps(state.handle); },
+                                 [&] { return switches && is_lent ? state.restore_mode(before) : Result<void>(); });
+}
 
 /// One BLAS call whose operands have been checked. It deals with the current context, the pointer mode and the status.
 class Call {
@@ -56,7 +66,7 @@ class Call {
   /// Runs one cuBLAS function. Views and scalars pass as their addresses.
   template <class Entry, class... Args>
   Result<void> vendor(Entry& entry, const Args&... arguments) const {
-    return vendor_steps([&](cublasHandle_t handle) { return invoke(entry, handle, arguments...); });
+    return run_vendor([&](cublasHandle_t handle) { return invoke(entry, handle, arguments...); });
   }
   /// Runs several cuBLAS functions as one call.
   Result<void> vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const;
@@ -91,7 +101,27 @@ class Call {
 
   /// Runs `body` in the device context, and adds 1 to `count` if it succeeds.
   template <class Body>
-  Result<void> run(std::uint64_t& count, const Body& body) const;
+  Result<void> run(std::uint64_t& count, const Body& body) const {
+    const auto counted = [&]() -> Result<void> {
+      if (state_->custody == Custody::lent) CUDAXX_TRY(require_own_stream());
+      CUDAXX_TRY(body());
+      ++count;
+      return {};
+    };
+    if (waits_) return cudaxx::detail::wait_on({routine_}, state_->queue, counted);
+    return cudaxx::detail::enqueue_on({routine_}, state_->queue, counted);
+  }
+
+  template <class Steps>
+  Result<void> run_vendor(const Steps& steps) const {
+    return run(state_->counts.vendor, [&]() -> Result<void> {
+      const Result<void> done = in_pointer_mode(*state_, mode_, steps);
+      return done ? Result<void>() : cudaxx::detail::diagnose(state_->queue, done.error());
+    });
+  }
+
+  /// Refuses a handle on which a raw call has set another stream.
+  Result<void> require_own_stream() const;
 
   const char* routine_;
   State* state_;

@@ -21,9 +21,11 @@ struct Footprint {
 template <class T>
 Footprint footprint(const T* start, std::int64_t width, std::int64_t pitch, std::int64_t count) noexcept {
   constexpr auto size = static_cast<std::int64_t>(sizeof(T));
-  if (width == 0 || count == 0) return {};
+  if (width == 0 || count == 0) [[unlikely]]
+    return {};
   const auto address = reinterpret_cast<std::int64_t>(start);
-  if (pitch == width || count == 1) return {address, width * count * size, width * count * size, 1};
+  if (pitch == width || count == 1) [[likely]]
+    return {address, width * count * size, width * count * size, 1};
   return {address, width * size, pitch * size, count};
 }
 

@@ -1,4 +1,6 @@
 // axpy, scal, copy and swap, and the two routines on device scalars.
+//
+// The first four are flattened. cuBLAS drives our code out of the cache in each call, so every jump costs a miss.
 
 #include <cudaxx/cublas/level1.hpp>
 
@@ -34,7 +36,7 @@ Result<void> scale_parts(cublasHandle_t handle, const Scalar<Real<T>>& alpha, Ve
 }
 
 template <class Factor, class T>
-Result<void> scale(Context& context, Scalar<Factor> alpha, VectorView<T> x) {
+[[gnu::flatten]] Result<void> scale(Context& context, Scalar<Factor> alpha, VectorView<T> x) {
   const Call call = CUDAXX_TRY(Call::check("scal", context, {in("alpha", alpha), out("x", x)}));
   if (const auto work = tuned_work<Factor>(call, Routine::scal, x, x)) return run_tuned(call, *work, alpha);
   if constexpr (std::is_same_v<Factor, T>) {
@@ -62,7 +64,7 @@ VectorView<T> as_single(DeviceRef<T> scalar) {
 }  // namespace
 
 template <class T>
-Result<void> axpy(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<T> y) {
+[[gnu::flatten]] Result<void> axpy(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("axpy", context, {in("alpha", alpha), in("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("axpy", {"x", x}, {"y", y}));
   if (const auto work = tuned_work<T>(call, Routine::axpy, x, y)) return run_tuned(call, *work, alpha);
@@ -84,7 +86,7 @@ Result<void> real_scal(Context& context, Scalar<Real<T>> alpha, VectorView<T> x)
 CUDAXX_INSTANTIATE_CZ(real_scal);
 
 template <class T>
-Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
+[[gnu::flatten]] Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("copy", context, {in("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("copy", {"x", x}, {"y", y}));
   if (const auto work = tuned_work<Real<T>>(call, Routine::copy, x, y)) return run_tuned(call, *work);
@@ -93,7 +95,7 @@ Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
 CUDAXX_INSTANTIATE_SDCZ(copy);
 
 template <class T>
-Result<void> swap(Context& context, VectorView<T> x, VectorView<T> y) {
+[[gnu::flatten]] Result<void> swap(Context& context, VectorView<T> x, VectorView<T> y) {
   const Call call = CUDAXX_TRY(Call::check("swap", context, {out_elementwise("x", x), out_elementwise("y", y)}));
   CUDAXX_TRY(require_same_shape("swap", {"x", x}, {"y", y}));
   if (const auto work = tuned_work<Real<T>>(call, Routine::swap, x, y)) return run_tuned(call, *work);
