@@ -36,8 +36,7 @@ void FusedLaunch::align_tiles() noexcept {
   constexpr std::size_t cache_line = 128;
   const auto vectors = std::span(vectors_).first(vector_count_);
   const auto is_strided = [](const Vector& x) { return x.stride != 1; };
-  if (vectors.empty() || arguments_.size < shape_.block * shape_.count() || std::ranges::any_of(vectors, is_strided))
-    return;
+  if (vectors.empty() || arguments_.size < shape_.tile() || std::ranges::any_of(vectors, is_strided)) return;
   const Vector& leader = *std::ranges::max_element(vectors, {}, &Vector::leads);
   const std::size_t lead = leader.address % cache_line / leader.element_size;
   const auto is_packed = [&](const Vector& x) {
@@ -50,9 +49,8 @@ void FusedLaunch::align_tiles() noexcept {
 
 Result<void> FusedLaunch::enqueue(State& state, const cudaxx::detail::OwnKernel& kernel) {
   align_tiles();
-  const std::int64_t tile = std::int64_t{shape_.block} * shape_.count();
-  std::int64_t blocks = std::min<std::int64_t>(cudaxx::detail::count_of(arguments_.lead + arguments_.size, tile),
-                                               std::numeric_limits<int>::max());
+  std::int64_t blocks = std::min<std::int64_t>(
+      cudaxx::detail::count_of(arguments_.lead + arguments_.size, shape_.tile()), std::numeric_limits<int>::max());
   if (sum_words_ > 0) {
     arguments_.scratch = CUDAXX_TRY(state.scratch_for_call());
     // A second wave of blocks evens out the multiprocessors' speeds. Even no elements give a result.

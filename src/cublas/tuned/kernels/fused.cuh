@@ -49,15 +49,22 @@ __device__ inline void narrow(Bfloat16& stored, float value) {
 template <class T>
 using Wide = decltype(widen(T{}));
 
-/// This thread's part of a tile. Unless it is in packs, its elements are a block apart, so that a warp's accesses lie
-/// side by side. A tile that is cut short counts as strided.
+/// This thread's part of a tile. A warp takes a run of the tile, so that no two store into one cache line, and its
+/// lanes take the run's packs or elements in turn. A tile that is cut short counts as strided.
 template <FusedShape shape, FusedLayout layout>
 struct Share {
-  __device__ bool has(int i) const { return layout != FusedLayout::strided || rank + i * shape.block < size; }
+  static constexpr int width = layout == FusedLayout::packed ? shape.width : 1;
+  static constexpr int packs = shape.count() / width;
+
+  /// The place of its pack `i` among the tile's.
+  __device__ static unsigned place(int i) {
+    return threadIdx.x / warp_size * (warp_size * packs) + threadIdx.x % warp_size + i * warp_size;
+  }
+  __device__ bool has(int i) const { return layout != FusedLayout::strided || place(i) - skipped < size; }
 
   long long start;
-  unsigned rank;  ///< The place of its first element among the tile's. It wraps round if that is before them.
-  unsigned size;  ///< How many elements the tile has.
+  unsigned skipped;  ///< How many of the tile's places lie before the vectors.
+  unsigned size;     ///< How many elements follow those.
 };
 
 /// The steps that every kind of operand goes through. A kind overrides those that mean something to it, and has `at`.
@@ -110,12 +117,14 @@ class FusedVector : public FusedSteps {
   /// Calls `visit(i, pack)` for each of the share's packs, which starts with its element `i`.
   template <FusedLayout layout, class Visit>
   __device__ void for_each(const Share<shape, layout>& share, Visit visit) const {
-    constexpr int width = layout == FusedLayout::packed ? shape.width : 1;
-    const long long stride = layout == FusedLayout::strided ? stride_ : 1;
-    auto* const first = reinterpret_cast<Pack<T, width>*>(data_ + share.start * stride) + threadIdx.x * stride;
+    using Own = Share<shape, layout>;
+    constexpr bool is_strided = layout == FusedLayout::strided;
+    auto* pack = reinterpret_cast<Pack<T, Own::width>*>(data_ + (is_strided ? 0 : share.start));
+    move_by(pack, is_strided ? (share.start + Own::place(0)) * stride_ : Own::place(0));
 #pragma unroll
-    for (int i = 0; i < shape.count() / width; ++i) {
-      if (share.has(i)) visit(i * width, first[i * shape.block * stride]);
+    for (int i = 0; i < Own::packs; ++i) {
+      if (share.has(i)) visit(i * Own::width, pack[is_strided ? 0 : i * warp_size]);
+      if (is_strided) move_by(pack, warp_size * stride_);
     }
   }
 
@@ -197,11 +206,10 @@ class FusedSum : public FusedSteps {
 template <FusedShape shape, class Arguments, class Element, class... Operands>
 __device__ __forceinline__ void run_fused(const Arguments& arguments, Element element, Operands... operands) {
   using enum FusedLayout;
-  constexpr long long tile = shape.block * shape.count();
+  constexpr long long tile = shape.tile();
   for (long long start = blockIdx.x * tile - arguments.lead; start < arguments.size; start += gridDim.x * tile) {
     const unsigned skipped = start < 0 ? arguments.lead : 0;
-    const Share<shape, strided> own{start, threadIdx.x - skipped,
-                                    static_cast<unsigned>(min(arguments.size - start, tile)) - skipped};
+    const Share<shape, strided> own{start, skipped, static_cast<unsigned>(min(arguments.size - start, tile)) - skipped};
     const FusedLayout layout = own.size < tile ? strided : arguments.layout;
     const auto with_share = [&](auto step) {
       if (layout == packed) return step(Share<shape, packed>{start});
@@ -209,10 +217,13 @@ __device__ __forceinline__ void run_fused(const Arguments& arguments, Element el
       step(own);
     };
     with_share([&](const auto& share) { (operands.load(share), ...); });
+    const auto compute = [&](const auto& share) {
 #pragma unroll
-    for (int i = 0; i < shape.count(); ++i) {
-      if (layout != strided || own.has(i)) element(operands.at(i)...);
-    }
+      for (int i = 0; i < shape.count(); ++i) {
+        if (share.has(i)) element(operands.at(i)...);
+      }
+    };
+    own.size < tile ? compute(own) : compute(Share<shape, packed>{start});
     with_share([&](const auto& share) { (operands.store(share), ...); });
   }
   if constexpr ((Operands::is_sum || ...)) {

@@ -11,6 +11,7 @@ namespace cudaxx::cublas::kernels {
 struct FusedShape {
   /// The elements that a thread takes.
   [[nodiscard]] constexpr int count() const { return width * unroll; }
+  [[nodiscard]] constexpr int tile() const { return block * count(); }
 
   int block;
   int width;
