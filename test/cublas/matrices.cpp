@@ -64,8 +64,9 @@ TEMPLATE_LIST_TEST_CASE("copy and fill touch exactly their view, in any layout a
   Gpu gpu;
   skip_without_own_kernels();
   reference::Draw draw(sizeof(TestType));
-  const std::vector<std::pair<std::int64_t, std::int64_t>> shapes{
-      {0, 3}, {1, 1}, {5000, 1}, {1, 70}, {2, 2100}, {1500, 3}, {64, 64}, {131, 67}, {33, 200}, {17, 300}, {520, 9}};
+  const std::vector<std::pair<std::int64_t, std::int64_t>> shapes{{0, 3},    {1, 1},    {5000, 1}, {1, 70},
+                                                                  {2, 2100}, {1500, 3}, {64, 64},  {131, 67},
+                                                                  {33, 200}, {17, 300}, {520, 9},  {70, 270}};
   for (const auto& [rows, cols] : shapes) {
     for (int round = 0; round < 4; ++round) {
       Mirrored<TestType> a(gpu, draw, rows, cols);

@@ -16,10 +16,11 @@ class CopyTiles {
 
   /// For an input whose lines run as the output's. A tile has as few of them as fill it.
   [[nodiscard]] kernels::Tiling straight(std::int64_t width) const noexcept {
-    const unsigned along = at_most(width, unroll_ * block);
-    const kernels::Spot tile = along <= block
-                                   ? kernels::Spot{along, unroll_ * (block / along)}
-                                   : kernels::Spot{std::bit_ceil(along), unroll_ * block / std::bit_ceil(along)};
+    const unsigned words = unroll_ * block;
+    const unsigned lines = words / std::bit_ceil(at_most(width, words));
+    const bool is_long = width > block && threads_for_each(lines) >= 32;  // Each line then has whole warps.
+    const unsigned along = is_long ? words / lines : at_most(width, block);
+    const kernels::Spot tile{along, is_long ? lines : unroll_ * (block / along)};
     return {tile, sweep_along(tile), {}, 0};
   }
 
@@ -27,7 +28,7 @@ class CopyTiles {
   /// load. If the matrix is thin, the other side takes the room that is left.
   [[nodiscard]] kernels::Tiling turned(std::int64_t width, std::int64_t lines) const noexcept {
     const bool is_narrow = width < std::min<std::int64_t>(lines, thin);
-    const unsigned usual_lines = word_ <= 2 ? 64 : 32;
+    const unsigned usual_lines = word_ <= 4 ? 64 : 32;
     const unsigned side = is_narrow ? at_most(width, thin) : at_most(lines, lines <= thin ? thin : usual_lines);
     const kernels::Spot tile = is_narrow ? kernels::Spot{side, long_side(side)} : kernels::Spot{long_side(side), side};
     const auto [threads, moves_across] = sweep_along({tile.line, tile.along});

@@ -10,9 +10,7 @@ namespace cudaxx::cublas::kernels {
 constexpr unsigned copy_block = 256;
 
 /// How many words of that size each thread moves.
-constexpr unsigned copy_unroll(std::size_t word) {
-  return word <= 2 ? 32 : word == 4 ? 16 : static_cast<unsigned>(64 / word);
-}
+constexpr unsigned copy_unroll(std::size_t word) { return word <= 4 ? 32 : static_cast<unsigned>(64 / word); }
 
 /// How many words of that size a tile may take in shared memory. One of two lines is padded most.
 constexpr unsigned turned_room(std::size_t word) { return copy_unroll(word) * copy_block * 3 / 2; }
