@@ -25,8 +25,8 @@ struct Products : Gpu {
     });
   }
   bool serves_many_short_columns() {
-    return serves(2, 100, [&](auto y) {
-      return cublas::gemv(blas, 1, cublas::as_matrix(ones, 2, 100), cublas::as_vector(ones, 100), 0, y);
+    return serves(32, 100, [&](auto y) {
+      return cublas::gemv(blas, 1, cublas::as_matrix(ones, 32, 100), cublas::as_vector(ones, 100), 0, y);
     });
   }
 

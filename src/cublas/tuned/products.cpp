@@ -185,7 +185,7 @@ Result<bool> try_dense_product(const Call& call, Type type, kernels::DenseProduc
 }
 
 Result<bool> try_band_product(const Call& call, Type type, kernels::BandedProduct product) {
-  if (!CUDAXX_TRY(takes_own_product(call, win_of_band(product)))) return false;
+  if (!CUDAXX_TRY(takes_own_product(call, win_of_band(type, product)))) return false;
   // A row of a band is scattered, so more than a few lanes would read no two elements from one cache line.
   const bool walks_rows = product.as_stored != kernels::Entry::absent;
   const std::int64_t diagonals = std::int64_t{product.a.lower} + product.a.upper + 1;
