@@ -53,7 +53,7 @@ Result<void> no_work() { return {}; }
 
 }  // namespace
 
-TEST_CASE_METHOD(Counting, "a loop runs while its condition holds, up to its limit in each launch", "[driver]") {
+TEST_CASE_METHOD(Counting, "a loop runs while its condition holds, up to its limit in each launch", "[driver][loop]") {
   const auto loop_of = [&](std::int64_t limit) {
     return REQUIRE_OK(Graph::capture(stream, [&]() -> Result<void> {
       CUDAXX_TRY(add(total, 100));
@@ -82,7 +82,7 @@ TEST_CASE_METHOD(Counting, "a branch runs once if its condition holds", "[driver
   CHECK(total_after(graph, 256) == 1);
 }
 
-TEST_CASE_METHOD(Counting, "loops and branches nest, and an inner limit holds each time", "[driver][bare-loop]") {
+TEST_CASE_METHOD(Counting, "loops and branches nest, and an inner limit holds each time", "[driver][loop]") {
   const auto always = REQUIRE_OK(cudaxx::DeviceScalar<int>::create(stream, 1));
   const auto inner = [&] { return cudaxx::repeat_while(stream, always, 3, [&] { return add(total, 1); }); };
   const auto graph = REQUIRE_OK(Graph::capture(stream, [&] {
@@ -93,7 +93,7 @@ TEST_CASE_METHOD(Counting, "loops and branches nest, and an inner limit holds ea
   CHECK(total_after(graph, 5) == 12);
 }
 
-TEST_CASE_METHOD(Counting, "a loop is in order with every stream of its capture", "[driver]") {
+TEST_CASE_METHOD(Counting, "a loop is in order with every stream of its capture", "[driver][loop]") {
   const auto side = REQUIRE_OK(cudaxx::Stream::create(device));
   const auto graph = REQUIRE_OK(Graph::capture(stream, [&]() -> Result<void> {
     CUDAXX_TRY(side.wait(stream));
@@ -108,7 +108,7 @@ TEST_CASE_METHOD(Counting, "a loop is in order with every stream of its capture"
   CHECK_FALSE(side.is_capturing().value());
 }
 
-TEST_CASE_METHOD(Counting, "cuBLAS works in a loop", "[driver][bare-loop]") {
+TEST_CASE_METHOD(Counting, "cuBLAS works in a loop", "[driver][loop]") {
   auto x = upload<double>({3, 4});
   auto length = REQUIRE_OK(cudaxx::DeviceScalar<double>::create(stream));
   const auto graph = REQUIRE_OK(Graph::capture(stream, [&] {
@@ -123,8 +123,7 @@ TEST_CASE_METHOD(Counting, "cuBLAS works in a loop", "[driver][bare-loop]") {
   CHECK(length.read().value() == 40);
 }
 
-TEST_CASE_METHOD(Counting, "a loop that cannot be recorded is refused, and the capture goes on",
-                 "[driver][bare-loop]") {
+TEST_CASE_METHOD(Counting, "a loop that cannot be recorded is refused, and the capture goes on", "[driver][loop]") {
   const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
   const auto body = [&] { return count_down(); };
   CHECK_THAT(cudaxx::repeat_while(stream, left, 1, body), is_refused("only inside Graph::capture"));
