@@ -77,23 +77,50 @@ def draw_speedups(rows: list[Row], path: Path) -> None:
     save(figure, path)
 
 
+def draw_headlines(rows: list[Row], axes: Axes) -> None:
+    for offset, label, key in [(-0.2, "cudaxx", "alone"), (0.2, "cuBLAS", "cuBLAS")]:
+        shares = [100 * row["seconds"]["memcpy"] / row["seconds"][key] for row in rows]
+        bars = axes.barh([place + offset for place in range(len(rows))], shares, 0.4, color=STYLES[label]["color"], label=label)
+        axes.bar_label(bars, [f"{share:.{0 if share >= 1 else 2}f}" for share in shares], padding=2, fontsize=7)
+    axes.axvline(100, color="0.35", linestyle="--", linewidth=1, label="a copy of as many bytes, or a tie", zorder=0)
+    axes.set_yticks(range(len(rows)), [row["name"].removesuffix(" float") for row in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.set_xlabel("% of the copy's bandwidth")
+    axes.set_title("The headline shapes, in float")
+
+
+def draw_shapes(rows: list[Row], axes: Axes) -> None:
+    """A line of dots for each routine."""
+    routine_of = [row["name"].split()[0] + ", against gemm" * ("against gemm" in row["name"]) for row in rows]
+    routines = sorted(set(routine_of))
+    for is_own, color, label in [(True, STYLES["cudaxx"]["color"], None), (False, "0.5", "cuBLAS serves")]:
+        dots = [
+            (row["speedup"], routines.index(routine) + (0.15 if is_own else -0.15))
+            for row, routine in zip(rows, routine_of)
+            if is_own != bool(row["note"])
+        ]
+        axes.scatter([x for x, _ in dots], [y for _, y in dots], s=9, color=color, alpha=0.6, linewidths=0, label=label)
+    axes.axvline(1, color="0.35", linestyle="--", linewidth=1, zorder=0)
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
+    axes.set_yticks(range(len(routines)), routines)
+    axes.set_ylim(len(routines) - 0.5, -0.5)
+    axes.set_xlabel("speed-up over cuBLAS")
+    axes.set_title("Every other point of the sweep, in all four types")
+
+
 def draw_shares(rows: list[Row], path: Path) -> None:
     """A split product is left out, since arithmetic and not memory bounds it."""
-    own = [row for row in rows if row["group"] == "products" and not row["name"].startswith("split")]
-    if not own:
+    raced = [row for row in rows if "cuBLAS" in row["seconds"] and not row["name"].startswith("split")]
+    headlines, shapes = ([row for row in raced if row["group"] == group] for group in ("products", "shapes"))
+    if not headlines:
         return
-    figure = Figure(figsize=(10, 1.2 + 0.3 * len(own)), layout="constrained")
-    axes = figure.subplots()
-    for offset, label, key in [(-0.2, "cudaxx", "alone"), (0.2, "cuBLAS", "cuBLAS")]:
-        shares = [100 * row["seconds"]["memcpy"] / row["seconds"][key] for row in own]
-        bars = axes.barh([place + offset for place in range(len(own))], shares, 0.4, color=STYLES[label]["color"], label=label)
-        axes.bar_label(bars, [f"{share:.{0 if share >= 1 else 2}f}" for share in shares], padding=2, fontsize=7)
-    axes.axvline(100, color="0.35", linestyle="--", linewidth=1, label="a copy of as many bytes")
-    axes.set_yticks(range(len(own)), [row["name"].removesuffix(" float") for row in own])
-    axes.set_ylim(len(own) - 0.5, -0.5)
-    axes.set_xlabel("% of the copy's bandwidth")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle("Levels 2 and 3 in float")
+    figure = Figure(figsize=(10, 13), layout="constrained")
+    top, bottom = figure.subplots(2, height_ratios=[2, 1])
+    draw_headlines(headlines, top)
+    draw_shapes(shapes, bottom)
+    for axes in (top, bottom):
+        axes.spines[["top", "right"]].set_visible(False)
     save(figure, path)
 
 

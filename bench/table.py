@@ -11,7 +11,7 @@ def line(row: Row) -> str:
     speedup = f"{row['speedup']:6.3f}x" if row["speedup"] else ""
     verdict = f"{'BELOW' if misses(row) else 'meets'} {row['target']:.2f}" if row["target"] else ""
     times = "  ".join(f"{name} {seconds * 1e6:.3f} us" for name, seconds in row["seconds"].items())
-    return f"{row['group']:9}{row['name']:52}{speedup:8}{verdict:12}{times}  {row['note']}".rstrip()
+    return f"{row['group']:9} {row['name']:52} {speedup:>9} {verdict:12} {times}  {row['note']}".rstrip()
 
 
 def spread(values: list[float]) -> str:
