@@ -23,7 +23,7 @@ constexpr std::int64_t most_short_terms = 32;
 /// `short_sums` takes a result that has at most this many rows or columns.
 constexpr std::int64_t thinnest_side = 32;
 /// A long sum is cut into at most this many, which `add_partials` then loads in one go.
-constexpr std::int64_t most_parts = 512;
+constexpr std::int64_t most_partials = 512;
 
 Dim3 blocks_for(std::int64_t threads) { return {static_cast<unsigned>(count_of(threads, product_block))}; }
 std::int64_t bytes_for(std::int64_t count, Type type) { return count * static_cast<std::int64_t>(size_of(type)); }
@@ -92,7 +92,7 @@ Result<bool> try_long_rows(const Call& call, Type type, const kernels::DenseProd
   constexpr std::int64_t shortest_part = 1024;
   if (!CUDAXX_TRY(takes_own_product(call, win_of_long_rows(type, whole)))) return false;
   kernels::DenseProduct parts = whole;
-  parts.terms = std::max(cudaxx::detail::round_up(count_of(whole.terms, most_parts), 256), shortest_part);
+  parts.terms = std::max(cudaxx::detail::round_up(count_of(whole.terms, most_partials), 256), shortest_part);
   parts.members = count_of(whole.terms, parts.terms);
   const auto rest = static_cast<int>(whole.terms - (parts.members - 1) * parts.terms);
   if (parts.members == 1) return serve(call, [&] { return enqueue_row_sums(call, type, {whole, 32, rest}); });
@@ -132,7 +132,7 @@ Result<bool> try_long_sums(const Call& call, Type type, const kernels::DenseProd
   if (!CUDAXX_TRY(takes_own_product(call, win_of_long_sums(type, product)))) return false;
   const std::int64_t results = product.rows * product.cols;
   const std::int64_t blocks =
-      std::min<std::int64_t>({count_of(product.terms, product_block), most_parts,
+      std::min<std::int64_t>({count_of(product.terms, product_block), most_partials,
                               CUDAXX_TRY(find_product_kernel(call.state(), "long_sums", type))->resident_blocks});
   const CallScratch partials = CUDAXX_TRY(scratch_for(call, blocks * results, type));
   if (!partials) return false;
