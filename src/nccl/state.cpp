@@ -10,9 +10,11 @@ using cudaxx::detail::report_release;
 
 constexpr const char* what = "a communicator";
 
-/// Most waits are short, so it spins at first.
+/// Most waits are short, so it spins at first. Even to yield is a system call, which would delay the end of a call.
 void pause_polling(Clock::time_point began) {
-  if (Clock::now() - began < std::chrono::milliseconds(2)) return std::this_thread::yield();
+  const Clock::duration waited = Clock::now() - began;
+  if (waited < std::chrono::microseconds(100)) return;
+  if (waited < std::chrono::milliseconds(2)) return std::this_thread::yield();
   std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
