@@ -50,6 +50,33 @@ void blas_calls(const bench::Run& run) {
   }
 }
 
+/// Level 3 has the most to check. At this size the host sets the time, and cuBLAS serves on every engine.
+void products(const bench::Run& run) {
+  constexpr int n = 64;
+  const cudaxx::Stream& stream = run.stream();
+  auto blas = cublas::Context::create(stream).value();
+  auto lent = cublas::Context::create(stream).value();
+  cublasHandle_t handle = lent.native_handle();
+  auto a = cublas::Matrix<float>::zeros(stream, n, n).value();
+  auto c = cublas::Matrix<float>::zeros(stream, n, n).value();
+  const float* const in = a.view().data();
+  float* const out = c.view().data();
+  const float one = 1;
+  const auto through = [&](auto sgemm) {
+    return [&, sgemm] {
+      const auto status = sgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, in, n, in, n, &one, out, n);
+      bench::require(status == CUBLAS_STATUS_SUCCESS, "gemm failed");
+    };
+  };
+  const auto timings =
+      bench::take_turns(stream,
+                        {{"cudaxx", [&] { cublas::gemm(blas, one, a.view(), a.view(), one, c.view()).value(); }},
+                         {"cuBLAS", through(RAW(cublas, cublasSgemm_v2))},
+                         {"_64", through(RAW(cublas, cublasSgemm_v2_64))}},
+                        many_turns);
+  run.report(with_difference({"overhead", "gemm of order 64", timings}, call_limit));
+}
+
 void launches(const bench::Run& run) {
   constexpr std::string_view ptx = R"(
 .version 7.0
@@ -160,6 +187,7 @@ int main(int argc, char** argv) {
   const bench::Run run(argc, argv);
   if (!run.wants("overhead")) return 0;
   blas_calls(run);
+  products(run);
   launches(run);
   allocations(run);
 }

@@ -18,6 +18,7 @@
 #include "cublas/call/call.hpp"
 
 #include <array>
+#include <cstdlib>
 #include <utility>
 
 namespace cudaxx::cublas::detail {
@@ -150,6 +151,12 @@ using PieceBody = FunctionRef<Result<void>(const Piece&, const AllLines&)>;
 /// Whether `in_pieces` would run these operands as they are.
 bool is_one_piece(const IndexLimits& limits, Reach reach, const AllLines& operands) noexcept;
 
+/// Whether the operand is far from every limit, as nearly all are.
+inline bool is_modest(const IndexLimits& limits, const Lines& operand) noexcept {
+  const std::int64_t largest = std::max({operand.width, operand.lines, std::abs(operand.pitch)});
+  return largest <= limits.dimension && (largest + limits.tile) * largest < limits.index;
+}
+
 /// `in_pieces`, with no types.
 Result<void> run_in_pieces(const Call& call, Reach reach, const AllLines& operands, PieceBody body);
 
@@ -157,10 +164,16 @@ Result<void> run_in_pieces(const Call& call, Reach reach, const AllLines& operan
 /// `Errc::not_supported`.
 template <class Body, class... Views>
 Result<void> in_pieces(const Call& call, Reach reach, const Body& body, const Cuttable<Views>&... operands) {
+  if ((is_modest(call.state().limits, operands.lines) && ...)) [[likely]] {
+    return call.vendor_steps([&](cublasHandle_t handle) {
+      return body(Piece{call.state(), handle, false}, operands.view...);
+    });
+  }
   return run_in_pieces(call, reach, {operands.lines...}, [&](const Piece& piece, const AllLines& parts) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return body(piece, viewed_like(operands.view, parts[I])...);
-    }(std::index_sequence_for<Views...>());
+    }
+    (std::index_sequence_for<Views...>());
   });
 }
 
