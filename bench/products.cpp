@@ -189,7 +189,8 @@ class Survey {
     };
     Point point{"herk " + to_string(n) + " from " + to_string(k) + name_of(layout), target, 1. * n * (k + n),
                 a.rows() * n};
-    const bool is_right = agree(point, [&] { return own(Triangle::upper).and_then(lower); }, by_gemm);
+    const bool is_right = agree(
+        point, [&] { return own(Triangle::upper).and_then(lower); }, by_gemm);
     time(point, lower, by_herk, is_right);
     point.name += ", against gemm,";
     point.target = 0;
@@ -376,18 +377,18 @@ void race_shapes(Survey<T>& survey) {
   survey.gbmv(1 << 12, 1000, plain, 0);
   survey.gbmv(1 << 12, 1000, turned, 0);
   survey.thin_triangles(1 << 12, 1000, Triangle::lower, 0);
-  for (const int n : {100, 300, 1000, 3000}) {
+  for (const int n : {100, 300, 800, 1000, 3000}) {
     survey.squares(n, Triangle::upper, false);
     survey.hermitians(n, Triangle::upper);
     survey.ger(n, 3000, 0);
   }
   for (const Layout layout : {plain, turned}) {
-    for (const int n : {3, 16, 32, 100, 256}) {
+    for (const int n : {3, 16, 24, 32, 40, 64, 100, 256}) {
       for (const int k : {100, 1000, 1 << 13, 1 << 16}) survey.herk(n, k, layout, 0);
     }
     survey.herk(512, 4096, layout, 0);
     for (const int thin : {2, 5, 8, 13, 32}) {
-      for (const int length : {1000, 1 << 15, 1 << 20}) {
+      for (const int length : {1000, 1 << 13, 1 << 15, 1 << 17, 1 << 20}) {
         survey.gemv(thin, length, layout, 0);
         survey.gemv(length, thin, layout, 0);
         survey.gemm(thin, thin, length, layout, 0);
@@ -398,9 +399,20 @@ void race_shapes(Survey<T>& survey) {
   }
   for (const auto& [m, k] : {std::pair{6, 6}, {12, 12}, {20, 20}, {32, 32}, {24, 5}, {5, 24}})
     survey.batches(m, k, 0, 0);
-  for (const int n : {3, 8, 16, 32}) {
-    survey.batches(n, n, 0, 0, 1 << 14);
+  for (const int n : {3, 8, 16, 32, 64, 128}) {
+    for (const int elements : {1 << 15, 1 << 17, 1 << 19}) survey.batches(n, n, 0, 0, elements);
     survey.gemm(n, n, n, plain, 0);
+  }
+  for (const Layout layout : {plain, turned}) {
+    for (const int n : {48, 100, 150, 200, 300}) {
+      for (const int k : {8, n, 2000}) survey.gemm(n, n, k, layout, 0);
+      survey.gemv(n, n, layout, 0);
+      survey.gemv(n, 5000, layout, 0);
+      survey.gemv(5000, n, layout, 0);
+    }
+    survey.gemm(1000, 1000, 16, layout, 0);
+    survey.gemv(20000, 50, layout, 0);
+    for (const int n : {500, 700, 1000}) survey.gemv(n, n, layout, 0);
   }
 }
 

@@ -123,7 +123,7 @@ Result<MathMode> Context::math_mode() const {
   cublasMath_t mode{};
   CUDAXX_TRY(with_handle("math_mode", *this, [&](auto handle) { return api::cublasGetMathMode(handle, &mode); }));
   switch (const int base = mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) {
-    case CUBLAS_DEFAULT_MATH: return state_->splits_floats ? MathMode::split : MathMode::full_precision;
+    case CUBLAS_DEFAULT_MATH: return state_->asked_math == MathMode::split ? MathMode::split : MathMode::full_precision;
     case CUBLAS_PEDANTIC_MATH: return MathMode::pedantic;
     case CUBLAS_TF32_TENSOR_OP_MATH: return MathMode::tf32;
     default: return cudaxx::detail::failure(Errc::not_supported, "math_mode", {"a raw call has set mode ", base});
@@ -135,7 +135,7 @@ Result<void> Context::set_math_mode(MathMode mode) {
                               : mode == MathMode::tf32   ? CUBLAS_TF32_TENSOR_OP_MATH
                                                          : CUBLAS_DEFAULT_MATH;
   CUDAXX_TRY(with_handle("set_math_mode", *this, [&](auto handle) { return api::cublasSetMathMode(handle, native); }));
-  state_->splits_floats = mode == MathMode::split;
+  state_->asked_math = mode;
   return {};
 }
 

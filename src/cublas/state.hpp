@@ -88,7 +88,7 @@ struct State {
   /// The least win for which the automatic engine takes a product from cuBLAS. Nothing if it takes none.
   std::optional<Win> least_win;
   EngineCounts counts;
-  bool splits_floats = false;  ///< `MathMode::split`, which the handle knows nothing of.
+  MathMode asked_math = MathMode::full_precision;  ///< By `set_math_mode`. The handle knows nothing of `split`.
   SplitLimits split_limits;
   struct {
     std::optional<cudaxx::detail::CaptureId> capture;

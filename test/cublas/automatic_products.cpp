@@ -16,29 +16,39 @@ struct Products : Gpu {
   std::optional<Win>& least_win() { return cublas::detail::Access::state(blas)->least_win; }
 
   bool serves_a_long_band() {
-    return serves(rows, 1,
-                  [&](auto y) { return cublas::gbmv(blas, 1, cublas::as_band(ones, rows, rows, {0, 0}), ones, 0, y); });
+    return serves(rows, 1, [&](auto y) {
+      return cublas::gbmv(blas, 1, cublas::as_band(ones, rows, rows, {0, 0}), ones, 0, y);
+    });
   }
   bool serves_short_rows() {
     return serves(4, 2, [&](auto y) {
       return cublas::gemv(blas, 1, cublas::as_matrix(ones, 4, 2), cublas::as_vector(ones, 2), 0, y);
     });
   }
-  bool serves_many_short_columns() {
-    return serves(32, 100, [&](auto y) {
-      return cublas::gemv(blas, 1, cublas::as_matrix(ones, 32, 100), cublas::as_vector(ones, 100), 0, y);
+  /// An own kernel can, but would lose.
+  bool serves_a_wide_band() {
+    return serves(70, 70, [&](auto y) {
+      const auto band = cublas::as_band(more_ones, 70, 70, {69, 69});
+      return cublas::gbmv(blas, 1, band, cublas::as_vector(ones, 70), 0, y);
+    });
+  }
+  bool serves_a_small_square() {
+    return serves(1600, 40, [&](auto y) {
+      const auto a = cublas::as_matrix(ones, 40, 40);
+      return cublas::gemm(blas, 1, a, a, 0, cublas::as_matrix(y, 40, 40));
     });
   }
 
-  bool serves(std::size_t size, float sum, const std::function<Result<void>(cublas::VectorView<float>)>& multiply) {
+  bool serves(std::size_t size, float sum, const std::function<Result<void>(cudaxx::DeviceSpan<float>)>& multiply) {
     auto y = upload(std::vector(size, 0.F));
     const auto before = blas.engine_counts().tuned;
-    REQUIRE_OK(multiply(y));
+    REQUIRE_OK(multiply(y.span()));
     CHECK_THAT(y, holds(std::vector(size, sum)));
     return blas.engine_counts().tuned > before;
   }
 
   const cudaxx::DeviceBuffer<float> ones = upload(std::vector(rows, 1.F));
+  const cudaxx::DeviceBuffer<float> more_ones = upload(std::vector(2 * rows, 1.F));
 };
 
 }  // namespace
@@ -49,7 +59,7 @@ TEST_CASE_METHOD(Products, "by default the own kernels serve a product where the
 
   CHECK(serves_a_long_band() == may_serve);
   CHECK(serves_short_rows() == (may_serve && was_measured));
-  CHECK_FALSE(serves_many_short_columns());
+  CHECK_FALSE(serves_a_wide_band());
   REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));
   CHECK_FALSE(serves_a_long_band());
 }
@@ -60,7 +70,16 @@ TEST_CASE_METHOD(Products, "where they were not measured, they serve only a five
 
   CHECK(serves_short_rows() == (least_win() == Win::some));
   CHECK(serves_a_long_band());
-  CHECK_FALSE(serves_many_short_columns());
+  CHECK_FALSE(serves_a_wide_band());
+}
+
+TEST_CASE_METHOD(Products, "they serve a small gemm, unless it is to use the tensor cores", "[cublas]") {
+  skip_without_own_kernels();
+  least_win() = Win::some;
+
+  CHECK(serves_a_small_square());
+  REQUIRE_OK(blas.set_math_mode(cublas::MathMode::tf32));
+  CHECK_FALSE(serves_a_small_square());
 }
 
 TEST_CASE_METHOD(Products, "a fivefold win is left to cuBLAS if the kernels do not load", "[cublas]") {

@@ -79,15 +79,19 @@ TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][rac
                       {300, 13, 128 / sizeof(T)},
                       {5, 40, 7},
                       {300, 1, 29},
+                      {70, 1, 45},
                       {1, 1, 2500},
                       {3, 1, 1100},
                       {7, 1, 900},
+                      {40, 1, 1100},
                       {32, 1, 2100},
                       {8, 8, 900},
                       {4, 32, 150},
                       {17, 9, 33},
                       {32, 32, 70},
-                      {20, 20, 20}},
+                      {20, 20, 20},
+                      {70, 33, 5},
+                      {37, 45, 300}},
                      [](Trial<T>& t, Shape shape) {
                        const auto a = t.matrix(shape.rows, shape.terms);
                        const auto b = t.matrix(shape.terms, shape.cols);
@@ -98,21 +102,22 @@ TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][rac
                        t.check(cublas::gemm(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
                                alpha.value * (a.value * b.value) + beta.value * c.value);
                      });
-  at_sizes<T, Shape>("herk", {{1, 1, 700}, {5, 5, 600}, {16, 16, 300}, {31, 31, 100}}, [](Trial<T>& t, Shape shape) {
-    const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
-    const auto a = t.input(shape.rows, shape.terms);
-    const auto alpha = scale<T, cublas::Real<T>>(t);
-    const auto beta = t.template factor<cublas::Real<T>>();
-    t.spoil_if_zero(c, beta);
-    t.check(cublas::herk(t.blas, alpha.scalar, a.view, beta.scalar, c.view), c,
-            alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, !t.is_complex);
-  });
+  at_sizes<T, Shape>("herk", {{1, 1, 700}, {5, 5, 600}, {16, 16, 300}, {31, 31, 100}, {70, 70, 150}, {33, 33, 300}},
+                     [](Trial<T>& t, Shape shape) {
+                       const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
+                       const auto a = t.input(shape.rows, shape.terms);
+                       const auto alpha = scale<T, cublas::Real<T>>(t);
+                       const auto beta = t.template factor<cublas::Real<T>>();
+                       t.spoil_if_zero(c, beta);
+                       t.check(cublas::herk(t.blas, alpha.scalar, a.view, beta.scalar, c.view), c,
+                               alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, !t.is_complex);
+                     });
 }
 
 TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cublas][racecheck]", TwoTypes) {
   using T = TestType;
   const std::initializer_list<Index> orders{128, 129, 260};
-  at_sizes<T, Index>("symv", orders,
+  at_sizes<T, Index>("symv", {33, 260, 801},
                      [](Trial<T>& t, Index n) { check_symmetric_product<T, Storage::dense>(t, n, ROUTINE(symv)); });
   at_sizes<T, Index>("hpmv", orders,
                      [](Trial<T>& t, Index n) { check_symmetric_product<T, Storage::packed>(t, n, ROUTINE(hpmv)); });
@@ -120,7 +125,7 @@ TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cubla
                      [](Trial<T>& t, Index n) { check_symmetric_product<T, Storage::band>(t, n, ROUTINE(hbmv)); });
   at_sizes<T, Index>("trmv", orders,
                      [](Trial<T>& t, Index n) { check_triangular_product<T, Storage::dense>(t, n, ROUTINE(trmv)); });
-  at_sizes<T, Index>("tbmv", {50, 150},
+  at_sizes<T, Index>("tbmv", {50, 256, 257},
                      [](Trial<T>& t, Index n) { check_triangular_product<T, Storage::band>(t, n, ROUTINE(tbmv)); });
   at_sizes<T, Index>("gbmv", {40, 150, 300}, [](Trial<T>& t, Index rows) {
     const auto a = t.band(rows, 160);
@@ -132,33 +137,72 @@ TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cubla
   });
 }
 
-TEST_CASE_METHOD(Tuned, "a syrk too large for the own kernels goes through gemm, and keeps the other triangle",
-                 "[cublas]") {
-  for (unsigned seed = 0; seed < 4; ++seed) {
-    Trial<float> t(*this, seed);
-    const auto c = t.mirrored<Structure::symmetric, Storage::dense>(40, t.written);
-    const auto a = t.matrix(40, 170);
+TEMPLATE_LIST_TEST_CASE("own products of small batches are right", "[cublas][racecheck]", TwoTypes) {
+  using T = TestType;
+  at_sizes<T, Shape>("gemm_batched", {{35, 40, 60}, {3, 2, 50}, {20, 1, 150}}, [](Trial<T>& t, Shape shape) {
+    constexpr Index count = 3;
+    const auto a = t.matrix_batch(count, shape.rows, shape.terms, t.layout());
+    const auto b = t.matrix_batch(count, shape.terms, shape.cols, t.layout());
+    const auto c = t.matrix_batch(count, shape.rows, shape.cols, t.layout());
     const auto alpha = scale(t);
-    const auto beta = t.factor();
-    t.spoil_if_zero(c, beta);
-    t.check(cublas::syrk(blas, alpha.scalar, a.view, beta.scalar, c.view), c,
-            alpha.value * (a.value * transpose(a.value)) + beta.value * c.value);
-  }
-  CHECK(blas.engine_counts().vendor == 4);
+    Exact products(shape.rows, 0);
+    for (Index i = 0; i < count; ++i)
+      products.append(a.value.columns(i * shape.terms, shape.terms) * b.value.columns(i * shape.cols, shape.cols));
+    t.check(cublas::gemm_batched(t.blas, alpha.scalar, a.view, b.view, 1, c.view), c, alpha.value * products + c.value);
+  });
 }
 
-TEST_CASE_METHOD(Tuned, "so does a herk, whose diagonal stays real", "[cublas]") {
-  for (unsigned seed = 0; seed < 6; ++seed) {
-    Trial<std::complex<float>> t(*this, seed);
-    const auto c = t.mirrored<Structure::hermitian, Storage::dense>(33, t.written);
-    const auto a = t.input(33, 132);
-    const auto alpha = scale<std::complex<float>, float>(t);
-    const auto beta = t.factor<float>();
-    t.spoil_if_zero(c, beta);
-    t.check(cublas::herk(blas, alpha.scalar, a.view, beta.scalar, c.view), c,
-            alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, false);
+TEST_CASE_METHOD(Tuned, "a float syrk of much work is right in the larger tiles", "[cublas][racecheck]") {
+  constexpr Index order = 100;
+  constexpr Index terms = 6800;
+  const Layout layout = GENERATE(Layout::column_major, Layout::row_major);
+  const Triangle triangle = layout == Layout::column_major ? Triangle::lower : Triangle::upper;
+  reference::Draw draw(1);
+  std::vector<float> values(order * terms);
+  for (float& value : values) value = static_cast<float>(draw.between(-3, 3));  // so that the sums are exact
+  const auto at = [&](Index i, Index k) {
+    return values[static_cast<std::size_t>(layout == Layout::column_major ? i + k * order : i * terms + k)];
+  };
+  std::vector expected(order * order, 1.F);
+  for (Index i = 0; i < order * order; ++i) {
+    const bool is_stored = triangle == Triangle::lower ? i % order >= i / order : i % order <= i / order;
+    for (Index k = 0; is_stored && k < terms; ++k)
+      expected[static_cast<std::size_t>(i)] += at(i % order, k) * at(i / order, k);
   }
-  CHECK(blas.engine_counts().vendor >= 2);
+  const auto a = upload(values);
+  auto c = upload(std::vector(order * order, 1.F));
+
+  REQUIRE_OK(cublas::syrk(blas, 1, cublas::as_matrix(a, order, terms, layout), 1,
+                          cublas::as_symmetric(cublas::as_matrix(c, order, order).value(), triangle)));
+
+  CHECK_THAT(c, holds(expected));
+  CHECK(blas.engine_counts().vendor == 0);
+}
+
+TEST_CASE_METHOD(Tuned, "a syrk or herk for which gemm is faster goes through it, and keeps the other triangle",
+                 "[cublas]") {
+  using T = std::complex<double>;
+  constexpr Index order = 120;
+  constexpr Index terms = 850;
+  Trial<T> t(*this, GENERATE(0U, 1U));
+  SECTION("syrk") {
+    const auto c = t.mirrored<Structure::symmetric, Storage::dense>(order, t.written);
+    const auto a = t.matrix(order, terms);
+    const auto alpha = scale(t);
+    t.check(cublas::syrk(blas, alpha.scalar, a.view, 1, c.view), c,
+            alpha.value * (a.value * transpose(a.value)) + c.value);
+  }
+  SECTION("herk, whose diagonal stays real") {
+    const auto c = t.mirrored<Structure::hermitian, Storage::dense>(order, t.written);
+    const auto alpha = scale<T, double>(t);
+    const auto beta = t.factor<double>();
+    t.spoil_if_zero(c, beta);
+    auto a = t.matrix(order, terms);
+    while (a.view.layout() != c.view.layout()) a = t.matrix(order, terms);
+    t.check(cublas::herk(blas, alpha.scalar, a.view, beta.scalar, c.view), c,
+            alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value);
+  }
+  CHECK(blas.engine_counts().vendor == 1);
 }
 
 TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is in", "[cublas]") {
@@ -214,7 +258,7 @@ TEST_CASE_METHOD(Tuned, "own products repeat bit for bit, in a graph too", "[cub
 }
 
 TEST_CASE_METHOD(Tuned, "a graph's products share scratch memory that no other graph or call uses", "[cublas]") {
-  constexpr Index terms = 600;
+  constexpr Index terms = 2400;
   const auto ones = upload(std::vector(2 * terms, 1.F));
   const auto a = cublas::as_matrix(ones, 2, terms).value();
   auto results = upload(std::vector(12, 0.F));

@@ -13,11 +13,11 @@ namespace cudaxx::cublas::detail {
 namespace {
 
 template <Element T>
-constexpr auto& herk_entry =
-    pick<T>(api::cublasSsyrk_v2_64, api::cublasDsyrk_v2_64, api::cublasCherk_v2_64, api::cublasZherk_v2_64);
+constexpr auto& herk_entry = pick<T>(api::cublasSsyrk_v2_64, api::cublasDsyrk_v2_64, api::cublasCherk_v2_64,
+                                     api::cublasZherk_v2_64);
 template <Element T>
-constexpr auto& her2k_entry =
-    pick<T>(api::cublasSsyr2k_v2_64, api::cublasDsyr2k_v2_64, api::cublasCher2k_v2_64, api::cublasZher2k_v2_64);
+constexpr auto& her2k_entry = pick<T>(api::cublasSsyr2k_v2_64, api::cublasDsyr2k_v2_64, api::cublasCher2k_v2_64,
+                                      api::cublasZher2k_v2_64);
 
 /// Whether cuBLAS can read `a` in `layout` for an update of `c`. For a Hermitian one, to transpose is to conjugate.
 template <class T>
@@ -76,13 +76,14 @@ Result<bool> try_own_rank_1(const Call& call, Scalar<Factor> alpha, VectorView<c
 }
 
 /// cuBLAS's syrk gives each tile of the result to one block, however long the sums are, so a small result leaves the
-/// device idle. Its gemm does not, and computes the square for a result that is too large for the own kernels.
+/// device idle. Its gemm does not, and computes the whole square where that is faster than the own kernels.
 template <Element T, class Factor>
 Result<bool> try_own_rank_k(const Call& call, Context& context, Scalar<Factor> alpha, const MatrixInput<T>& a,
                             Scalar<Factor> beta, const Structured<T>& c) {
   constexpr std::int64_t largest_square = 1024;
   const std::int64_t terms = inner_size(alpha, a.view.cols());
   if (!tries_own_products(call) || terms == 0) return false;
+  if (c.order > largest_square || (c.order > thin_side && terms < 2 * c.order)) return false;
   MatrixInput<T> mirrored = a.view.transposed();
   mirrored.conjugated = a.conjugated != is_complex_hermitian(c);
   const auto square_at = [&](T* data, Layout layout, std::int64_t pitch) {
@@ -91,19 +92,19 @@ Result<bool> try_own_rank_k(const Call& call, Context& context, Scalar<Factor> a
   kernels::Output output = output_for<T>(alpha, beta, strided(square_at(c.data, c.layout, ld(c))));
   output.part = c.triangle == Triangle::lower ? kernels::Written::lower : kernels::Written::upper;
   output.has_real_diagonal = is_complex_hermitian(c);
-  if (c.order <= kernels::most_long_sums) {
+  if (!is_square_faster(type_of<T>, c.order, terms)) {
     return try_dense_product(call, type_of<T>, {strided(a), strided(mirrored), output, c.order, c.order, terms});
   }
 
-  if (c.order > largest_square || terms < 2 * c.order) return false;
   if (!CUDAXX_TRY(takes_own_product(call, win_of_square(type_of<T>, c.order, terms)))) return false;
   const std::int64_t bytes = c.order * c.order * std::int64_t{sizeof(T)};
   const CallScratch memory = CUDAXX_TRY(CallScratch::take(call, bytes, CallScratch::Beside::cublas));
   if (!memory) return false;
   const MatrixView<T> square = square_at(memory.data<T>(), c.layout, c.order);
   CUDAXX_TRY(gemm<T>(context, 1, a, mirrored, 0, square));
-  CUDAXX_TRY(call.beside_engines(
-      [&] { return enqueue_partial_sums(call, type_of<T>, {strided(square), output, c.order, c.order, 1}); }));
+  CUDAXX_TRY(call.beside_engines([&] {
+    return enqueue_partial_sums(call, type_of<T>, {strided(square), output, c.order, c.order, 1});
+  }));
   return true;
 }
 

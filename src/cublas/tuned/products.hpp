@@ -19,14 +19,14 @@ Result<bool> takes_own_product(const Call& call, Win win);
 
 /// Whether `try_dense_product` is worth calling, which it also is for `MathMode::split`.
 inline bool tries_dense_product(const Call& call) noexcept {
-  return tries_own_products(call) || call.state().splits_floats;
+  return tries_own_products(call) || call.state().asked_math == MathMode::split;
 }
 
 // No dimension may be 0, and `alpha` may not be a 0 on the host, since the inputs must then stay unread.
 
 Result<bool> try_dense_product(const Call& call, Type type, kernels::DenseProduct product);
 /// The output may be `x` itself.
-Result<bool> try_band_product(const Call& call, Type type, kernels::BandedProduct product);
+Result<bool> try_band_product(const Call& call, Type type, const kernels::BandedProduct& product);
 /// For dense and packed storage. The output may be `x` itself.
 Result<bool> try_triangle_product(const Call& call, Type type, const kernels::BandedProduct& product);
 Result<bool> try_rank_one(const Call& call, Type type, const kernels::RankOne& update);

@@ -35,19 +35,21 @@ __device__ void band_sums(const SharedByLanes<BandedProduct>& given) {
   sum = sum + sum_along(product.as_stored, stored_cols(product.a, i), address<T>(product.a, i, 0), product.a.pitch);
   sum = sum + sum_along(product.transposed, stored_rows(product.a, i), address<T>(product.a, 0, i), 1);
   sum = sum_over_lanes(sum, lanes);
+  if (gridDim.x == 1) __syncthreads();  // A lone block may so overwrite x.
   if (stores) Store<T>{product.y}(sum, i);
 }
 
 /// For a whole triangle, which it reads once, even if it enters both ways. The block of tile (r, c) leaves its rows'
 /// sums in partial vector c, and its columns' sums in partial vector r. That fills each exactly once.
 template <class T>
-__device__ void triangle_sums(const LeavingPartials<BandedProduct>& given) {
+__device__ void triangle_sums(const TriangleProduct& given) {
   constexpr int warps = product_block / warp_size;
   constexpr int rows_of_lane = triangle_tile / warp_size;
   constexpr int cols_of_warp = triangle_tile / warps;
   constexpr int cols_at_once = 16 / sizeof(T);
-  const BandedProduct& product = given.work;
+  const BandedProduct& product = given.product;
   const int order = product.a.rows;
+  if (gridDim.x > 1) admit_next_kernel();
   if (product.a.upper < 0 ? blockIdx.x < blockIdx.y : blockIdx.x > blockIdx.y) return;
   const int top = blockIdx.x * triangle_tile;
   const int left = blockIdx.y * triangle_tile;

@@ -7,6 +7,8 @@
 #include "cublas/tuned/kernels/number.cuh"
 #include "cublas/tuned/kernels/product_arguments.hpp"
 
+#include <cuda_pipeline_primitives.h>
+
 namespace cudaxx::cublas::kernels {
 
 using Index = std::int64_t;
@@ -111,6 +113,19 @@ __device__ Line<T> along_row(const Strided& a, Index row, Index col, Index membe
   return {address<T>(a, row, col, member), a.col_step * spacing, a.conjugated};
 }
 
+/// Starts to copy an element into shared memory. It takes no register, so any number can be under way.
+template <class T>
+__device__ void stage(T& place, const T* source) {
+  __pipeline_memcpy_async(&place, source, sizeof(T));
+}
+
+/// Waits until all that the block has staged is there.
+__device__ inline void wait_for_staged() {
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
+}
+
 /// How many of the terms from `first` up to `end` a lane gets, if it takes `first` and every `lanes`th after it.
 __device__ inline int terms_of_lane(int first, int end, int lanes) {
   return (end - first + lanes - 1) >> (__ffs(lanes) - 1);
@@ -146,15 +161,18 @@ __device__ T sum_over_lanes(T own, unsigned lanes) {
   return own;
 }
 
+__device__ inline bool is_in(Written part, Index row, Index col) {
+  return part == Written::all || (part == Written::lower ? row >= col : row <= col);
+}
+
 /// Stores sums in an `Output`. It reads the factors once.
 template <class T>
 class Store {
  public:
   __device__ explicit Store(const Output& c) : c_(c), alpha_(value_of<T>(c.alpha)), beta_(value_of<T>(c.beta)) {}
 
-  __device__ void operator()(T sum, Index row, Index col = 0) const {
-    if ((c_.part == Written::lower && row < col) || (c_.part == Written::upper && row > col)) return;
-    at(*address<T>(c_.place, row, col), sum, c_.has_real_diagonal && row == col);
+  __device__ void operator()(T sum, Index row, Index col = 0, Index member = 0) const {
+    at(*address<T>(c_.place, row, col, member), sum, c_.has_real_diagonal && row == col);
   }
   __device__ void at(T& place, T sum, bool is_real = false) const {
     const auto settle = [&](T value) { return is_real ? real_part(value) : value; };

@@ -8,8 +8,10 @@
 namespace cudaxx::cublas::kernels {
 
 constexpr unsigned product_block = 256;
-/// The most rows and columns of a result that `long_sums` computes.
-constexpr int most_long_sums = 32;
+/// How many threads' tiles lie along each side of the panel that a block of `panel_sums` takes.
+constexpr int tiles_of_panel = 8;
+/// How much of its operands that block fetches at once.
+constexpr int staged_bytes = 32768;
 /// The most bytes of a row of `a` that a thread of `short_sums` keeps.
 constexpr int most_short_bytes = 128;
 /// The side of the tile that a block of `triangle_sums` takes.
@@ -57,12 +59,11 @@ struct DenseProduct {
   std::int64_t members = 1;
 };
 
-/// A product with one column of results, in which `lanes` neighbouring threads, a power of two up to 32, share each
-/// sum.
-struct RowSums {
+/// A product whose members may be the stretches of one long sum. The last then has fewer terms.
+struct CutProduct {
   DenseProduct product;
-  unsigned lanes;
-  int terms_of_last_member;  ///< It has fewer, if the members are the parts of one long sum.
+  std::int64_t terms_of_last_member;
+  bool leaves_partials = false;  ///< Whether they are, so that `add_partials` follows.
 };
 
 /// A product whose results are cut into tiles.
@@ -104,6 +105,12 @@ struct BandedProduct {
   Output y;
 };
 
+/// A product with a whole triangle, which leaves partial sums for `add_partials` to finish.
+struct TriangleProduct {
+  BandedProduct product;
+  void* partials;
+};
+
 /// `a += alpha * x * transpose(y)`, where `a` is stored.
 struct RankOne {
   Banded a;
@@ -127,13 +134,6 @@ template <class Work>
 struct SharedByLanes {
   Work work;
   unsigned lanes;
-};
-
-/// Work that leaves partial sums, for `add_partials` to finish.
-template <class Work>
-struct LeavingPartials {
-  Work work;
-  void* partials;
 };
 
 }  // namespace cudaxx::cublas::kernels

@@ -3,8 +3,13 @@
 #include "cublas/tuned/kernels/banded.cuh"
 #include "cublas/tuned/kernels/basics.cuh"
 #include "cublas/tuned/kernels/dense_sums.cuh"
+#include "cublas/tuned/kernels/panel_sums.cuh"
 
 namespace cudaxx::cublas::kernels {
+
+/// The bound under which a thread has that many bytes of loads under way. Left to choose, the compiler would save
+/// registers by waiting for each wide element in turn.
+constexpr int blocks_holding(std::size_t bytes) { return bytes < 128 ? 0 : static_cast<int>(512 / bytes); }
 
 /// A kernel gets few enough registers that a multiprocessor runs that many `blocks`. With 0, the compiler chooses.
 #define CUDAXX_DEFINE_KERNEL(name, blocks, Arguments, ...)                                          \
@@ -14,15 +19,15 @@ namespace cudaxx::cublas::kernels {
   }
 #define CUDAXX_DEFINE_SHORT_SUMS(T, terms) \
   CUDAXX_DEFINE_KERNEL(short_sums_##terms##_##T, 0, TiledProduct, short_sums<T, terms>)
-#define CUDAXX_DEFINE_KERNELS(T)                                                                                    \
-  CUDAXX_DEFINE_KERNEL(row_sums_4_##T, 0, RowSums, row_sums<T, 4>)                                                  \
-  CUDAXX_DEFINE_KERNEL(row_sums_8_##T, 0, RowSums, row_sums<T, 8>)                                                  \
-  CUDAXX_DEFINE_SHORT_SUMS(T, 4)                                                                                    \
-  CUDAXX_DEFINE_SHORT_SUMS(T, 8)                                                                                    \
-  CUDAXX_DEFINE_KERNEL(long_sums_##T, 0, LeavingPartials<DenseProduct>, long_sums<T>)                               \
-  CUDAXX_DEFINE_KERNEL(add_partials_##T, 0, SharedByLanes<PartialSums>, add_partials<T>)                            \
-  CUDAXX_DEFINE_KERNEL(band_sums_##T, 0, SharedByLanes<BandedProduct>, band_sums<T>)                                \
-  CUDAXX_DEFINE_KERNEL(triangle_sums_##T, sizeof(T) == 4 ? 4 : 3, LeavingPartials<BandedProduct>, triangle_sums<T>) \
+#define CUDAXX_DEFINE_KERNELS(T)                                                                                  \
+  CUDAXX_DEFINE_KERNEL(row_sums_4_##T, blocks_holding(8 * sizeof(T)), SharedByLanes<CutProduct>, row_sums<T, 4>)  \
+  CUDAXX_DEFINE_KERNEL(row_sums_8_##T, blocks_holding(16 * sizeof(T)), SharedByLanes<CutProduct>, row_sums<T, 8>) \
+  CUDAXX_DEFINE_SHORT_SUMS(T, 4)                                                                                  \
+  CUDAXX_DEFINE_SHORT_SUMS(T, 8)                                                                                  \
+  CUDAXX_DEFINE_KERNEL(panel_sums_4_##T, 0, CutProduct, panel_sums<T, 4>)                                         \
+  CUDAXX_DEFINE_KERNEL(add_partials_##T, 0, SharedByLanes<PartialSums>, add_partials<T>)                          \
+  CUDAXX_DEFINE_KERNEL(band_sums_##T, blocks_holding(8 * sizeof(T)), SharedByLanes<BandedProduct>, band_sums<T>)  \
+  CUDAXX_DEFINE_KERNEL(triangle_sums_##T, sizeof(T) == 4 ? 4 : 3, TriangleProduct, triangle_sums<T>)              \
   CUDAXX_DEFINE_KERNEL(rank_one_##T, 0, RankOne, rank_one<T>)
 
 CUDAXX_DEFINE_KERNELS(f32)
@@ -35,5 +40,8 @@ CUDAXX_DEFINE_SHORT_SUMS(f32, 16)
 CUDAXX_DEFINE_SHORT_SUMS(f64, 16)
 CUDAXX_DEFINE_SHORT_SUMS(c32, 16)
 CUDAXX_DEFINE_SHORT_SUMS(f32, 32)
+
+// A tile of 8 x 8 wider numbers would take too many registers.
+CUDAXX_DEFINE_KERNEL(panel_sums_8_f32, 2, CutProduct, panel_sums<f32, 8>)
 
 }  // namespace cudaxx::cublas::kernels
