@@ -50,7 +50,7 @@ Result<bool> try_in_stretches(const Call& call, Type type, const kernels::DenseP
   parts.c = plain_output(type, {partials.data(), 1, whole.rows, results, false});
   parts.c.part = whole.c.part;
   return serve(call, [&]() -> Result<void> {
-    CUDAXX_TRY(enqueue({parts, whole.terms - (parts.members - 1) * stretch, true}));
+    CUDAXX_TRY(enqueue({parts, whole.terms - (parts.members - 1) * stretch}));
     return enqueue_partial_sums(call, type, {parts.c.place, whole.c, whole.rows, whole.cols, parts.members});
   });
 }
@@ -69,11 +69,14 @@ Result<bool> try_short_rows(const Call& call, Type type, const kernels::DensePro
   return serve(call, [&] { return enqueue_row_sums(call, type, {product, product.terms}, lanes); });
 }
 
-/// For a small matrix and a vector. Up to a warp shares each row, in either layout, so that few loads follow each
-/// other.
+/// For a small matrix and a vector. Up to a warp shares each row, so that few loads follow each other.
 Result<bool> try_small_rows(const Call& call, Type type, const kernels::DenseProduct& product) {
+  constexpr std::int64_t enough_threads = std::int64_t{1} << 16U;
   if (!CUDAXX_TRY(takes_own_product(call, Win::some))) return false;
-  return serve(call, [&] { return enqueue_row_sums(call, type, {product, product.terms}, lanes_for(product.terms)); });
+  // The lanes of a scattered row share no cache line, so it gets only as many as it takes to fill the device.
+  const std::int64_t to_fill = std::clamp<std::int64_t>(enough_threads / (product.members * product.rows), 1, 32);
+  const unsigned lanes = lanes_for(product.terms, product.a.col_step == 1 ? 32 : narrow(to_fill));
+  return serve(call, [&] { return enqueue_row_sums(call, type, {product, product.terms}, lanes); });
 }
 
 /// For a few long and contiguous rows. A warp takes a stretch of one.
@@ -109,7 +112,7 @@ Result<bool> try_panel_sums(const Call& call, Type type, const kernels::DensePro
   if (!CUDAXX_TRY(takes_own_product(call, win_of_panels(type, product)))) return false;
   // Larger tiles load less for each product, but leave fewer blocks to fill the device.
   const bool has_large_tiles = type == Type::f32 && std::min(product.rows, product.cols) > thin_side &&
-                               product.rows * product.cols * product.terms > (1 << 26);
+                               product.rows * product.cols * product.terms > (1 << 25);
   const char* const name = has_large_tiles ? "panel_sums_8" : "panel_sums_4";
   const std::int64_t tile = has_large_tiles ? 8 : 4;
   const std::int64_t side = tile * kernels::tiles_of_panel;

@@ -49,7 +49,6 @@ __device__ void triangle_sums(const TriangleProduct& given) {
   constexpr int cols_at_once = 16 / sizeof(T);
   const BandedProduct& product = given.product;
   const int order = product.a.rows;
-  if (gridDim.x > 1) admit_next_kernel();
   if (product.a.upper < 0 ? blockIdx.x < blockIdx.y : blockIdx.x > blockIdx.y) return;
   const int top = blockIdx.x * triangle_tile;
   const int left = blockIdx.y * triangle_tile;

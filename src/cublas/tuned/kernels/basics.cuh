@@ -31,11 +31,4 @@ __device__ inline void follow_previous_kernel() {
 #endif
 }
 
-/// Lets the next kernel's blocks start already. They wait in `follow_previous_kernel`, which is quicker to leave.
-__device__ inline void admit_next_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 }  // namespace cudaxx::cublas::kernels

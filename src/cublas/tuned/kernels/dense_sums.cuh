@@ -10,8 +10,7 @@ namespace cudaxx::cublas::kernels {
 /// A thread, or a few lanes, take one row of one member.
 template <class T, int Batch>
 __device__ void row_sums(const SharedByLanes<CutProduct>& given) {
-  const auto& [product, terms_of_last_member, leaves_partials] = given.work;
-  if (leaves_partials) admit_next_kernel();
+  const auto& [product, terms_of_last_member] = given.work;
   const unsigned lanes = given.lanes;
   const unsigned lane = threadIdx.x & (lanes - 1);
   const auto [member, row] = divide(thread_number() >> (__ffs(lanes) - 1), static_cast<unsigned>(product.rows));

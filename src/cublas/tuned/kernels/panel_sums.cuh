@@ -84,7 +84,6 @@ __device__ void panel_sums(const CutProduct& given) {
   using Rows = Staged<T, Side>;
   constexpr unsigned panel = tiles_of_panel * Side;
   constexpr unsigned room = staged_bytes / sizeof(typename Rows::Term);
-  if (given.leaves_partials) admit_next_kernel();
   if (!is_in(product.c.part, blockIdx.y, blockIdx.z)) return;
   Rows a{blockIdx.y * panel, min(static_cast<unsigned>(product.rows) - blockIdx.y * panel, panel)};
   Rows b{blockIdx.z * panel, min(static_cast<unsigned>(product.cols) - blockIdx.z * panel, panel)};

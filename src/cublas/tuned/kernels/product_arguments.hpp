@@ -63,7 +63,6 @@ struct DenseProduct {
 struct CutProduct {
   DenseProduct product;
   std::int64_t terms_of_last_member;
-  bool leaves_partials = false;  ///< Whether they are, so that `add_partials` follows.
 };
 
 /// A product whose results are cut into tiles.

@@ -25,7 +25,7 @@ constexpr int blocks_holding(std::size_t bytes) { return bytes < 128 ? 0 : stati
   CUDAXX_DEFINE_SHORT_SUMS(T, 4)                                                                                  \
   CUDAXX_DEFINE_SHORT_SUMS(T, 8)                                                                                  \
   CUDAXX_DEFINE_KERNEL(panel_sums_4_##T, 0, CutProduct, panel_sums<T, 4>)                                         \
-  CUDAXX_DEFINE_KERNEL(add_partials_##T, 0, SharedByLanes<PartialSums>, add_partials<T>)                          \
+  CUDAXX_DEFINE_KERNEL(add_partials_##T, 4, SharedByLanes<PartialSums>, add_partials<T>)                          \
   CUDAXX_DEFINE_KERNEL(band_sums_##T, blocks_holding(8 * sizeof(T)), SharedByLanes<BandedProduct>, band_sums<T>)  \
   CUDAXX_DEFINE_KERNEL(triangle_sums_##T, sizeof(T) == 4 ? 4 : 3, TriangleProduct, triangle_sums<T>)              \
   CUDAXX_DEFINE_KERNEL(rank_one_##T, 0, RankOne, rank_one<T>)
