@@ -189,8 +189,7 @@ class Survey {
     };
     Point point{"herk " + to_string(n) + " from " + to_string(k) + name_of(layout), target, 1. * n * (k + n),
                 a.rows() * n};
-    const bool is_right = agree(
-        point, [&] { return own(Triangle::upper).and_then(lower); }, by_gemm);
+    const bool is_right = agree(point, [&] { return own(Triangle::upper).and_then(lower); }, by_gemm);
     time(point, lower, by_herk, is_right);
     point.name += ", against gemm,";
     point.target = 0;

@@ -16,9 +16,8 @@ struct Products : Gpu {
   std::optional<Win>& least_win() { return cublas::detail::Access::state(blas)->least_win; }
 
   bool serves_a_long_band() {
-    return serves(rows, 1, [&](auto y) {
-      return cublas::gbmv(blas, 1, cublas::as_band(ones, rows, rows, {0, 0}), ones, 0, y);
-    });
+    return serves(rows, 1,
+                  [&](auto y) { return cublas::gbmv(blas, 1, cublas::as_band(ones, rows, rows, {0, 0}), ones, 0, y); });
   }
   bool serves_short_rows() {
     return serves(4, 2, [&](auto y) {

@@ -165,15 +165,13 @@ Result<void> run_in_pieces(const Call& call, Reach reach, const AllLines& operan
 template <class Body, class... Views>
 Result<void> in_pieces(const Call& call, Reach reach, const Body& body, const Cuttable<Views>&... operands) {
   if ((is_modest(call.state().limits, operands.lines) && ...)) [[likely]] {
-    return call.vendor_steps([&](cublasHandle_t handle) {
-      return body(Piece{call.state(), handle, false}, operands.view...);
-    });
+    return call.vendor_steps(
+        [&](cublasHandle_t handle) { return body(Piece{call.state(), handle, false}, operands.view...); });
   }
   return run_in_pieces(call, reach, {operands.lines...}, [&](const Piece& piece, const AllLines& parts) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return body(piece, viewed_like(operands.view, parts[I])...);
-    }
-    (std::index_sequence_for<Views...>());
+    }(std::index_sequence_for<Views...>());
   });
 }
 

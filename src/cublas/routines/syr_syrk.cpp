@@ -13,11 +13,11 @@ namespace cudaxx::cublas::detail {
 namespace {
 
 template <Element T>
-constexpr auto& herk_entry = pick<T>(api::cublasSsyrk_v2_64, api::cublasDsyrk_v2_64, api::cublasCherk_v2_64,
-                                     api::cublasZherk_v2_64);
+constexpr auto& herk_entry =
+    pick<T>(api::cublasSsyrk_v2_64, api::cublasDsyrk_v2_64, api::cublasCherk_v2_64, api::cublasZherk_v2_64);
 template <Element T>
-constexpr auto& her2k_entry = pick<T>(api::cublasSsyr2k_v2_64, api::cublasDsyr2k_v2_64, api::cublasCher2k_v2_64,
-                                      api::cublasZher2k_v2_64);
+constexpr auto& her2k_entry =
+    pick<T>(api::cublasSsyr2k_v2_64, api::cublasDsyr2k_v2_64, api::cublasCher2k_v2_64, api::cublasZher2k_v2_64);
 
 /// Whether cuBLAS can read `a` in `layout` for an update of `c`. For a Hermitian one, to transpose is to conjugate.
 template <class T>
@@ -92,7 +92,9 @@ Result<bool> try_own_rank_k(const Call& call, Context& context, Scalar<Factor> a
   kernels::Output output = output_for<T>(alpha, beta, strided(square_at(c.data, c.layout, ld(c))));
   output.part = c.triangle == Triangle::lower ? kernels::Written::lower : kernels::Written::upper;
   output.has_real_diagonal = is_complex_hermitian(c);
-  if (!is_square_faster(type_of<T>, c.order, terms)) {
+  // On the tuned engine, the gemm of a thin square would come back to the own kernels.
+  const bool is_always_own = call.state().engine == Engine::tuned && c.order <= thin_side;
+  if (is_always_own || !is_square_faster(type_of<T>, c.order, terms)) {
     return try_dense_product(call, type_of<T>, {strided(a), strided(mirrored), output, c.order, c.order, terms});
   }
 
@@ -102,9 +104,8 @@ Result<bool> try_own_rank_k(const Call& call, Context& context, Scalar<Factor> a
   if (!memory) return false;
   const MatrixView<T> square = square_at(memory.data<T>(), c.layout, c.order);
   CUDAXX_TRY(gemm<T>(context, 1, a, mirrored, 0, square));
-  CUDAXX_TRY(call.beside_engines([&] {
-    return enqueue_partial_sums(call, type_of<T>, {strided(square), output, c.order, c.order, 1});
-  }));
+  CUDAXX_TRY(call.beside_engines(
+      [&] { return enqueue_partial_sums(call, type_of<T>, {strided(square), output, c.order, c.order, 1}); }));
   return true;
 }
 

@@ -107,7 +107,7 @@ Result<bool> try_short_sums(const Call& call, Type type, const kernels::DensePro
   });
 }
 
-/// For a small result, or little work. A block takes a panel of the result, and a stretch of long sums.
+/// For a small result. A block takes a panel of the result, and a stretch of long sums.
 Result<bool> try_panel_sums(const Call& call, Type type, const kernels::DenseProduct& product) {
   if (!CUDAXX_TRY(takes_own_product(call, win_of_panels(type, product)))) return false;
   // Larger tiles load less for each product, but leave fewer blocks to fill the device.
@@ -132,11 +132,10 @@ Result<bool> try_panel_sums(const Call& call, Type type, const kernels::DensePro
   const bool stays_whole = product.members > 1 || product.terms <= 2 * terms_of_fetch;
   const std::int64_t stretch =
       std::max(round_up(even_share, 32), std::min<std::int64_t>(terms_of_fetch / 32 * 32, 256));
-  return try_in_stretches(call, type, product, stays_whole ? product.terms : stretch,
-                          [&](const kernels::CutProduct& cut) {
-                            return enqueue_product_kernel(
-                                call, name, type, {narrow(cut.product.members), narrow(down), narrow(across)}, cut);
-                          });
+  const auto enqueue = [&](const kernels::CutProduct& cut) {
+    return enqueue_product_kernel(call, name, type, {narrow(cut.product.members), narrow(down), narrow(across)}, cut);
+  };
+  return try_in_stretches(call, type, product, stays_whole ? product.terms : stretch, enqueue);
 }
 
 Result<bool> try_times_vector(const Call& call, Type type, const kernels::DenseProduct& product) {

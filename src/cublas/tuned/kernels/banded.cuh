@@ -35,7 +35,7 @@ __device__ void band_sums(const SharedByLanes<BandedProduct>& given) {
   sum = sum + sum_along(product.as_stored, stored_cols(product.a, i), address<T>(product.a, i, 0), product.a.pitch);
   sum = sum + sum_along(product.transposed, stored_rows(product.a, i), address<T>(product.a, 0, i), 1);
   sum = sum_over_lanes(sum, lanes);
-  if (gridDim.x == 1) __syncthreads();  // A lone block may so overwrite x.
+  if (gridDim.x == 1) __syncthreads();  // With that, a lone block may overwrite x.
   if (stores) Store<T>{product.y}(sum, i);
 }
 

@@ -87,7 +87,7 @@ __device__ void panel_sums(const CutProduct& given) {
   if (!is_in(product.c.part, blockIdx.y, blockIdx.z)) return;
   Rows a{blockIdx.y * panel, min(static_cast<unsigned>(product.rows) - blockIdx.y * panel, panel)};
   Rows b{blockIdx.z * panel, min(static_cast<unsigned>(product.cols) - blockIdx.z * panel, panel)};
-  // For a triangle, b is a's transpose or adjoint. On the diagonal it is so staged already.
+  // For a triangle, b is a's transpose or adjoint. So on the diagonal, it is staged already.
   const bool shares_rows = product.c.part != Written::all && a.top == b.top;
   const unsigned tiles = a.tiles() * b.tiles();
   const unsigned threads_of_term = 1U << (32 - __clz(tiles - 1));  // The spare ones repeat the first tiles.
