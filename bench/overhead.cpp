@@ -50,11 +50,12 @@ void blas_calls(const bench::Run& run) {
   }
 }
 
-/// Level 3 has the most to check. At this size the host sets the time, and cuBLAS serves on every engine.
+/// Level 3 has the most to check. At this size the host sets the time.
 void products(const bench::Run& run) {
   constexpr int n = 64;
   const cudaxx::Stream& stream = run.stream();
   auto blas = cublas::Context::create(stream).value();
+  blas.set_engine(cublas::Engine::vendor).value();
   auto lent = cublas::Context::create(stream).value();
   cublasHandle_t handle = lent.native_handle();
   auto a = cublas::Matrix<float>::zeros(stream, n, n).value();
@@ -74,7 +75,7 @@ void products(const bench::Run& run) {
                          {"cuBLAS", through(RAW(cublas, cublasSgemm_v2))},
                          {"_64", through(RAW(cublas, cublasSgemm_v2_64))}},
                         many_turns);
-  run.report(with_difference({"overhead", "gemm of order 64", timings}, call_limit));
+  run.report(with_difference({"overhead", "vendor gemm of order 64", timings}, call_limit));
 }
 
 void launches(const bench::Run& run) {
