@@ -26,9 +26,9 @@ struct Products : Gpu {
   }
   /// An own kernel can, but would lose.
   bool serves_a_wide_band() {
-    return serves(70, 70, [&](auto y) {
-      const auto band = cublas::as_band(more_ones, 70, 70, {69, 69});
-      return cublas::gbmv(blas, 1, band, cublas::as_vector(ones, 70), 0, y);
+    return serves(60, 60, [&](auto y) {
+      const auto band = cublas::as_band(ones, 60, 60, {59, 59});
+      return cublas::gbmv(blas, 1, band, cublas::as_vector(ones, 60), 0, y);
     });
   }
   bool serves_a_small_square() {
@@ -47,7 +47,6 @@ struct Products : Gpu {
   }
 
   const cudaxx::DeviceBuffer<float> ones = upload(std::vector(rows, 1.F));
-  const cudaxx::DeviceBuffer<float> more_ones = upload(std::vector(2 * rows, 1.F));
 };
 
 }  // namespace

@@ -184,21 +184,23 @@ TEST_CASE_METHOD(Tuned, "a syrk or herk for which gemm is faster goes through it
   using T = std::complex<double>;
   constexpr Index order = 120;
   constexpr Index terms = 850;
-  Trial<T> t(*this, GENERATE(0U, 1U));
+  Trial<T> t(*this, GENERATE(0U, 1U, 2U, 3U));
   SECTION("syrk") {
     const auto c = t.mirrored<Structure::symmetric, Storage::dense>(order, t.written);
     const auto a = t.matrix(order, terms);
     const auto alpha = scale(t);
-    t.check(cublas::syrk(blas, alpha.scalar, a.view, 1, c.view), c,
-            alpha.value * (a.value * transpose(a.value)) + c.value);
+    const auto beta = t.factor();
+    t.spoil_if_zero(c, beta);
+    t.check(cublas::syrk(blas, alpha.scalar, a.view, beta.scalar, c.view), c,
+            alpha.value * (a.value * transpose(a.value)) + beta.value * c.value);
   }
   SECTION("herk, whose diagonal stays real") {
     const auto c = t.mirrored<Structure::hermitian, Storage::dense>(order, t.written);
     const auto alpha = scale<T, double>(t);
     const auto beta = t.factor<double>();
     t.spoil_if_zero(c, beta);
-    auto a = t.matrix(order, terms);
-    while (a.view.layout() != c.view.layout()) a = t.matrix(order, terms);
+    auto a = t.input(order, terms);
+    while ((a.view.view.layout() == c.view.layout()) == a.view.conjugated) a = t.input(order, terms);
     t.check(cublas::herk(blas, alpha.scalar, a.view, beta.scalar, c.view), c,
             alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value);
   }
@@ -220,18 +222,19 @@ TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is i
     CHECK_THAT(y, holds({2.F, infinity, infinity}));
   }
   SECTION("of a thin product, whose rows are padded") {
-    std::vector values(80, 1.F);
+    constexpr Index length = 1100;  // A shorter one is not cut into panels.
+    std::vector values(2 * length, 1.F);
     values[1] = infinity;
     const auto a = upload(values);
-    const auto terms = upload(std::vector(40, 1.F));
+    const auto terms = upload(std::vector(length, 1.F));
     auto y = upload<float>({0, 0});
-    REQUIRE_OK(cublas::gemv(blas, 1, cublas::as_matrix(a, 2, 40).value(), terms, 0, y));
-    CHECK_THAT(y, holds({40.F, infinity}));
+    REQUIRE_OK(cublas::gemv(blas, 1, cublas::as_matrix(a, 2, length).value(), terms, 0, y));
+    CHECK_THAT(y, holds({float{length}, infinity}));
   }
 }
 
 TEST_CASE_METHOD(Tuned, "own products repeat bit for bit, in a graph too", "[cublas]") {
-  constexpr Index order = 150;
+  constexpr Index order = 802;  // A smaller symv has no partial sums to add.
   reference::Draw draw(1);
   std::vector<float> values(order * order);
   for (float& value : values) value = draw.value<float>();

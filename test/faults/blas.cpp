@@ -97,6 +97,13 @@ SWEEP_BRIEFLY("the own kernels of levels 2 and 3") {
   CUDAXX_TRY(cublas::syrk(s.blas, 1, s.a, 0, symmetric(s.c)));
   return cublas::ger(s.blas, 1, s.x, s.y, s.a);
 }
+SWEEP_BRIEFLY("an own product of two launches") {
+  skip_without_own_kernels();
+  CUDAXX_TRY(s.blas.set_engine(cublas::Engine::tuned));
+  const auto row = CUDAXX_TRY(cudaxx::DeviceBuffer<float>::zeros(s.stream, 1100));
+  auto sum = CUDAXX_TRY(cudaxx::DeviceBuffer<float>::zeros(s.stream, 1));
+  return cublas::gemv(s.blas, 1, cublas::as_matrix(row, 1, 1100), row, 0, sum);
+}
 SWEEP_BRIEFLY("the first product that the automatic engine takes") {
   skip_without_own_kernels();
   cublas::detail::Access::state(s.blas)->least_win = cublas::detail::Win::some;
