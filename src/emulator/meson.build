@@ -43,7 +43,8 @@ emulator_sources = files(
   'model/timeline.cpp',
 )
 if has_nccl
-  emulator_sources += files('model/ranks.cpp', 'nccl/communicators.cpp', 'nccl/elements.cpp', 'nccl/operations.cpp')
+  emulator_sources += files('model/ranks.cpp', 'nccl/communicators.cpp', 'nccl/elements.cpp', 'nccl/group.cpp',
+    'nccl/operations.cpp', 'nccl/settings.cpp')
 endif
 
 subdir('ptx')

@@ -11,6 +11,7 @@ struct Meeting {
     int rank;
     std::string description{};
     std::weak_ptr<Timeline> stream{};
+    Caller caller{};
     Tick arrival = 0;           ///< Where the rank leaves its input; 0 until it has enqueued that.
     bool is_abandoned = false;  ///< Whether the rank had left by then.
   };
@@ -39,7 +40,14 @@ std::shared_ptr<Meeting> take_seat(const Exchange& exchange, const StreamPtr& st
     fresh.inputs.resize(fresh.seats.size());
   }
   auto meeting = clique.meetings[key];
-  meeting->seats[seat_of(exchange)] = {exchange.rank->number, exchange.description, stream};
+  Rank& own = *exchange.rank;
+  for (const Meeting::Seat& seat : meeting->seats) {
+    if (!seat.caller.is_apart_from(exchange.caller)) continue;
+    own.trouble = Rank::Trouble::disagreement;
+    own.account = format("one thread calls %s on ranks %d and %d, and not in one group", exchange.description.c_str(),
+                         seat.rank, own.number);
+  }
+  meeting->seats[seat_of(exchange)] = {own.number, exchange.description, stream, exchange.caller};
   if (std::ranges::none_of(meeting->seats, &std::string::empty, &Meeting::Seat::description))
     clique.meetings.erase(key);
   return meeting;
@@ -108,7 +116,30 @@ void enqueue_exchanges(const std::vector<Exchange>& exchanges, const StreamPtr& 
   for (Work& step : second_steps) enqueue(stream, std::move(step));
 }
 
+/// Why a rank cannot take its place; empty if it can.
+std::string objection(const Rank& rank, int size, const Caller& caller) {
+  const Clique& clique = *rank.clique;
+  if (size != std::ssize(clique.ranks))
+    return format("rank %d counts %d ranks, but another counts %zu", rank.number, size, clique.ranks.size());
+  if (clique.callers.contains(rank.number)) return format("rank %d joins twice", rank.number);
+  if (clique.devices.contains(rank.device))
+    return format("rank %d is on device %d, which another rank has", rank.number, rank.device);
+  for (const auto& [other, its_caller] : clique.callers) {
+    if (its_caller.is_apart_from(caller))
+      return format("one thread starts ranks %d and %d, and not in one group", other, rank.number);
+  }
+  return "";
+}
+
 }  // namespace
+
+void Rank::join(int size, const Caller& caller) {
+  if (clique->dispute.empty()) clique->dispute = objection(*this, size, caller);
+  if (!clique->dispute.empty()) return;
+  clique->ranks[static_cast<std::size_t>(number)] = Clique::Presence::present;
+  clique->devices.insert(device);
+  clique->callers[number] = caller;
+}
 
 bool Rank::has_company() {
   if (!clique->dispute.empty()) {
@@ -122,7 +153,7 @@ bool Rank::has_company() {
 }
 
 void Rank::leave() {
-  if (number < std::ssize(clique->ranks)) clique->ranks[static_cast<std::size_t>(number)] = Clique::Presence::left;
+  if (clique->callers.contains(number)) clique->ranks[static_cast<std::size_t>(number)] = Clique::Presence::left;
   remove_object(*this);
 }
 

@@ -12,13 +12,24 @@ namespace cudaxx::emulator {
 struct Meeting;
 struct Rank;
 
+/// Who made a call. A call may wait for the other ranks' calls, so one thread must make all of its own in one group.
+struct Caller {
+  Handle thread = 0;  ///< 0 for nobody, as for the work of a graph.
+  std::uint64_t group = 0;
+
+  bool is_apart_from(const Caller& other) const {
+    return thread != 0 && thread == other.thread && group != other.group;
+  }
+};
+
 /// The ranks that joined with one id.
 struct Clique {
   enum class Presence { awaited, present, left };
 
   std::vector<Presence> ranks;
   std::set<int> devices;
-  std::string dispute;  ///< Why the ranks cannot agree to form it.
+  std::map<int, Caller> callers;  ///< By rank.
+  std::string dispute;            ///< Why the ranks cannot agree to form it.
   /// The meetings that some rank has yet to enqueue: by the sender and receiver, or -1 and -1, and then by number.
   std::map<std::tuple<int, int, std::uint64_t>, std::shared_ptr<Meeting>> meetings;
 };
@@ -26,12 +37,15 @@ struct Clique {
 struct Rank : Object {
   enum class Trouble { none, disagreement, lost_peer };
 
+  /// Takes its place among `size` ranks, or starts a dispute.
+  void join(int size, const Caller& caller);
   /// Whether all have joined. It notes any trouble, and whom it waits for.
   bool has_company();
   void leave();
 
   std::shared_ptr<Clique> clique;
   int number = 0;
+  bool blocks = false;
   Trouble trouble = Trouble::none;
   std::string account;  ///< Of the trouble, or else of what it waits for.
   std::map<std::pair<int, int>, std::uint64_t> meetings_enqueued;
@@ -46,6 +60,7 @@ struct Exchange {
   std::string description;            ///< All the ranks must give the same.
   std::pair<int, int> route{-1, -1};  ///< The sender and the receiver, unless it is collective.
   bool is_receiver = false;
+  Caller caller{};
   std::optional<Use> input{};
   std::optional<Use> output{};
   /// Makes the output from every rank's input, or from the sender's.

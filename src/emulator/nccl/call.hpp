@@ -20,10 +20,8 @@ inline std::string& last_error() {
   return text;
 }
 
-/// Runs one call, and gives `on_success` unless it fails. A refusal is `ncclInvalidArgument`, and any other failure
-/// `ncclUnhandledCudaError`.
-inline ncclResult_t enter_nccl(const char* name, ncclResult_t on_success, Body body,
-                               OnFault on_fault = OnFault::skip) noexcept {
+/// Runs one call. A refusal is `ncclInvalidArgument`, and any other failure `ncclUnhandledCudaError`.
+inline ncclResult_t enter_nccl(const char* name, Body body, OnFault on_fault = OnFault::skip) noexcept {
   const auto explained = [&] {
     last_error().clear();
     last_refusal().clear();
@@ -35,8 +33,7 @@ inline ncclResult_t enter_nccl(const char* name, ncclResult_t on_success, Body b
     }
   };
   try {
-    const int fault = run_call(Api::nccl, name, on_fault, explained);
-    return fault != 0 ? static_cast<ncclResult_t>(fault) : on_success;
+    return static_cast<ncclResult_t>(run_call(Api::nccl, name, on_fault, explained));
   } catch (const Failure& failure) {
     const bool is_refusal = failure.status == CUDA_ERROR_INVALID_VALUE || failure.status == CUDA_ERROR_INVALID_HANDLE;
     return is_refusal ? ncclInvalidArgument : ncclUnhandledCudaError;

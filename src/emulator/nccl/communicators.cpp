@@ -1,10 +1,11 @@
-// Communicators. All are non-blocking, and all their ranks are in this process.
+// Communicators. All their ranks are in this process, and none can be configured to block.
 #include <unistd.h>
 
 #include <cstring>
 
 #include "emulator/model/current_context.hpp"
-#include "emulator/nccl/call.hpp"
+#include "emulator/nccl/group.hpp"
+#include "emulator/nccl/settings.hpp"
 
 namespace cudaxx::emulator::nccl {
 namespace {
@@ -28,16 +29,6 @@ std::shared_ptr<Clique> clique_for(const ncclUniqueId& bytes, int size) {
   return clique;
 }
 
-/// Why a rank cannot take that place; empty if it can.
-std::string objection(const Clique& clique, int number, int size, int device) {
-  if (size != std::ssize(clique.ranks))
-    return format("rank %d counts %d ranks, but another counts %zu", number, size, clique.ranks.size());
-  if (clique.ranks[static_cast<std::size_t>(number)] != Clique::Presence::awaited)
-    return format("rank %d joins twice", number);
-  return clique.devices.contains(device) ? format("rank %d is on device %d, which another rank has", number, device)
-                                         : "";
-}
-
 }  // namespace
 }  // namespace cudaxx::emulator::nccl
 
@@ -45,7 +36,7 @@ using namespace cudaxx::emulator;
 using nccl::enter_nccl;
 
 ncclResult_t ncclGetVersion(int* version) {
-  return enter_nccl(__func__, ncclSuccess, [&] { out(version) = NCCL_VERSION_CODE; });
+  return enter_nccl(__func__, [&] { out(version) = nccl::played_version(); });
 }
 
 const char* ncclGetErrorString(ncclResult_t status) {
@@ -59,14 +50,17 @@ const char* ncclGetErrorString(ncclResult_t status) {
 const char* ncclGetLastError(ncclComm_t /*unused*/) { return nccl::last_error().c_str(); }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* result) {
-  return enter_nccl(__func__, ncclSuccess, [&] {
+  return enter_nccl(__func__, [&] {
+    nccl::read_configuration_file();
     const nccl::Id id{new_handle(), getpid()};
     std::memcpy(&(out(result) = {}), &id, sizeof id);
   });
 }
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* result, int size, ncclUniqueId id, int number, ncclConfig_t* config) {
-  return enter_nccl(__func__, ncclInProgress, [&] {
+  nccl::Group& group = nccl::Group::of_this_thread();
+  return group.enter(__func__, [&] {
+    nccl::read_configuration_file();
     const auto context = healthy_context();
     require(result != nullptr && number >= 0 && number < size && size <= 4096);
     if (config == nullptr || config->blocking != 0)
@@ -75,16 +69,14 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* result, int size, ncclUniqueId i
     const auto rank = create<Rank>("communicator", context);
     rank->clique = clique;
     rank->number = number;
+    rank->blocks = nccl::is_made_to_block();
     *result = rank->as<ncclComm_t>();
-    if (clique->dispute.empty()) clique->dispute = nccl::objection(*clique, number, size, context->device);
-    if (!clique->dispute.empty()) return;
-    clique->ranks[static_cast<std::size_t>(number)] = Clique::Presence::present;
-    clique->devices.insert(context->device);
+    group.add(rank, size);
   });
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t* status) {
-  return enter_nccl(__func__, ncclSuccess, [&] {
+  return enter_nccl(__func__, [&] {
     const auto rank = lookup<Rank>(handle);
     out(status) = rank->has_company() ? ncclSuccess : ncclInProgress;
     if (rank->trouble != Rank::Trouble::none)
@@ -94,13 +86,13 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t* status) {
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t handle) {
-  return enter_nccl(__func__, ncclInProgress, [&] { lookup<Rank>(handle); });
+  return nccl::Group::of_this_thread().enter(__func__, [&] { lookup<Rank>(handle); });
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t handle) {
-  return enter_nccl(__func__, ncclSuccess, [&] { lookup<Rank>(handle)->leave(); }, OnFault::take_effect);
+  return enter_nccl(__func__, [&] { lookup<Rank>(handle)->leave(); }, OnFault::take_effect);
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t handle) {
-  return enter_nccl(__func__, ncclSuccess, [&] { lookup<Rank>(handle)->leave(); }, OnFault::take_effect);
+  return enter_nccl(__func__, [&] { lookup<Rank>(handle)->leave(); }, OnFault::take_effect);
 }

@@ -18,21 +18,27 @@ T combine(ncclRedOp_t reduction, T first, T second) {
   return static_cast<T>(reduction == ncclProd ? a * b : a + b);
 }
 
+/// An average divides the sum of integers, but scales other numbers before it adds them.
 template <class T, class Wide>
 void reduce(ncclRedOp_t reduction, std::span<const Bytes> inputs, std::size_t first, std::size_t count,
             std::byte* output) {
+  const auto ranks = static_cast<Wide>(inputs.size());
+  const bool scales = reduction == ncclAvg && !std::is_integral_v<T>;
   for (std::size_t i = 0; i < count; ++i) {
-    const auto of = [&](const Bytes& input) { return reinterpret_cast<const T*>(input.data())[first + i]; };
+    const auto of = [&](const Bytes& input) {
+      const T value = reinterpret_cast<const T*>(input.data())[first + i];
+      return scales ? combine<T, Wide>(ncclProd, value, static_cast<T>(1 / ranks)) : value;
+    };
     T result = of(inputs.front());
     for (const Bytes& input : inputs.subspan(1)) result = combine<T, Wide>(reduction, result, of(input));
-    if (reduction == ncclAvg) result = static_cast<T>(static_cast<Wide>(result) / static_cast<Wide>(inputs.size()));
+    if (reduction == ncclAvg && !scales) result = static_cast<T>(static_cast<Wide>(result) / ranks);
     std::memcpy(output + i * sizeof(T), &result, sizeof(T));
   }
 }
 
 template <class T, class Wide>
 constexpr ElementKind kind(const char* name) {
-  return {name, sizeof(T), reduce<T, Wide>};
+  return {name, sizeof(T), std::is_integral_v<T>, reduce<T, Wide>};
 }
 
 }  // namespace

@@ -1,26 +1,25 @@
-// Collectives, sends and receives, and groups of them.
+// Collectives, sends and receives.
 #include <algorithm>
 
 #include "emulator/model/schedule.hpp"
+#include "emulator/model/state.hpp"
 #include "emulator/nccl/elements.hpp"
+#include "emulator/nccl/group.hpp"
+#include "emulator/nccl/settings.hpp"
 
 namespace cudaxx::emulator::nccl {
 namespace {
 
-struct Group {
-  int depth = 0;
-  std::vector<std::pair<StreamPtr, std::vector<Exchange>>> by_stream;
+/// How many elements of one rank's floating-point average are written. Before 2.29.7, NCCL shares them among up to 32
+/// blocks, rounds the share down and then up to 16 bytes, and so can miss the last few.
+std::size_t averaged_alone(std::size_t count, std::size_t element_size) {
+  if (count == 0 || played_version() >= NCCL_VERSION(2, 29, 7)) return count;
+  const std::size_t blocks = std::min<std::size_t>((count * element_size + 16383) / 16384, 32);
+  const std::size_t pack = 16 / element_size;
+  return std::min(count, blocks * ((count / blocks + pack - 1) / pack * pack));
+}
 
-  static Group& of_this_thread() {
-    thread_local Group group;
-    return group;
-  }
-
-  void enqueue_unless_open() {
-    if (depth > 0) return;
-    for (auto& [stream, exchanges] : std::exchange(by_stream, {})) enqueue(stream, exchange_work(std::move(exchanges)));
-  }
-};
+ncclResult_t enter_operation(const char* name, Body body) noexcept { return Group::of_this_thread().enter(name, body); }
 
 /// One rank's call, as it is put together.
 class Operation {
@@ -30,6 +29,8 @@ class Operation {
         count_(count),
         stream_(healthy_stream(stream)),
         exchange_{lookup<Rank>(communicator), current_call(), format("%s of %zu x %s", name, count, kind_.name)} {
+    if (kind_.is_fp8() && played_version() < NCCL_VERSION(2, 24, 0))
+      refuse(CUDA_ERROR_INVALID_VALUE, "FP8 needs NCCL 2.24");
     if (stream_->device != exchange_.rank->device)
       refuse(CUDA_ERROR_INVALID_VALUE, "the stream is of another device than the communicator");
     if (!exchange_.rank->has_company()) refuse(CUDA_ERROR_INVALID_VALUE, "the communicator is not ready");
@@ -56,7 +57,11 @@ class Operation {
   /// The output is that part of the reduced inputs.
   void submit_reduction(ncclRedOp_t reduction, std::size_t part = 0) {
     exchange_.description += format(" by %s", reduction_name(reduction));
-    submit([=, reduce = kind_.reduce, count = count_](std::span<const Bytes> inputs, std::byte* output) {
+    if (kind_.is_fp8() && state().settings.architecture < 90)
+      refuse(CUDA_ERROR_INVALID_VALUE, "an FP8 reduction needs compute capability 9.0");
+    const bool is_lone_average = reduction == ncclAvg && ranks() == 1 && !kind_.is_integer;
+    const std::size_t count = is_lone_average ? averaged_alone(count_, kind_.size) : count_;
+    submit([=, reduce = kind_.reduce](std::span<const Bytes> inputs, std::byte* output) {
       reduce(reduction, inputs, part * count, count, output);
     });
   }
@@ -80,11 +85,7 @@ class Operation {
 
   void submit(decltype(Exchange::combine) combine) {
     exchange_.combine = std::move(combine);
-    Group& group = Group::of_this_thread();
-    auto found = std::ranges::find(group.by_stream, stream_, [](const auto& entry) { return entry.first; });
-    if (found == group.by_stream.end()) found = group.by_stream.insert(found, {stream_, {}});
-    found->second.push_back(std::move(exchange_));
-    group.enqueue_unless_open();
+    Group::of_this_thread().add(stream_, std::move(exchange_));
   }
 
   const ElementKind& kind_;
@@ -97,25 +98,11 @@ class Operation {
 }  // namespace cudaxx::emulator::nccl
 
 using namespace cudaxx::emulator;
-using nccl::enter_nccl;
-
-ncclResult_t ncclGroupStart() {
-  return enter_nccl(__func__, ncclSuccess, [] { ++nccl::Group::of_this_thread().depth; });
-}
-
-ncclResult_t ncclGroupEnd() {
-  const auto end = [] {
-    nccl::Group& group = nccl::Group::of_this_thread();
-    require(group.depth > 0);
-    --group.depth;
-    group.enqueue_unless_open();
-  };
-  return enter_nccl(__func__, ncclInProgress, end, OnFault::take_effect);
-}
+using nccl::enter_operation;
 
 ncclResult_t ncclAllReduce(const void* input, void* output, size_t count, ncclDataType_t type, ncclRedOp_t reduction,
                            ncclComm_t communicator, cudaStream_t stream) {
-  return enter_nccl(__func__, ncclInProgress, [&] {
+  return enter_operation(__func__, [&] {
     nccl::Operation call("all_reduce", count, type, communicator, stream);
     call.read(input);
     call.write(output);
@@ -125,7 +112,7 @@ ncclResult_t ncclAllReduce(const void* input, void* output, size_t count, ncclDa
 
 ncclResult_t ncclReduce(const void* input, void* output, size_t count, ncclDataType_t type, ncclRedOp_t reduction,
                         int root, ncclComm_t communicator, cudaStream_t stream) {
-  return enter_nccl(__func__, ncclInProgress, [&] {
+  return enter_operation(__func__, [&] {
     nccl::Operation call("reduce", count, type, communicator, stream);
     call.read(input);
     if (call.set_root(root)) call.write(output);
@@ -135,7 +122,7 @@ ncclResult_t ncclReduce(const void* input, void* output, size_t count, ncclDataT
 
 ncclResult_t ncclBroadcast(const void* input, void* output, size_t count, ncclDataType_t type, int root,
                            ncclComm_t communicator, cudaStream_t stream) {
-  return enter_nccl(__func__, ncclInProgress, [&] {
+  return enter_operation(__func__, [&] {
     nccl::Operation call("broadcast", count, type, communicator, stream);
     if (call.set_root(root)) call.read(input);
     call.write(output);
@@ -145,7 +132,7 @@ ncclResult_t ncclBroadcast(const void* input, void* output, size_t count, ncclDa
 
 ncclResult_t ncclAllGather(const void* input, void* output, size_t count, ncclDataType_t type, ncclComm_t communicator,
                            cudaStream_t stream) {
-  return enter_nccl(__func__, ncclInProgress, [&] {
+  return enter_operation(__func__, [&] {
     nccl::Operation call("all_gather", count, type, communicator, stream);
     call.read(input);
     call.write(output, call.ranks());
@@ -155,7 +142,7 @@ ncclResult_t ncclAllGather(const void* input, void* output, size_t count, ncclDa
 
 ncclResult_t ncclReduceScatter(const void* input, void* output, size_t count, ncclDataType_t type,
                                ncclRedOp_t reduction, ncclComm_t communicator, cudaStream_t stream) {
-  return enter_nccl(__func__, ncclInProgress, [&] {
+  return enter_operation(__func__, [&] {
     nccl::Operation call("reduce_scatter", count, type, communicator, stream);
     call.read(input, call.ranks());
     call.write(output);
@@ -165,7 +152,7 @@ ncclResult_t ncclReduceScatter(const void* input, void* output, size_t count, nc
 
 ncclResult_t ncclSend(const void* input, size_t count, ncclDataType_t type, int peer, ncclComm_t communicator,
                       cudaStream_t stream) {
-  return enter_nccl(__func__, ncclInProgress, [&] {
+  return enter_operation(__func__, [&] {
     nccl::Operation call("a transfer", count, type, communicator, stream);
     call.set_peer(peer, false);
     call.read(input);
@@ -175,7 +162,7 @@ ncclResult_t ncclSend(const void* input, size_t count, ncclDataType_t type, int 
 
 ncclResult_t ncclRecv(void* output, size_t count, ncclDataType_t type, int peer, ncclComm_t communicator,
                       cudaStream_t stream) {
-  return enter_nccl(__func__, ncclInProgress, [&] {
+  return enter_operation(__func__, [&] {
     nccl::Operation call("a transfer", count, type, communicator, stream);
     call.set_peer(peer, true);
     call.write(output);
