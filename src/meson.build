@@ -47,9 +47,9 @@ cudnn_major = cpp.has_header('cudnn.h', args: cuda_args) ? cpp.get_define('CUDNN
 has_cudnn = get_option('cudnn').require(cudnn_major == '9', error_message: 'the headers of cuDNN 9 are missing').allowed()
 cudaxx_sources += files('cudnn/tensor.cpp', has_cudnn ? ['cudnn/context.cpp', 'cudnn/softmax.cpp'] : 'cudnn/absent.cpp')
 
-# Non-blocking communicators came in NCCL 2.14.
-has_nccl = get_option('nccl').require(cpp.has_header_symbol('nccl.h', 'ncclInProgress', args: cuda_args),
-  error_message: 'the header of NCCL 2.14 or later is missing').allowed()
+# That function came in NCCL 2.23, the oldest that cudaxx runs on.
+has_nccl = get_option('nccl').require(cpp.has_header_symbol('nccl.h', 'ncclCommInitRankScalable', args: cuda_args),
+  error_message: 'the header of NCCL 2.23 or later is missing').allowed()
 cudaxx_sources += files(has_nccl ? ['nccl/checks.cpp', 'nccl/communicator.cpp', 'nccl/state.cpp', 'nccl/submit.cpp'] : 'nccl/absent.cpp')
 
 subdir('formula')

@@ -87,7 +87,7 @@ suites = {
     'machine/lifetime.cpp', 'machine/other_devices.cpp', 'machine/process.cpp', 'machine/sharing.cpp', 'machine/threads.cpp'),
   'matmul': files('matmul/arguments.cpp', 'matmul/half_routines.cpp', 'matmul/mixed_gemm.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
   'nvrtc': files('nvrtc/compile.cpp'),
-  'nccl': files('nccl/one_thread.cpp'),
+  'nccl': files('nccl/one_thread.cpp', has_nccl ? ['nccl/joining.cpp', 'machine/child.cpp'] : []),
   'cudnn': files('cudnn/tensors.cpp', has_cudnn ? 'cudnn/operations.cpp' : []),
   'framework': files('framework/framework.cpp'),
 }

@@ -8,8 +8,9 @@
 /// scalar of 8-, 32- or 64-bit integers, or of any real or complex floating-point type.
 ///
 /// A call is `Errc::invalid_argument`, and changes nothing, for sizes that do not match, memory on another device, a
-/// rank outside the communicator, or operands that overlap other than as stated. Any other failure kills the
-/// communicator.
+/// rank outside the communicator, or operands that overlap other than as stated. So is a group whose ranks disagree.
+/// An FP8 reduction before NCCL 2.24 or compute capability 9.0 is `Errc::not_supported`, and changes nothing either. A
+/// failure of NCCL or of a peer kills the communicator.
 ///
 /// ```cpp
 /// CUDAXX_TRY(nccl::all_reduce(world, x, y, nccl::Reduction::sum));
@@ -22,7 +23,8 @@
 
 namespace cudaxx::nccl {
 
-/// How the ranks' elements combine. Complex numbers have only `sum` and `average`. An average of integers is truncated.
+/// How the ranks' elements combine. Complex numbers have only `sum` and `average`. An average of integers is their
+/// sum, in their own type, divided by the number of ranks and truncated.
 enum class Reduction { sum, product, min, max, average };
 
 /// Every rank's `y` gets the reduction of all the ranks' `x`. `y` may be `x`.

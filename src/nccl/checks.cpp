@@ -4,6 +4,7 @@ namespace cudaxx::nccl::detail {
 namespace {
 
 using cudaxx::detail::device_address;
+using cudaxx::detail::failure;
 using cudaxx::detail::refusal;
 
 bool share_a_byte(const DeviceRange& a, const DeviceRange& b) {
@@ -33,7 +34,25 @@ Result<void> require_part_of(const char* routine, const Named& part, const Named
                            parts == 1 ? ", and is not the same" : ", and is not this rank's part of it"});
 }
 
+Result<void> require_fp8_reductions(const char* routine, Device device) {
+  const Version version = CUDAXX_TRY(library_version(Library::nccl));
+  if (version < Version{2, 24})
+    return failure(Errc::not_supported, routine, {"an FP8 reduction needs NCCL 2.24 or later, but found ", version});
+  const ComputeCapability capability = CUDAXX_TRY(device.compute_capability());
+  if (capability.major >= 9) return {};
+  return failure(Errc::not_supported, routine,
+                 {"an FP8 reduction needs compute capability 9.0, but ", device, " has ", capability});
+}
+
 }  // namespace
+
+bool reduces(Operation operation) noexcept {
+  return operation == Operation::all_reduce || operation == Operation::reduce || operation == Operation::reduce_scatter;
+}
+
+bool is_fp8(ElementType type) noexcept {
+  return type.code == element_type<__nv_fp8_e4m3>().code || type.code == element_type<__nv_fp8_e5m2>().code;
+}
 
 const char* name_of(Operation operation) noexcept {
   constexpr std::array names{"all_reduce", "reduce", "broadcast", "all_gather", "reduce_scatter", "send", "receive"};
@@ -72,6 +91,8 @@ Result<Transfer> check_transfer(const CommunicatorState& state, Transfer transfe
   } else if (has_input && has_output) {
     CUDAXX_TRY(require_part_of(routine, input, output, 1, 0));
   }
+  if (is_fp8(transfer.type) && reduces(operation))
+    CUDAXX_TRY(require_fp8_reductions(routine, state.queue.context->device));
   return transfer;
 }
 
@@ -81,6 +102,24 @@ Result<void> require_apart(const Transfer& earlier, const Transfer& later) {
     return {};
   return refusal(name_of(later.operation),
                  {"it overlaps the memory of an earlier ", name_of(earlier.operation), " in its group"});
+}
+
+Result<void> require_alike(int rank, const Transfer& transfer, int other_rank, const Transfer& other) {
+  const auto size_of = [](const Transfer& each) { return std::max(each.input.size, each.output.size); };
+  const auto differ_in = [&](cudaxx::detail::Parts what) {
+    return refusal(name_of(transfer.operation),
+                   {"ranks ", rank, " and ", other_rank, " differ in ", cudaxx::detail::concat(what)});
+  };
+  const bool is_collective = transfer.operation < Operation::send;
+  if (is_collective && transfer.operation != other.operation)
+    return differ_in({"the operation: ", name_of(transfer.operation), " and ", name_of(other.operation)});
+  if (transfer.type.code != other.type.code || transfer.type.is_complex != other.type.is_complex)
+    return differ_in({"the element type"});
+  if (size_of(transfer) != size_of(other)) return differ_in({"the size: ", size_of(transfer), " and ", size_of(other)});
+  if (transfer.reduction != other.reduction) return differ_in({"the reduction"});
+  if (is_collective && transfer.other_rank != other.other_rank)
+    return differ_in({"the root: ", transfer.other_rank, " and ", other.other_rank});
+  return {};
 }
 
 }  // namespace cudaxx::nccl::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 namespace cudaxx::nccl {
 namespace {
@@ -11,6 +12,18 @@ using cudaxx::detail::state_of;
 using detail::Access;
 using detail::CommunicatorState;
 
+/// Up to 2.22, the ranks of one process write straight into each other's buffers, which a memory pool does not allow,
+/// and a collective can block its caller.
+Result<void> require_recent_nccl(const char* routine) {
+  constexpr Version oldest{2, 23};
+  const Result<Version> found = library_version(Library::nccl);
+  if (!found) return cudaxx::detail::prefixed({routine}, found.error());
+  if (*found >= oldest) return {};
+  return cudaxx::detail::failure(Errc::unavailable, routine,
+                                 {"cudaxx needs NCCL ", oldest.major, ".", oldest.minor, " or later, but found ",
+                                  *found, "; install a newer one, or put its folder first in LD_LIBRARY_PATH"});
+}
+
 Result<void> check_joining(const char* routine, const Stream& stream, const CommunicatorOptions& options) {
   const auto* queue = CUDAXX_TRY(state_of(routine, stream));
   if (options.timeout.count() <= 0) return refusal(routine, {"the timeout is ", options.timeout.count(), " ms"});
@@ -18,35 +31,67 @@ Result<void> check_joining(const char* routine, const Stream& stream, const Comm
                                     [&] { return cudaxx::detail::require_no_capture(*queue); });
 }
 
-/// Has each stream's rank join, from `first_rank` on. They all start before any is waited for.
+using States = std::vector<std::shared_ptr<CommunicatorState>>;
+
+unexpected<Error> blocking_refusal() {
+  return unexpected(Error(Errc::invalid_argument,
+                          "NCCL_COMM_BLOCKING is 1, so a lost peer would hang this process whatever the timeout; "
+                          "remove it from the environment and from NCCL's configuration files"));
+}
+
+/// Starts all the ranks in one group, as NCCL requires of one thread. Each has its handle before the group ends.
+Result<void> start_joining(const States& states) {
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.blocking = 0;
+  const auto id = std::bit_cast<ncclUniqueId>(states.front()->id);
+  const auto start_each = [&]() -> Result<void> {
+    for (const auto& state : states) {
+      const std::scoped_lock lock(state->watch.mutex);
+      CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle, [&] {
+        return detail::start(api::ncclCommInitRankConfig, &state->handle, state->size, id, state->rank, &config);
+      }));
+    }
+    // Only now is NCCL sure to have copied its configuration files into the environment.
+    const char* const blocking = std::getenv("NCCL_COMM_BLOCKING");
+    if (blocking == nullptr || std::strtoll(blocking, nullptr, 0) != 1) return {};
+    // The group's end would wait for the peers. A call that fails, as one with no ranks does, calls the group off.
+    ncclComm_t none = nullptr;
+    static_cast<void>(detail::start(api::ncclCommInitRankConfig, &none, 0, id, 0, &config));
+    return blocking_refusal();
+  };
+  // NCCL can also have the setting from a plug-in, or remember it from earlier.
+  if (!CUDAXX_TRY(detail::start_together(start_each))) return blocking_refusal();
+  return {};
+}
+
+/// Has each stream's rank join, from `first_rank` on.
 Result<std::vector<Communicator>> join(const char* routine, std::span<const Stream> streams, const UniqueId& id,
                                        int first_rank, int size, const CommunicatorOptions& options) {
-  std::vector<std::shared_ptr<CommunicatorState>> states;
+  States states;
   states.reserve(streams.size());
   for (const Stream& stream : streams) {
     const int rank = first_rank + static_cast<int>(states.size());
     auto marker = CUDAXX_TRY(Event::create(stream.context()));
-    states.push_back(
-        cudaxx::detail::make_shared_state<CommunicatorState>(stream, std::move(marker), rank, size, options.timeout));
+    states.push_back(cudaxx::detail::make_shared_state<CommunicatorState>(stream, std::move(marker), id, rank, size,
+                                                                          options.timeout));
   }
-  const auto for_each_rank = [&](const auto& step) -> Result<void> {
-    for (const auto& state : states) {
-      const std::scoped_lock lock(state->watch.mutex);
-      CUDAXX_TRY(cudaxx::detail::in_context({routine}, *state->queue.context, [&] { return step(*state); }));
-    }
-    return {};
-  };
-  const auto start_joining = [&](CommunicatorState& state) {
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    return detail::start(api::ncclCommInitRankConfig, &state.handle, size, std::bit_cast<ncclUniqueId>(id), state.rank,
-                         &config);
-  };
-  const auto settle = [began = detail::Clock::now()](const CommunicatorState& state) { return state.settle(began); };
-  if (const auto joined = for_each_rank(start_joining).and_then([&] { return for_each_rank(settle); }); !joined) {
-    for (const auto& state : states) {
-      const std::scoped_lock lock(state->watch.mutex);
+  const Result<void> joined =
+      cudaxx::detail::in_context({routine}, *states.front()->queue.context, [&]() -> Result<void> {
+        const detail::Clock::time_point began = detail::Clock::now();
+        CUDAXX_TRY(start_joining(states));
+        for (const auto& state : states) {
+          const std::scoped_lock lock(state->watch.mutex);
+          CUDAXX_TRY(state->settle(began));
+        }
+        return {};
+      });
+  if (!joined) {
+    // One abort at a time: only the first waits for the job that the ranks share.
+    for (auto& state : states) {
+      std::unique_lock lock(state->watch.mutex);
       state->kill(joined.error());
+      lock.unlock();
+      state.reset();
     }
     return unexpected(joined.error());
   }
@@ -59,9 +104,11 @@ Result<std::vector<Communicator>> join(const char* routine, std::span<const Stre
 }  // namespace
 
 Result<UniqueId> UniqueId::create() {
+  constexpr const char* routine = "UniqueId::create";
+  CUDAXX_TRY(require_recent_nccl(routine));
   ncclUniqueId id{};
   if (const auto made = detail::start(api::ncclGetUniqueId, &id); !made)
-    return cudaxx::detail::prefixed({"UniqueId::create"}, made.error());
+    return cudaxx::detail::prefixed({routine}, made.error());
   return std::bit_cast<UniqueId>(id);
 }
 
@@ -71,6 +118,7 @@ Result<Communicator> Communicator::create(const Stream& stream, const UniqueId& 
   CUDAXX_TRY(check_joining(routine, stream, options));
   if (rank < 0 || rank >= size) return refusal(routine, {"there is no rank ", rank, " among ", size});
   if (id == UniqueId()) return refusal(routine, {"the id is empty; make one with UniqueId::create"});
+  CUDAXX_TRY(require_recent_nccl(routine));
   auto alone = CUDAXX_TRY(join(routine, {&stream, 1}, id, rank, size, options));
   return std::move(alone.front());
 }

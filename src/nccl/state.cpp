@@ -70,9 +70,10 @@ void Watch::give_up(const Error& cause) {
   }
 }
 
-CommunicatorState::CommunicatorState(Stream bound, Event marker, int own_rank, int ranks,
+CommunicatorState::CommunicatorState(Stream bound, Event marker, const UniqueId& shared_id, int own_rank, int ranks,
                                      std::chrono::milliseconds longest_wait)
     : stream(std::move(bound)),
+      id(shared_id),
       rank(own_rank),
       size(ranks),
       timeout(longest_wait),

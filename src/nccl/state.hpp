@@ -2,7 +2,8 @@
 
 // Why nothing here hangs:
 //
-//   - Every communicator is non-blocking, so an NCCL call returns at once, and cudaxx polls for its end.
+//   - Every communicator is non-blocking, so an NCCL call returns at once, and cudaxx polls for its end. Joining is
+//     refused if NCCL has been told to block regardless.
 //   - A kernel that waits for a lost peer spins until its communicator is aborted. Every wait for the stream goes
 //     through the stream's `Watch`, which polls too, aborts at a failure or the timeout, and gives the error.
 //   - A thread can also be stuck where cudaxx has no say: in a raw wait, or launching into a full queue. So an event
@@ -45,7 +46,8 @@ struct Watch : cudaxx::detail::WaitGuard {
 };
 
 struct CommunicatorState : cudaxx::detail::LaunchObserver {
-  CommunicatorState(Stream bound, Event marker, int own_rank, int ranks, std::chrono::milliseconds longest_wait);
+  CommunicatorState(Stream bound, Event marker, const UniqueId& shared_id, int own_rank, int ranks,
+                    std::chrono::milliseconds longest_wait);
   ~CommunicatorState() override;
 
   Result<void> allow_launch() override;
@@ -67,6 +69,7 @@ struct CommunicatorState : cudaxx::detail::LaunchObserver {
 
   const Stream stream;
   StreamState& queue = *Access::state(stream);
+  const UniqueId id;
   const int rank;
   const int size;
   const std::chrono::milliseconds timeout;
@@ -97,6 +100,19 @@ Result<void> check_started(const char* call, int status);
 template <class Entry, class... Args>
 Result<void> start(Entry& entry, Args... arguments) {
   return check_started(entry.name(), CUDAXX_TRY(entry.template invoke<int>(arguments...)));
+}
+
+/// Starts the calls of `body` together; if one of them fails, NCCL starts none. Gives whether they go on in the
+/// background.
+template <class Body>
+Result<bool> start_together(Body&& body) {
+  CUDAXX_TRY(start(api::ncclGroupStart));
+  int status = ncclSuccess;
+  CUDAXX_TRY(cudaxx::detail::finally(body, [&]() -> Result<void> {
+    status = CUDAXX_TRY(api::ncclGroupEnd.invoke<int>());
+    return check_started(api::ncclGroupEnd.name(), status);
+  }));
+  return status == ncclInProgress;
 }
 
 }  // namespace cudaxx::nccl::detail

@@ -41,6 +41,34 @@ Result<void> require_own_transfers_paired(std::span<const Request> requests) {
   return {};
 }
 
+/// The sender and the receiver, or -1 twice for a collective. On each route, the ranks' calls meet in order.
+std::pair<int, int> route_of(const Request& request) {
+  const int own = request.state->rank;
+  const int other = request.transfer.other_rank;
+  if (request.transfer.operation == Operation::send) return {own, other};
+  return request.transfer.operation == Operation::receive ? std::pair{other, own} : std::pair{-1, -1};
+}
+
+/// NCCL does not compare the ranks' arguments, but those that are in one group are at hand.
+Result<void> require_ranks_agree(std::span<const Request> requests) {
+  if (std::ranges::count(requests, requests.front().state, &Request::state) == std::ssize(requests)) return {};
+  std::vector<std::ptrdiff_t> turns;
+  turns.reserve(requests.size());
+  for (const Request& later : requests) {
+    const auto before = requests.first(turns.size());
+    turns.push_back(std::ranges::count_if(before, [&](const Request& earlier) {
+      return earlier.state == later.state && route_of(earlier) == route_of(later);
+    }));
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      const Request& earlier = before[i];
+      if (turns[i] != turns.back() || route_of(earlier) != route_of(later) || earlier.state->id != later.state->id)
+        continue;
+      CUDAXX_TRY(require_alike(earlier.state->rank, earlier.transfer, later.state->rank, later.transfer));
+    }
+  }
+  return {};
+}
+
 /// Whether the requests' streams are being captured. NCCL needs all of them to be, or none.
 Result<bool> are_captured(std::span<const Request> requests) {
   const bool captured = CUDAXX_TRY(cudaxx::detail::is_capturing(requests.front().state->queue));
@@ -58,8 +86,11 @@ Result<bool> are_captured(std::span<const Request> requests) {
 
 Result<void> start_transfer(const CommunicatorState& state, const Transfer& transfer) {
   constexpr std::array reductions{ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg};
-  const ncclRedOp_t reduction = reductions[static_cast<std::size_t>(transfer.reduction)];
-  const auto type = static_cast<ncclDataType_t>(transfer.type.code);
+  // One rank's reduction is a copy. NCCL makes a sum one, but before 2.29.7 its average can miss the last elements.
+  const ncclRedOp_t reduction = state.size == 1 ? ncclSum : reductions[static_cast<std::size_t>(transfer.reduction)];
+  // Some versions refuse even to copy FP8 on a GPU that cannot add it.
+  const bool as_bytes = is_fp8(transfer.type) && !reduces(transfer.operation);
+  const auto type = as_bytes ? ncclUint8 : static_cast<ncclDataType_t>(transfer.type.code);
   const void* const in = transfer.input.data;
   void* const out = const_cast<void*>(transfer.output.data);
   const std::size_t in_count = transfer.input.size * (transfer.type.is_complex ? 2 : 1);
@@ -89,8 +120,7 @@ Result<void> start_and_settle(std::span<const Request> requests) {
   if (requests.size() == 1) {
     CUDAXX_TRY(start_each());
   } else {
-    CUDAXX_TRY(start(api::ncclGroupStart));
-    CUDAXX_TRY(cudaxx::detail::finally(start_each, [] { return start(api::ncclGroupEnd); }));
+    CUDAXX_TRY(start_together(start_each));
   }
   // The work is in the stream only once the call has settled.
   for (const Request& request : requests) CUDAXX_TRY(request.state->settle(began));
@@ -111,6 +141,7 @@ std::vector<std::unique_lock<std::mutex>> lock_watches(std::span<const Request> 
 
 Result<void> issue(const char* routine, std::span<const Request> requests) {
   CUDAXX_TRY(require_own_transfers_paired(requests));
+  CUDAXX_TRY(require_ranks_agree(requests));
   auto locks = lock_watches(requests);
   for (const Request& request : requests) CUDAXX_TRY(request.state->require_alive(routine));
   return cudaxx::detail::enqueue_on({routine}, requests.front().state->queue, [&]() -> Result<void> {

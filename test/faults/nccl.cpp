@@ -12,3 +12,10 @@ SWEEP("a communicator, its operations and a group") {
       nccl::group([&] { return nccl::send(ranks[0], x, 0).and_then([&] { return nccl::receive(ranks[0], y, 0); }); }));
   return ranks[0].synchronize();
 }
+
+SWEEP("joining every device") {
+  std::vector<cudaxx::Stream> streams;
+  for (const cudaxx::Device device : CUDAXX_TRY(cudaxx::Device::devices()))
+    streams.push_back(CUDAXX_TRY(cudaxx::Stream::create(device)));
+  return cudaxx::nccl::Communicator::create_all(streams);
+}

@@ -1,8 +1,9 @@
-// What one thread can do: a single rank on either backend, and several on the emulator.
+// Operations: a single rank on either backend, and several on the emulator.
 
 #include <cudaxx/nccl.hpp>
 
 #include "build_options.hpp"
+#include "machine/child.hpp"
 #include "support/common.hpp"
 #include "support/destructor_errors.hpp"
 
@@ -15,8 +16,10 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
+#include <nccl.h>
 #endif
 
+#include <algorithm>
 #include <thread>
 
 namespace nccl = cudaxx::nccl;
@@ -63,6 +66,21 @@ struct Three : Gpu {
     });
   }
 
+  /// Gives each rank a thread, and each one's result.
+  template <class Call>
+  std::vector<Result<void>> on_threads(Call call) {
+    std::vector<Result<void>> outcomes(ranks.size());
+    std::vector<std::jthread> threads(ranks.size());
+    for (std::size_t r = 0; r < ranks.size(); ++r)
+      threads[r] = std::jthread([&, r] { outcomes[r] = call(ranks[r], r); });
+    threads.clear();
+    return outcomes;
+  }
+
+  Result<void> sum_all() {
+    return on_all([&](Communicator& rank, std::size_t r) { return nccl::all_reduce(rank, xs[r], xs[r]); });
+  }
+
   std::vector<cudaxx::Stream> streams;
   std::vector<Floats> xs;
   std::vector<Communicator> ranks;
@@ -93,6 +111,75 @@ TEST_CASE_METHOD(Alone, "one rank's operations copy, on buffers, spans and scala
   }
   REQUIRE_OK(world.synchronize());
   CHECK_THAT(y, holds({1, 2, 3, 4}));
+}
+
+TEMPLATE_TEST_CASE("one rank's average is all of its input", "[nccl]", float, double, std::complex<float>) {
+  Alone alone;
+  const std::size_t size = GENERATE(4097U, 131'080U);
+  const auto x = REQUIRE_OK(cudaxx::to_device(alone.stream, std::vector(size, TestType{3})));
+  auto y = REQUIRE_OK(cudaxx::DeviceBuffer<TestType>::zeros(alone.stream, size));
+  SECTION("all_reduce") { REQUIRE_OK(nccl::all_reduce(alone.world, x, y, Reduction::average)); }
+  SECTION("reduce") { REQUIRE_OK(nccl::reduce(alone.world, x, y, Reduction::average, 0)); }
+  SECTION("reduce_scatter") { REQUIRE_OK(nccl::reduce_scatter(alone.world, x, y, Reduction::average)); }
+  const auto found = REQUIRE_OK(y.to_vector());
+  CHECK(std::ranges::count(found, TestType{3}) == std::ssize(found));
+}
+
+TEST_CASE_METHOD(Alone, "NCCL 2.28's own average of one rank misses the last elements", "[nccl]") {
+  if (REQUIRE_OK(cudaxx::library_version(cudaxx::Library::nccl)).minor != 28) SKIP("another version of NCCL");
+  const auto threes = REQUIRE_OK(cudaxx::to_device(stream, std::vector(131'080, 3.F)));
+  auto average = REQUIRE_OK(Floats::zeros(stream, threes.size()));
+  const auto current = REQUIRE_OK(stream.context().make_current());
+  const ncclResult_t status = RAW(nccl, ncclAllReduce)(threes.data(), average.data(), threes.size(), ncclFloat, ncclAvg,
+                                                       world.native_handle(), stream.native_handle());
+  REQUIRE((status == ncclSuccess || status == ncclInProgress));
+  CHECK(std::ranges::count(REQUIRE_OK(average.to_vector()), 3.F) == 131'072);
+}
+
+TEST_CASE_METHOD(Three, "an average of halves holds though their sum would overflow", "[nccl]") {
+  std::vector<cudaxx::DeviceScalar<__half>> values;
+  values.reserve(streams.size());
+  for (const auto& each : streams)
+    values.push_back(REQUIRE_OK(cudaxx::DeviceScalar<__half>::create(each, __half(49152.F))));
+  REQUIRE_OK(on_all([&](Communicator& rank, std::size_t r) {
+    return nccl::all_reduce(rank, values[r], values[r], Reduction::average);
+  }));
+  CHECK(std::abs(static_cast<float>(values[0].read().value()) - 49152) <= 64);
+}
+
+TEMPLATE_TEST_CASE("FP8 is copied on any GPU, and reduced from compute capability 9.0", "[nccl]", __nv_fp8_e4m3,
+                   __nv_fp8_e5m2) {
+  Alone alone;
+  const auto x = REQUIRE_OK(cudaxx::DeviceScalar<TestType>::create(alone.stream, TestType(3.F)));
+  auto y = REQUIRE_OK(cudaxx::DeviceScalar<TestType>::create(alone.stream, TestType(1.F)));
+  if (REQUIRE_OK(alone.device.compute_capability()).major < 9) {
+    const auto is_unsupported = fails_with(Errc::not_supported, "an FP8 reduction needs");
+    CHECK_THAT(nccl::all_reduce(alone.world, x, y), is_unsupported);
+    CHECK_THAT(nccl::reduce(alone.world, x, y, Reduction::max, 0), is_unsupported);
+    CHECK_THAT(nccl::reduce_scatter(alone.world, x, y), is_unsupported);
+    CHECK(static_cast<float>(y.read().value()) == 1);
+  }
+  REQUIRE_OK(nccl::broadcast(alone.world, x, y, 0));
+  CHECK(static_cast<float>(y.read().value()) == 3);
+}
+
+TEST_CASE("NCCL 2.23 copies FP8 but does not reduce it", "[nccl][child]") {
+  skip_unless_emulator("plays an older NCCL");
+  if (!in_child_process({"CUDAXX_EMULATOR_NCCL_VERSION=2.23"})) return;
+  Alone alone;
+  REQUIRE_OK(emulator::set_compute_capability({9, 0}));
+  const auto x = REQUIRE_OK(cudaxx::DeviceScalar<__nv_fp8_e4m3>::create(alone.stream, __nv_fp8_e4m3(3.F)));
+  auto y = REQUIRE_OK(cudaxx::DeviceScalar<__nv_fp8_e4m3>::create(alone.stream));
+  CHECK_THAT(nccl::all_reduce(alone.world, x, y), fails_with(Errc::not_supported, "2.24 or later, but found 2.23.0"));
+  REQUIRE_OK(nccl::all_gather(alone.world, x, y));
+  CHECK(static_cast<float>(y.read().value()) == 3);
+}
+
+TEST_CASE_METHOD(Alone, "the emulator refuses a raw FP8 sum on compute capability 8.0", "[nccl]") {
+  skip_unless_emulator();
+  const auto e4m3 = static_cast<ncclDataType_t>(nccl::detail::element_type<__nv_fp8_e4m3>().code);
+  CHECK(RAW(nccl, ncclAllReduce)(x.data(), y.data(), 1, e4m3, ncclSum, world.native_handle(), stream.native_handle()) ==
+        ncclInvalidArgument);
 }
 
 TEST_CASE_METHOD(Alone, "a refused operation changes nothing, and the communicator lives", "[nccl]") {
@@ -156,6 +243,7 @@ TEST_CASE_METHOD(Alone, "a graph keeps its communicator", "[nccl]") {
 TEMPLATE_TEST_CASE("every element type has every reduction", "[nccl]", std::int8_t, std::uint8_t, int, unsigned,
                    long long, std::uint64_t, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2, double) {
   Three three;
+  REQUIRE_OK(emulator::set_compute_capability({9, 0}));
   const float low = std::is_unsigned_v<TestType> ? 1 : -1;
   for (const auto& [reduction, expected] : {std::pair{Reduction::sum, 5 + low},
                                             {Reduction::product, 6 * low},
@@ -179,45 +267,115 @@ TEST_CASE_METHOD(Three, "a part must be this rank's share of the whole", "[nccl]
              is_refused("whole has 5 elements, not 3 times the 2 of part"));
   CHECK_THAT(nccl::reduce_scatter(ranks[1], whole, whole.subspan(0, 2).value()), is_refused("is not this rank's part"));
   CHECK_THAT(nccl::all_reduce(ranks[1], xs[0], xs[1]), is_refused("x is on"));
-  const auto sum_all = [&] {
-    return on_all([&](Communicator& rank, std::size_t r) { return nccl::all_reduce(rank, xs[r], xs[r]); });
-  };
-  CHECK_THAT(cudaxx::Graph::capture(streams[0], sum_all), is_refused("capture each rank alone"));
+  CHECK_THAT(cudaxx::Graph::capture(streams[0], [&] { return sum_all(); }), is_refused("capture each rank alone"));
 }
 
-TEST_CASE_METHOD(Three, "the emulator names ranks that disagree", "[nccl]") {
+TEST_CASE_METHOD(Three, "ranks that disagree are refused in a group, and named by the emulator otherwise",
+                 "[nccl][threads]") {
   std::function<Result<void>(Communicator&)> odd_one;
+  std::string difference;
   std::string named;
   auto integers = REQUIRE_OK(cudaxx::to_device(streams[2], {1, 2}));
   const auto one = xs[2].subspan(0, 1).value();
-  const auto odd = [&](const char* text, auto call) {
+  const auto odd = [&](const char* what, const char* text, auto call) {
+    difference = what;
     named = text;
     odd_one = call;
   };
   SECTION("operation") {
-    odd("broadcast of 2 x float", [&](Communicator& rank) { return nccl::broadcast(rank, xs[2], xs[2], 0); });
+    odd("the operation: reduce and broadcast", "broadcast of 2 x float",
+        [&](Communicator& rank) { return nccl::broadcast(rank, xs[2], xs[2], 0); });
   }
   SECTION("count") {
-    odd("reduce of 1 x float", [&](Communicator& rank) { return nccl::reduce(rank, one, one, Reduction::sum, 0); });
+    odd("the size: 2 and 1", "reduce of 1 x float",
+        [&](Communicator& rank) { return nccl::reduce(rank, one, one, Reduction::sum, 0); });
   }
   SECTION("type") {
-    odd("reduce of 2 x int32",
+    odd("the element type", "reduce of 2 x int32",
         [&](Communicator& rank) { return nccl::reduce(rank, integers, integers, Reduction::sum, 0); });
   }
+  SECTION("reduction") {
+    odd("the reduction", "reduce of 2 x float with root 0 by max",
+        [&](Communicator& rank) { return nccl::reduce(rank, xs[2], xs[2], Reduction::max, 0); });
+  }
   SECTION("root") {
-    odd("reduce of 2 x float with root 1",
+    odd("the root: 0 and 1", "reduce of 2 x float with root 1",
         [&](Communicator& rank) { return nccl::reduce(rank, xs[2], xs[2], Reduction::sum, 1); });
   }
-
-  REQUIRE_OK(on_all([&](Communicator& rank, std::size_t r) {
+  const auto call = [&](Communicator& rank, std::size_t r) {
     return r == 2 ? odd_one(rank) : nccl::reduce(rank, xs[r], xs[r], Reduction::sum, 0);
-  }));
+  };
 
+  CHECK_THAT(on_all(call), is_refused("ranks 0 and 2 differ in " + difference));
+
+  for (const auto& outcome : on_threads(call)) REQUIRE_OK(outcome);
   CHECK_THAT(ranks[0].synchronize(),
              has_failed("rank 0 calls reduce of 2 x float with root 0 by sum, but rank 2 calls " + named));
   CHECK_FALSE(ranks[1].synchronize());
   CHECK_FALSE(ranks[2].synchronize());
   CHECK_THAT(xs[0], holds({1, 10}));
+}
+
+TEST_CASE_METHOD(Three, "a group pairs each send with its own receive", "[nccl]") {
+  auto y = REQUIRE_OK(Floats::zeros(streams[1], 5));
+  const auto exchange = [&](std::size_t first, std::size_t second) {
+    return nccl::group([&]() -> Result<void> {
+      CUDAXX_TRY(nccl::receive(ranks[1], y.subspan(3, 2).value(), 2));
+      CUDAXX_TRY(nccl::send(ranks[0], xs[0].at(0).value(), 1));
+      CUDAXX_TRY(nccl::send(ranks[0], xs[0], 1));
+      CUDAXX_TRY(nccl::receive(ranks[1], y.subspan(0, first).value(), 0));
+      CUDAXX_TRY(nccl::receive(ranks[1], y.subspan(first, second).value(), 0));
+      return nccl::send(ranks[2], xs[2], 1);
+    });
+  };
+  CHECK_THAT(exchange(2, 1), is_refused("ranks 0 and 1 differ in the size: 1 and 2"));
+  CHECK_THAT(y, holds({0, 0, 0, 0, 0}));
+  REQUIRE_OK(exchange(1, 2));
+  CHECK_THAT(y, holds({1, 1, 10, 3, 10}));
+}
+
+TEST_CASE_METHOD(Three, "a group does not compare the calls of separate communicators", "[nccl]") {
+  auto others = REQUIRE_OK(Communicator::create_all({&streams[1], 1}));
+  const auto from = REQUIRE_OK(cudaxx::to_device(streams[1], {7}));
+  auto to = REQUIRE_OK(cudaxx::to_device(streams[1], {0}));
+  REQUIRE_OK(nccl::group([&] { return nccl::broadcast(others[0], from, to, 0).and_then([&] { return sum_all(); }); }));
+  CHECK_THAT(to, holds({7}));
+  CHECK_THAT(xs[1], holds({6, 30}));
+}
+
+TEST_CASE_METHOD(Three, "the emulator names a thread that calls two ranks with no group", "[nccl]") {
+  const auto is_named = has_failed("on ranks 0 and 1, and not in one group");
+  SECTION("a collective") {
+    REQUIRE_OK(nccl::all_reduce(ranks[0], xs[0], xs[0]));
+    CHECK_THAT(nccl::all_reduce(ranks[1], xs[1], xs[1]), is_named);
+  }
+  SECTION("a group for each") {
+    REQUIRE_OK(nccl::group([&] { return nccl::all_reduce(ranks[0], xs[0], xs[0]); }));
+    CHECK_THAT(nccl::group([&] { return nccl::all_reduce(ranks[1], xs[1], xs[1]); }), is_named);
+  }
+  SECTION("a send and its receive") {
+    REQUIRE_OK(nccl::send(ranks[0], xs[0], 1));
+    CHECK_THAT(nccl::receive(ranks[1], xs[1], 0), is_named);
+  }
+  ranks.pop_back();
+  CHECK_THAT(ranks[0].synchronize(), has_failed("has left"));
+}
+
+TEST_CASE_METHOD(Three, "an operation is in a graph on all ranks or on none", "[nccl]") {
+  std::vector<cudaxx::Graph> graphs;
+  graphs.reserve(3);
+  for (std::size_t r = 0; r < 3; ++r) {
+    graphs.push_back(
+        REQUIRE_OK(cudaxx::Graph::capture(streams[r], [&] { return nccl::all_reduce(ranks[r], xs[r], xs[r]); })));
+  }
+  for (std::size_t r = 0; r < 3; ++r) REQUIRE_OK(graphs[r].launch(streams[r]));
+  CHECK_THAT(xs[0], holds({6, 30}));
+
+  for (std::size_t r = 0; r < 2; ++r) REQUIRE_OK(graphs[r].launch(streams[r]));
+  REQUIRE_OK(nccl::all_reduce(ranks[2], xs[2], xs[2]));
+  CHECK_THAT(ranks[2].synchronize(), has_failed("but rank 0 calls all_reduce of 2 x float by sum in a graph"));
+  CHECK_FALSE(ranks[0].synchronize());
+  CHECK_FALSE(ranks[1].synchronize());
 }
 
 TEST_CASE_METHOD(Three, "the emulator names a rank that has left, to whichever call waits", "[nccl]") {
@@ -239,10 +397,14 @@ TEST_CASE_METHOD(Three, "the emulator names a rank that has left, to whichever c
 
 TEST_CASE("sends that wait for each other time out", "[nccl][threads]") {
   Three three(200ms);
-  for (const std::size_t r : {0U, 1U}) REQUIRE_OK(nccl::send(three.ranks[r], three.xs[r], 1 - three.ranks[r].rank()));
-  // On a slow machine the time may be up already.
-  for (const std::size_t r : {0U, 1U})
-    static_cast<void>(nccl::receive(three.ranks[r], three.xs[r], 1 - three.ranks[r].rank()));
+  three.ranks.pop_back();
+  const auto sent = three.on_threads([&](Communicator& rank, std::size_t r) -> Result<void> {
+    CUDAXX_TRY(nccl::send(rank, three.xs[r], 1 - rank.rank()));
+    // On a slow machine the time may be up already.
+    static_cast<void>(nccl::receive(rank, three.xs[r], 1 - rank.rank()));
+    return {};
+  });
+  for (const auto& outcome : sent) REQUIRE_OK(outcome);
   CHECK_THAT(three.ranks[0].synchronize(), has_failed("but rank 1 "));
   CHECK_THAT(three.ranks[1].synchronize(), has_failed("but rank 0 "));
 }
@@ -281,18 +443,13 @@ TEST_CASE_METHOD(Gpu, "the emulator names ranks that cannot form a communicator"
 }
 
 TEST_CASE_METHOD(Three, "ranks on threads meet, whichever way they wait", "[nccl][threads]") {
-  std::vector<Result<void>> outcomes(3);
-  const auto run = [&](std::size_t r) -> Result<void> {
+  const auto outcomes = on_threads([&](Communicator&, std::size_t r) -> Result<void> {
     for (int round = 0; round < 4; ++round) {
       CUDAXX_TRY(nccl::all_reduce(ranks[r], xs[r], xs[r]));
       CUDAXX_TRY(r == 0 ? streams[r].context().synchronize() : r == 1 ? ranks[r].synchronize() : Result<void>());
     }
     return ranks[r].synchronize();
-  };
-  {
-    std::vector<std::jthread> threads(3);
-    for (std::size_t r = 0; r < 3; ++r) threads[r] = std::jthread([&, r] { outcomes[r] = run(r); });
-  }
+  });
   for (std::size_t r = 0; r < 3; ++r) {
     CHECK_OK(outcomes[r]);
     CHECK_THAT(xs[r], holds({6 * 27, 30 * 27}));

@@ -17,7 +17,7 @@ LOOPBACK = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
 IS_EMULATED = os.environ.get("CUDAXX_BACKEND") == "emulator"
 
 
-def transcripts(scenario, size):
+def transcripts(scenario: str, size: int, **settings: str) -> list[list[str]]:
     """Each rank's lines."""
     with tempfile.TemporaryDirectory() as folder:
         if IS_EMULATED:
@@ -25,7 +25,7 @@ def transcripts(scenario, size):
         else:
             runs = [([str(rank), f"{folder}/id"], LOOPBACK | {"NCCL_HOSTID": f"host-{rank}"}) for rank in range(size)]
         processes = [
-            subprocess.Popen(["timeout", "100", PROGRAM, scenario, str(size), *words], env=os.environ | more, stdout=subprocess.PIPE, text=True)
+            subprocess.Popen(["timeout", "100", PROGRAM, scenario, str(size), *words], env=os.environ | more | settings, stdout=subprocess.PIPE, text=True)
             for words, more in runs
         ]
         lines = [line for process in processes for line in process.communicate()[0].splitlines()]
@@ -78,6 +78,11 @@ class Ranks(unittest.TestCase):
 
     def test_a_rank_that_never_joins_is_an_error(self):
         self.assertEqual(transcripts("never joins", 2), [["communication failed", "usable 7"], []])
+
+    def test_a_configuration_file_that_makes_nccl_block_is_refused(self) -> None:
+        with tempfile.NamedTemporaryFile("w") as file:
+            print("NCCL_COMM_BLOCKING=1", file=file, flush=True)
+            self.assertEqual(transcripts("collectives", 2, NCCL_CONF_FILE=file.name), [["refused", "usable 7"]] * 2)
 
 
 if __name__ == "__main__":

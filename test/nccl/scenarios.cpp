@@ -63,7 +63,9 @@ class Rank {
 
   void survive(const cudaxx::Error& error) const {
     std::cerr << error.message() + '\n';
-    print(error.code() == cudaxx::Errc::communication_failed ? "communication failed" : "another error");
+    print(error.code() == cudaxx::Errc::communication_failed ? "communication failed"
+          : error.code() == cudaxx::Errc::invalid_argument   ? "refused"
+                                                             : "another error");
     say("usable", cudaxx::to_device(stream_, {7}).value());
   }
 

@@ -26,7 +26,7 @@ struct CommunicatorState;
 class CUDAXX_EXPORT UniqueId {
  public:
   /// The process that makes it listens for the ranks, and must live until they have joined. `Errc::unavailable` if NCCL
-  /// is missing, or cudaxx was built without it.
+  /// is missing or older than 2.23, or cudaxx was built without it.
   static Result<UniqueId> create();
 
   friend bool operator==(const UniqueId&, const UniqueId&) = default;
@@ -54,7 +54,8 @@ class CUDAXX_EXPORT Communicator {
   /// Joins as `rank` of `size` ranks, and waits for the others. Each needs a GPU of its own.
   ///
   /// A rank outside the size, an id that was never made or a timeout that is not positive is `Errc::invalid_argument`.
-  /// If a rank does not join in time, it is `Errc::communication_failed`.
+  /// So is `NCCL_COMM_BLOCKING=1`, under which no timeout would hold. If a rank does not join in time, it is
+  /// `Errc::communication_failed`.
   static Result<Communicator> create(const Stream& stream, const UniqueId& id, int rank, int size,
                                      const CommunicatorOptions& options = {});
   /// Makes all the ranks in this process: one for each stream, in order. Two streams on one device are
