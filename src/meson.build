@@ -12,6 +12,7 @@ cudaxx_sources = files(
   'loader/status.cpp',
   'loader/version.cpp',
   'driver/allocation.cpp',
+  'driver/bad_index.cpp',
   'driver/call.cpp',
   'driver/capture.cpp',
   'driver/conditional.cpp',
@@ -22,7 +23,9 @@ cudaxx_sources = files(
   'driver/event.cpp',
   'driver/exported_buffer.cpp',
   'driver/fill.cpp',
+  'driver/foreign_capture.cpp',
   'driver/graph.cpp',
+  'driver/graph_nodes.cpp',
   'driver/growable_buffer.cpp',
   'driver/held_memory.cpp',
   'driver/host_call.cpp',
@@ -37,6 +40,8 @@ cudaxx_sources = files(
   'driver/span.cpp',
   'driver/staged_copier.cpp',
   'driver/stream.cpp',
+  'driver/timeline.cpp',
+  'driver/visit.cpp',
 )
 subdir('cublas')
 

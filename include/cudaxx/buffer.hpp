@@ -9,7 +9,7 @@
 /// std::vector<float> host = CUDAXX_TRY(x.to_vector());
 /// ```
 
-#include <cudaxx/span.hpp>
+#include <cudaxx/detail/device_elements.hpp>
 
 #include <cstddef>
 #include <initializer_list>
@@ -19,46 +19,30 @@
 
 namespace cudaxx {
 
-/// Owns device memory, taken from and freed to a pool in order on its stream. Move-only.
+/// Owns device memory, taken from and freed to a pool in order on its stream. Move-only. It has `data()`, `size()`,
+/// `size_bytes()`, `empty()`, `device()`, `span()` and `used_on(stream)`.
+///
+/// It may be dropped at any time: the memory stays until the work and the graphs that were given it are done.
 ///
 /// Its copies are ordered on that stream, and follow the rules of `DeviceSpan`: one whose sizes differ is
 /// `Errc::invalid_argument`, and so is one that would wait during a capture. A temporary buffer does not convert
 /// to a span or a view.
 template <DeviceStorable T>
-class DeviceBuffer {
+class DeviceBuffer : public detail::DeviceElements<T> {
  public:
-  using value_type = T;
-
   /// Allocates `size` uninitialised elements; 0 is valid. `Errc::out_of_memory` leaves the device usable.
   static Result<DeviceBuffer> allocate(const Stream& stream, std::size_t size) {
-    DeviceBuffer buffer(stream);
-    CUDAXX_TRY(buffer.memory_.acquire(size, sizeof(T)));
-    return buffer;
+    return DeviceBuffer(CUDAXX_TRY(detail::allocate_device(stream, size, sizeof(T))));
   }
   /// Allocates `size` elements and enqueues clearing their bytes. It fails as `allocate` does.
   static Result<DeviceBuffer> zeros(const Stream& stream, std::size_t size) {
     auto buffer = allocate(stream, size);
-    if (buffer) CUDAXX_TRY(detail::zero(stream, {buffer->data(), size, sizeof(T), buffer->device()}));
+    if (buffer) CUDAXX_TRY(detail::zero(stream, detail::range_of(buffer->span())));
     return buffer;
   }
 
-  /// The device address, for kernels and raw calls.
-  [[nodiscard]] T* data() noexcept { return static_cast<T*>(memory_.data()); }
-  [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(memory_.data()); }
-  [[nodiscard]] std::size_t size() const noexcept { return memory_.size(); }
-  [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(T); }
-  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
-  [[nodiscard]] Device device() const noexcept { return memory_.device(); }
-  [[nodiscard]] const Stream& stream() const noexcept { return memory_.stream(); }
-
-  [[nodiscard]] DeviceSpan<T> span() & noexcept { return DeviceSpan<T>::from_raw_unchecked(data(), size(), device()); }
-  [[nodiscard]] DeviceSpan<const T> span() const& noexcept {
-    return DeviceSpan<const T>::from_raw_unchecked(data(), size(), device());
-  }
-  void span() const&& = delete;
-  operator DeviceSpan<T>() & noexcept { return span(); }
-  operator DeviceSpan<const T>() const& noexcept { return span(); }
-  operator DeviceSpan<const T>() const&& = delete;
+  using detail::DeviceElements<T>::span;
+  [[nodiscard]] Stream stream() const noexcept { return own_stream(); }
 
   /// As `DeviceSpan::subspan`.
   Result<DeviceSpan<T>> subspan(std::size_t offset, std::size_t count) & { return span().subspan(offset, count); }
@@ -72,28 +56,23 @@ class DeviceBuffer {
   void at(std::size_t) const&& = delete;
 
   /// Uploads, and waits.
-  Result<void> copy_from(std::span<const T> host) { return span().copy_from(stream(), host); }
+  Result<void> copy_from(std::span<const T> host) { return span().copy_from(own_stream(), host); }
   /// Downloads, and waits.
-  Result<void> copy_to(std::span<T> host) const { return span().copy_to(stream(), host); }
+  Result<void> copy_to(std::span<T> host) const { return span().copy_to(own_stream(), host); }
   /// Downloads, and waits.
-  Result<std::vector<T>> to_vector() const { return span().to_vector(stream()); }
+  Result<std::vector<T>> to_vector() const { return span().to_vector(own_stream()); }
   /// Enqueues an upload.
-  Result<void> copy_from_async(PinnedSpan<const T> host) { return span().copy_from_async(stream(), host); }
+  Result<void> copy_from_async(PinnedSpan<const T> host) { return span().copy_from_async(own_stream(), host); }
   /// Enqueues a download.
-  Result<void> copy_to_async(PinnedSpan<T> host) const { return span().copy_to_async(stream(), host); }
+  Result<void> copy_to_async(PinnedSpan<T> host) const { return span().copy_to_async(own_stream(), host); }
   /// Enqueues a copy from memory on this or another device.
-  Result<void> copy_from(DeviceSpan<const T> source) { return span().copy_from(stream(), source); }
+  Result<void> copy_from(DeviceSpan<const T> source) { return span().copy_from(own_stream(), source); }
   /// Enqueues setting every element to `value`.
-  Result<void> fill(const T& value) { return span().fill(stream(), value); }
-
-  /// Delays the free until `other` has done what it holds when the buffer is dropped. It orders nothing else: `other`
-  /// must still `wait` for the buffer's stream before its first use.
-  Result<void> used_on(const Stream& other) { return memory_.used_on(other); }
+  Result<void> fill(const T& value) { return span().fill(own_stream(), value); }
 
  private:
-  explicit DeviceBuffer(const Stream& stream) noexcept : memory_(stream) {}
-
-  detail::Allocation memory_;
+  explicit DeviceBuffer(detail::HeldMemory::Owner held) noexcept : detail::DeviceElements<T>(std::move(held)) {}
+  [[nodiscard]] const Stream& own_stream() const noexcept { return detail::stream_of(this->memory()); }
 };
 
 /// Makes a buffer that holds a copy of a contiguous host range, and waits for the copy. It fails as `allocate` does.

@@ -113,7 +113,7 @@ namespace detail {
 struct AnyTensor {
   template <class T>
   AnyTensor(TensorView<T> view) noexcept
-      : memory{view.span().data(), view.span().size(), sizeof(T), view.span().device()},
+      : memory(cudaxx::detail::range_of(view.span())),
         shape(view.shape()),
         layout(view.layout()),
         type(cudaxx::detail::data_type_of<T>) {}
@@ -140,7 +140,7 @@ CUDAXX_EXPORT Result<void> softmax_backward(Context& context, const AnyTensor& y
 template <DeviceMemory Memory, Element T = typename cudaxx::detail::SpanOf<Memory>::element_type>
 Result<TensorView<T>> as_tensor(Memory&& memory, Shape shape, Layout layout = Layout::nchw) {
   const DeviceSpan<T> all = memory.span();
-  const std::size_t size = CUDAXX_TRY(detail::check_tensor({all.data(), all.size(), sizeof(T), all.device()}, shape));
+  const std::size_t size = CUDAXX_TRY(detail::check_tensor(cudaxx::detail::range_of(all), shape));
   return cudaxx::detail::Access::make<TensorView<T>>(CUDAXX_TRY(all.subspan(0, size)), shape, layout);
 }
 

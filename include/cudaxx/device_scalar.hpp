@@ -33,19 +33,18 @@ class DeviceScalar {
   Result<T> read() const { return ref().read(stream()); }
   /// Enqueues setting the value.
   Result<void> write(const T& value) { return buffer_.fill(value); }
-  /// As `DeviceBuffer::used_on`.
+  /// As for a `DeviceBuffer`.
   Result<void> used_on(const Stream& other) { return buffer_.used_on(other); }
 
   /// The device address, for kernels and raw calls.
-  [[nodiscard]] T* data() noexcept { return buffer_.data(); }
-  [[nodiscard]] const T* data() const noexcept { return buffer_.data(); }
+  [[nodiscard]] T* data() & noexcept { return buffer_.data(); }
+  [[nodiscard]] const T* data() const& noexcept { return buffer_.data(); }
+  void data() const&& = delete;
   [[nodiscard]] Device device() const noexcept { return buffer_.device(); }
-  [[nodiscard]] const Stream& stream() const noexcept { return buffer_.stream(); }
+  [[nodiscard]] Stream stream() const noexcept { return buffer_.stream(); }
 
-  [[nodiscard]] DeviceRef<T> ref() & noexcept { return detail::Access::make<DeviceRef<T>>(data(), device()); }
-  [[nodiscard]] DeviceRef<const T> ref() const& noexcept {
-    return detail::Access::make<DeviceRef<const T>>(data(), device());
-  }
+  [[nodiscard]] DeviceRef<T> ref() & noexcept { return first_of(buffer_.span()); }
+  [[nodiscard]] DeviceRef<const T> ref() const& noexcept { return first_of(buffer_.span()); }
   void ref() const&& = delete;
   operator DeviceRef<T>() & noexcept { return ref(); }
   operator DeviceRef<const T>() const& noexcept { return ref(); }
@@ -53,6 +52,11 @@ class DeviceScalar {
 
  private:
   explicit DeviceScalar(DeviceBuffer<T>&& buffer) noexcept : buffer_(std::move(buffer)) {}
+
+  template <class U>
+  static DeviceRef<U> first_of(DeviceSpan<U> span) noexcept {
+    return detail::Access::make<DeviceRef<U>>(span.data(), detail::Access::residence(span));
+  }
 
   DeviceBuffer<T> buffer_;
 };

@@ -119,7 +119,7 @@ class [[nodiscard]] expected {
   }
   T* operator->() & noexcept { return &**this; }
   const T* operator->() const& noexcept { return &**this; }
-  /// On a temporary, a member that gives a view of a buffer or module draws a warning.
+  /// On a temporary, a member that gives a view of an owner, such as a buffer, does not compile.
   Held* operator->() && noexcept {
     abort_if_error();
     return &value_;
@@ -244,6 +244,9 @@ class [[nodiscard]] expected {
 }  // namespace cudaxx
 
 /// Yields the value of an `expected`, or returns its error from the enclosing function.
+///
+/// To put several owners in a struct, an array or a lambda's captures, name each first and then move them in. A return
+/// from inside those braces skips the destructors of the members before it.
 #define CUDAXX_TRY(...) CUDAXX_TRY_NUMBERED(__COUNTER__, __VA_ARGS__)
 
 /// @cond

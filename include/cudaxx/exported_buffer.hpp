@@ -9,7 +9,7 @@
 /// auto same = CUDAXX_TRY(cudaxx::ImportedBuffer<float>::open(stream, handle));
 /// ```
 
-#include <cudaxx/detail/held_memory.hpp>
+#include <cudaxx/detail/device_elements.hpp>
 
 #include <array>
 #include <cstdint>
@@ -42,13 +42,13 @@ CUDAXX_EXPORT Result<HeldMemory::Owner> open_exported(const Stream& stream, cons
                                                       std::size_t element_size);
 }  // namespace detail
 
-/// Owns device memory that other processes can open. Move-only. It has `data()`, `size()`, `empty()`, `device()` and
-/// `span()`, and passes wherever a buffer does.
+/// Owns device memory that other processes can open. Move-only. It has `data()`, `size()`, `size_bytes()`, `empty()`,
+/// `device()`, `span()` and `used_on(stream)`, and passes wherever a buffer does.
 ///
-/// Nothing orders two processes' work: one must wait for its stream and then tell the other. Dropping it waits for its
-/// stream. The other processes must have dropped their `ImportedBuffer`s by then.
+/// Nothing orders two processes' work: one must wait for its stream and then tell the other. Dropping it waits for this
+/// process's work on it. The other processes must have dropped their `ImportedBuffer`s by then.
 template <DeviceStorable T>
-class ExportedBuffer : public detail::HeldElements<T> {
+class ExportedBuffer : public detail::DeviceElements<T> {
  public:
   /// Allocates `size` uninitialised elements, in whole multiples of 2 MiB, and waits for the stream. During a capture
   /// that is `Errc::invalid_argument`; otherwise it fails as `DeviceBuffer::allocate` does.
@@ -63,15 +63,15 @@ class ExportedBuffer : public detail::HeldElements<T> {
 
  private:
   ExportedBuffer(detail::HeldMemory::Owner held, const ExportedBufferHandle& made) noexcept
-      : detail::HeldElements<T>(std::move(held)), handle_(made) {}
+      : detail::DeviceElements<T>(std::move(held)), handle_(made) {}
 
   ExportedBufferHandle handle_;
 };
 
 /// Another process's `ExportedBuffer`, mapped into this one. Move-only, with the same members. Dropping it waits for
-/// its stream.
+/// this process's work on it.
 template <DeviceStorable T>
-class ImportedBuffer : public detail::HeldElements<T> {
+class ImportedBuffer : public detail::DeviceElements<T> {
  public:
   /// Maps the buffer, and waits for the stream. A garbled handle, or one for elements of another size, is
   /// `Errc::invalid_argument`. One whose buffer is gone is an error too, and on a GPU so is one of this process's own.
@@ -80,7 +80,7 @@ class ImportedBuffer : public detail::HeldElements<T> {
   }
 
  private:
-  explicit ImportedBuffer(detail::HeldMemory::Owner held) noexcept : detail::HeldElements<T>(std::move(held)) {}
+  explicit ImportedBuffer(detail::HeldMemory::Owner held) noexcept : detail::DeviceElements<T>(std::move(held)) {}
 };
 
 /// @cond

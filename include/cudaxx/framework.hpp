@@ -47,6 +47,11 @@ class CUDAXX_EXPORT DeviceResources {
 
   /// Loads an image as `Module::load` does, and keeps the module.
   Result<Module> load_module(std::span<const std::byte> image);
+  /// The same for an `nvrtc::Image`, which may be a temporary.
+  template <detail::CodeImage Image>
+  Result<Module> load_module(const Image& image) {
+    return load_module(image.bytes());
+  }
   /// Loads PTX text as `Module::load` does, and keeps the module.
   Result<Module> load_module(std::string_view ptx);
   /// The loaded modules, oldest first.
@@ -60,6 +65,15 @@ class CUDAXX_EXPORT DeviceResources {
 
   std::shared_ptr<detail::ResourcesState> state_;
 };
+
+class Framework;
+
+/// @cond
+template <>
+inline constexpr bool detail::owns_viewed_memory<DeviceResources> = true;
+template <>
+inline constexpr bool detail::owns_viewed_memory<Framework> = true;
+/// @endcond
 
 /// The devices of a `Framework`, in order: a span that may be indexed past its end.
 class DeviceList : public std::span<const Device> {
@@ -79,7 +93,8 @@ class CUDAXX_EXPORT Framework {
   /// `CUDA`.
   static constexpr std::string_view id() noexcept { return "CUDA"; }
   /// The list that `create` made. It holds while this object or a copy lives.
-  [[nodiscard]] DeviceList devices() const noexcept;
+  [[nodiscard]] DeviceList devices() const& noexcept;
+  void devices() const&& = delete;
 
   /// Retains the device's primary context and makes a stream in it. `Errc::invalid_device` if it is not in the list.
   ///

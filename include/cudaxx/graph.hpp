@@ -22,17 +22,17 @@ namespace cudaxx {
 
 /// Recorded device work that replays at the cost of one launch. Move-only; serves one thread at a time.
 ///
-/// It keeps alive the workspaces, modules and host functions that the work uses, whatever the capturing thread dropped,
-/// and buffers of the captured streams that other threads dropped. Other memory must outlive its launches. If it keeps
-/// anything, dropping it waits for them.
+/// It keeps alive the memory, workspaces, modules and host functions that the recorded calls were given. For the sake
+/// of raw calls, it also keeps whatever the capturing thread dropped, and buffers of the captured streams that other
+/// threads dropped. If it keeps anything, dropping it waits for its launches.
 class CUDAXX_EXPORT Graph {
  public:
   /// Records, without running, what `record` enqueues on `stream` and on streams that wait for it. Those must be
   /// joined again with `stream.wait`. `record` returns `Result<void>`; a lambda that uses `CUDAXX_TRY` must say so.
   ///
-  /// The capture ends even if `record` fails or throws. A call inside it that would wait is `Errc::invalid_argument`,
-  /// and the capture goes on. Host scalars are frozen into the graph; device scalars are read at each launch.
-  /// If `record` enqueues work, but all of it on other streams, the result is `Errc::capture_failed`.
+  /// The capture ends even if `record` fails or throws. A call inside it that would wait, or enqueue work on
+  /// any other stream, is `Errc::invalid_argument`, and the capture goes on. Host scalars are frozen into the graph;
+  /// device scalars are read at each launch.
   template <std::invocable F>
     requires std::same_as<std::invoke_result_t<F&>, Result<void>>
   static Result<Graph> capture(const Stream& stream, F record) {
@@ -56,13 +56,14 @@ class CUDAXX_EXPORT Graph {
   /// `Errc::invalid_argument`. Inside another capture it becomes part of that graph, which keeps this one alive; for a
   /// graph with a loop or branch, that is `Errc::not_supported`.
   ///
-  /// It follows only that stream's work and the graph's earlier launches. If its buffers or cuBLAS contexts were made
-  /// on other streams before the capture, `wait` for those first.
+  /// It follows that stream's work, the allocation of its memory, and the graph's earlier launches. Graphs in which
+  /// cuBLAS serves calls of one `cublas::Context` share a workspace, and so run one after another.
   Result<void> launch(const Stream& stream) const;
 
   /// The number of recorded operations. It leaves out those inside loops, branches and other graphs.
   [[nodiscard]] std::size_t size() const noexcept;
-  /// The `CUgraphExec`.
+  /// The `CUgraphExec`. A raw launch of it is not followed: it must run beside no other graph of its cuBLAS contexts,
+  /// and end before the graph is dropped.
   [[nodiscard]] CUgraphExec_st* native_handle() const noexcept;
 
  private:

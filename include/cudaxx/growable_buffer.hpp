@@ -9,7 +9,7 @@
 /// CUDAXX_TRY(cache.span().fill(stream, 0));
 /// ```
 
-#include <cudaxx/detail/held_memory.hpp>
+#include <cudaxx/detail/device_elements.hpp>
 
 namespace cudaxx {
 
@@ -20,12 +20,12 @@ CUDAXX_EXPORT Result<void> resize_growable(HeldMemory* memory, std::size_t size)
 }  // namespace detail
 
 /// Owns a range of addresses, of which only the elements in use take memory. Move-only. It has `data()`, `size()`,
-/// `empty()`, `device()` and `span()`, and passes wherever a buffer does.
+/// `size_bytes()`, `empty()`, `device()`, `span()` and `used_on(stream)`, and passes wherever a buffer does.
 ///
-/// Shrinking and dropping it wait for its stream, so make that stream `wait` for any other that uses it. Only its own
-/// device's kernels reach it.
+/// Shrinking and dropping it wait for the work that uses it. While a graph uses it, neither gives memory back. Only its
+/// own device's kernels reach it.
 template <DeviceStorable T>
-class GrowableBuffer : public detail::HeldElements<T> {
+class GrowableBuffer : public detail::DeviceElements<T> {
  public:
   /// An empty buffer that can grow to `most_elements`, which may be more than the device holds. It is
   /// `Errc::not_supported` on a device without virtual memory, and `Errc::out_of_memory` if addresses run out.
@@ -40,7 +40,7 @@ class GrowableBuffer : public detail::HeldElements<T> {
   Result<void> resize(std::size_t size) { return detail::resize_growable(this->memory(), size); }
 
  private:
-  explicit GrowableBuffer(detail::HeldMemory::Owner held) noexcept : detail::HeldElements<T>(std::move(held)) {}
+  explicit GrowableBuffer(detail::HeldMemory::Owner held) noexcept : detail::DeviceElements<T>(std::move(held)) {}
 };
 
 /// @cond

@@ -21,11 +21,20 @@ namespace cudaxx {
 namespace detail {
 struct KernelState;
 
-enum class ArgumentKind { value, device_memory, pinned_memory, integer, floating };
+enum class ArgumentKind {
+  value,
+  device_memory,
+  pinned_memory,
+  pointer,  ///< A bare one, to anything.
+  integer,
+  floating,
+  out_of_range,  ///< A number that its parameter's type cannot hold.
+};
 
 template <class T>
 inline constexpr ArgumentKind kind_of = std::is_floating_point_v<T> ? ArgumentKind::floating
                                         : std::is_integral_v<T>     ? ArgumentKind::integer
+                                        : std::is_pointer_v<T>      ? ArgumentKind::pointer
                                                                     : ArgumentKind::value;
 }  // namespace detail
 
@@ -50,7 +59,8 @@ struct SuggestedLaunch {
 /// A shared handle on a device function, from `Module::kernel`. It keeps its module alive.
 class CUDAXX_EXPORT Kernel {
  public:
-  [[nodiscard]] std::string_view name() const noexcept;
+  [[nodiscard]] std::string_view name() const& noexcept;
+  void name() const&& = delete;
   /// The `CUfunction`.
   [[nodiscard]] CUfunc_st* native_handle() const noexcept;
 
@@ -81,5 +91,12 @@ class TypedKernel : public Kernel {
 };
 
 CUDAXX_EXPORT std::ostream& operator<<(std::ostream& out, const Kernel& kernel);
+
+/// @cond
+template <>
+inline constexpr bool detail::owns_viewed_memory<Kernel> = true;
+template <class... Parameters>
+inline constexpr bool detail::owns_viewed_memory<TypedKernel<Parameters...>> = true;
+/// @endcond
 
 }  // namespace cudaxx

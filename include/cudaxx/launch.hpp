@@ -56,7 +56,7 @@ struct LaunchConfig {
 /// Lets a bare pointer be a typed kernel's argument, on the caller's word that the device reaches it.
 template <class T>
 detail::DevicePointer<T> as_device_pointer(T* pointer) noexcept {
-  return {pointer, {sizeof(void*), detail::ArgumentKind::value, {}}};
+  return {pointer, {sizeof(void*), detail::ArgumentKind::pointer, {}}};
 }
 
 /// Lets the first element of a vector, matrix or other BLAS view be a kernel's argument. Pass its strides too.
@@ -66,15 +66,15 @@ auto as_device_pointer(View view) noexcept {
   return detail::DevicePointer<std::remove_pointer_t<decltype(view.data())>>{
       view.data(),
       {sizeof(void*), view.data() != nullptr ? detail::ArgumentKind::device_memory : detail::ArgumentKind::value,
-       view.device()}};
+       detail::Access::residence(view)}};
 }
 
 /// Enqueues `kernel` on `stream`, which must be of the kernel's context.
 ///
 /// A pointer parameter takes a buffer, span or device scalar of its element type, `nullptr`, or `as_device_pointer`.
-/// Any other argument converts as in a function call. Fails with `Errc::invalid_argument`, enqueuing nothing, if memory
-/// is on a device out of reach or the shape is beyond a limit, and with `Errc::not_supported` if the device lacks
-/// clusters or cooperative launches.
+/// Any other argument converts as in a function call. Fails with `Errc::invalid_argument`, enqueuing nothing, if a
+/// number does not fit its parameter's type, memory is on a device out of reach, or the shape is beyond a limit; and
+/// with `Errc::not_supported` if the device lacks clusters or cooperative launches.
 template <class... Parameters, class... Args>
 Result<void> launch(const Stream& stream, const TypedKernel<Parameters...>& kernel, const LaunchConfig& config,
                     Args&&... arguments) {

@@ -9,61 +9,31 @@
 /// float sum = CUDAXX_TRY(cublas::asum(blas, both));
 /// ```
 
-#include <cudaxx/span.hpp>
+#include <cudaxx/detail/device_elements.hpp>
 
 #include <cstddef>
-#include <memory>
 #include <span>
 #include <utility>
 
 namespace cudaxx {
 
-/// Owns memory that migrates between the host and a device as each touches it. Move-only.
+/// Owns memory that migrates between the host and a device as each touches it. Move-only. It has `data()`, `size()`,
+/// `size_bytes()`, `empty()`, `device()`, `span()` and `used_on(stream)`, and passes wherever a buffer does.
 ///
-/// Wait for the device's work on it before touching `host()` or dropping it.
+/// Wait for the device's work on it before touching `host()`. Dropping it waits for that work, and a graph that uses it
+/// keeps it.
 template <DeviceStorable T>
-class ManagedBuffer {
+class ManagedBuffer : public detail::DeviceElements<T> {
  public:
-  using value_type = T;
-
   /// Allocates `size` uninitialised elements, or fails with `Errc::out_of_memory`.
   static Result<ManagedBuffer> allocate(const DeviceContext& context, std::size_t size) {
-    auto memory = detail::allocate_host(context, detail::HostMemory::managed, size, sizeof(T));
-    if (!memory) return unexpected(std::move(memory).error());
-    return ManagedBuffer(*std::move(memory), size, context.device());
+    return ManagedBuffer(CUDAXX_TRY(detail::allocate_host(context, detail::HostMemory::managed, size, sizeof(T))));
   }
-
-  ManagedBuffer(ManagedBuffer&& other) noexcept
-      : ManagedBuffer(std::move(other.memory_), std::exchange(other.size_, 0),
-                      std::exchange(other.device_, detail::no_device())) {}
-  ManagedBuffer& operator=(ManagedBuffer other) noexcept {
-    memory_.swap(other.memory_);
-    size_ = other.size_;
-    device_ = other.device_;
-    return *this;
-  }
-
-  [[nodiscard]] T* data() noexcept { return static_cast<T*>(memory_.get()); }
-  [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(memory_.get()); }
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
-  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
-  [[nodiscard]] Device device() const noexcept { return device_; }
 
   /// The elements, for the host.
-  [[nodiscard]] std::span<T> host() & noexcept { return {data(), size_}; }
-  [[nodiscard]] std::span<const T> host() const& noexcept { return {data(), size_}; }
+  [[nodiscard]] std::span<T> host() & noexcept { return {this->data(), this->size()}; }
+  [[nodiscard]] std::span<const T> host() const& noexcept { return {this->data(), this->size()}; }
   void host() const&& = delete;
-
-  /// The elements, for the device.
-  [[nodiscard]] DeviceSpan<T> span() & noexcept { return DeviceSpan<T>::from_raw_unchecked(data(), size_, device_); }
-  [[nodiscard]] DeviceSpan<const T> span() const& noexcept {
-    return DeviceSpan<const T>::from_raw_unchecked(data(), size_, device_);
-  }
-  void span() const&& = delete;
-  operator DeviceSpan<T>() & noexcept { return span(); }
-  operator DeviceSpan<const T>() const& noexcept { return span(); }
-  operator DeviceSpan<const T>() const&& = delete;
 
   /// Enqueues migrating the memory to its device. On a device that cannot prefetch, it does nothing.
   Result<void> prefetch_to_device(const Stream& stream) const { return prefetch(stream, detail::Direction::to_device); }
@@ -71,15 +41,10 @@ class ManagedBuffer {
   Result<void> prefetch_to_host(const Stream& stream) const { return prefetch(stream, detail::Direction::to_host); }
 
  private:
-  ManagedBuffer(std::shared_ptr<void> memory, std::size_t size, Device device) noexcept
-      : memory_(std::move(memory)), size_(size), device_(device) {}
+  explicit ManagedBuffer(detail::HeldMemory::Owner held) noexcept : detail::DeviceElements<T>(std::move(held)) {}
   Result<void> prefetch(const Stream& stream, detail::Direction direction) const {
-    return detail::prefetch(stream, {data(), size_, sizeof(T), device_}, direction);
+    return detail::prefetch(stream, detail::range_of(this->span()), direction);
   }
-
-  std::shared_ptr<void> memory_;
-  std::size_t size_;
-  Device device_;
 };
 
 /// @cond

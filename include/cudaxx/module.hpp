@@ -20,6 +20,8 @@
 
 namespace cudaxx {
 
+class Module;
+
 namespace detail {
 struct ModuleState;
 
@@ -27,6 +29,12 @@ struct ParameterInfo {
   std::size_t size;
   ArgumentKind kind;
 };
+
+template <class T>
+concept CodeImage = requires(const T& image) { std::span<const std::byte>(image.bytes()); };
+
+template <>
+inline constexpr bool owns_viewed_memory<Module> = true;
 }  // namespace detail
 
 /// A shared handle on device code loaded into a context.
@@ -38,6 +46,17 @@ class CUDAXX_EXPORT Module {
   /// Loads a cubin, a fatbin, or PTX that ends in a zero byte. The images of NVRTC and `cudaxx-embed` run on the
   /// emulator too.
   static Result<Module> load(const DeviceContext& context, std::span<const std::byte> image);
+  /// Loads an `nvrtc::Image`, which may be a temporary.
+  template <detail::CodeImage Image>
+  static Result<Module> load(const DeviceContext& context, const Image& image) {
+    return load(context, image.bytes());
+  }
+  /// The same for the result of `nvrtc::compile`, or gives its error.
+  template <detail::CodeImage Image>
+  static Result<Module> load(const DeviceContext& context, const Result<Image>& image) {
+    if (!image) return unexpected(image.error());
+    return load(context, *image);
+  }
   /// Loads PTX text.
   static Result<Module> load(const DeviceContext& context, std::string_view ptx);
   /// Loads a cubin, fatbin or PTX file; `Errc::not_found` if there is none.
@@ -57,6 +76,7 @@ class CUDAXX_EXPORT Module {
   }
 
   /// The `__device__` or `__constant__` variable of that name as elements of `T`, valid while the module lives.
+  /// A graph that uses it keeps the module.
   /// `Errc::not_found` if there is none, and `Errc::invalid_argument` if it is not a whole number of them.
   template <DeviceStorable T>
   Result<DeviceSpan<T>> global(std::string_view name) const& {
@@ -64,12 +84,8 @@ class CUDAXX_EXPORT Module {
     return DeviceSpan<T>::from_raw_unchecked(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T),
                                              bytes.device());
   }
-  /// @cond
   template <DeviceStorable T>
-  CUDAXX_DANGLES Result<DeviceSpan<T>> global(std::string_view name) const&& {
-    return global<T>(name);
-  }
-  /// @endcond
+  void global(std::string_view) const&& = delete;
 
   [[nodiscard]] DeviceContext context() const noexcept;
   /// The `CUmodule`.
@@ -84,10 +100,5 @@ class CUDAXX_EXPORT Module {
 
   std::shared_ptr<detail::ModuleState> state_;
 };
-
-/// @cond
-template <>
-inline constexpr bool detail::owns_viewed_memory<Module> = true;
-/// @endcond
 
 }  // namespace cudaxx

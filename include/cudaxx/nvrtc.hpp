@@ -7,8 +7,8 @@
 /// serves the emulator too.
 ///
 /// ```cpp
-/// auto image = CUDAXX_TRY(cudaxx::nvrtc::compile(device, R"(extern "C" __global__ void set(int* x) { *x = 1; })"));
-/// auto code = CUDAXX_TRY(cudaxx::Module::load(context, image.bytes()));
+/// const char* source = R"(extern "C" __global__ void set(int* x) { *x = 1; })";
+/// auto code = CUDAXX_TRY(cudaxx::Module::load(context, cudaxx::nvrtc::compile(device, source)));
 /// ```
 
 #include <cudaxx/cudaxx.hpp>
@@ -47,11 +47,14 @@ class CUDAXX_EXPORT Image {
  public:
   /// A cubin, followed by its PTX for the emulator; or PTX alone, which the driver compiles, if the target is newer
   /// than this NVRTC.
-  [[nodiscard]] std::span<const std::byte> bytes() const noexcept;
+  [[nodiscard]] std::span<const std::byte> bytes() const& noexcept;
+  void bytes() const&& = delete;
   /// The PTX text.
-  [[nodiscard]] const std::string& ptx() const noexcept { return ptx_; }
+  [[nodiscard]] const std::string& ptx() const& noexcept { return ptx_; }
+  void ptx() const&& = delete;
   /// The compiler's warnings.
-  [[nodiscard]] const std::string& log() const noexcept { return log_; }
+  [[nodiscard]] const std::string& log() const& noexcept { return log_; }
+  void log() const&& = delete;
   /// The name by which `Module` finds one of `Options::instantiations`, spelled as there; else `Errc::not_found`.
   Result<std::string> symbol(std::string_view instantiation) const;
 
@@ -69,6 +72,15 @@ class CUDAXX_EXPORT Image {
   std::string log_;
   std::vector<Symbol> symbols_;
 };
+
+}  // namespace cudaxx::nvrtc
+
+/// @cond
+template <>
+inline constexpr bool cudaxx::detail::owns_viewed_memory<cudaxx::nvrtc::Image> = true;
+/// @endcond
+
+namespace cudaxx::nvrtc {
 
 /// Compiles `source` for devices of that compute capability. It needs no driver and no GPU. Thread-safe.
 ///

@@ -9,10 +9,9 @@
 /// CUDAXX_TRY(stream.synchronize());  // Now host holds the values.
 /// ```
 
-#include <cudaxx/detail/memory.hpp>
+#include <cudaxx/detail/held_memory.hpp>
 
 #include <cstddef>
-#include <memory>
 #include <span>
 #include <utility>
 
@@ -55,62 +54,45 @@ class PinnedSpan {
   std::span<T> elements_;
 };
 
-/// Page-locked host memory, usable from every context: a move-only contiguous range.
+/// Page-locked host memory, usable from every context: a move-only contiguous range, with `used_on(stream)`.
 ///
-/// Keep it alive and untouched until the stream has passed the asynchronous copies that use it.
+/// The host must leave it alone while device work uses it. Dropping it waits for that work, and a graph that uses it
+/// keeps it.
 template <DeviceStorable T>
-class PinnedBuffer {
+class PinnedBuffer : public detail::HeldElements<T> {
  public:
-  using value_type = std::remove_const_t<T>;
-
   /// Allocates `size` uninitialised elements, or fails with `Errc::out_of_memory`.
   static Result<PinnedBuffer> allocate(const DeviceContext& context, std::size_t size) {
-    return adopt(detail::allocate_host(context, detail::HostMemory::pinned, size, sizeof(T)), size);
+    return PinnedBuffer(CUDAXX_TRY(detail::allocate_host(context, detail::HostMemory::pinned, size, sizeof(T))));
   }
-  /// Page-locks the caller's own memory until the result is dropped. That memory must outlive the result.
+  /// Page-locks the caller's own memory, which must outlive the result and the graphs that use it.
   /// Memory that cannot be written, such as a read-only file mapping, serves only for uploads; `T` may then be `const`.
   static Result<PinnedBuffer> register_memory(const DeviceContext& context, std::span<T> elements) {
-    return adopt(detail::register_host(context, elements.data(), elements.size_bytes()), elements.size());
+    return PinnedBuffer(CUDAXX_TRY(detail::register_host(context, elements.data(), elements.size(), sizeof(T))));
   }
 
-  PinnedBuffer(PinnedBuffer&& other) noexcept
-      : memory_(std::move(other.memory_)), size_(std::exchange(other.size_, 0)) {}
-  PinnedBuffer& operator=(PinnedBuffer other) noexcept {
-    memory_.swap(other.memory_);
-    size_ = other.size_;
-    return *this;
-  }
+  [[nodiscard]] T* begin() & noexcept { return whole().begin(); }
+  [[nodiscard]] const T* begin() const& noexcept { return whole().begin(); }
+  void begin() const&& = delete;
+  [[nodiscard]] T* end() & noexcept { return whole().end(); }
+  [[nodiscard]] const T* end() const& noexcept { return whole().end(); }
+  void end() const&& = delete;
+  T& operator[](std::size_t index) & noexcept { return whole()[index]; }
+  const T& operator[](std::size_t index) const& noexcept { return whole()[index]; }
+  void operator[](std::size_t) const&& = delete;
 
-  [[nodiscard]] T* data() noexcept { return static_cast<T*>(memory_.get()); }
-  [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(memory_.get()); }
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
-  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
-  [[nodiscard]] T* begin() noexcept { return data(); }
-  [[nodiscard]] const T* begin() const noexcept { return data(); }
-  [[nodiscard]] T* end() noexcept { return data() + size_; }
-  [[nodiscard]] const T* end() const noexcept { return data() + size_; }
-  T& operator[](std::size_t index) noexcept { return data()[index]; }
-  const T& operator[](std::size_t index) const noexcept { return data()[index]; }
-
-  [[nodiscard]] PinnedSpan<T> span() & noexcept { return PinnedSpan<T>::from_raw_unchecked({data(), size_}); }
-  [[nodiscard]] PinnedSpan<const T> span() const& noexcept {
-    return PinnedSpan<const T>::from_raw_unchecked({data(), size_});
-  }
+  [[nodiscard]] PinnedSpan<T> span() & noexcept { return whole(); }
+  [[nodiscard]] PinnedSpan<const T> span() const& noexcept { return whole(); }
   void span() const&& = delete;
-  operator PinnedSpan<T>() & noexcept { return span(); }
-  operator PinnedSpan<const T>() const& noexcept { return span(); }
+  operator PinnedSpan<T>() & noexcept { return whole(); }
+  operator PinnedSpan<const T>() const& noexcept { return whole(); }
   operator PinnedSpan<const T>() const&& = delete;
 
  private:
-  PinnedBuffer(std::shared_ptr<void> memory, std::size_t size) noexcept : memory_(std::move(memory)), size_(size) {}
-  static Result<PinnedBuffer> adopt(Result<std::shared_ptr<void>> memory, std::size_t size) {
-    if (!memory) return unexpected(std::move(memory).error());
-    return PinnedBuffer(*std::move(memory), size);
+  explicit PinnedBuffer(detail::HeldMemory::Owner held) noexcept : detail::HeldElements<T>(std::move(held)) {}
+  [[nodiscard]] PinnedSpan<T> whole() const noexcept {
+    return PinnedSpan<T>::from_raw_unchecked({this->address(), this->size()});
   }
-
-  std::shared_ptr<void> memory_;
-  std::size_t size_;
 };
 
 /// @cond

@@ -22,6 +22,15 @@ namespace cudaxx {
 template <class T>
 class DeviceSpan;
 
+namespace detail {
+
+template <class T>
+DeviceRange range_of(DeviceSpan<T> span) noexcept {
+  return {span.data(), span.size(), sizeof(T), Access::residence(span)};
+}
+
+}  // namespace detail
+
 /// One element in device memory. It does not own, and cannot be dereferenced on the host.
 template <class T>
 class DeviceRef {
@@ -31,13 +40,15 @@ class DeviceRef {
 
   template <class U>
     requires std::is_same_v<const U, T>
-  DeviceRef(DeviceRef<U> other) noexcept : data_(other.data()), device_(other.device()) {}
+  DeviceRef(DeviceRef<U> other) noexcept : data_(other.data()), device_(detail::Access::residence(other)) {}
 
   /// The device address, for kernels and raw calls.
   [[nodiscard]] T* data() const noexcept { return data_; }
   [[nodiscard]] Device device() const noexcept { return device_; }
   /// The element as a span of one.
-  [[nodiscard]] DeviceSpan<T> span() const noexcept { return DeviceSpan<T>::from_raw_unchecked(data_, 1, device_); }
+  [[nodiscard]] DeviceSpan<T> span() const noexcept {
+    return detail::Access::make<DeviceSpan<T>>(data_, std::size_t{1}, device_);
+  }
 
   /// Waits for `stream` and gives the value. It fails as `DeviceSpan::copy_to` does.
   Result<value_type> read(const Stream& stream) const {
@@ -54,10 +65,10 @@ class DeviceRef {
 
  private:
   friend struct detail::Access;
-  DeviceRef(T* data, Device device) noexcept : data_(data), device_(device) {}
+  DeviceRef(T* data, detail::Residence device) noexcept : data_(data), device_(device) {}
 
   T* data_;
-  Device device_;
+  detail::Residence device_;
 };
 
 /// Contiguous elements in device memory. It does not own, and cannot be dereferenced on the host.
@@ -75,13 +86,13 @@ class DeviceSpan {
   DeviceSpan() = default;
   template <class U>
     requires std::is_same_v<const U, T>
-  DeviceSpan(DeviceSpan<U> other) noexcept : data_(other.data()), size_(other.size()), device_(other.device()) {}
+  DeviceSpan(DeviceSpan<U> other) noexcept
+      : data_(other.data()), size_(other.size()), device_(detail::Access::residence(other)) {}
 
   /// Wraps foreign memory, after asking the driver whether it is aligned, mapped device or managed memory of that
   /// length; `Errc::invalid_argument` if not.
   static Result<DeviceSpan> from_raw(T* data, std::size_t size) {
-    const Device device = CUDAXX_TRY(detail::find_device(data, size, sizeof(T), alignof(T)));
-    return DeviceSpan(data, size, device);
+    return DeviceSpan(data, size, CUDAXX_TRY(detail::find_residence(data, size, sizeof(T), alignof(T))));
   }
   /// Wraps foreign memory on the caller's word.
   static DeviceSpan from_raw_unchecked(T* data, std::size_t size, Device device) noexcept {
@@ -151,7 +162,7 @@ class DeviceSpan {
   Result<void> copy_from(const Stream& stream, DeviceSpan<const value_type> source) const
     requires writable
   {
-    return detail::copy_on_device(stream, range(), {source.data(), source.size(), sizeof(T), source.device()});
+    return detail::copy_on_device(stream, range(), detail::range_of(source));
   }
   /// Enqueues setting every element to `value`, which is read now.
   Result<void> fill(const Stream& stream, const value_type& value) const
@@ -161,8 +172,10 @@ class DeviceSpan {
   }
 
  private:
-  DeviceSpan(T* data, std::size_t size, Device device) noexcept : data_(data), size_(size), device_(device) {}
-  [[nodiscard]] detail::DeviceRange range() const noexcept { return {data_, size_, sizeof(T), device_}; }
+  friend struct detail::Access;
+  DeviceSpan(T* data, std::size_t size, detail::Residence device) noexcept
+      : data_(data), size_(size), device_(device) {}
+  [[nodiscard]] detail::DeviceRange range() const noexcept { return detail::range_of(*this); }
   Result<void> transfer(const Stream& stream, detail::Direction direction, std::span<const value_type> host,
                         detail::Completion completion) const {
     return detail::transfer(stream, range(), direction, host.data(), host.size(), completion);
@@ -170,7 +183,7 @@ class DeviceSpan {
 
   T* data_ = nullptr;
   std::size_t size_ = 0;
-  Device device_;
+  detail::Residence device_;
 };
 
 namespace detail {

@@ -44,16 +44,12 @@ class CUDAXX_EXPORT StagedCopier {
   template <DeviceMemory Memory, class T = typename detail::SpanOf<Memory>::element_type>
     requires(!std::is_const_v<T>)
   Result<void> upload(const Stream& stream, std::span<const std::type_identity_t<T>> host, Memory&& device) {
-    const auto span = device.span();
-    return transfer(stream, {span.data(), span.size(), sizeof(T), span.device()}, detail::Direction::to_device,
-                    host.data(), host.size());
+    return transfer(stream, detail::range_of(device.span()), detail::Direction::to_device, host.data(), host.size());
   }
   /// Copies a buffer or span to `host`. `stream` must be of the copier's context.
   template <DeviceMemory Memory, class T = typename detail::SpanOf<Memory>::value_type>
   Result<void> download(const Stream& stream, Memory&& device, std::span<std::type_identity_t<T>> host) {
-    const auto span = device.span();
-    return transfer(stream, {span.data(), span.size(), sizeof(T), span.device()}, detail::Direction::to_host,
-                    host.data(), host.size());
+    return transfer(stream, detail::range_of(device.span()), detail::Direction::to_host, host.data(), host.size());
   }
 
  private:

@@ -1,6 +1,6 @@
 #include <cudaxx/cublas/context.hpp>
 
-#include "cublas/state.hpp"
+#include "cublas/recorded_call.hpp"
 #include "cublas/tuned/engine.hpp"
 #include "driver/call.hpp"
 
@@ -34,6 +34,7 @@ Result<std::shared_ptr<State>> make_state(const Stream& stream) {
   auto state = cudaxx::detail::make_shared_state<State>(stream, std::move(scratch));
   CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle,
                                           [&] { return state->prepare_scratch(state->scratch.data()); }));
+  if (!CUDAXX_TRY(cudaxx::detail::is_capturing(state->queue))) state->scratch_prepared = state->queue.mark();
   if (CUDAXX_TRY(detail::TunedEngine::was_measured_on(stream.device()))) {
     auto tuned = detail::TunedEngine::create(stream);
     if (!tuned && tuned.error().code() != Errc::not_supported) return unexpected(std::move(tuned).error());
@@ -46,14 +47,9 @@ Result<std::shared_ptr<State>> make_state(const Stream& stream) {
 
 Result<void> bind_fresh_handle(State& state) {
   CUDAXX_TRY(state.pool->take(state.handle));
-  CUDAXX_TRY(api::cublasSetPointerMode_v2(state.handle, CUBLAS_POINTER_MODE_HOST));
   state.custody = Custody::ours_alone;
-  CUDAXX_TRY(api::cublasSetMathMode(state.handle, CUBLAS_DEFAULT_MATH));
-  CUDAXX_TRY(api::cublasSetAtomicsMode(state.handle, CUBLAS_ATOMICS_NOT_ALLOWED));
-  CUDAXX_TRY(api::cublasSetSmCountTarget(state.handle, 0));
-  // Setting the stream discards the workspace, so it comes first.
-  CUDAXX_TRY(api::cublasSetStream_v2(state.handle, state.queue.handle));
-  return api::cublasSetWorkspace_v2(state.handle, state.workspace->data(), state.workspace->size());
+  return detail::bind_handle(state.handle, state.queue.handle, *state.workspace, PointerMode::host,
+                             CUBLAS_DEFAULT_MATH);
 }
 
 Result<std::shared_ptr<State>> create_state(const Stream& stream) {
@@ -98,7 +94,7 @@ Context::~Context() = default;
 
 Result<void> Context::destroy() && {
   const Context last(std::move(*this));
-  const auto detached = CUDAXX_TRY(state_of("destroy", last))->give_back_handle();
+  const auto detached = CUDAXX_TRY(state_of("destroy", last))->release_handle();
   return detached ? detached : cudaxx::detail::prefixed({"destroy"}, detached.error());
 }
 
@@ -158,7 +154,12 @@ Stream Context::stream() const noexcept { return state_ ? state_->stream : Acces
 
 cublasHandle_t Context::native_handle() const {
   if (!state_) return nullptr;
-  cudaxx::detail::keep_if_capturing(state_);  // a raw call uses the workspace too
+  state_->queue.may_be_captured = true;
+  if (auto* capture = cudaxx::detail::this_threads_capture) {
+    capture->work.keep(state_);
+    if (state_->pool && capture->has_stream(state_->queue.handle))
+      cudaxx::detail::report_release("the workspace of a graph", detail::prepare_for_raw_calls(state_, *capture));
+  }
   if (std::exchange(state_->custody, Custody::lent) == Custody::ours_alone &&
       state_->handle_mode != state_->resting_mode) {
     static_cast<void>(state_->restore_mode(state_->resting_mode));  // cuBLAS fails it only for a null handle

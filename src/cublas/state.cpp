@@ -24,11 +24,14 @@ using ScratchPool = cudaxx::detail::HandlePool<CUdeviceptr, allocate_scratch, ap
 State::State(Stream bound, DeviceBuffer<kernels::Scratch> small) noexcept
     : stream(std::move(bound)), queue(*Access::state(stream)), scratch(std::move(small)) {}
 
-State::~State() { cudaxx::detail::report_release("a cuBLAS context", give_back_handle()); }
+State::~State() { cudaxx::detail::report_release("a cuBLAS context", release_handle()); }
+
+Result<std::size_t> State::workspace_size() const {
+  return CUDAXX_TRY(device.compute_capability()).major >= 9 ? 8 * least_workspace : least_workspace;
+}
 
 Result<void> State::allocate_workspace() {
-  const std::size_t mebibytes = CUDAXX_TRY(stream.device().compute_capability()).major >= 9 ? 32 : 4;
-  workspace = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream, mebibytes << 20U));
+  workspace = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream, CUDAXX_TRY(workspace_size())));
   return {};
 }
 
@@ -43,40 +46,32 @@ Result<void> State::prepare_scratch(kernels::Scratch* memory) const {
     CUDAXX_TRY(api::cuMemsetD32Async(device_address(&constants->float_one), std::bit_cast<unsigned>(1.F), 1, on));
     return api::cuMemsetD32Async(device_address(&constants->integer_one), 1, 1, on);
   };
-  if (cudaxx::detail::this_threads_capture == nullptr && !CUDAXX_TRY(cudaxx::detail::is_capturing(queue))) {
-    return enqueue(queue.handle);
-  }
+  if (!CUDAXX_TRY(cudaxx::detail::is_capturing(queue))) return enqueue(queue.handle);
   const auto side = CUDAXX_TRY(Stream::create(stream.context()));
   const auto wait = [&] { return cudaxx::detail::drain(*Access::state(side)); };
-  return cudaxx::detail::finally([&] { return enqueue(side.native_handle()); },
+  return cudaxx::detail::finally([&] { return enqueue(Access::state(side)->handle); },
                                  [&] { return cudaxx::detail::beside_captures(wait); });
 }
 
 Result<kernels::Scratch*> State::scratch_for_call() {
-  if (queue.context->captures == 0) return scratch.data();
-  const auto capture = CUDAXX_TRY(cudaxx::detail::capture_id(queue));
-  if (!capture) return scratch.data();
-  if (capture != latest_graph_scratch.capture) {
-    const auto spare = queue.context->attachment<ScratchPool>();
-    CUdeviceptr address = 0;
-    CUDAXX_TRY(spare->take(address));
-    const std::shared_ptr<kernels::Scratch> lent(reinterpret_cast<kernels::Scratch*>(address),
-                                                 [spare, address](auto*) { spare->give_back(address); });
-    CUDAXX_TRY(prepare_scratch(lent.get()));
-    cudaxx::detail::keep_for_capture(lent, queue.handle);
-    latest_graph_scratch = {capture, lent.get()};
-  }
-  return latest_graph_scratch.memory;
+  RecordedWork* const recording = CUDAXX_TRY(cudaxx::detail::recording_of(queue));
+  if (recording == nullptr) return scratch.data();
+  kernels::Scratch*& own = GraphScratch::of(*recording, stream).small;
+  if (own != nullptr) return own;
+  const auto spare = queue.context->attachment<ScratchPool>();
+  CUdeviceptr address = 0;
+  CUDAXX_TRY(spare->take(address));
+  const std::shared_ptr<kernels::Scratch> lent(reinterpret_cast<kernels::Scratch*>(address),
+                                               [spare, address](auto*) { spare->give_back(address); });
+  CUDAXX_TRY(prepare_scratch(lent.get()));
+  recording->keep(lent);
+  return own = lent.get();
 }
 
-Result<void> State::give_back_handle() {
+Result<void> State::release_handle() {
   cublasHandle_t owned = std::exchange(handle, nullptr);
   if (!pool || owned == nullptr) return {};
-  // An idle handle must not point at a stream and a workspace that are about to go.
-  auto detached =
-      cudaxx::detail::with_current(queue.context->handle, [&] { return api::cublasSetStream_v2(owned, nullptr); });
-  pool->give_back(owned);
-  return detached;
+  return cudaxx::detail::even_unentered(*queue.context, [&] { return give_back_handle(*pool, owned); });
 }
 
 Result<PointerMode> State::ask_cublas_for_mode() const {
@@ -95,6 +90,30 @@ Result<void> State::restore_mode(PointerMode mode) {
   auto restored = set_mode(mode);
   if (!restored) static_cast<void>(set_mode(mode));
   return restored;
+}
+
+Result<void> State::restore_workspace(DeviceSpan<std::byte> memory) const {
+  auto restored = api::cublasSetWorkspace_v2(handle, memory.data(), memory.size());
+  if (!restored) static_cast<void>(api::cublasSetWorkspace_v2(handle, memory.data(), memory.size()));
+  return restored;
+}
+
+Result<void> bind_handle(cublasHandle_t handle, CUstream stream, DeviceSpan<std::byte> workspace, PointerMode mode,
+                         cublasMath_t math) {
+  CUDAXX_TRY(api::cublasSetPointerMode_v2(handle, static_cast<cublasPointerMode_t>(mode)));
+  CUDAXX_TRY(api::cublasSetMathMode(handle, math));
+  CUDAXX_TRY(api::cublasSetAtomicsMode(handle, CUBLAS_ATOMICS_NOT_ALLOWED));
+  CUDAXX_TRY(api::cublasSetSmCountTarget(handle, 0));
+  // Setting the stream discards the workspace, so it comes first.
+  CUDAXX_TRY(api::cublasSetStream_v2(handle, stream));
+  return api::cublasSetWorkspace_v2(handle, workspace.data(), workspace.size());
+}
+
+Result<void> give_back_handle(HandlePool& pool, cublasHandle_t handle) {
+  // An idle handle must not point at a stream and a workspace that are about to go.
+  auto detached = api::cublasSetStream_v2(handle, nullptr);
+  pool.give_back(handle);
+  return detached;
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -2,6 +2,7 @@
 
 #include <cudaxx/cublas/context.hpp>
 
+#include "cublas/graph_scratch.hpp"
 #include "cublas/tuned/kernels/arguments.hpp"
 #include "driver/handle_pool.hpp"
 #include "loader/cublas_api.hpp"
@@ -51,7 +52,9 @@ struct State {
   State(Stream bound, DeviceBuffer<kernels::Scratch> small) noexcept;
   ~State();
 
-  /// Gives it a workspace of the size that the cuBLAS manual recommends.
+  /// The sizes that the cuBLAS manual recommends, before compute capability 9.0 and for this device.
+  static constexpr std::size_t least_workspace = std::size_t{4} << 20U;
+  [[nodiscard]] Result<std::size_t> workspace_size() const;
   Result<void> allocate_workspace();
   /// Gives new scratch memory its first values. In a capture that would only be recorded, so another stream does it,
   /// now. The device context must be current.
@@ -60,20 +63,19 @@ struct State {
   /// time. The device context must be current.
   Result<kernels::Scratch*> scratch_for_call();
   /// Returns an owned handle to its pool.
-  Result<void> give_back_handle();
+  Result<void> release_handle();
   [[nodiscard]] Result<PointerMode> ask_cublas_for_mode() const;
   Result<void> set_mode(PointerMode mode);
   /// As `set_mode`, with a second try, since a raw call in the wrong mode would crash.
   Result<void> restore_mode(PointerMode mode);
+  /// Likewise, since a direct call with a graph's workspace would race.
+  Result<void> restore_workspace(DeviceSpan<std::byte> memory) const;
 
   const Stream stream;
   const cudaxx::detail::StreamState& queue;
   const Device device = stream.device();
   DeviceBuffer<kernels::Scratch> scratch;
-  struct {
-    std::optional<cudaxx::detail::CaptureId> capture;
-    kernels::Scratch* memory = nullptr;  ///< The graph owns it.
-  } latest_graph_scratch;
+  cudaxx::detail::Mark scratch_prepared;
   IndexLimits limits;
   std::optional<DeviceBuffer<std::byte>> workspace;  ///< With a borrowed handle, only for matmul.
   std::shared_ptr<HandlePool> pool;                  ///< Null if the handle is borrowed.
@@ -90,13 +92,31 @@ struct State {
   EngineCounts counts;
   MathMode asked_math = MathMode::full_precision;  ///< By `set_math_mode`. The handle knows nothing of `split`.
   SplitLimits split_limits;
-  struct {
-    std::optional<cudaxx::detail::CaptureId> capture;
-    DeviceSpan<std::byte> memory;  ///< The graph owns it.
-  } latest_graph_call_scratch;
+
+  // See recorded_call.hpp.
+  std::optional<DeviceBuffer<std::byte>> graph_workspace;
+  cudaxx::detail::Turn graph_turn;
+  bool records_raw_calls = false;
 
   std::shared_ptr<MatmulState> matmul;
   std::string kernel_key;  ///< Room to spell a kernel's key in, so that a repeated call allocates nothing.
 };
+
+/// Gives a handle from the pool all its settings. Its device context must be current, here and below.
+Result<void> bind_handle(cublasHandle_t handle, CUstream stream, DeviceSpan<std::byte> workspace, PointerMode mode,
+                         cublasMath_t math);
+Result<void> give_back_handle(HandlePool& pool, cublasHandle_t handle);
+
+/// Runs `steps` with the handle in `wanted` mode. A handle that other code has had goes back to the mode it was in.
+template <class Steps>
+Result<void> in_pointer_mode(State& state, PointerMode wanted, const Steps& steps) {
+  const bool is_lent = state.custody == Custody::lent;
+  const PointerMode before = is_lent ? CUDAXX_TRY(state.ask_cublas_for_mode()) : state.handle_mode;
+  const bool switches = wanted != before;
+  if (switches) [[unlikely]]
+    CUDAXX_TRY(state.set_mode(wanted));
+  return cudaxx::detail::finally([&] { return steps(state.handle); },
+                                 [&] { return switches && is_lent ? state.restore_mode(before) : Result<void>(); });
+}
 
 }  // namespace cudaxx::cublas::detail

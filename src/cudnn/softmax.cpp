@@ -1,4 +1,5 @@
 #include "cudnn/state.hpp"
+#include "driver/visit.hpp"
 
 #include <limits>
 
@@ -77,6 +78,9 @@ Result<void> run_softmax(const char* routine, Context& context, std::initializer
   CUDAXX_TRY(check_softmax(routine, state.stream.device(), inputs, output));
   const AnyTensor& result = output.tensor;
   if (result.memory.size == 0) return {};
+  auto visit = CUDAXX_TRY(cudaxx::detail::Visit::begin(routine, state.queue, {result.memory}));
+  for (const NamedTensor& input : inputs)
+    CUDAXX_TRY(visit.add(routine, input.tensor.memory.data, input.tensor.memory.device.home));
   return cudaxx::detail::enqueue_on({routine}, state.queue, [&]() -> Result<void> {
     CUstream bound = nullptr;
     CUDAXX_TRY(api::cudnnGetStream(state.handle, &bound));

@@ -4,11 +4,13 @@
 
 namespace cudaxx::detail {
 
+bool has_ended(const Result<void>& result) noexcept {
+  return !result && (loader::is_forked_child() || loader::failed_with(result, CUDA_ERROR_DEINITIALIZED) ||
+                     result.error().code() == Errc::context_lost);
+}
+
 bool report_release(const char* what, const Result<void>& result) noexcept {
-  if (result || loader::is_forked_child() || loader::failed_with(result, CUDA_ERROR_DEINITIALIZED) ||
-      result.error().code() == Errc::context_lost) {
-    return false;
-  }
+  if (result || has_ended(result)) return false;
   report(prefixed({"dropping ", what}, result.error()).error());
   return true;
 }
@@ -25,14 +27,23 @@ Result<const StreamState*> stream_for(const char* routine, const Stream& stream,
   return state;
 }
 
+Result<void> take_guard_failure(const Timeline& timeline) {
+  const auto stream = timeline.owner.lock();
+  WaitGuard* const guard = stream ? stream->guard.load() : nullptr;
+  return guard != nullptr ? guard->take_failure() : Result<void>();
+}
+
 Result<void> drain(const StreamState& stream) {
   const Result<void> guarded = pass_guard(stream);
+  Position end;
+  take_position(stream.timeline, end);
   Result<void> waited = api::cuStreamSynchronize(stream.handle);
-  if (!waited) static_cast<void>(api::cuStreamSynchronize(stream.handle));
+  if (waited || api::cuStreamSynchronize(stream.handle)) note_awaited(end);
   return guarded ? waited : guarded;
 }
 
-bool seems_captured(const char* what, const Result<bool>& capturing) noexcept {
+bool seems_captured(const char* what, const StreamState& stream) noexcept {
+  const Result<bool> capturing = is_capturing(stream);
   if (!capturing) report_release(what, unexpected(capturing.error()));
   return capturing.value_or(false);
 }

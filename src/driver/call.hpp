@@ -2,7 +2,8 @@
 
 // How every layer calls into a context. Pick the wrapper by what the body does:
 //
-//   enqueue_on   gives a stream work, and returns at once. It is the cheapest.
+//   enqueue_on   gives a stream work, and returns at once. It is the cheapest. The memory that the work was given must
+//                go through a `Visit` first.
 //   wait_on      waits for a stream. It is refused during a capture.
 //   in_context   anything else: it makes, frees or asks. Even a query can spoil another thread's capture, so the body
 //                runs in relaxed capture mode.
@@ -15,6 +16,7 @@
 
 #include "core/finally.hpp"
 #include "core/message.hpp"
+#include "driver/bad_index.hpp"
 #include "driver/capture.hpp"
 
 #include <string_view>
@@ -57,12 +59,10 @@ std::invoke_result_t<Body&> beside_captures(Body&& body) {
 
 template <class Body>
 Result<void> enqueue_on(Parts routine, const StreamState& stream, Body&& body) {
+  if (this_threads_capture != nullptr) [[unlikely]]
+    CUDAXX_TRY(this_threads_capture->require_member(routine, stream));
   Result<void> result = with_current(stream.context->handle, body);
-  if (!result) {
-    result = prefixed(routine, result.error());
-  } else if (this_threads_capture != nullptr) {
-    this_threads_capture->note_work(stream);
-  }
+  if (!result) result = prefixed(routine, result.error());
   return result;
 }
 
@@ -79,30 +79,46 @@ inline Result<void> pass_guard(const StreamState& stream) {
   return guard != nullptr ? guard->wait() : Result<void>();
 }
 
+/// For a wait that included that stream's work, but did not pass its guard.
+Result<void> take_guard_failure(const Timeline& timeline);
+
 template <class Body>
-std::invoke_result_t<Body&> wait_on(Parts routine, const StreamState& stream, Body&& body) {
-  return in_context(routine, *stream.context, [&] {
-    return require_no_capture(stream).and_then([&] { return pass_guard(stream); }).and_then(body);
+Result<void> wait_on(Parts routine, const StreamState& stream, Body&& body) {
+  return in_context(routine, *stream.context, [&]() -> Result<void> {
+    CUDAXX_TRY(require_no_capture(stream));
+    CUDAXX_TRY(pass_guard(stream));
+    CUDAXX_TRY(body());
+    return take_bad_index(*stream.context, stream.handle);
   });
 }
 
-/// Hands a destructor's failure to the handler, unless the driver or the context is gone. Returns whether it did.
+/// Whether a call failed because the driver or the context is gone.
+bool has_ended(const Result<void>& result) noexcept;
+
+/// Hands a destructor's failure to the handler, unless `has_ended`. Returns whether it did.
 bool report_release(const char* what, const Result<void>& result) noexcept;
 
-/// If the context cannot be entered, `give_back` runs all the same: the driver frees and destroys without one.
-template <class GiveBack>
-void release(const char* what, const ContextState& context, GiveBack&& give_back) noexcept {
+/// As `in_context`. If the context cannot be entered, `body` runs all the same: the driver waits, frees and destroys
+/// without one.
+template <class Body>
+Result<void> even_unentered(const ContextState& context, Body&& body) noexcept {
   bool ran = false;
   const auto noting = [&] {
     ran = true;
-    return give_back();
+    return body();
   };
-  const Result<void> result = with_current(context.handle, [&] { return beside_captures(noting); });
-  if (!result && report_release(what, result) && !ran) report_release(what, give_back());
+  Result<void> result = with_current(context.handle, [&] { return beside_captures(noting); });
+  if (!ran && !has_ended(result)) static_cast<void>(body());
+  return result;
 }
 
-/// For a destructor that is dropping `what`: the answer of `is_capturing`, or false if the driver cannot say.
-bool seems_captured(const char* what, const Result<bool>& capturing) noexcept;
+template <class GiveBack>
+void release(const char* what, const ContextState& context, GiveBack&& give_back) noexcept {
+  if (const Result<void> result = even_unentered(context, give_back); !result) report_release(what, result);
+}
+
+/// For a destructor that is dropping `what`: whether the stream is capturing, or false if the driver cannot say.
+bool seems_captured(const char* what, const StreamState& stream) noexcept;
 
 /// The state behind a handle, or the refusal of a moved-from one.
 template <class Handle>

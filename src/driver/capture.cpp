@@ -1,7 +1,8 @@
 #include "driver/capture.hpp"
 
 #include "core/immortal.hpp"
-#include "core/message.hpp"
+#include "driver/call.hpp"
+#include "driver/foreign_capture.hpp"
 #include "loader/status.hpp"
 
 #include <algorithm>
@@ -13,11 +14,10 @@ struct Captures {
   std::recursive_mutex context_teardown;
   std::mutex mutex;
   std::vector<Capture*> under_way;
-  KeptAlive foreign;  ///< What captures that cudaxx did not begin may use.
+  KeptAlive until_exit;
 
-  /// This thread's capture, or else the one that `stream` is in. The caller holds `mutex`.
+  /// The capture that `stream` has joined. The caller holds `mutex`.
   [[nodiscard]] Capture* find(CUstream stream) const {
-    if (this_threads_capture != nullptr) return this_threads_capture;
     const auto found = std::ranges::find_if(under_way, [&](const Capture* other) { return other->has_stream(stream); });
     return found != under_way.end() ? *found : nullptr;
   }
@@ -27,22 +27,55 @@ unexpected<Error> would_wait() {
   return unexpected(Error(Errc::invalid_argument, "this call waits for the device, which graph capture forbids"));
 }
 
+/// Whether `stream` is in `capture`. One that a raw wait has brought in is noted now.
+Result<bool> is_member(Capture& capture, const StreamState& stream) {
+  if (capture.has_stream(stream.handle)) return true;
+  const auto id = is_default_stream(stream.handle) ? std::nullopt : CUDAXX_TRY(capture_id(stream));
+  if (!id || id != CUDAXX_TRY(capture_id(*capture.streams.front()))) return false;
+  capture.add_branch(stream.timeline->owner.lock());
+  return true;
+}
+
+void hand_over(std::shared_ptr<void> resource, const StreamState* stream, KeptAlive& (*list_of)(Capture&)) {
+  auto& captures = immortal<Captures>();
+  std::unique_lock lock(captures.mutex);
+  Capture* const capture = this_threads_capture != nullptr ? this_threads_capture : captures.find(stream->handle);
+  if (capture != nullptr) return list_of(*capture).add(std::move(resource));
+  lock.unlock();
+  if (const auto foreign = foreign_recording(*stream)) return (*foreign)->keep(std::move(resource));
+  keep_until_exit(std::move(resource));
+}
+
 }  // namespace
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Capture* this_threads_capture = nullptr;
 
-KeptAlive::~KeptAlive() {
-  while (!resources_.empty()) resources_.pop_back();
-}
-
 void KeptAlive::add(std::shared_ptr<void> resource) {
   // A call is often repeated, so its resources are among the latest.
   const auto recent = resources_.end() - std::min<std::ptrdiff_t>(std::ssize(resources_), 8);
-  if (std::find(recent, resources_.end(), resource) == resources_.end()) resources_.push_back(std::move(resource));
+  const auto is_same = [&](const auto& other) {
+    return !other.owner_before(resource) && !resource.owner_before(other);
+  };
+  if (std::none_of(recent, resources_.end(), is_same)) resources_.push_back(std::move(resource));
 }
 
-Capture::Capture(CUgraph& result, KeptAlive& graph_resources, const std::shared_ptr<StreamState>& origin)
-    : graph(result), kept(graph_resources), context(*origin->context), streams{origin} {
+void RecordedWork::keep(std::shared_ptr<void> resource) {
+  const std::scoped_lock lock(immortal<Captures>().mutex);
+  kept.add(std::move(resource));
+}
+
+Result<void> RecordedWork::take_turn(Turn& turn, const StreamState& stream) {
+  const auto own = stream.timeline->owner.lock();
+  if (const auto last = turns[&turn].lock(); last && last->handle != stream.handle) {
+    CUDAXX_TRY(Access::make<Stream>(own).wait(Access::make<Stream>(last)));
+  }
+  keep(own);
+  turns[&turn] = own;
+  return {};
+}
+
+Capture::Capture(CUgraph& result, RecordedWork& recorded, const std::shared_ptr<StreamState>& origin)
+    : graph(result), work(recorded), context(*origin->context), streams{origin} {
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(context.whole_waits, captures.context_teardown, captures.mutex);
   captures.under_way.push_back(this);
@@ -52,7 +85,7 @@ Capture::Capture(CUgraph& result, KeptAlive& graph_resources, const std::shared_
 
 Capture::~Capture() {
   // A destructor that has seen the capture must still find it.
-  for (const auto& stream : streams) const std::scoped_lock wait(stream->capture_mutex);
+  for (const auto& stream : streams) const std::scoped_lock wait(stream->timeline->capture_mutex);
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(captures.mutex);
   std::erase(captures.under_way, this);
@@ -65,29 +98,56 @@ void Capture::add_branch(const std::shared_ptr<StreamState>& stream) {
   if (std::ranges::count(streams, stream) == 0) streams.push_back(stream);
 }
 
-void Capture::note_work(const StreamState& stream) {
-  if (stray_stream.empty() && !has_stream(stream.handle)) {
-    stray_stream = concat({"stream ", stream.handle, " on ", stream.context->device});
-  }
-}
-
 bool Capture::has_stream(CUstream stream) const {
   return std::ranges::count(streams, stream, &StreamState::handle) > 0;
 }
 
+Result<void> Capture::require_member(Parts routine, const StreamState& stream) {
+  const Result<bool> belongs = is_member(*this, stream);
+  if (!belongs) return prefixed(routine, belongs.error());
+  if (*belongs) return {};
+  return refusal(concat(routine), {"this thread is capturing ", *streams.front(), ", but the work is for ", stream,
+                                   ", where it would run at once; capture that stream, or have it wait for this one"});
+}
+
 Result<bool> is_capturing(const StreamState& stream) {
+  if (!stream.may_be_captured) return false;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  const Result<void> asked = api::cuStreamIsCapturing(stream.handle, &status);
+  const auto ask = [&] { return api::cuStreamIsCapturing(stream.handle, &status); };
+  // Only the default stream's handle does not say which context it is of.
+  const Result<void> asked = is_default_stream(stream.handle) ? with_current(stream.context->handle, ask) : ask();
   if (loader::failed_with(asked, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)) return true;
   CUDAXX_TRY(asked);
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 Result<std::optional<CaptureId>> capture_id(const StreamState& stream) {
+  if (!stream.may_be_captured) return std::optional<CaptureId>();
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   CaptureId id = 0;
   CUDAXX_TRY(api::cuStreamGetCaptureInfo_v2(stream.handle, &status, &id, nullptr, nullptr, nullptr));
   return status != CU_STREAM_CAPTURE_STATUS_NONE ? std::optional(id) : std::nullopt;
+}
+
+Result<RecordedWork*> find_recording(const StreamState& stream) {
+  if (this_threads_capture != nullptr && CUDAXX_TRY(is_member(*this_threads_capture, stream)))
+    return &this_threads_capture->work;
+  if (is_default_stream(stream.handle) || !CUDAXX_TRY(is_capturing(stream))) return nullptr;
+  {
+    auto& captures = immortal<Captures>();
+    const std::scoped_lock lock(captures.mutex);
+    if (Capture* capture = captures.find(stream.handle)) return &capture->work;
+  }
+  return CUDAXX_TRY(foreign_recording(stream)).get();
+}
+
+Result<void> require_outside_bodies(RecordedWork& recording, const char* work, Errc refusal) {
+  const Capture* capture = this_threads_capture;
+  if (capture != nullptr && capture->unfinished_conditionals > 0) {
+    return unexpected(Error(refusal, concat({"the body of repeat_while or run_if cannot hold ", work})));
+  }
+  recording.unfit_for_bodies = work;
+  return {};
 }
 
 Result<void> require_no_capture() {
@@ -100,18 +160,18 @@ Result<void> require_no_capture(const StreamState& stream) {
   return {};
 }
 
-void keep_for_capture(std::shared_ptr<void> resource, CUstream stream) {
-  auto& captures = immortal<Captures>();
-  const std::scoped_lock lock(captures.mutex);
-  Capture* capture = captures.find(stream);
-  (capture != nullptr ? capture->kept : captures.foreign).add(std::move(resource));
+void keep_for_capture(std::shared_ptr<void> resource, const StreamState* stream) {
+  hand_over(std::move(resource), stream, [](Capture& capture) -> KeptAlive& { return capture.work.kept; });
 }
 
-void drop_after_capture(std::shared_ptr<void> resource, CUstream stream) {
+void drop_after_capture(std::shared_ptr<void> resource, const StreamState* stream) {
+  hand_over(std::move(resource), stream, [](Capture& capture) -> KeptAlive& { return capture.postponed; });
+}
+
+void keep_until_exit(std::shared_ptr<void> resource) {
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(captures.mutex);
-  Capture* capture = captures.find(stream);
-  (capture != nullptr ? capture->postponed : captures.foreign).add(std::move(resource));
+  captures.until_exit.add(std::move(resource));
 }
 
 void retire_context(ContextState* state) {

@@ -5,6 +5,7 @@
 
 #include "driver/kernel_cache.hpp"
 #include "driver/recording.hpp"
+#include "driver/visit.hpp"
 
 namespace cudaxx::detail {
 namespace {
@@ -122,10 +123,11 @@ class ConditionalNode {
 Result<Capture*> capture_for(const char* routine, const Stream& stream, DeviceRef<const int> condition) {
   const StreamState* state = CUDAXX_TRY(state_of(routine, stream));
   Capture* capture = this_threads_capture;
-  if (capture == nullptr || !capture->has_stream(state->handle)) {
+  if (capture == nullptr || CUDAXX_TRY(recording_of(*state)) != &capture->work) {
     return refusal(routine, {"it works only inside Graph::capture, on a stream of that capture"});
   }
   CUDAXX_TRY(require_on_device(routine, "the condition", condition.device(), false, capture->context.device));
+  CUDAXX_TRY(Visit::begin(routine, *state, {range_of(condition.span())}));
   return capture;
 }
 

@@ -4,6 +4,7 @@
 
 #include "driver/call.hpp"
 #include "driver/copy.hpp"
+#include "driver/visit.hpp"
 #include "loader/status.hpp"
 
 #include <algorithm>
@@ -44,8 +45,14 @@ Result<void> copy_row(CUstream stream, Pitched to, Pitched from, std::size_t byt
 
 /// A synchronous copy would not be ordered with a non-blocking stream, so copies are enqueued and then waited for.
 template <class Enqueue>
-Result<void> copy_and_wait(const char* routine, const StreamState& stream, Enqueue enqueue) {
-  return wait_on({routine}, stream, [&] { return finally(enqueue, [&] { return drain(stream); }); });
+Result<void> copy_and_wait(const char* routine, const StreamState& stream, const DeviceRange& device, Enqueue enqueue) {
+  std::optional<Visit> visit(CUDAXX_TRY(Visit::begin(routine, stream, {device})));
+  return wait_on({routine}, stream, [&] {
+    return finally(enqueue, [&] {
+      visit.reset();
+      return drain(stream);
+    });
+  });
 }
 
 }  // namespace
@@ -85,7 +92,8 @@ Result<void> transfer(const Stream& stream, DeviceRange device, Direction direct
     return enqueue_transfer(state->handle, device_address(device.data), direction, host,
                             host_size * device.element_size);
   };
-  if (completion == Completion::wait) return copy_and_wait(routine, *state, enqueue);
+  if (completion == Completion::wait) return copy_and_wait(routine, *state, device, enqueue);
+  const Visit visit = CUDAXX_TRY(Visit::begin(routine, *state, {device, {host, host_size, device.element_size, {}}}));
   return enqueue_on({routine}, *state, enqueue);
 }
 
@@ -107,7 +115,7 @@ Result<void> transfer(const Stream& stream, DeviceRows device, Direction directi
     return refusal(routine, {"the view needs ", needed, " elements of host memory, which has ", host_size});
   }
   if (needed == 0) return {};
-  return copy_and_wait(routine, *state,
+  return copy_and_wait(routine, *state, device.first,
                        [&] { return enqueue_rows(state->handle, device, direction, host, host_pitch); });
 }
 
@@ -126,6 +134,7 @@ Result<void> copy_on_device(const Stream& stream, DeviceRange to, DeviceRange fr
   if (destination < source + bytes && source < destination + bytes) {
     return refusal(routine, {"the source overlaps the destination"});
   }
+  const Visit visit = CUDAXX_TRY(Visit::begin(routine, *state, {to, from}));
   if (to.device == from.device) {
     return enqueue_on({routine}, *state,
                       [&] { return api::cuMemcpyDtoDAsync_v2(destination, source, bytes, state->handle); });
@@ -133,7 +142,7 @@ Result<void> copy_on_device(const Stream& stream, DeviceRange to, DeviceRange fr
   const auto far = CUDAXX_TRY(DeviceContext::create(pushed ? to.device : from.device));
   CUcontext near = state->context->handle;
   return enqueue_on({routine}, *state, [&]() -> Result<void> {
-    if (CUDAXX_TRY(is_capturing(*state))) {
+    if (visit.recording() != nullptr) {
       return unexpected(Error(Errc::invalid_argument, "a graph cannot hold a copy between devices"));
     }
     return api::cuMemcpyPeerAsync(destination, pushed ? far.native_handle() : near, source,

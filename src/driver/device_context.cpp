@@ -112,6 +112,26 @@ Result<void> set_peer_access(const char* routine, const DeviceContext& context, 
   });
 }
 
+/// The end of each stream's work.
+std::vector<detail::Position> positions_in(ContextState& context) {
+  std::unique_lock lock(context.mutex);
+  const auto timelines = context.timelines;
+  lock.unlock();
+  std::vector<detail::Position> ends;
+  for (const auto& known : timelines) {
+    if (const auto timeline = known.lock()) detail::take_position(timeline, ends.emplace_back());
+  }
+  return ends;
+}
+
+Result<void> after_whole_wait(ContextState& context, std::span<const detail::Position> ends) {
+  for (const detail::Position& end : ends) detail::note_awaited(end);
+  for (const detail::Position& end : ends) {
+    if (const auto timeline = end.timeline.lock()) CUDAXX_TRY(detail::take_guard_failure(*timeline));
+  }
+  return detail::take_bad_index(context, std::nullopt);
+}
+
 }  // namespace
 
 ContextState::~ContextState() {
@@ -152,8 +172,11 @@ Result<void> DeviceContext::synchronize() const {
   ContextState* state = CUDAXX_TRY(state_of("synchronize", *this));
   std::shared_lock no_new_capture(state->whole_waits);
   if (state->captures > 0) return detail::refusal("synchronize", {"a stream of this context is in graph capture"});
+  const std::vector<detail::Position> ends = positions_in(*state);
   auto waited = in_context({"synchronize"}, *state, [] { return api::cuCtxSynchronize(); });
   no_new_capture.unlock();
+  if (const Result<void> ended = waited ? after_whole_wait(*state, ends) : Result<void>(); !ended)
+    waited = detail::prefixed({"synchronize"}, ended.error());
   detail::drop_finished_calls(*state);
   return waited;
 }

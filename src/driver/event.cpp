@@ -21,15 +21,31 @@ Result<const EventState*> observable(const char* routine, const char* name, cons
   return state;
 }
 
-Result<CUevent> time_stamp(const char* name, const Event& event) {
+Result<const EventState*> time_stamp(const char* name, const Event& event) {
   constexpr const char* routine = "milliseconds_since";
   const EventState* state = CUDAXX_TRY(observable(routine, name, event));
   if (state->timing != Timing::enabled) return detail::refusal(routine, {name, " was made without Timing::enabled"});
   if (state->record == EventState::Record::none) return detail::refusal(routine, {name, " was never recorded"});
-  return state->handle;
+  return state;
+}
+
+/// The last step of a wait for the event.
+Result<void> after_wait(const EventState& event) {
+  if (event.record != EventState::Record::real) return {};
+  if (!event.is_lent) detail::note_awaited(event.position);
+  if (const auto timeline = event.position.timeline.lock()) CUDAXX_TRY(detail::take_guard_failure(*timeline));
+  return detail::take_bad_index(*event.context, event.stream);
+}
+
+Result<void> wait_for(const EventState& event) {
+  return api::cuEventSynchronize(event.handle).and_then([&] { return after_wait(event); });
 }
 
 }  // namespace
+
+Result<bool> detail::has_happened(const EventState& event) {
+  return in_context({"is_done"}, *event.context, [&] { return is_done(api::cuEventQuery(event.handle)); });
+}
 
 EventState::~EventState() {
   if (handle != nullptr) release("an event", *context, [&] { return api::cuEventDestroy_v2(handle); });
@@ -60,7 +76,11 @@ Result<void> Event::record(const Stream& stream) {
   }
   return in_context({"record"}, *event->context, [&]() -> Result<void> {
     const auto capture = CUDAXX_TRY(detail::capture_id(*queue));
-    CUDAXX_TRY(api::cuEventRecord(event->handle, queue->handle));
+    if (!capture) detail::take_position(queue->timeline, event->position);
+    const Result<void> recorded = api::cuEventRecord(event->handle, queue->handle);
+    if (capture || !recorded) event->position = {};
+    CUDAXX_TRY(recorded);
+    event->stream = queue->handle;
     event->capture = capture.value_or(0);
     event->record = capture ? EventState::Record::captured : EventState::Record::real;
     return {};
@@ -69,29 +89,35 @@ Result<void> Event::record(const Stream& stream) {
 
 Result<void> Event::synchronize() const {
   const EventState* state = CUDAXX_TRY(observable("synchronize", "the event", *this));
-  return in_context({"synchronize"}, *state->context, [&] { return api::cuEventSynchronize(state->handle); });
+  return in_context({"synchronize"}, *state->context, [&] { return wait_for(*state); });
 }
 
 Result<bool> Event::is_done() const {
   const EventState* state = CUDAXX_TRY(observable("is_done", "the event", *this));
-  return in_context({"is_done"}, *state->context, [&] { return detail::is_done(api::cuEventQuery(state->handle)); });
+  if (!CUDAXX_TRY(detail::has_happened(*state))) return false;
+  const Result<void> ended = after_wait(*state);
+  return ended ? Result<bool>(true) : detail::prefixed({"is_done"}, ended.error());
 }
 
 Result<float> Event::milliseconds_since(const Event& start) const {
-  CUevent first = CUDAXX_TRY(time_stamp("the start event", start));
-  CUevent last = CUDAXX_TRY(time_stamp("the event", *this));
+  const EventState* first = CUDAXX_TRY(time_stamp("the start event", start));
+  const EventState* last = CUDAXX_TRY(time_stamp("the event", *this));
   if (start.state_->context->handle != state_->context->handle) {
     return detail::refusal("milliseconds_since", {"the events are of different contexts"});
   }
   return in_context({"milliseconds_since"}, *state_->context, [&]() -> Result<float> {
-    CUDAXX_TRY(api::cuEventSynchronize(first));
-    CUDAXX_TRY(api::cuEventSynchronize(last));
+    CUDAXX_TRY(wait_for(*first));
+    CUDAXX_TRY(wait_for(*last));
     float milliseconds = 0;
-    CUDAXX_TRY(api::cuEventElapsedTime(&milliseconds, first, last));
+    CUDAXX_TRY(api::cuEventElapsedTime(&milliseconds, first->handle, last->handle));
     return milliseconds;
   });
 }
 
-CUevent Event::native_handle() const noexcept { return state_ ? state_->handle : nullptr; }
+CUevent Event::native_handle() const noexcept {
+  if (!state_) return nullptr;
+  state_->is_lent = true;
+  return state_->handle;
+}
 
 }  // namespace cudaxx

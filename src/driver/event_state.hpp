@@ -17,6 +17,13 @@ struct EventState {
   CUevent handle = nullptr;
   std::atomic<Record> record{Record::none};
   std::atomic<CaptureId> capture{0};  ///< Which one, if the record is captured.
+  CUstream stream = nullptr;          ///< Where a real record was made.
+  Position position;                  ///< Likewise.
+  /// Whether other code knows its handle, and so may have recorded it elsewhere.
+  mutable std::atomic<bool> is_lent{false};
 };
+
+/// Asks the driver whether the work before the event's record has ended.
+Result<bool> has_happened(const EventState& event);
 
 }  // namespace cudaxx::detail

@@ -33,14 +33,14 @@ std::uint64_t checksum_of(const ExportedBufferHandle& handle) {
 
 struct SharedBlocks : HeldMemory {
   SharedBlocks(const Stream& bound, std::size_t elements, std::size_t element_size)
-      : HeldMemory(bound), bytes(allocated_bytes(elements * element_size)) {
+      : HeldMemory(bound, Kind::aliased), allocated(allocated_bytes(elements * element_size)) {
     size = elements;
   }
 
-  [[nodiscard]] CUdeviceptr token_address() const { return device_address(data) + bytes - sizeof(Token); }
+  [[nodiscard]] CUdeviceptr token_address() const { return device_address(data) + allocated - sizeof(Token); }
+  [[nodiscard]] const StreamState& queue() const { return *Access::state(stream); }
 
-  const StreamState& queue = *Access::state(stream);
-  const std::size_t bytes;
+  const std::size_t allocated;
 };
 
 struct ExportedMemory : SharedBlocks {
@@ -48,10 +48,10 @@ struct ExportedMemory : SharedBlocks {
   ~ExportedMemory() override {
     if (data == nullptr) return;
     constexpr const char* what = "an exported buffer";
-    release(what, *queue.context,
-            [&] { return api::cuMemsetD8Async(token_address(), 0, sizeof(Token), queue.handle); });
-    wait_before_release(what, queue);
-    release(what, *queue.context, [&] { return api::cuMemFree_v2(device_address(data)); });
+    release(what, *queue().context,
+            [&] { return api::cuMemsetD8Async(token_address(), 0, sizeof(Token), queue().handle); });
+    wait_before_release(what, queue());
+    release(what, *queue().context, [&] { return api::cuMemFree_v2(device_address(data)); });
   }
 };
 
@@ -59,7 +59,7 @@ struct ImportedMemory : SharedBlocks {
   using SharedBlocks::SharedBlocks;
   ~ImportedMemory() override {
     if (data == nullptr) return;
-    release("an imported buffer", *queue.context, [&] { return api::cuIpcCloseMemHandle(device_address(data)); });
+    release("an imported buffer", *queue().context, [&] { return api::cuIpcCloseMemHandle(device_address(data)); });
   }
 };
 
@@ -74,17 +74,18 @@ Result<HeldMemory::Owner> allocate_exported(const Stream& stream, std::size_t si
   std::random_device entropy;
   const Token token = std::uniform_int_distribution<Token>(1)(entropy);
   CUipcMemHandle of_driver{};
-  CUDAXX_TRY(
-      wait_on({routine, ": ", memory->bytes, " bytes on ", stream.device()}, memory->queue, [&]() -> Result<void> {
+  CUDAXX_TRY(wait_on(
+      {routine, ": ", memory->allocated, " bytes on ", stream.device()}, memory->queue(), [&]() -> Result<void> {
         CUdeviceptr address = 0;
-        CUDAXX_TRY(api::cuMemAlloc_v2(&address, memory->bytes));
+        CUDAXX_TRY(api::cuMemAlloc_v2(&address, memory->allocated));
         memory->data = reinterpret_cast<void*>(address);
         CUDAXX_TRY(api::cuIpcGetMemHandle(&of_driver, address));
-        CUDAXX_TRY(api::cuMemcpyHtoDAsync_v2(memory->token_address(), &token, sizeof(token), memory->queue.handle));
-        return drain(memory->queue);
+        CUDAXX_TRY(api::cuMemcpyHtoDAsync_v2(memory->token_address(), &token, sizeof(token), memory->queue().handle));
+        return drain(memory->queue());
       }));
   Access::state(handle) = {std::bit_cast<DriverHandleBytes>(of_driver), size, element_size, token, 0};
   Access::state(handle).checksum = checksum_of(handle);
+  memory->publish(memory->allocated);
   return HeldMemory::Owner(memory.release());
 }
 
@@ -102,16 +103,17 @@ Result<HeldMemory::Owner> open_exported(const Stream& stream, const ExportedBuff
   }
   auto memory = std::make_unique<ImportedMemory>(stream, fields.size, element_size);
   Token found = 0;
-  CUDAXX_TRY(wait_on({routine}, memory->queue, [&]() -> Result<void> {
+  CUDAXX_TRY(wait_on({routine}, memory->queue(), [&]() -> Result<void> {
     CUdeviceptr address = 0;
     const auto opened = api::cuIpcOpenMemHandle_v2(&address, std::bit_cast<CUipcMemHandle>(fields.of_driver),
                                                    CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
     if (!opened) return with_advice(opened.error(), {"the buffer may be gone, or be this process's own"});
     memory->data = reinterpret_cast<void*>(address);
-    CUDAXX_TRY(api::cuMemcpyDtoHAsync_v2(&found, memory->token_address(), sizeof(found), memory->queue.handle));
-    return drain(memory->queue);
+    CUDAXX_TRY(api::cuMemcpyDtoHAsync_v2(&found, memory->token_address(), sizeof(found), memory->queue().handle));
+    return drain(memory->queue());
   }));
   if (found != fields.token) return refusal(routine, {"the buffer is gone"});
+  memory->publish(memory->allocated);
   return HeldMemory::Owner(memory.release());
 }
 

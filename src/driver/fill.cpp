@@ -1,6 +1,7 @@
 #include <cudaxx/detail/memory.hpp>
 
 #include "driver/call.hpp"
+#include "driver/visit.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -40,6 +41,7 @@ Result<void> repeat(CUstream stream, CUdeviceptr address, std::size_t bytes, Pat
 Result<void> fill_with(const char* routine, const Stream& stream, DeviceRange range, Pattern pattern) {
   const StreamState* state = CUDAXX_TRY(stream_for(routine, stream, range));
   if (range.size == 0) return {};
+  const Visit visit = CUDAXX_TRY(Visit::begin(routine, *state, {range}));
   return enqueue_on({routine}, *state,
                     [&] { return repeat(state->handle, device_address(range.data), range.size_bytes(), pattern); });
 }

@@ -1,8 +1,7 @@
 #include <cudaxx/graph.hpp>
 
-#include <cudaxx/event.hpp>
-
-#include "driver/recording.hpp"
+#include "driver/event_state.hpp"
+#include "driver/graph_nodes.hpp"
 #include "loader/status.hpp"
 
 #include <optional>
@@ -16,43 +15,25 @@ struct detail::GraphState {
     if (recording != nullptr) release(what, *context, [&] { return api::cuGraphDestroy(recording); });
   }
 
-  /// The driver runs a graph's launches in order, on whichever streams, so only the latest needs to be remembered.
-  Result<void> note_launch(const Stream& stream) {
-    if (kept.empty()) return {};
-    latest_stream = stream;
-    for (LaunchObserver* observer : observers) CUDAXX_TRY(observer->note_launch(stream));
-    // A borrowed stream may be destroyed before the graph is.
-    return Access::state(stream)->is_owned ? Result<void>() : mark_latest_launch(stream);
-  }
-
-  Result<void> mark_latest_launch(const Stream& stream) {
-    if (!latest_launch) latest_launch = CUDAXX_TRY(Event::create(stream.context()));
-    CUDAXX_TRY(latest_launch->record(stream));
-    latest_stream.reset();
-    return {};
-  }
-
   /// Whether its launches have ended, so that dropping it would not wait.
   Result<bool> is_idle() {
-    if (const std::optional<Stream> stream = latest_stream) {
-      const std::scoped_lock lock(Access::state(*stream)->capture_mutex);
-      if (CUDAXX_TRY(stream->is_capturing())) return false;
-      CUDAXX_TRY(mark_latest_launch(*stream));
-    }
-    return latest_launch ? latest_launch->is_done() : true;
+    if (is_awaited(latest_launch)) return true;
+    const std::scoped_lock lock(latest_launch.timeline->capture_mutex);
+    if (is_held_up_by_capture(what, latest_launch)) return false;
+    if (!after_launches) after_launches = CUDAXX_TRY(event_after(latest_launch));
+    if (after_launches && !CUDAXX_TRY(has_happened(*after_launches))) return false;
+    note_awaited({latest_launch.timeline, latest_launch.tick, {}});
+    return true;
   }
 
   /// The deleter. It first waits for the launches, which use what the graph keeps. That would spoil a capture on this
-  /// thread or on the latest stream, so the graph then stays until the capture has ended.
+  /// thread, or a foreign one on the latest stream, so the graph then stays until the capture has ended.
   static void retire(GraphState* graph) {
     if (this_threads_capture != nullptr) return drop_after_capture({graph, retire});
-    if (const std::optional<Stream> stream = graph->latest_stream) {
-      StreamState& queue = *Access::state(*stream);
-      const std::scoped_lock lock(queue.capture_mutex);
-      if (seems_captured(what, stream->is_capturing())) return drop_after_capture({graph, retire}, queue.handle);
-      wait_before_release(what, queue);
-    } else if (graph->latest_launch) {
-      release(what, *graph->context, [&] { return api::cuEventSynchronize(graph->latest_launch->native_handle()); });
+    if (const Mark latest = graph->latest_launch; !is_awaited(latest) && !graph->work.kept.empty()) {
+      const std::scoped_lock lock(latest.timeline->capture_mutex);
+      if (is_held_up_by_capture(what, latest)) return drop_after_capture({graph, retire}, latest.timeline->stream);
+      report_release(what, await(latest));
     }
     delete graph;
   }
@@ -60,14 +41,16 @@ struct detail::GraphState {
   static constexpr const char* what = "a graph";
 
   const std::shared_ptr<ContextState> context;
-  KeptAlive kept;
-  std::set<LaunchObserver*> observers;
-  std::optional<Stream> latest_stream;
-  std::optional<Event> latest_launch;  ///< Counts only if there is no `latest_stream`.
+  RecordedWork work;
+  /// The driver runs a graph's launches in order, on whichever streams, so only the latest needs to be remembered.
+  Mark latest_launch;
+  std::shared_ptr<EventState> after_launches;  ///< Once `is_idle` has been asked.
+  Mark before_update;                          ///< The latest launch of an earlier version.
   CUgraph recording = nullptr;
   CUgraphExec executable = nullptr;
   std::size_t size = 0;
   bool has_conditionals = false;
+  std::optional<std::vector<std::array<unsigned, 3>>> clusters;  ///< Once an update has asked.
   std::vector<std::shared_ptr<GraphState>> superseded;  ///< What it was before updates, while launches may use that.
 };
 
@@ -91,20 +74,55 @@ Result<void> record_work(const char* routine, detail::Capture& capture, detail::
 }
 
 /// Records a launch of `graph` in the capture that `stream` is in, as a copy of its nodes.
-Result<void> record_launch(const std::shared_ptr<GraphState>& graph, const detail::StreamState& stream) {
-  if (graph->has_conditionals) {
+Result<void> record_launch(const std::shared_ptr<GraphState>& graph, const detail::StreamState& stream,
+                           detail::RecordedWork& outer) {
+  const auto unsupported = [](const char* why) {
     return unexpected(Error(Errc::not_supported,
-                            "the driver cannot copy a graph with repeat_while or run_if into another; call the code "
-                            "that recorded it inside this capture instead"));
+                            detail::concat({why, "; call the code that recorded it inside this capture instead"})));
+  };
+  const detail::RecordedWork& inner = graph->work;
+  if (graph->has_conditionals)
+    return unsupported("the driver cannot copy a graph with repeat_while or run_if into another");
+  if (outer.is_foreign && !inner.turns.empty()) {
+    return unsupported(
+        "its cuBLAS calls share a workspace with other graphs, and another library's launches would not take turns");
   }
+  if (inner.unfit_for_bodies != nullptr)
+    CUDAXX_TRY(detail::require_outside_bodies(outer, inner.unfit_for_bodies, Errc::not_supported));
+  outer.keep(graph);
+  outer.observers.insert(inner.observers.begin(), inner.observers.end());
+  for (const detail::Mark& mark : inner.prerequisites) outer.prerequisites.add(mark);
+  for (const auto& [turn, taker] : inner.turns) CUDAXX_TRY(outer.take_turn(*turn, stream));
   const auto [parent, after] = CUDAXX_TRY(detail::CapturePoint::of(stream));
   CUgraphNode node = nullptr;
   const CUgraphNode* first = after.empty() ? nullptr : after.data();
   CUDAXX_TRY(api::cuGraphAddChildGraphNode(&node, parent, first, after.size(), graph->recording));
-  detail::keep_for_capture(graph, stream.handle);
-  if (auto* capture = detail::this_threads_capture)
-    capture->observers.insert(graph->observers.begin(), graph->observers.end());
   return detail::continue_after(stream, node);
+}
+
+Result<void> launch_now(GraphState& graph, const detail::StreamState& stream) {
+  if (!graph.latest_launch.timeline) {
+    CUDAXX_TRY(detail::follow(stream, graph.before_update));
+    for (const detail::Mark& mark : graph.work.prerequisites) CUDAXX_TRY(detail::follow(stream, mark));
+  }
+  CUDAXX_TRY(api::cuGraphLaunch(graph.executable, stream.handle));
+  graph.latest_launch = stream.mark();
+  graph.after_launches.reset();
+  // A borrowed stream may be destroyed before the graph is.
+  if (!stream.is_owned) detail::anchor_or_wait("a launch of a graph", stream);
+  return {};
+}
+
+/// Launches once it has each of the graph's turns from `next` on. All graphs take them in the order of their addresses.
+Result<void> launch_in_turn(GraphState& graph, const detail::StreamState& stream,
+                            decltype(detail::RecordedWork::turns)::iterator next) {
+  if (next == graph.work.turns.end()) return launch_now(graph, stream);
+  detail::Turn& turn = *next->first;
+  const std::scoped_lock lock(turn.mutex);
+  CUDAXX_TRY(detail::follow(stream, turn.latest));
+  CUDAXX_TRY(launch_in_turn(graph, stream, ++next));
+  turn.latest = graph.latest_launch;
+  return {};
 }
 
 /// A graph of what `record` enqueues, with no executable yet.
@@ -121,21 +139,13 @@ Result<std::shared_ptr<GraphState>> record_graph(const char* routine, const Stre
   }
 
   std::shared_ptr<GraphState> graph(new GraphState(origin->context), GraphState::retire);
-  std::string stray_stream;
   {
-    detail::Capture capture(graph->recording, graph->kept, origin);
+    detail::Capture capture(graph->recording, graph->work, origin);
     CUDAXX_TRY(record_work(routine, capture, record));
     graph->has_conditionals = capture.has_conditionals;
-    graph->observers = capture.observers;
-    stray_stream = capture.stray_stream;
   }
   CUDAXX_TRY(detail::in_context({routine}, *graph->context,
                                 [&] { return api::cuGraphGetNodes(graph->recording, nullptr, &graph->size); }));
-  if (graph->size == 0 && !stray_stream.empty()) {
-    return detail::failure(Errc::capture_failed, routine,
-                           {"nothing was recorded on ", own, ", but work went to ", stray_stream,
-                            ", where it runs at once; capture that stream instead"});
-  }
   return graph;
 }
 
@@ -147,6 +157,10 @@ Result<void> instantiate(GraphState& graph) {
 Result<void> take_executable(GraphState& old, GraphState& next) {
   // The kernels of a loop name their own graph's conditions, which the old executable does not have.
   if (old.size != next.size || old.has_conditionals || next.has_conditionals) return instantiate(next);
+  // The driver would accept other clusters, and go on launching the old ones.
+  if (!old.clusters) old.clusters = CUDAXX_TRY(detail::clusters_in(old.recording));
+  next.clusters = CUDAXX_TRY(detail::clusters_in(next.recording));
+  if (old.clusters != next.clusters) return instantiate(next);
   CUgraphExecUpdateResultInfo why{};
   const Result<void> updated = api::cuGraphExecUpdate_v2(old.executable, next.recording, &why);
   if (loader::failed_with(updated, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)) return instantiate(next);
@@ -175,10 +189,11 @@ Result<void> Graph::update(const Stream& stream, detail::Recorder record) {
   CUDAXX_TRY(graph_for(routine, *this, stream));
   auto next = CUDAXX_TRY(record_graph(routine, stream, record));
   GraphState* old = CUDAXX_TRY(state_of(routine, "the graph", *this));  // `record` may have moved it.
+  next->before_update = old->latest_launch.timeline ? old->latest_launch : old->before_update;
   std::vector versions = old->superseded;
   versions.push_back(state_);
   for (const auto& version : versions) {
-    if (!CUDAXX_TRY(version->is_idle())) next->superseded.push_back(version);
+    if (!version->work.kept.empty() && !CUDAXX_TRY(version->is_idle())) next->superseded.push_back(version);
   }
   // Once the executable has changed the update stands, even if leaving the context then fails.
   auto taken = detail::in_context({routine}, *next->context, [&] { return take_executable(*old, *next); });
@@ -194,9 +209,12 @@ Result<void> Graph::launch(const Stream& stream) const {
   GraphState* graph = CUDAXX_TRY(graph_for(routine, *this, stream));
   const detail::StreamState* queue = detail::Access::state(stream).get();
   return enqueue_on({routine}, *queue, [&]() -> Result<void> {
-    for (detail::LaunchObserver* observer : graph->observers) CUDAXX_TRY(observer->allow_launch());
-    if (CUDAXX_TRY(detail::is_capturing(*queue))) return record_launch(state_, *queue);
-    return api::cuGraphLaunch(graph->executable, queue->handle).and_then([&] { return graph->note_launch(stream); });
+    const auto& observers = graph->work.observers;
+    for (detail::LaunchObserver* observer : observers) CUDAXX_TRY(observer->allow_launch());
+    if (auto* outer = CUDAXX_TRY(detail::recording_of(*queue))) return record_launch(state_, *queue, *outer);
+    CUDAXX_TRY(launch_in_turn(*graph, *queue, graph->work.turns.begin()));
+    for (detail::LaunchObserver* observer : observers) CUDAXX_TRY(observer->note_launch(stream));
+    return {};
   });
 }
 

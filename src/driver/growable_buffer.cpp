@@ -3,6 +3,7 @@
 #include "core/rounding.hpp"
 #include "driver/bytes.hpp"
 #include "driver/call.hpp"
+#include "driver/held_memory.hpp"
 
 #include <algorithm>
 
@@ -14,7 +15,7 @@ namespace {
 class GrowableMemory : public HeldMemory {
  public:
   GrowableMemory(const Stream& bound, std::size_t most, std::size_t element_size)
-      : HeldMemory(bound), most_elements(most), element_bytes(element_size) {
+      : HeldMemory(bound, Kind::separate), most_elements(most), element_bytes(element_size) {
     properties_.type = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties_.location = location_of(stream.device());
   }
@@ -36,17 +37,18 @@ class GrowableMemory : public HeldMemory {
   }
 
   /// After a failure, no more is mapped than before.
-  Result<void> map_up_to(std::size_t bytes) {
+  Result<void> map_up_to(std::size_t wanted) {
     const std::size_t before = mapped();
     Result<void> grown;
-    while (grown && mapped() < bytes) grown = map_piece(round_up(std::min(bytes - mapped(), largest_piece), granule_));
+    while (grown && mapped() < wanted)
+      grown = map_piece(round_up(std::min(wanted - mapped(), largest_piece), granule_));
     if (!grown) unmap_after(before);
     return grown;
   }
 
-  /// Gives back the pieces that hold none of the first `bytes`.
-  void unmap_after(std::size_t bytes) {
-    while (ends_.size() > 1 && ends_[ends_.size() - 2] >= bytes) {
+  /// Gives back the pieces that hold none of the first `kept` bytes.
+  void unmap_after(std::size_t kept) {
+    while (ends_.size() > 1 && ends_[ends_.size() - 2] >= kept) {
       const std::size_t end = mapped();
       ends_.pop_back();
       report_release(what, api::cuMemUnmap(device_address(data) + mapped(), end - mapped()));
@@ -65,15 +67,15 @@ class GrowableMemory : public HeldMemory {
 
   [[nodiscard]] std::size_t mapped() const { return ends_.back(); }
 
-  Result<void> map_piece(std::size_t bytes) {
+  Result<void> map_piece(std::size_t length) {
     const CUdeviceptr start = device_address(data) + mapped();
     CUmemGenericAllocationHandle piece = 0;
-    CUDAXX_TRY(api::cuMemCreate(&piece, bytes, &properties_, 0));
+    CUDAXX_TRY(api::cuMemCreate(&piece, length, &properties_, 0));
     const auto map = [&]() -> Result<void> {
-      CUDAXX_TRY(api::cuMemMap(start, bytes, 0, piece, 0));
-      ends_.push_back(mapped() + bytes);
+      CUDAXX_TRY(api::cuMemMap(start, length, 0, piece, 0));
+      ends_.push_back(mapped() + length);
       const CUmemAccessDesc access{properties_.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-      return api::cuMemSetAccess(start, bytes, &access, 1);
+      return api::cuMemSetAccess(start, length, &access, 1);
     };
     return finally(map, [&] { return api::cuMemRelease(piece); });  // The mapping keeps the memory.
   }
@@ -94,6 +96,7 @@ Result<HeldMemory::Owner> reserve_growable(const Stream& stream, std::size_t mos
   }
   auto memory = std::make_unique<GrowableMemory>(stream, most, element_size);
   CUDAXX_TRY(in_context({routine, ": ", bytes, " bytes"}, *queue->context, [&] { return memory->reserve(); }));
+  memory->publish(bytes);
   return HeldMemory::Owner(memory.release());
 }
 
@@ -109,9 +112,11 @@ Result<void> resize_growable(HeldMemory* held, std::size_t size) {
     CUDAXX_TRY(in_context({routine, ": ", bytes, " bytes on ", memory.stream.device()}, *memory.queue().context,
                           [&] { return memory.map_up_to(bytes); }));
   } else {
-    CUDAXX_TRY(wait_on({routine}, memory.queue(), [&] { return drain(memory.queue()); }));
+    bool is_unused = false;
+    CUDAXX_TRY(wait_on({routine}, memory.queue(),
+                       [&] { return await_uses(memory).transform([&](bool all) { is_unused = all; }); }));
     release("the end of a growable buffer", *memory.queue().context, [&] {
-      memory.unmap_after(bytes);
+      if (is_unused) memory.unmap_after(bytes);
       return Result<void>();
     });
   }

@@ -17,10 +17,11 @@ void run_host_call(void* erased) noexcept {
   context.has_finished_calls = true;
 }
 
-Result<void> record_call(const detail::StreamState& stream, HostCall call) {
+Result<void> record_call(const detail::StreamState& stream, detail::RecordedWork& recording, HostCall call) {
+  CUDAXX_TRY(detail::require_outside_bodies(recording, "a host function", Errc::invalid_argument));
   const auto kept = std::make_shared<HostCall>(std::move(call));
   CUDAXX_TRY(api::cuLaunchHostFunc(stream.handle, run_host_call, kept.get()));
-  detail::keep_for_capture(kept, stream.handle);
+  recording.keep(kept);
   return {};
 }
 
@@ -62,13 +63,10 @@ void detail::finish_host_calls(StreamState& stream) noexcept {
 Result<void> Stream::enqueue_host_call(std::shared_ptr<void> function, void (*invoke)(void*)) const {
   detail::StreamState* state = CUDAXX_TRY(detail::state_of("call_on_host", *this));
   detail::drop_finished_calls(*state->context);
-  const detail::Capture* capture = detail::this_threads_capture;
-  if (capture != nullptr && capture->unfinished_conditionals > 0 && capture->has_stream(state->handle)) {
-    return detail::refusal("call_on_host", {"the body of repeat_while or run_if cannot hold a host function"});
-  }
   return detail::enqueue_on({"call_on_host"}, *state, [&]() -> Result<void> {
     HostCall call{std::move(function), invoke, nullptr};
-    if (CUDAXX_TRY(detail::is_capturing(*state))) return record_call(*state, std::move(call));
+    if (auto* recording = CUDAXX_TRY(detail::recording_of(*state)))
+      return record_call(*state, *recording, std::move(call));
     return enqueue_call(*state, std::move(call));
   });
 }

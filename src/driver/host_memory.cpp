@@ -1,49 +1,52 @@
 // Memory that the host can touch: pinned, registered, managed and its own.
 
-#include <cudaxx/detail/memory.hpp>
+#include <cudaxx/detail/held_memory.hpp>
 
 #include "driver/bytes.hpp"
 #include "driver/call.hpp"
+#include "driver/visit.hpp"
 #include "loader/status.hpp"
 
 namespace cudaxx::detail {
 namespace {
 
-struct HostBlock {
+struct HostBlock final : HeldMemory {
   using GiveBack = Result<void> (*)(void*);
 
-  HostBlock(std::shared_ptr<ContextState> owner, GiveBack undo) noexcept : context(std::move(owner)), give_back(undo) {}
-  ~HostBlock() {
+  HostBlock(std::shared_ptr<ContextState> owner, GiveBack undo) noexcept
+      : HeldMemory(owner->device), context(std::move(owner)), give_back(undo) {}
+  ~HostBlock() override {
     if (data != nullptr) release("host memory", *context, [&] { return give_back(data); });
   }
 
   std::shared_ptr<ContextState> context;
   GiveBack give_back;
-  void* data = nullptr;
 };
 
 /// `acquire` sets its argument once it holds the memory.
 template <class Acquire>
-Result<std::shared_ptr<void>> make_block(const char* routine, const DeviceContext& context, std::size_t bytes,
-                                         Acquire acquire, HostBlock::GiveBack give_back) {
+Result<HeldMemory::Owner> make_block(const char* routine, const DeviceContext& context, std::size_t size,
+                                     std::size_t bytes, Acquire acquire, HostBlock::GiveBack give_back) {
   const ContextState* state = CUDAXX_TRY(state_of(routine, context));
-  if (bytes == 0) return std::shared_ptr<void>();
-  const auto block = make_shared_state<HostBlock>(Access::state(context), give_back);
+  HeldMemory::Owner block(new HostBlock(Access::state(context), give_back));
+  if (bytes == 0) return block;
   CUDAXX_TRY(in_context({routine, ": ", bytes, " bytes"}, *state, [&] { return acquire(block->data); }));
-  return std::shared_ptr<void>(block, block->data);
+  block->size = size;
+  block->publish(bytes);
+  return block;
 }
 
 }  // namespace
 
-Result<std::shared_ptr<void>> allocate_host(const DeviceContext& context, HostMemory kind, std::size_t size,
-                                            std::size_t element_size) {
+Result<HeldMemory::Owner> allocate_host(const DeviceContext& context, HostMemory kind, std::size_t size,
+                                        std::size_t element_size) {
   const char* routine = kind == HostMemory::pinned ? "PinnedBuffer::allocate" : "ManagedBuffer::allocate";
   const std::size_t bytes = CUDAXX_TRY(byte_size(routine, size, element_size));
   if (kind == HostMemory::pinned) {
     const auto acquire = [&](void*& data) {
       return api::cuMemHostAlloc.create(&data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
     };
-    return make_block(routine, context, bytes, acquire, [](void* data) { return api::cuMemFreeHost(data); });
+    return make_block(routine, context, size, bytes, acquire, [](void* data) { return api::cuMemFreeHost(data); });
   }
   const auto acquire = [&](void*& data) {
     CUdeviceptr address = 0;
@@ -51,11 +54,13 @@ Result<std::shared_ptr<void>> allocate_host(const DeviceContext& context, HostMe
       data = reinterpret_cast<void*>(address);
     });
   };
-  return make_block(routine, context, bytes, acquire,
+  return make_block(routine, context, size, bytes, acquire,
                     [](void* data) { return api::cuMemFree_v2(device_address(data)); });
 }
 
-Result<std::shared_ptr<void>> register_host(const DeviceContext& context, const void* data, std::size_t bytes) {
+Result<HeldMemory::Owner> register_host(const DeviceContext& context, const void* data, std::size_t size,
+                                        std::size_t element_size) {
+  const std::size_t bytes = size * element_size;
   const auto acquire = [&](void*& registered) -> Result<void> {
     constexpr unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
     void* const address = const_cast<void*>(data);
@@ -69,7 +74,7 @@ Result<std::shared_ptr<void>> register_host(const DeviceContext& context, const 
     }
     return pinned.transform([&] { registered = address; });
   };
-  return make_block("register_memory", context, bytes, acquire,
+  return make_block("register_memory", context, size, bytes, acquire,
                     [](void* registered) { return api::cuMemHostUnregister(registered); });
 }
 
@@ -88,12 +93,14 @@ Result<void> prefetch(const Stream& stream, DeviceRange range, Direction directi
   CUmemLocation destination{};
   destination.type = direction == Direction::to_device ? CU_MEM_LOCATION_TYPE_DEVICE : CU_MEM_LOCATION_TYPE_HOST;
   destination.id = range.device.id();
-  return in_context({"prefetch"}, *state->context, [&]() -> Result<void> {
-    if (CUDAXX_TRY(is_capturing(*state))) return unexpected(Error(Errc::invalid_argument, "a graph cannot hold one"));
+  const Visit visit = CUDAXX_TRY(Visit::begin("prefetch", *state, {range}));
+  const auto migrate = [&]() -> Result<void> {
+    if (visit.recording() != nullptr) return unexpected(Error(Errc::invalid_argument, "a graph cannot hold one"));
     // Such a device moves managed memory by itself, and its driver refuses the request.
     if (CUDAXX_TRY(range.device.get_attribute(DeviceAttribute::concurrent_managed_access)) == 0) return {};
     return api::cuMemPrefetchAsync_v2(device_address(range.data), range.size_bytes(), destination, 0, state->handle);
-  });
+  };
+  return enqueue_on({"prefetch"}, *state, [&] { return beside_captures(migrate); });
 }
 
 }  // namespace cudaxx::detail

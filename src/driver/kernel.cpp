@@ -27,7 +27,7 @@ Result<void> read(CUfunction function, CUfunction_attribute attribute, Number& i
 
 }  // namespace
 
-std::string_view Kernel::name() const noexcept { return state_ ? std::string_view(state_->name) : std::string_view(); }
+std::string_view Kernel::name() const& noexcept { return state_ ? std::string_view(state_->name) : std::string_view(); }
 
 CUfunction Kernel::native_handle() const noexcept { return state_ ? state_->handle : nullptr; }
 

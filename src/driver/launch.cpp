@@ -2,8 +2,10 @@
 
 #include "driver/call.hpp"
 #include "driver/module_state.hpp"
+#include "driver/visit.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace cudaxx::detail {
 namespace {
@@ -107,6 +109,10 @@ Result<void> check_arguments(const KernelState& kernel, std::span<const Argument
     if (sizes && (*sizes)[i] != argument.size) {
       return refuse(kernel, {"argument ", i, " has ", argument.size, " bytes but the kernel takes ", (*sizes)[i]});
     }
+    if (argument.kind == ArgumentKind::out_of_range) {
+      return refuse(kernel, {"argument ", i, " is a number that its parameter's type, of ", argument.size,
+                             " bytes, cannot hold"});
+    }
     if (const char* wanted = confused_number(kernel, i, argument.kind);
         wanted != nullptr && !is_zero_bits(values[i], argument.size)) {
       return refuse(kernel, {"argument ", i, " must be ", wanted});
@@ -116,6 +122,18 @@ Result<void> check_arguments(const KernelState& kernel, std::span<const Argument
       return wrong_device(concat({"launch of ", kernel.name}).c_str(), concat({"argument ", i}), argument.device,
                           context.device);
     }
+  }
+  return {};
+}
+
+Result<void> visit_arguments(Visit& visit, std::span<const ArgumentInfo> arguments, void* const* values) {
+  using enum ArgumentKind;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const ArgumentKind kind = arguments[i].kind;
+    if (kind != device_memory && kind != pinned_memory && kind != pointer) continue;
+    const void* address = nullptr;
+    std::memcpy(static_cast<void*>(&address), values[i], sizeof(address));
+    if (address != nullptr) CUDAXX_TRY(visit.add("launch", address, arguments[i].device.home));
   }
   return {};
 }
@@ -174,7 +192,9 @@ Result<void> launch_kernel(const Stream& stream, const Kernel& kernel, const Lau
   }
   CUDAXX_TRY(check_shape(kernel, *code, config));
   CUDAXX_TRY(check_arguments(*code, infos, values));
-  keep_if_capturing(code->module);
+  Visit visit = CUDAXX_TRY(Visit::begin("launch", *queue));
+  CUDAXX_TRY(visit_arguments(visit, infos, values));
+  if (visit.recording() != nullptr) visit.recording()->keep(code->module);
   return enqueue_on({"launch of ", code->name}, *queue, [&]() -> Result<void> {
     if (!code->module->limits.takes_host_pointers) CUDAXX_TRY(translate_pinned(infos, values));
     Result<void> launched = enqueue_kernel(queue->handle, *code, config, values);

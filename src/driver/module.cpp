@@ -94,9 +94,28 @@ Result<std::string> symbol_name(const char* routine, std::string_view name) {
   return std::string(name);
 }
 
+/// Stands for a module's variable, so that work which is given it holds the module up.
+struct GlobalVariable final : detail::HeldMemory {
+  explicit GlobalVariable(const std::shared_ptr<ModuleState>& owner) noexcept
+      : HeldMemory(owner->context->device), module(owner) {}
+  [[nodiscard]] std::shared_ptr<void> container() const noexcept override { return module.lock(); }
+
+  std::weak_ptr<ModuleState> module;
+};
+
+void publish_global(const std::shared_ptr<ModuleState>& module, CUdeviceptr address, std::size_t bytes) {
+  const std::scoped_lock lock(module->globals_mutex);
+  detail::HeldMemory::Owner& variable = module->globals[address];
+  if (variable) return;
+  variable.reset(new GlobalVariable(module));
+  variable->data = reinterpret_cast<void*>(address);
+  variable->publish(bytes);
+}
+
 }  // namespace
 
 ModuleState::~ModuleState() {
+  globals.clear();
   if (handle != nullptr) release("a module", *context, [&] { return api::cuModuleUnload(handle); });
 }
 
@@ -191,6 +210,7 @@ Result<DeviceSpan<std::byte>> Module::find_global(std::string_view name, std::si
                            {"its ", bytes, " bytes are not a whole number of ", element_size, "-byte elements"});
   }
   if (address % alignment != 0) return detail::refusal(routine, {"it is not aligned to ", alignment, " bytes"});
+  publish_global(state_, address, bytes);
   return DeviceSpan<std::byte>::from_raw_unchecked(reinterpret_cast<std::byte*>(address), bytes,
                                                    module->context->device);
 }

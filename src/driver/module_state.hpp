@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudaxx/detail/held_memory.hpp>
 #include <cudaxx/launch.hpp>
 #include <cudaxx/module.hpp>
 
@@ -28,6 +29,8 @@ struct ModuleState {
   CUmodule handle = nullptr;
   LaunchLimits limits;
   bool is_relocatable = false;
+  std::mutex globals_mutex;
+  std::map<CUdeviceptr, HeldMemory::Owner> globals;  ///< Those that have been looked up.
 };
 
 struct KernelState {

@@ -23,7 +23,9 @@ Result<void> begin_part(Capture& capture, const CapturePoint& point) {
   // Relaxed mode leaves the driver to refuse only what really conflicts, on this thread and on others.
   constexpr CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   StreamState& origin = *capture.streams.front();
-  const std::scoped_lock lock(origin.capture_mutex);
+  const std::scoped_lock lock(origin.timeline->capture_mutex);
+  CUDAXX_TRY(drop_anchor(origin));
+  origin.may_be_captured = true;
   const CUgraphNode* after = point.after.empty() ? nullptr : point.after.data();
   CUDAXX_TRY(point.graph == nullptr ? api::cuStreamBeginCapture_v2(origin.handle, mode)
                                     : api::cuStreamBeginCaptureToGraph(origin.handle, point.graph, after, nullptr,
@@ -59,7 +61,7 @@ Result<void> move_capture(Capture& capture, const CapturePoint& point) {
   // Another thread that drops a buffer must not find its stream between two parts.
   std::vector<std::unique_lock<std::recursive_mutex>> locks;
   locks.reserve(capture.streams.size());
-  for (const auto& stream : capture.streams) locks.emplace_back(stream->capture_mutex);
+  for (const auto& stream : capture.streams) locks.emplace_back(stream->timeline->capture_mutex);
   CUDAXX_TRY(end_part(capture));
   CUDAXX_TRY(with_current(capture.context.handle, [&] { return begin_part(capture, point); }));
   const auto origin = Access::make<Stream>(capture.streams.front());

@@ -2,6 +2,7 @@
 
 #include "driver/bytes.hpp"
 #include "driver/call.hpp"
+#include "driver/held_memory.hpp"
 #include "driver/initialize.hpp"
 
 #include <array>
@@ -71,10 +72,10 @@ Error range_error(const char* routine, std::size_t offset, std::size_t count, st
       .error();
 }
 
-Result<Device> find_device(const void* data, std::size_t size, std::size_t element_size, std::size_t alignment) {
+Result<Residence> find_residence(const void* data, std::size_t size, std::size_t element_size, std::size_t alignment) {
   constexpr const char* routine = "from_raw";
   const std::size_t bytes = CUDAXX_TRY(byte_size(routine, size, element_size));
-  if (bytes == 0) return Device();
+  if (bytes == 0) return Residence();
   const CUdeviceptr address = device_address(data);
   if (address % alignment != 0) return refusal(routine, {data, " is not aligned to ", alignment, " bytes"});
 
@@ -88,7 +89,7 @@ Result<Device> find_device(const void* data, std::size_t size, std::size_t eleme
   }
   const auto device = Access::make<Device>(facts.ordinal);
   CUDAXX_TRY(require_mapped(data, bytes, device));
-  return device;
+  return Residence(device, is_held(data) ? Home::unknown : Home::foreign);
 }
 
 }  // namespace cudaxx::detail

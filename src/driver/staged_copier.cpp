@@ -100,7 +100,7 @@ Result<void> StagedCopier::transfer(const Stream& stream, detail::DeviceRange de
     return copied ? copied : detail::prefixed({routine}, copied.error());
   }
   auto* const address = static_cast<std::byte*>(const_cast<void*>(device.data));
-  StagedCopy copy{stream, DeviceSpan<std::byte>::from_raw_unchecked(address, bytes, device.device),
+  StagedCopy copy{stream, detail::Access::make<DeviceSpan<std::byte>>(address, bytes, device.device),
                   static_cast<std::byte*>(const_cast<void*>(host)), direction};
   const auto lanes = std::span(copier->lanes).first(std::min(copier->lanes.size(), chunks));
   // After a failure, a chunk may still be in flight.

@@ -2,21 +2,20 @@
 
 // What the context and stream handles share.
 //
-// The driver layer has six locks. A thread takes them in this order, and may skip any:
+// A thread takes the driver layer's locks in this order, and may skip any:
 //
 //   1. The registry of contexts (device_context.cpp), while one is found or started.
-//   2. `StreamState::capture_mutex`, so that a stream cannot enter a capture between a question and the act on it.
-//   3. `ContextState::whole_waits`, so that no capture begins during a wait for the whole context.
-//   4. `Captures::context_teardown` (capture.cpp), so that none begins while a context's library handles are destroyed.
-//   5. `Captures::mutex` (capture.cpp), for the list of captures and what each keeps.
-//   6. `ContextState::mutex`, for the lists of a context and its streams.
-//
-// A stream's `WaitGuard` has a lock of its own, between 2 and 3.
-//
-// The last two only guard lists: nothing calls the driver or destroys a resource while it holds one.
+//   2. `Turn::mutex`, during the launch of a graph.
+//   3. `Timeline::capture_mutex`, so that a stream cannot enter a capture between a question and the act on it.
+//   4. The lock of a stream's `WaitGuard`.
+//   5. `ContextState::whole_waits`, so that no capture begins during a wait for the whole context.
+//   6. `Captures::context_teardown` (capture.cpp), so that none begins while a context's library handles are destroyed.
+//   7. One of those that only guard lists: `Captures::mutex`, `ContextState::mutex`, and the locks in timeline.cpp and
+//      held_memory.cpp. Nothing calls the driver or destroys a resource while it holds one.
 
 #include <cudaxx/stream.hpp>
 
+#include "driver/timeline.hpp"
 #include "loader/driver_api.hpp"
 
 #include <atomic>
@@ -24,6 +23,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <typeindex>
 
@@ -66,8 +66,10 @@ struct ContextState {
   std::mutex mutex;
   std::map<Device, std::weak_ptr<ContextState>> peers;  ///< Access ends with the peer's context and pool.
   std::map<std::type_index, std::shared_ptr<void>> attachments;
+  std::vector<std::weak_ptr<Timeline>> timelines;
   std::list<HostCall> finished_calls;
   std::atomic<bool> has_finished_calls{false};  ///< Spares most waits the lock.
+  std::atomic<bool> has_index_flags{false};     ///< Likewise; see bad_index.hpp.
 };
 
 inline bool is_default_stream(CUstream handle) noexcept { return handle == nullptr || handle == CU_STREAM_LEGACY; }
@@ -77,20 +79,31 @@ struct WaitGuard {
   virtual ~WaitGuard() = default;
   /// Returns when that work has ended, or fails when it has been given up. The stream's context must be current.
   virtual Result<void> wait() = 0;
+  /// For a wait that did not pass the guard, and has ended: fails if that work was given up meanwhile.
+  virtual Result<void> take_failure() = 0;
 };
 
 struct StreamState {
-  StreamState(std::shared_ptr<ContextState> owner, bool created) noexcept
-      : context(std::move(owner)), is_owned(created) {}
+  StreamState(std::shared_ptr<ContextState> owner, bool created);
   ~StreamState();
+
+  /// A mark after the work that this thread has enqueued.
+  [[nodiscard]] Mark mark() const noexcept { return {timeline, timeline->stamp()}; }
 
   const std::shared_ptr<ContextState> context;
   const bool is_owned;
+  const Home home;  ///< No two live streams have the same.
   CUstream handle = nullptr;
-  std::recursive_mutex capture_mutex;
+  /// Whether it has been in a capture, or other code knows its handle. If not, the driver need not be asked.
+  mutable std::atomic<bool> may_be_captured;
+  const std::shared_ptr<Timeline> timeline = std::make_shared<Timeline>();
+  std::optional<Stream> heir;  ///< Of a borrowed one; see held_memory.cpp. Guarded by the timeline's `capture_mutex`.
   std::list<HostCall> pending_calls;       ///< Guarded by the context's `mutex`.
   std::unique_ptr<WaitGuard> owned_guard;  ///< Likewise. It is set once.
   std::atomic<WaitGuard*> guard{nullptr};  ///< The same, to read with no lock.
 };
+
+/// As a `Stream` prints.
+std::ostream& operator<<(std::ostream& out, const StreamState& stream);
 
 }  // namespace cudaxx::detail

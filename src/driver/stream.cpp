@@ -1,5 +1,6 @@
 #include <cudaxx/stream.hpp>
 
+#include "core/immortal.hpp"
 #include "driver/call.hpp"
 #include "driver/event_state.hpp"
 #include "driver/host_call.hpp"
@@ -32,11 +33,67 @@ Result<void> require_may_wait_for(const StreamState& stream, const detail::Event
   return {};
 }
 
+/// Numbers the live streams. A number is used again, so that they never run out.
+class Homes {
+ public:
+  detail::Home take() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) return static_cast<detail::Home>(++latest_);
+    const detail::Home home = idle_.back();
+    idle_.pop_back();
+    return home;
+  }
+  void give_back(detail::Home home) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(home);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<detail::Home> idle_;
+  std::uint32_t latest_ = static_cast<std::uint32_t>(detail::Home::foreign);
+};
+
+std::shared_ptr<StreamState> make_stream_state(const DeviceContext& context, bool is_owned) {
+  auto state = detail::make_shared_state<StreamState>(detail::Access::state(context), is_owned);
+  state->timeline->stream = state.get();
+  state->timeline->owner = state;
+  const std::scoped_lock lock(state->context->mutex);
+  std::erase_if(state->context->timelines, [](const auto& timeline) { return timeline.expired(); });
+  state->context->timelines.push_back(state->timeline);
+  return state;
+}
+
+/// Waits for an event whose record is captured, and so joins that capture. The stream's context is current.
+Result<void> join_capture(const std::shared_ptr<StreamState>& stream, const detail::EventState& event) {
+  const std::scoped_lock lock(stream->timeline->capture_mutex);
+  if (!CUDAXX_TRY(detail::is_capturing(*stream))) CUDAXX_TRY(detail::drop_anchor(*stream));
+  stream->may_be_captured = true;
+  auto waited = api::cuStreamWaitEvent(stream->handle, event.handle, CU_EVENT_WAIT_DEFAULT);
+  if (loader::failed_with(waited, CUDA_ERROR_INVALID_VALUE)) {
+    return detail::with_advice(waited.error(), {"the event was last recorded in a graph capture that has ended"});
+  }
+  if (waited && detail::this_threads_capture != nullptr) detail::this_threads_capture->add_branch(stream);
+  return waited;
+}
+
 }  // namespace
 
+StreamState::StreamState(std::shared_ptr<ContextState> owner, bool created)
+    : context(std::move(owner)), is_owned(created), home(immortal<Homes>().take()), may_be_captured(!created) {}
+
 StreamState::~StreamState() {
+  constexpr const char* what = "a stream";
   finish_host_calls(*this);
-  if (is_owned && handle != nullptr) release("a stream", *context, [&] { return api::cuStreamDestroy_v2(handle); });
+  const bool destroys = is_owned && handle != nullptr;
+  if (destroys) finish_index_flags(*this);
+  {
+    const std::scoped_lock lock(timeline->capture_mutex);
+    if (destroys && timeline.use_count() > 1) anchor_or_wait(what, *this);
+    timeline->stream = nullptr;
+  }
+  if (destroys) release(what, *context, [&] { return api::cuStreamDestroy_v2(handle); });
+  immortal<Homes>().give_back(home);
 }
 
 Result<Stream> Stream::create(Device device, int priority) {
@@ -53,7 +110,7 @@ Result<Stream> Stream::create(const DeviceContext& context, int priority) {
                              {"priority ", priority, " is outside ", highest, " (highest) to ", lowest, " (lowest)"});
     }
   }
-  auto state = detail::make_shared_state<StreamState>(detail::Access::state(context), true);
+  auto state = make_stream_state(context, true);
   CUDAXX_TRY(in_context({"Stream::create"}, *state->context, [&] {
     return api::cuStreamCreateWithPriority.create(&state->handle, CU_STREAM_NON_BLOCKING, priority);
   }));
@@ -68,7 +125,8 @@ Result<Stream> Stream::borrow(CUstream handle) {
   const auto found = detail::initialize().and_then([&] { return api::cuStreamGetCtx(handle, &owner); });
   if (!found) return detail::prefixed({"Stream::borrow"}, found.error());
   const auto context = CUDAXX_TRY(DeviceContext::borrow(owner));
-  auto state = detail::make_shared_state<StreamState>(detail::Access::state(context), false);
+  detail::drop_finished_calls(*detail::Access::state(context));
+  auto state = make_stream_state(context, false);
   state->handle = handle;
   return Stream(std::move(state));
 }
@@ -81,7 +139,11 @@ DeviceContext Stream::context() const noexcept {
 
 Device Stream::device() const noexcept { return state_ ? state_->context->device : detail::no_device(); }
 
-CUstream Stream::native_handle() const noexcept { return state_ ? state_->handle : nullptr; }
+CUstream Stream::native_handle() const noexcept {
+  if (!state_) return nullptr;
+  state_->may_be_captured.store(true, std::memory_order_relaxed);
+  return state_->handle;
+}
 
 Result<int> Stream::priority() const {
   const StreamState* state = CUDAXX_TRY(state_of("priority", *this));
@@ -93,7 +155,11 @@ Result<int> Stream::priority() const {
 
 Result<void> Stream::synchronize() const {
   StreamState* state = CUDAXX_TRY(state_of("synchronize", *this));
-  auto waited = detail::wait_on({"synchronize"}, *state, [&] { return api::cuStreamSynchronize(state->handle); });
+  auto waited = detail::wait_on({"synchronize"}, *state, [&] {
+    detail::Position end;
+    detail::take_position(state->timeline, end);
+    return api::cuStreamSynchronize(state->handle).transform([&] { detail::note_awaited(end); });
+  });
   detail::drop_finished_calls(*state->context);
   return waited;
 }
@@ -102,7 +168,13 @@ Result<bool> Stream::is_done() const {
   const StreamState* state = CUDAXX_TRY(state_of("is_done", *this));
   return in_context({"is_done"}, *state->context, [&]() -> Result<bool> {
     CUDAXX_TRY(detail::require_no_capture(*state));
-    return detail::is_done(api::cuStreamQuery(state->handle));
+    detail::Position end;
+    detail::take_position(state->timeline, end);
+    if (!CUDAXX_TRY(detail::is_done(api::cuStreamQuery(state->handle)))) return false;
+    detail::note_awaited(end);
+    CUDAXX_TRY(detail::take_guard_failure(*state->timeline));
+    CUDAXX_TRY(detail::take_bad_index(*state->context, state->handle));
+    return true;
   });
 }
 
@@ -116,15 +188,11 @@ Result<void> Stream::wait(const Event& event) const {
   const detail::EventState* mark = CUDAXX_TRY(state_of("wait", "the event", event));
   return in_context({"wait"}, *state->context, [&]() -> Result<void> {
     CUDAXX_TRY(require_may_wait_for(*state, *mark));
-    std::unique_lock joining(state->capture_mutex, std::defer_lock);
-    if (mark->record == Record::captured) joining.lock();
-    auto waited = api::cuStreamWaitEvent(state->handle, mark->handle, CU_EVENT_WAIT_DEFAULT);
-    if (mark->record != Record::captured) return waited;
-    if (loader::failed_with(waited, CUDA_ERROR_INVALID_VALUE)) {
-      return detail::with_advice(waited.error(), {"the event was last recorded in a graph capture that has ended"});
-    }
-    if (waited && detail::this_threads_capture != nullptr) detail::this_threads_capture->add_branch(state_);
-    return waited;
+    if (mark->record == Record::captured) return join_capture(state_, *mark);
+    if (mark->is_lent) state->may_be_captured = true;
+    CUDAXX_TRY(api::cuStreamWaitEvent(state->handle, mark->handle, CU_EVENT_WAIT_DEFAULT));
+    if (!mark->is_lent) detail::note_followed(*state, mark->position);
+    return {};
   });
 }
 
@@ -133,8 +201,13 @@ Result<void> Stream::wait(const Stream& other) const {
   return Event::create_recorded(other).and_then([&](const Event& event) { return wait(event); });
 }
 
+std::ostream& detail::operator<<(std::ostream& out, const StreamState& stream) {
+  return out << "stream " << static_cast<const void*>(stream.handle) << " on " << stream.context->device;
+}
+
 std::ostream& operator<<(std::ostream& out, const Stream& stream) {
-  return out << "stream " << static_cast<const void*>(stream.native_handle()) << " on " << stream.device();
+  const auto& state = detail::Access::state(stream);
+  return state ? out << *state : out << "a moved-from stream";
 }
 
 }  // namespace cudaxx

@@ -14,7 +14,7 @@ Result<Framework> Framework::create() {
   return Framework(std::make_shared<const std::vector<Device>>(*std::move(devices)));
 }
 
-DeviceList Framework::devices() const noexcept {
+DeviceList Framework::devices() const& noexcept {
   return devices_ ? DeviceList(devices_->data(), devices_->size()) : DeviceList();
 }
 

@@ -105,6 +105,15 @@ CUDAXX_ENTRY(driver, cuStreamUpdateCaptureDependencies_v2);
 CUDAXX_ENTRY(driver, cuGraphAddChildGraphNode);
 CUDAXX_ENTRY(driver, cuGraphAddNode_v2);
 CUDAXX_ENTRY(driver, cuGraphConditionalHandleCreate);
+CUDAXX_ENTRY(driver, cuGraphNodeGetType);
+CUDAXX_ENTRY(driver, cuGraphNodeGetDependencies_v2);
+CUDAXX_ENTRY(driver, cuGraphChildGraphNodeGetGraph);
+CUDAXX_ENTRY(driver, cuGraphKernelNodeGetAttribute);
+CUDAXX_ENTRY(driver, cuGraphMemcpyNodeGetParams);
+CUDAXX_ENTRY(driver, cuGraphMemcpyNodeSetParams);
+CUDAXX_ENTRY(driver, cuUserObjectCreate);
+CUDAXX_ENTRY(driver, cuUserObjectRelease);
+CUDAXX_ENTRY(driver, cuGraphRetainUserObject);
 
 CUDAXX_ENTRY(driver, cuModuleLoadDataEx);
 CUDAXX_ENTRY(driver, cuModuleUnload);

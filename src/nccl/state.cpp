@@ -1,5 +1,7 @@
 #include "nccl/state.hpp"
 
+#include "driver/event_state.hpp"
+
 #include <algorithm>
 
 namespace cudaxx::nccl::detail {
@@ -64,6 +66,11 @@ Result<void> Watch::wait() {
   return unexpected(*latest_failure);
 }
 
+Result<void> Watch::take_failure() {
+  const std::scoped_lock lock(mutex);
+  return std::exchange(is_unreported, false) ? Result<void>(unexpected(*latest_failure)) : Result<void>();
+}
+
 void Watch::give_up(const Error& cause) {
   for (CommunicatorState* member : members) {
     if (member->is_busy()) member->kill(cause);
@@ -104,7 +111,7 @@ void CommunicatorState::check_on_latest_work() {
   latest_work_.reset();
   // The emulator runs work only when it is asked for the second time.
   for (int asked = 0; asked < 2; ++asked) {
-    if (after_latest_work_.is_done().value_or(true)) return;
+    if (cudaxx::detail::has_happened(*Access::state(after_latest_work_)).value_or(true)) return;
   }
   const Result<bool> healthy = is_settled();
   watch.give_up(healthy ? timeout_error() : healthy.error());

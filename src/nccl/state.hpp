@@ -33,6 +33,7 @@ struct Watch : cudaxx::detail::WaitGuard {
   static Watch& of(StreamState& stream);
   explicit Watch(const StreamState& watched) noexcept : stream(watched) {}
   Result<void> wait() override;
+  Result<void> take_failure() override;
   /// Kills each member that has work pending, since there is no telling whose kernel holds the stream up. It needs the
   /// lock.
   void give_up(const Error& cause);

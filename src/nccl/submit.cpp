@@ -1,12 +1,16 @@
 // Hands operations to NCCL. A group collects its operations first, so that a refusal or an exception leaves NCCL with
 // nothing half done, and no other thread can abort a communicator in the middle of it.
 
+#include "driver/held_memory.hpp"
+#include "driver/visit.hpp"
 #include "nccl/checks.hpp"
 
 #include <algorithm>
 
 namespace cudaxx::nccl::detail {
 namespace {
+
+using cudaxx::detail::Visit;
 
 struct Request {
   std::shared_ptr<CommunicatorState> state;
@@ -16,6 +20,8 @@ struct Request {
 struct Group {
   std::vector<Request> requests;
   const cudaxx::detail::Capture* capture = cudaxx::detail::this_threads_capture;
+  /// Keeps the requests' memory, whose owners the body may drop.
+  std::shared_ptr<cudaxx::detail::RecordedWork> memory = std::make_shared<cudaxx::detail::RecordedWork>();
 };
 
 constinit thread_local Group* this_threads_group = nullptr;
@@ -69,19 +75,34 @@ Result<void> require_ranks_agree(std::span<const Request> requests) {
   return {};
 }
 
+Result<std::vector<Visit>> visit_each(const char* routine, std::span<const Request> requests) {
+  std::vector<Visit> visits;
+  visits.reserve(requests.size());
+  for (const auto& [state, transfer] : requests) {
+    Visit& visit = visits.emplace_back(CUDAXX_TRY(Visit::begin(routine, state->queue)));
+    for (const DeviceRange& range : {transfer.input, transfer.output}) {
+      // Its owner may have gone since the view was taken, so the view's home no longer counts.
+      if (range.size > 0) CUDAXX_TRY(visit.add(routine, range.data, cudaxx::detail::Home::unknown));
+    }
+  }
+  return visits;
+}
+
 /// Whether the requests' streams are being captured. NCCL needs all of them to be, or none.
-Result<bool> are_captured(std::span<const Request> requests) {
-  const bool captured = CUDAXX_TRY(cudaxx::detail::is_capturing(requests.front().state->queue));
-  for (const Request& request : requests.subspan(1)) {
-    if (CUDAXX_TRY(cudaxx::detail::is_capturing(request.state->queue)) == captured) continue;
-    return unexpected(
-        Error(Errc::invalid_argument, "only some of its streams are being captured; capture each rank alone"));
-  }
-  const auto* capture = cudaxx::detail::this_threads_capture;
-  if (captured && capture != nullptr && capture->unfinished_conditionals > 0) {
-    return unexpected(Error(Errc::not_supported, "the driver allows none of NCCL's work in a repeat_while or run_if"));
-  }
-  return captured;
+Result<bool> are_captured(std::span<const Visit> visits) {
+  const auto direct = std::ranges::count(visits, nullptr, &Visit::recording);
+  if (direct == 0 || direct == std::ssize(visits)) return direct == 0;
+  return unexpected(
+      Error(Errc::invalid_argument, "only some of its streams are being captured; capture each rank alone"));
+}
+
+Result<void> record_use(const std::shared_ptr<CommunicatorState>& state, cudaxx::detail::RecordedWork& recording) {
+  CUDAXX_TRY(cudaxx::detail::require_outside_bodies(recording, "NCCL's work", Errc::not_supported));
+  state->has_unseen_work = true;
+  recording.observers.insert(state.get());
+  // Closing waits for the peers, so it must not happen at a moment that another library's graph decides.
+  recording.is_foreign ? cudaxx::detail::keep_until_exit(state) : recording.keep(state);
+  return {};
 }
 
 Result<void> start_transfer(const CommunicatorState& state, const Transfer& transfer) {
@@ -142,16 +163,14 @@ std::vector<std::unique_lock<std::mutex>> lock_watches(std::span<const Request> 
 Result<void> issue(const char* routine, std::span<const Request> requests) {
   CUDAXX_TRY(require_own_transfers_paired(requests));
   CUDAXX_TRY(require_ranks_agree(requests));
+  const std::vector<Visit> visits = CUDAXX_TRY(visit_each(routine, requests));
   auto locks = lock_watches(requests);
   for (const Request& request : requests) CUDAXX_TRY(request.state->require_alive(routine));
   return cudaxx::detail::enqueue_on({routine}, requests.front().state->queue, [&]() -> Result<void> {
-    const bool captured = CUDAXX_TRY(are_captured(requests));
-    for (const auto& [state, transfer] : requests) {
-      state->has_pending_work = true;
-      if (!captured) continue;
-      state->has_unseen_work = true;
-      cudaxx::detail::keep_for_capture(state, state->queue.handle);
-      if (auto* capture = cudaxx::detail::this_threads_capture) capture->observers.insert(state.get());
+    const bool captured = CUDAXX_TRY(are_captured(visits));
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      if (captured) CUDAXX_TRY(record_use(requests[i].state, *visits[i].recording()));
+      requests[i].state->has_pending_work = true;
     }
     if (const Result<void> issued = start_and_settle(requests); !issued) {
       const Error cause = cudaxx::detail::diagnose(requests.front().state->queue, issued.error()).error();
@@ -181,6 +200,9 @@ Result<void> submit(Communicator& communicator, const Transfer& transfer) {
   }
   for (const Request& earlier : this_threads_group->requests) CUDAXX_TRY(require_apart(earlier.transfer, checked));
   this_threads_group->requests.push_back(request);
+  for (const DeviceRange& range : {checked.input, checked.output}) {
+    if (range.size > 0) cudaxx::detail::keep_memory_at(range.data, *this_threads_group->memory);
+  }
   return {};
 }
 

@@ -8,7 +8,7 @@
 
 namespace cudaxx::nvrtc {
 
-std::span<const std::byte> Image::bytes() const noexcept {
+std::span<const std::byte> Image::bytes() const& noexcept {
   if (!cubin_.empty()) return std::as_bytes(std::span(cubin_));
   return std::as_bytes(std::span(ptx_.c_str(), ptx_.size() + 1));
 }

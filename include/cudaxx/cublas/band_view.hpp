@@ -38,7 +38,7 @@ class BandView {
     requires std::is_same_v<const U, T>
   BandView(BandView<U> other) noexcept
       : BandView(other.data(), other.rows(), other.cols(), other.bandwidth(), other.layout(), other.leading_dimension(),
-                 other.device()) {}
+                 detail::Access::residence(other)) {}
 
   /// The device address of the storage.
   [[nodiscard]] T* data() const noexcept { return data_; }
@@ -75,7 +75,7 @@ class BandView {
  private:
   friend struct cudaxx::detail::Access;
   BandView(T* data, std::int64_t rows, std::int64_t cols, Bandwidth bandwidth, Layout layout,
-           std::int64_t leading_dimension, Device device) noexcept
+           std::int64_t leading_dimension, detail::Residence device) noexcept
       : data_(data),
         rows_(rows),
         cols_(cols),
@@ -90,7 +90,7 @@ class BandView {
   Bandwidth bandwidth_;
   std::int64_t leading_dimension_;
   Layout layout_;
-  Device device_;
+  detail::Residence device_;
 };
 
 /// What `gbmv` reads: a `BandView`, or its adjoint.
@@ -113,7 +113,7 @@ Result<BandView<T>> as_band(Memory&& memory, std::int64_t rows, std::int64_t col
   const DeviceSpan<T> span = memory.span();
   CUDAXX_TRY(detail::check_band(detail::range_of(span), rows, cols, bandwidth, layout, leading_dimension));
   return detail::Access::make<BandView<T>>(span.data(), rows, cols, bandwidth, layout, leading_dimension,
-                                           span.device());
+                                           detail::Access::residence(span));
 }
 
 /// Views a buffer or span as a band matrix with a leading dimension of `lower + upper + 1`.

@@ -111,8 +111,8 @@ Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std:
   const DeviceSpan<T> span = memory.span();
   CUDAXX_TRY(
       detail::check_matrix_batch(detail::range_of(span), count, rows, cols, layout, leading_dimension, batch_stride));
-  const auto first = detail::Access::make<MatrixView<T>>(span.data(), rows, cols, layout,
-                                                         leading_dimension > 0 ? leading_dimension : 1, span.device());
+  const auto first = detail::Access::make<MatrixView<T>>(
+      span.data(), rows, cols, layout, leading_dimension > 0 ? leading_dimension : 1, detail::Access::residence(span));
   return detail::Access::make<MatrixBatch<T>>(first, count, first.empty() ? 0 : batch_stride);
 }
 
@@ -139,7 +139,7 @@ Result<VectorBatch<T>> as_vector_batch(Memory&& memory, std::int64_t count, std:
                                        std::int64_t batch_stride) {
   const DeviceSpan<T> span = memory.span();
   CUDAXX_TRY(detail::check_vector_batch(detail::range_of(span), count, size, stride, batch_stride));
-  const auto first = detail::Access::make<VectorView<T>>(span.data(), size, stride, span.device());
+  const auto first = detail::Access::make<VectorView<T>>(span.data(), size, stride, detail::Access::residence(span));
   return detail::Access::make<VectorBatch<T>>(first, count, first.empty() ? 0 : batch_stride);
 }
 

@@ -9,6 +9,8 @@
 ///
 /// `pivots` has `order` elements for each member, and `info` has one: 0, or the 1-based place of the first zero on the
 /// diagonal of a singular member's factor. That member's results mean nothing, and the others' are not affected.
+/// A pivot that is not from 1 to `order` spoils its member likewise, and makes the stream's next wait
+/// `Errc::invalid_argument`.
 ///
 /// ```cpp
 /// auto systems = CUDAXX_TRY(cublas::as_matrix_batch(x, 10, 4, 4));
@@ -26,7 +28,8 @@
 namespace cudaxx::cublas {
 
 /// Enqueues replacing each square `a[i]` by its LU factors, with partial pivoting, in LAPACK's form: the pivots count
-/// from 1. A row-major member gets the factors of its transpose, which the routines below expect.
+/// from 1. A row-major member gets the factors of its transpose, which the routines below expect, so the
+/// factors must keep their layout.
 template <Element T>
 Result<void> getrf_batched(Context& context, MatrixBatch<T> a, DeviceSpan<int> pivots, DeviceSpan<int> info) {
   return detail::getrf_batched<T>(context, a, pivots, info);

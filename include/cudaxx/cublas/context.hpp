@@ -81,6 +81,7 @@ class CUDAXX_EXPORT Context {
 
   [[nodiscard]] Stream stream() const noexcept;
   /// The `cublasHandle_t`. Do not set its stream: that discards the workspace, and typed calls are then refused.
+  /// For raw calls in `Graph::capture`, ask for it inside the capture: it then has the graphs' workspace.
   [[nodiscard]] cublasContext* native_handle() const;
 
  private:

@@ -42,17 +42,17 @@ class Matrix {
   [[nodiscard]] std::int64_t cols() const noexcept { return cols_; }
   [[nodiscard]] Layout layout() const noexcept { return layout_; }
   [[nodiscard]] Device device() const noexcept { return buffer_.device(); }
-  [[nodiscard]] const Stream& stream() const noexcept { return buffer_.stream(); }
+  [[nodiscard]] Stream stream() const noexcept { return buffer_.stream(); }
 
-  [[nodiscard]] MatrixView<T> view() & noexcept { return view_of(buffer_.data()); }
-  [[nodiscard]] MatrixView<const T> view() const& noexcept { return view_of(buffer_.data()); }
+  [[nodiscard]] MatrixView<T> view() & noexcept { return view_of(buffer_.span()); }
+  [[nodiscard]] MatrixView<const T> view() const& noexcept { return view_of(buffer_.span()); }
   void view() const&& = delete;
   /// All the elements, in the order in which they are stored.
   [[nodiscard]] DeviceSpan<T> elements() & noexcept { return buffer_.span(); }
   [[nodiscard]] DeviceSpan<const T> elements() const& noexcept { return buffer_.span(); }
   void elements() const&& = delete;
 
-  /// As `DeviceBuffer::used_on`.
+  /// As for a `DeviceBuffer`.
   Result<void> used_on(const Stream& other) { return buffer_.used_on(other); }
 
  private:
@@ -60,9 +60,10 @@ class Matrix {
       : buffer_(std::move(buffer)), rows_(rows), cols_(cols), layout_(layout) {}
 
   template <class U>
-  MatrixView<U> view_of(U* data) const noexcept {
+  MatrixView<U> view_of(DeviceSpan<U> span) const noexcept {
     const std::int64_t width = layout_ == Layout::column_major ? rows_ : cols_;
-    return detail::Access::make<MatrixView<U>>(data, rows_, cols_, layout_, width > 0 ? width : 1, device());
+    return detail::Access::make<MatrixView<U>>(span.data(), rows_, cols_, layout_, width > 0 ? width : 1,
+                                               detail::Access::residence(span));
   }
 
   DeviceBuffer<T> buffer_;

@@ -43,7 +43,7 @@ class MatrixView {
     requires std::is_same_v<const U, T>
   MatrixView(MatrixView<U> other) noexcept
       : MatrixView(other.data(), other.rows(), other.cols(), other.layout(), other.leading_dimension(),
-                   other.device()) {}
+                   detail::Access::residence(other)) {}
 
   /// The device address of element (0, 0).
   [[nodiscard]] T* data() const noexcept { return data_; }
@@ -122,7 +122,7 @@ class MatrixView {
  private:
   friend struct cudaxx::detail::Access;
   MatrixView(T* data, std::int64_t rows, std::int64_t cols, Layout layout, std::int64_t leading_dimension,
-             Device device) noexcept
+             detail::Residence device) noexcept
       : data_(data),
         rows_(rows),
         cols_(cols),
@@ -153,7 +153,7 @@ class MatrixView {
   std::int64_t cols_;
   std::int64_t leading_dimension_;
   Layout layout_;
-  Device device_;
+  detail::Residence device_;
 };
 
 /// The conjugate transpose of a matrix. It is read-only and has no rows or blocks, so the conjugation cannot be lost.
@@ -201,8 +201,8 @@ Result<MatrixView<T>> as_matrix(Memory&& memory, std::int64_t rows, std::int64_t
   const DeviceSpan<T> span = memory.span();
   CUDAXX_TRY(
       detail::check_matrix(detail::range_of(span), rows, cols, layout == Layout::column_major, leading_dimension));
-  return detail::Access::make<MatrixView<T>>(span.data(), rows, cols, layout,
-                                             leading_dimension > 0 ? leading_dimension : 1, span.device());
+  return detail::Access::make<MatrixView<T>>(
+      span.data(), rows, cols, layout, leading_dimension > 0 ? leading_dimension : 1, detail::Access::residence(span));
 }
 
 /// Views a buffer or span as a packed matrix.
@@ -220,7 +220,8 @@ Result<MatrixView<T>> as_matrix(X&& x) {
   const bool has_gaps = view.size() > 1 && view.stride() > 1;
   const std::int64_t pitch = has_gaps ? view.stride() : view.empty() ? 1 : view.size();
   return detail::Access::make<MatrixView<T>>(view.data(), view.size(), 1,
-                                             has_gaps ? Layout::row_major : Layout::column_major, pitch, view.device());
+                                             has_gaps ? Layout::row_major : Layout::column_major, pitch,
+                                             detail::Access::residence(view));
 }
 
 }  // namespace cudaxx::cublas

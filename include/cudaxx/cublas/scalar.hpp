@@ -36,7 +36,7 @@ class Scalar {
   Scalar(OnDevice&& scalar) noexcept : mode_(PointerMode::device) {  // NOLINT(bugprone-forwarding-reference-overload)
     const DeviceRef<const T> ref = scalar;
     on_device_ = ref.data();
-    device_ = ref.device();
+    device_ = cudaxx::detail::Access::residence(ref);
   }
 
   [[nodiscard]] PointerMode mode() const noexcept { return mode_; }
@@ -45,9 +45,10 @@ class Scalar {
   [[nodiscard]] Device device() const noexcept { return device_; }
 
  private:
+  friend struct cudaxx::detail::Access;
   alignas(sizeof(T)) T value_{};  // cuBLAS's complex types align to their size
   const T* on_device_ = nullptr;
-  Device device_;
+  cudaxx::detail::Residence device_;
   PointerMode mode_ = PointerMode::host;
 };
 

@@ -46,13 +46,13 @@ class PackedView {
 
  private:
   friend struct cudaxx::detail::Access;
-  PackedView(T* data, std::int64_t order, Layout layout, Device device) noexcept
+  PackedView(T* data, std::int64_t order, Layout layout, detail::Residence device) noexcept
       : data_(data), order_(order), layout_(layout), device_(device) {}
 
   T* data_;
   std::int64_t order_;
   Layout layout_;
-  Device device_;
+  detail::Residence device_;
 };
 
 /// A square matrix of which one triangle is stored. It does not own.
@@ -116,8 +116,8 @@ const auto& structured(const View& view) noexcept {
 template <Structure structure, class T>
 Result<StructuredView<T, structure, Storage::dense>> half_of(MatrixView<T> a, Triangle triangle, Diagonal diagonal) {
   CUDAXX_TRY(check_square(structure, a.rows(), a.cols()));
-  const Form form{structure,  Storage::dense, triangle, diagonal,
-                  a.layout(), a.device(),     a.rows(), a.leading_dimension()};
+  const Form form{structure,  Storage::dense,       triangle, diagonal,
+                  a.layout(), Access::residence(a), a.rows(), a.leading_dimension()};
   return Access::make<StructuredView<T, structure, Storage::dense>>(form, a.data());
 }
 
@@ -125,7 +125,8 @@ template <Structure structure, class T>
 Result<StructuredView<T, structure, Storage::band>> half_of(BandView<T> a, Triangle triangle, Diagonal diagonal) {
   CUDAXX_TRY(check_square(structure, a.rows(), a.cols()));
   const bool lower = triangle == Triangle::lower;
-  Form form{structure, Storage::band, triangle, diagonal, a.layout(), a.device(), a.rows(), a.leading_dimension()};
+  Form form{structure,  Storage::band,        triangle, diagonal,
+            a.layout(), Access::residence(a), a.rows(), a.leading_dimension()};
   form.bandwidth = lower ? a.bandwidth().lower : a.bandwidth().upper;
   const bool comes_second = lower == (a.layout() == Layout::column_major) && !a.empty();
   const std::int64_t other_half = lower ? a.bandwidth().upper : a.bandwidth().lower;
@@ -134,7 +135,7 @@ Result<StructuredView<T, structure, Storage::band>> half_of(BandView<T> a, Trian
 
 template <Structure structure, class T>
 Result<StructuredView<T, structure, Storage::packed>> half_of(PackedView<T> a, Triangle triangle, Diagonal diagonal) {
-  const Form form{structure, Storage::packed, triangle, diagonal, a.layout(), a.device(), a.order()};
+  const Form form{structure, Storage::packed, triangle, diagonal, a.layout(), Access::residence(a), a.order()};
   return Access::make<StructuredView<T, structure, Storage::packed>>(form, a.data());
 }
 
@@ -153,7 +154,7 @@ template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
 Result<PackedView<T>> as_packed(Memory&& memory, std::int64_t order, Layout layout = Layout::column_major) {
   const DeviceSpan<T> span = memory.span();
   CUDAXX_TRY(detail::check_packed(detail::range_of(span), order));
-  return detail::Access::make<PackedView<T>>(span.data(), order, layout, span.device());
+  return detail::Access::make<PackedView<T>>(span.data(), order, layout, detail::Access::residence(span));
 }
 
 /// Gives a `TriangularView` of one triangle of `a`, or `Errc::invalid_argument` if `a` is not square.

@@ -33,11 +33,12 @@ class VectorView {
     requires std::is_convertible_v<cudaxx::detail::SpanOf<Memory>, DeviceSpan<T>>
   VectorView(Memory&& memory) noexcept {  // NOLINT(bugprone-forwarding-reference-overload)
     const auto span = memory.span();
-    *this = VectorView(span.data(), static_cast<std::int64_t>(span.size()), 1, span.device());
+    *this = VectorView(span.data(), static_cast<std::int64_t>(span.size()), 1, detail::Access::residence(span));
   }
   template <class U>
     requires std::is_same_v<const U, T>
-  VectorView(VectorView<U> other) noexcept : VectorView(other.data(), other.size(), other.stride(), other.device()) {}
+  VectorView(VectorView<U> other) noexcept
+      : VectorView(other.data(), other.size(), other.stride(), detail::Access::residence(other)) {}
 
   /// The device address of element 0, which in a reversed view is the highest.
   [[nodiscard]] T* data() const noexcept { return data_; }
@@ -87,7 +88,7 @@ class VectorView {
 
  private:
   friend struct cudaxx::detail::Access;
-  VectorView(T* data, std::int64_t size, std::int64_t stride, Device device) noexcept
+  VectorView(T* data, std::int64_t size, std::int64_t stride, detail::Residence device) noexcept
       : data_(data), size_(size), stride_(stride), device_(device) {}
 
   Result<void> transfer(const Stream& stream, detail::Direction direction, std::span<const value_type> host) const {
@@ -99,7 +100,7 @@ class VectorView {
   T* data_ = nullptr;
   std::int64_t size_ = 0;
   std::int64_t stride_ = 1;
-  Device device_;
+  detail::Residence device_;
 };
 
 /// Views `size` elements of a buffer or span, `stride` apart.
@@ -110,7 +111,7 @@ template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
 Result<VectorView<T>> as_vector(Memory&& memory, std::int64_t size, std::int64_t stride = 1) {
   const DeviceSpan<T> span = memory.span();
   CUDAXX_TRY(detail::check_vector(detail::range_of(span), size, stride));
-  return detail::Access::make<VectorView<T>>(span.data(), size, stride, span.device());
+  return detail::Access::make<VectorView<T>>(span.data(), size, stride, detail::Access::residence(span));
 }
 
 namespace detail {

@@ -15,6 +15,12 @@ struct Access {
   static auto& state(Wrapper& wrapper) noexcept {
     return wrapper.state_;
   }
+
+  /// The `Residence` of a view's memory, of which `device()` gives only the device.
+  template <class View>
+  static auto residence(const View& view) noexcept {
+    return view.device_;
+  }
 };
 
 }  // namespace cudaxx::detail

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -22,7 +23,7 @@ namespace detail {
 struct ArgumentInfo {
   std::size_t size;
   ArgumentKind kind;
-  Device device;
+  Residence device;
 };
 
 template <class T>
@@ -60,7 +61,7 @@ auto to_argument(T&& argument) {
     const auto span = argument.span();
     const bool is_checked = !span.empty() || span.device() == no_device();
     const ArgumentKind kind = is_checked ? ArgumentKind::device_memory : ArgumentKind::value;
-    return Argument<const void*>{span.data(), {sizeof(void*), kind, span.device()}};
+    return Argument<const void*>{span.data(), {sizeof(void*), kind, Access::residence(span)}};
   } else if constexpr (PinnedMemory<T>) {
     const ArgumentKind kind = argument.empty() ? ArgumentKind::value : ArgumentKind::pinned_memory;
     return Argument<const void*>{argument.data(), {sizeof(void*), kind, {}}};
@@ -80,12 +81,43 @@ template <class T>
   requires(ScalarOwner<T> || DeviceMemory<T> || PinnedMemory<T>)
 Pointee<T>* pointer_in(T&&);
 
+/// Whether `value` keeps its size when it converts to a `Parameter`. Rounding is allowed, and so is any `bool`.
+template <class Parameter, class Given>
+constexpr bool is_in_range(const Given& value) noexcept {
+  using Limits = std::numeric_limits<Parameter>;
+  if constexpr (std::is_enum_v<Given>) {
+    return is_in_range<Parameter>(static_cast<std::underlying_type_t<Given>>(value));
+  } else if constexpr (!std::is_arithmetic_v<Given> || !std::is_arithmetic_v<Parameter> ||
+                       std::is_same_v<Parameter, Given> || std::is_same_v<Parameter, bool>) {
+    return true;
+  } else if constexpr (std::is_integral_v<Given> && std::is_integral_v<Parameter>) {
+    return std::cmp_greater_equal(+value, +Limits::min()) && std::cmp_less_equal(+value, +Limits::max());
+  } else if constexpr (std::is_integral_v<Parameter>) {
+    constexpr auto half_of_end = static_cast<Given>(Parameter{1} << (Limits::digits - 1));
+    return value < 2 * half_of_end && value - static_cast<Given>(Limits::min()) > -1;
+  } else if constexpr (std::is_floating_point_v<Given> && sizeof(Given) > sizeof(Parameter)) {
+    const Given size = value < 0 ? -value : value;
+    return !(size > Limits::max() && size <= std::numeric_limits<Given>::max());
+  } else {
+    return true;
+  }
+}
+
+template <class Parameter, class Given>
+auto converted_argument(Given&& given) {
+  if constexpr (std::is_arithmetic_v<Parameter>) {
+    if (!is_in_range<Parameter>(given))
+      return Argument<Parameter>{{}, {sizeof(Parameter), ArgumentKind::out_of_range, {}}};
+  }
+  return to_argument(static_cast<Parameter>(given));
+}
+
 /// The argument at `position`, from 0, for a `Parameter`. The compiler's message shows both.
 template <std::size_t position, class Parameter, class Given>
 auto kernel_argument(Given&& given) {
   if constexpr (!std::is_pointer_v<Parameter> || std::is_null_pointer_v<std::remove_cvref_t<Given>>) {
     static_assert(std::is_convertible_v<Given, Parameter>, "this argument does not convert to the kernel's parameter");
-    if constexpr (std::is_convertible_v<Given, Parameter>) return to_argument(static_cast<Parameter>(given));
+    if constexpr (std::is_convertible_v<Given, Parameter>) return converted_argument<Parameter>(given);
   } else if constexpr (requires { pointer_in(std::forward<Given>(given)); }) {
     using Element = std::remove_pointer_t<decltype(pointer_in(std::forward<Given>(given)))>;
     using Wanted = std::remove_pointer_t<Parameter>;

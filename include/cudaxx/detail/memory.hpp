@@ -22,12 +22,25 @@ namespace detail {
 template <class Range>
 using HostElement = typename decltype(std::span(std::declval<Range&>()))::value_type;
 
+/// Whose memory a view refers to. Any other value is the number of the stream that allocated it.
+enum class Home : std::uint32_t {
+  unknown,  ///< A call has to look the address up.
+  foreign,  ///< No owner of cudaxx's holds it.
+};
+
+/// A view's device, and its home. The home only spares a look-up, so a plain `Device` can always stand in.
+struct Residence : Device {
+  constexpr Residence(Device device = {}, Home whose = Home::unknown) noexcept : Device(device), home(whose) {}
+
+  Home home;
+};
+
 /// Contiguous elements on a device.
 struct DeviceRange {
   const void* data;
   std::size_t size;
   std::size_t element_size;
-  Device device;
+  Residence device;
 
   [[nodiscard]] std::size_t size_bytes() const noexcept { return size * element_size; }
 };
@@ -41,11 +54,10 @@ struct DeviceRows {
 
 enum class Direction { to_device, to_host };
 enum class Completion { wait, enqueue };
-enum class HostMemory { pinned, managed };
 
 CUDAXX_EXPORT Error range_error(const char* routine, std::size_t offset, std::size_t count, std::size_t size);
-CUDAXX_EXPORT Result<Device> find_device(const void* data, std::size_t size, std::size_t element_size,
-                                         std::size_t alignment);
+CUDAXX_EXPORT Result<Residence> find_residence(const void* data, std::size_t size, std::size_t element_size,
+                                               std::size_t alignment);
 
 CUDAXX_EXPORT Result<void> transfer(const Stream& stream, DeviceRange device, Direction direction, const void* host,
                                     std::size_t host_size, Completion completion);
@@ -55,11 +67,6 @@ CUDAXX_EXPORT Result<void> copy_on_device(const Stream& stream, DeviceRange to, 
 CUDAXX_EXPORT Result<void> fill(const Stream& stream, DeviceRange range, const void* value);
 CUDAXX_EXPORT Result<void> zero(const Stream& stream, DeviceRange range);
 CUDAXX_EXPORT Result<void> prefetch(const Stream& stream, DeviceRange range, Direction direction);
-
-CUDAXX_EXPORT Result<std::shared_ptr<void>> allocate_host(const DeviceContext& context, HostMemory kind,
-                                                          std::size_t size, std::size_t element_size);
-CUDAXX_EXPORT Result<std::shared_ptr<void>> register_host(const DeviceContext& context, const void* data,
-                                                          std::size_t bytes);
 
 /// Calls `allocate(closure)`, and turns its `std::bad_alloc` into an error. The caller may be built without exceptions.
 CUDAXX_EXPORT Result<void> catch_bad_alloc(const char* routine, std::size_t bytes, void (*allocate)(void*),
@@ -79,35 +86,6 @@ Result<std::vector<T>> host_vector(const char* routine, std::size_t size) {
   CUDAXX_TRY(catch_bad_alloc(routine, size * sizeof(T), allocate, &request));
   return std::move(request.elements);
 }
-
-/// Owns device memory, and frees it in order on its stream.
-class CUDAXX_EXPORT Allocation {
- public:
-  /// Holds nothing until `acquire`, which may be called once.
-  explicit Allocation(const Stream& stream) noexcept;
-  Result<void> acquire(std::size_t size, std::size_t element_size);
-
-  Allocation(Allocation&& other) noexcept;
-  Allocation& operator=(Allocation&& other) noexcept;
-  ~Allocation();
-
-  [[nodiscard]] void* data() const noexcept { return data_; }
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] Device device() const noexcept { return device_; }
-  [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
-  Result<void> used_on(const Stream& other);
-
- private:
-  bool hand_over_if_captured(const Stream& stream);
-  Result<void> free_in_order();
-
-  Stream stream_;
-  std::vector<Stream> other_streams_;
-  void* data_ = nullptr;
-  std::size_t size_ = 0;
-  Device device_;
-  bool pooled_ = false;
-};
 
 }  // namespace detail
 }  // namespace cudaxx

@@ -1,17 +1,12 @@
 #pragma once
 
-// Warns of a view that outlives its owner in one statement: `auto x = to_device(stream, values)->span();`.
+// Refuses a view that would outlive its owner within one statement: `auto x = to_device(stream, values)->span();`.
 //
-// An owner refuses to give a view of itself when it is a temporary, but `->` yields a pointer, which hides that. So a
-// `Result` holds an owner as the class below, and only `->` on a temporary `Result` shows it as such.
+// An owner gives no view of itself when it is a temporary, but `->` yields a pointer, which hides that. So a `Result`
+// holds an owner as the class below, and only `->` on a temporary `Result` shows it as such.
 
-#include <string_view>
 #include <type_traits>
 #include <utility>
-
-/// Marks a member whose result would dangle.
-#define CUDAXX_DANGLES \
-  [[deprecated("this refers to memory that a temporary frees at the end of the statement; give the owner a name")]]
 
 namespace cudaxx::detail {
 
@@ -19,23 +14,34 @@ namespace cudaxx::detail {
 template <class>
 inline constexpr bool owns_viewed_memory = false;
 
-/// `Owner`, with a warning on each member that gives a view. Only those that are called need to exist.
+/// `Owner`, less each member that gives a view. To use one of those, give the owner a name.
 template <class Owner>
 struct Temporary : Owner {
   explicit Temporary(const Owner& owner) : Owner(owner) {}
   explicit Temporary(Owner&& owner) noexcept : Owner(std::move(owner)) {}
 
-  // clang-format off
-  CUDAXX_DANGLES auto data() { return Owner::data(); }
-  CUDAXX_DANGLES auto span() { return Owner::span(); }
-  CUDAXX_DANGLES auto host() { return Owner::host(); }
-  CUDAXX_DANGLES auto ref() { return Owner::ref(); }
-  CUDAXX_DANGLES auto view() { return Owner::view(); }
-  CUDAXX_DANGLES auto elements() { return Owner::elements(); }
-  CUDAXX_DANGLES auto at(std::size_t index) { return Owner::at(index); }
-  CUDAXX_DANGLES auto subspan(std::size_t offset, std::size_t count) { return Owner::subspan(offset, count); }
-  template <class T> CUDAXX_DANGLES auto global(std::string_view name) { return Owner::template global<T>(name); }
-  // clang-format on
+  void at(...) = delete;
+  void begin() = delete;
+  void bytes() = delete;
+  void cublas() = delete;
+  void cudnn() = delete;
+  void data() = delete;
+  void devices() = delete;
+  void elements() = delete;
+  void end() = delete;
+  template <class T>
+  void global(...) = delete;
+  void host() = delete;
+  void log() = delete;
+  void matrix() = delete;
+  void name() = delete;
+  void ptx() = delete;
+  void ref() = delete;
+  void shape() = delete;
+  void span() = delete;
+  void subspan(...) = delete;
+  void vector() = delete;
+  void view() = delete;
 };
 
 /// How a `Result` holds a `T`.

@@ -13,11 +13,8 @@ using cudaxx::detail::Access;
 using cudaxx::detail::DeviceRange;
 using cudaxx::detail::DeviceRows;
 using cudaxx::detail::Direction;
-
-template <class T>
-DeviceRange range_of(DeviceSpan<T> span) noexcept {
-  return {span.data(), span.size(), sizeof(T), span.device()};
-}
+using cudaxx::detail::range_of;
+using cudaxx::detail::Residence;
 
 /// The element type, `const` or not, of the span that `Memory` gives.
 template <class Memory>

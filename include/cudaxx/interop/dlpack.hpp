@@ -37,18 +37,31 @@ using DlpackTensor = std::unique_ptr<DLManagedTensor, detail::DropDlpack>;
 
 namespace detail {
 
+/// `kDLBool`, which headers before DLPack 0.8 lack.
+inline constexpr int dlpack_bool = 6;
+
 template <class T>
 constexpr DLDataType dlpack_type() noexcept {
   constexpr bool is_complex = OneOf<T, std::complex<float>, std::complex<double>>;
-  static_assert(
-      is_complex || OneOf<T, __half, __nv_bfloat16, float, double> || (std::is_integral_v<T> && !OneOf<T, bool>),
-      "the elements must be integers, or real or complex floating-point numbers");
-  const DLDataTypeCode code = is_complex                ? kDLComplex
-                              : OneOf<T, __nv_bfloat16> ? kDLBfloat
-                              : !std::is_integral_v<T>  ? kDLFloat
-                              : std::is_signed_v<T>     ? kDLInt
-                                                        : kDLUInt;
+  static_assert(is_complex || OneOf<T, __half, __nv_bfloat16, float, double> || std::is_integral_v<T>,
+                "the elements must be bool, integers, or real or complex floating-point numbers");
+  const int code = is_complex                ? int{kDLComplex}
+                   : OneOf<T, bool>          ? dlpack_bool
+                   : OneOf<T, __nv_bfloat16> ? int{kDLBfloat}
+                   : !std::is_integral_v<T>  ? int{kDLFloat}
+                   : std::is_signed_v<T>     ? int{kDLInt}
+                                             : int{kDLUInt};
   return {static_cast<std::uint8_t>(code), 8 * sizeof(T), 1};
+}
+
+/// As NumPy spells it: `float32`, `bool`, `complex128`.
+inline std::string dlpack_type_name(DLDataType type) {
+  constexpr std::array kinds{"int", "uint", "float", "opaque", "bfloat", "complex", "bool"};
+  const std::string bits = std::to_string(type.bits);
+  std::string name = type.code < kinds.size() ? kinds[type.code] + bits
+                                              : "DLPack's type " + std::to_string(type.code) + " of " + bits + " bits";
+  if (name == "bool8") name = "bool";
+  return type.lanes == 1 ? name : "vectors of " + std::to_string(type.lanes) + ' ' + name;
 }
 
 inline unexpected<Error> dlpack_refusal(const std::string& why) {
@@ -95,7 +108,8 @@ Result<DlpackTensor> to_dlpack(cublas::Matrix<T>&& matrix, const Stream& consume
   return detail::export_tensor(matrix, view.data(), 2, {view.rows(), view.cols()}, strides, consumer);
 }
 
-/// Owns another library's tensor. Move-only. Dropping it waits for its stream, and then gives the tensor back.
+/// Owns another library's tensor. Move-only. Dropping it waits for the work that uses it, and then
+/// gives the tensor back. A graph that uses it keeps it.
 template <DeviceStorable T>
 class DlpackBuffer {
  public:
@@ -107,17 +121,14 @@ class DlpackBuffer {
     using detail::dlpack_refusal;
     if (!tensor) return dlpack_refusal("the tensor is null");
     const DLTensor& given = tensor->dl_tensor;
-    constexpr DLDataType wanted = detail::dlpack_type<T>();
-    const auto name = [](DLDataType type) {
-      return "code " + std::to_string(type.code) + " with " + std::to_string(type.lanes) + " x " +
-             std::to_string(type.bits) + " bits";
-    };
-    if (name(given.dtype) != name(wanted))
-      return dlpack_refusal("the elements are of " + name(given.dtype) + ", not " + name(wanted));
+    const std::string type = detail::dlpack_type_name(given.dtype);
+    const std::string wanted = detail::dlpack_type_name(detail::dlpack_type<T>());
+    if (type != wanted) return dlpack_refusal("the elements are " + type + ", not " + wanted);
     if (given.device.device_type != kDLCUDA && given.device.device_type != kDLCUDAManaged) {
       return dlpack_refusal("the tensor is not in CUDA device memory");
     }
-    if (given.device.device_id != stream.device().id()) {
+    // DLPack gives all managed memory the device 0.
+    if (given.device.device_type == kDLCUDA && given.device.device_id != stream.device().id()) {
       return dlpack_refusal("the tensor is on device " + std::to_string(given.device.device_id) +
                             ", and the stream is not");
     }
@@ -127,11 +138,12 @@ class DlpackBuffer {
     detail::HeldMemory::Owner held(new Held(stream, std::move(tensor)));
     held->data = const_cast<std::remove_const_t<T>*>(first);
     held->size = extent;
+    held->publish(extent * sizeof(T));
     return DlpackBuffer(std::move(held));
   }
 
   /// The size of each dimension.
-  [[nodiscard]] std::span<const std::int64_t> shape() const noexcept {
+  [[nodiscard]] std::span<const std::int64_t> shape() const& noexcept {
     if (!held_) return {};
     return {tensor().shape, static_cast<std::size_t>(tensor().ndim)};
   }
@@ -164,13 +176,18 @@ class DlpackBuffer {
     }
     return detail::dlpack_refusal("neither the tensor's rows nor its columns are contiguous");
   }
+  void shape() const&& = delete;
   void elements() const&& = delete;
   void vector() const&& = delete;
   void matrix() const&& = delete;
 
+  /// As for a `DeviceBuffer`.
+  Result<void> used_on(const Stream& other) { return detail::used_on(held_.get(), other); }
+
  private:
   struct Held : detail::HeldMemory {
-    Held(const Stream& bound, DlpackTensor adopted) noexcept : HeldMemory(bound), tensor(std::move(adopted)) {}
+    Held(const Stream& bound, DlpackTensor adopted) noexcept
+        : HeldMemory(bound, Kind::aliased), tensor(std::move(adopted)) {}
     DlpackTensor tensor;
   };
 
@@ -191,13 +208,17 @@ class DlpackBuffer {
     if (std::ranges::any_of(sides, [](std::int64_t side) { return side < 0; }))
       return detail::dlpack_refusal("a size is negative");
     if (std::ranges::count(sides, 0) > 0) return 0U;
+    constexpr auto most = static_cast<std::int64_t>(INT64_MAX / sizeof(T));
     std::int64_t extent = 1;
     for (int axis = tensor.ndim; axis-- > 0;) {
       const std::int64_t steps = tensor.shape[axis] - 1;
       const std::int64_t stride = steps > 0 ? stride_of(tensor, axis) : 0;
-      if (stride < 0) return detail::dlpack_refusal("a stride is negative");
-      if (stride > 0 && steps > (INT64_MAX - extent) / stride)
-        return detail::dlpack_refusal("the tensor is larger than an address can reach");
+      if (stride < 0 || (stride > 0 && steps > (most - extent) / stride)) {
+        // CuPy gives a reversed array's stride as a huge positive number.
+        return detail::dlpack_refusal("the stride of dimension " + std::to_string(axis) + " is " +
+                                      std::to_string(stride) + ", which is negative or leads past every address; " +
+                                      "if the tensor is reversed, copy it first");
+      }
       extent += steps * stride;
     }
     return static_cast<std::size_t>(extent);
@@ -205,7 +226,7 @@ class DlpackBuffer {
 
   [[nodiscard]] const DLTensor& tensor() const noexcept { return static_cast<const Held&>(*held_).tensor->dl_tensor; }
   [[nodiscard]] DeviceSpan<T> memory() const noexcept {
-    return DeviceSpan<T>::from_raw_unchecked(static_cast<T*>(held_->data), held_->size, held_->stream.device());
+    return detail::Access::make<DeviceSpan<T>>(static_cast<T*>(held_->data), held_->size, held_->device);
   }
   [[nodiscard]] unexpected<Error> wrong_rank(int wanted) const {
     return detail::dlpack_refusal("the tensor has " + std::to_string(shape().size()) + " dimensions, not " +
@@ -214,5 +235,10 @@ class DlpackBuffer {
 
   detail::HeldMemory::Owner held_;
 };
+
+/// @cond
+template <class T>
+inline constexpr bool detail::owns_viewed_memory<DlpackBuffer<T>> = true;
+/// @endcond
 
 }  // namespace cudaxx

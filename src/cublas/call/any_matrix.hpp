@@ -59,7 +59,7 @@ inline bool is_host_zero(AnyScalar scalar) noexcept {
 inline Shape shape_of(const char* name, const AnyMatrix& a) noexcept { return {name, a.rows, a.cols}; }
 
 /// An array of `count` runs of `width` elements, `pitch` elements apart.
-inline Operand in_runs(const char* name, const void* data, DataType type, Device device, std::int64_t width,
+inline Operand in_runs(const char* name, const void* data, DataType type, Residence device, std::int64_t width,
                        std::int64_t pitch, std::int64_t count) noexcept {
   const unsigned char size = element_size(type);
   if (width == 0 || count == 0) return {name, {}, device, size, Operand::Kind::array, false};

@@ -24,6 +24,17 @@ Result<void> Call::beside_engines(FunctionRef<Result<void>()> enqueue) const {
   return cudaxx::detail::enqueue_on({routine_}, state_->queue, enqueue);
 }
 
+Result<Call::Memory> Call::allocate(std::size_t bytes) const {
+  if (bytes == 0) return Memory();
+  if (recording() != nullptr) {
+    DeviceSpan<std::byte> kept;
+    CUDAXX_TRY(GraphScratch::reserve(kept, bytes, *recording(), state_->stream));
+    return Memory{kept.data()};
+  }
+  auto buffer = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(state_->stream, bytes));
+  return Memory{buffer.data(), std::move(buffer)};
+}
+
 unexpected<Error> Call::unsupported(cudaxx::detail::Parts why) const {
   return cudaxx::detail::failure(Errc::not_supported, routine_, why);
 }

@@ -6,8 +6,9 @@
 #include "cublas/call/constants.hpp"
 #include "cublas/call/operand_checks.hpp"
 #include "cublas/call/shapes.hpp"
-#include "cublas/state.hpp"
+#include "cublas/recorded_call.hpp"
 #include "driver/call.hpp"
+#include "driver/visit.hpp"
 
 #include <optional>
 #include <span>
@@ -16,23 +17,11 @@ namespace cudaxx::cublas::detail {
 
 using cudaxx::detail::FunctionRef;
 
-/// Runs `steps` with the handle in `wanted` mode, if there is one. A handle that other code has had goes back to the
-/// mode it was in.
-template <class Steps>
-Result<void> in_pointer_mode(State& state, std::optional<PointerMode> wanted, const Steps& steps) {
-  const bool is_lent = wanted && state.custody == Custody::lent;
-  const PointerMode before = is_lent ? CUDAXX_TRY(state.ask_cublas_for_mode()) : state.handle_mode;
-  const bool switches = wanted && *wanted != before;
-  if (switches) [[unlikely]]
-    CUDAXX_TRY(state.set_mode(*wanted));
-  return cudaxx::detail::finally([&] { return steps(state.handle); },
-                                 [&] { return switches && is_lent ? state.restore_mode(before) : Result<void>(); });
-}
-
 /// One BLAS call whose operands have been checked. It deals with the current context, the pointer mode and the status.
 class Call {
  public:
   /// Refuses a moved-from context, and what `check_operands` does. The scalars' side becomes the call's pointer mode.
+  /// With no scalars that is the host, since cuBLAS may pass itself some from there.
   template <std::size_t count>
   [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context,
                                                    const Operand (&operands)[count]) {
@@ -42,8 +31,15 @@ class Call {
                                                        std::span<const Operand> operands) {
     State* const state = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context));
     const auto side = CUDAXX_TRY(check_operands(routine, state->device, operands));
-    cudaxx::detail::keep_if_capturing(Access::state(context));
-    return Call(routine, *state, side);
+    auto visit = CUDAXX_TRY(cudaxx::detail::Visit::begin(routine, state->queue));
+#pragma GCC unroll 6
+    for (const Operand& operand : operands) {
+      const auto* const address = reinterpret_cast<const void*>(operand.bytes.start);
+      if (!operand.bytes.empty()) CUDAXX_TRY(visit.add(routine, address, operand.device.home));
+    }
+    if (visit.recording() != nullptr) [[unlikely]]
+      note_recorded_call(Access::state(context), *visit.recording());
+    return Call(routine, *state, side.value_or(PointerMode::host), std::move(visit));
   }
 
   /// Marks the call as one that waits for the stream, which a capture forbids.
@@ -75,6 +71,13 @@ class Call {
   /// Runs work that cuBLAS has no routine for, and that so belongs to neither engine.
   Result<void> beside_engines(FunctionRef<Result<void>()> enqueue) const;
 
+  /// Device memory that lasts for as long as the call's work needs it.
+  struct Memory {
+    std::byte* data = nullptr;
+    std::optional<DeviceBuffer<std::byte>> owner{};  ///< None in a graph, which keeps it.
+  };
+  Result<Memory> allocate(std::size_t bytes) const;
+
   /// `Errc::not_supported`, for what cuBLAS cannot express.
   [[nodiscard, gnu::cold]] unexpected<Error> unsupported(cudaxx::detail::Parts why) const;
   /// The flag with which cuBLAS reads operand `name` into a result of that layout.
@@ -88,7 +91,9 @@ class Call {
 
   [[nodiscard]] const char* routine() const noexcept { return routine_; }
   [[nodiscard]] State& state() const noexcept { return *state_; }
-  /// For a call with no scalar operand, whose steps pass scalars of their own.
+  /// The graph's work that the call becomes part of, or null.
+  [[nodiscard]] RecordedWork* recording() const noexcept { return visit_.recording(); }
+  /// For steps that pass scalars of their own.
   [[nodiscard]] Call in_mode(PointerMode mode) const noexcept {
     Call call = *this;
     call.mode_ = mode;
@@ -96,8 +101,8 @@ class Call {
   }
 
  private:
-  Call(const char* routine, State& state, std::optional<PointerMode> mode) noexcept
-      : routine_(routine), state_(&state), mode_(mode) {}
+  Call(const char* routine, State& state, PointerMode mode, cudaxx::detail::Visit&& visit) noexcept
+      : routine_(routine), state_(&state), visit_(std::move(visit)), mode_(mode) {}
 
   /// Runs `body` in the device context, and adds 1 to `count` if it succeeds.
   template <class Body>
@@ -115,7 +120,8 @@ class Call {
   template <class Steps>
   Result<void> run_vendor(const Steps& steps) const {
     return run(state_->counts.vendor, [&]() -> Result<void> {
-      const Result<void> done = in_pointer_mode(*state_, mode_, steps);
+      const Result<void> done = recording() != nullptr ? record_steps(*state_, *recording(), mode_, steps)
+                                                       : in_pointer_mode(*state_, mode_, steps);
       return done ? Result<void>() : cudaxx::detail::diagnose(state_->queue, done.error());
     });
   }
@@ -125,7 +131,8 @@ class Call {
 
   const char* routine_;
   State* state_;
-  std::optional<PointerMode> mode_;  ///< None if the call has no scalars, and so runs in either.
+  cudaxx::detail::Visit visit_;
+  PointerMode mode_;
   bool waits_ = false;
 };
 

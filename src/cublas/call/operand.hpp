@@ -21,7 +21,7 @@ struct Operand {
 
   const char* name;
   Footprint bytes;
-  Device device;
+  Residence device;
   unsigned char alignment;
   Kind kind;
   bool is_flipped;  ///< Reversed or row-major: two views of one footprint are the same only if this agrees.
@@ -45,8 +45,9 @@ template <class T>
 inline Operand in(const char* name, VectorView<T> x) noexcept {
   const VectorView<T> up = ascending(x);
   const bool is_reversed = x.stride() < 0 && x.size() > 1;
-  return {name,       footprint(up.data(), 1, up.stride(), x.size()), x.device(), sizeof(T), Operand::Kind::array,
-          is_reversed};
+  return {
+      name,       footprint(up.data(), 1, up.stride(), x.size()), Access::residence(x), sizeof(T), Operand::Kind::array,
+      is_reversed};
 }
 
 template <class T>
@@ -54,7 +55,7 @@ Operand in(const char* name, MatrixView<T> a) noexcept {
   const MatrixView<T> stored = as_stored(a);
   return {name,
           footprint(a.data(), stored.rows(), a.leading_dimension(), stored.cols()),
-          a.device(),
+          Access::residence(a),
           sizeof(T),
           Operand::Kind::array,
           a.layout() == Layout::row_major && a.rows() > 1 && a.cols() > 1};
@@ -67,13 +68,14 @@ Operand in(const char* name, const MatrixInput<T>& a) noexcept {
 
 template <class T>
 Operand in(const char* name, DeviceRef<T> scalar) noexcept {
-  return {name, footprint(scalar.data(), 1, 1, 1), scalar.device(), sizeof(T), Operand::Kind::device_scalar, false};
+  return {name,      footprint(scalar.data(), 1, 1, 1), Access::residence(scalar),
+          sizeof(T), Operand::Kind::device_scalar,      false};
 }
 
 template <class T>
 Operand in(const char* name, const Scalar<T>& scalar) noexcept {
   if (scalar.mode() == PointerMode::host) return {name, {}, {}, 1, Operand::Kind::host_scalar, false};
-  return in(name, Access::make<DeviceRef<const T>>(scalar.address(), scalar.device()));
+  return in(name, Access::make<DeviceRef<const T>>(scalar.address(), Access::residence(scalar)));
 }
 
 /// An operand that is written, and so must overlap no other.

@@ -111,27 +111,47 @@ AllLines part_of(AllLines operands, Axis axis, std::int64_t offset, std::int64_t
   return operands;
 }
 
-Result<void> run_part(Piece piece, Reach reach, const AllLines& operands, PieceBody body) {
+/// The two halves of a step. A power of two keeps the second as well aligned as the first.
+std::array<AllLines, 2> halves_of(const AllLines& operands, const Step& step) {
+  const auto first = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(step.size - 1)));
+  return {part_of(operands, step.axis, 0, first), part_of(operands, step.axis, first, step.size - first)};
+}
+
+/// The scratch memory that a packed copy takes, so that the next is as well aligned as an allocation.
+std::size_t room_for(const Lines& copy) {
+  return cudaxx::detail::round_up(bytes_in(copy, std::abs(copy.pitch) * copy.lines), 256);
+}
+
+/// The most bytes of packed copies that `run_part` needs at once.
+std::size_t packed_bytes(const IndexLimits& limits, Reach reach, AllLines operands) {
+  const Step step = next_step(limits, reach, operands);
+  if (step.kind == Step::Kind::run) return 0;
+  if (step.kind == Step::Kind::halve) {
+    const auto [first, second] = halves_of(operands, step);
+    return std::max(packed_bytes(limits, reach, first), packed_bytes(limits, reach, second));
+  }
+  const Lines copy = operands[step.operand] = packed(operands[step.operand]);
+  return room_for(copy) + packed_bytes(limits, reach, operands);
+}
+
+Result<void> run_part(Piece piece, Reach reach, const AllLines& operands, std::byte* scratch, PieceBody body) {
   State& state = piece.state;
   const Step step = next_step(state.limits, reach, operands);
   if (step.kind == Step::Kind::run) return body(piece, operands);
 
   if (step.kind == Step::Kind::halve) {
-    // A power of two keeps the second part as well aligned as the first.
-    const auto first = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(step.size - 1)));
-    CUDAXX_TRY(run_part(piece, reach, part_of(operands, step.axis, 0, first), body));
+    const auto [first, second] = halves_of(operands, step);
+    CUDAXX_TRY(run_part(piece, reach, first, scratch, body));
     piece.continues_sum |= step.axis == Axis::k;
-    return run_part(piece, reach, part_of(operands, step.axis, first, step.size - first), body);
+    return run_part(piece, reach, second, scratch, body);
   }
 
   const Lines& original = operands[step.operand];
   AllLines with_copy = operands;
   Lines& copy = with_copy[step.operand] = packed(original);
-  auto memory =
-      CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(state.stream, bytes_in(copy, std::abs(copy.pitch) * copy.lines)));
-  copy.data = memory.data() + start_of(copy);
+  copy.data = scratch + start_of(copy);
   CUDAXX_TRY(copy_lines(state.queue.handle, copy, original));
-  CUDAXX_TRY(run_part(piece, reach, with_copy, body));
+  CUDAXX_TRY(run_part(piece, reach, with_copy, scratch + room_for(copy), body));
   return original.is_written ? copy_lines(state.queue.handle, original, copy) : Result<void>();
 }
 
@@ -147,8 +167,11 @@ Result<void> run_in_pieces(const Call& call, Reach reach, const AllLines& operan
     if (operand.width_axis == Axis::whole) CUDAXX_TRY(call.require_int_size(operand.width));
     if (operand.line_axis == Axis::whole) CUDAXX_TRY(call.require_int_size(operand.lines));
   }
-  return call.vendor_steps(
-      [&](cublasHandle_t handle) { return run_part({state, handle, false}, reach, operands, body); });
+  return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+    // It is all taken before the first piece, so that a lack of memory changes nothing.
+    const auto scratch = CUDAXX_TRY(call.allocate(packed_bytes(state.limits, reach, operands)));
+    return run_part({state, handle, false}, reach, operands, scratch.data, body);
+  });
 }
 
 }  // namespace cudaxx::cublas::detail

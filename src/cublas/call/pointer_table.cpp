@@ -8,7 +8,7 @@ namespace {
 
 /// The argument of the kernel `list_members`.
 struct PointerTable {
-  void** pointers;
+  void* pointers;
   std::int64_t count;
   Members a;
   Members b;
@@ -48,13 +48,14 @@ constexpr char list_members_ptx[] = R"(
 
 }  // namespace
 
-Result<DeviceBuffer<void*>> make_pointer_table(const State& state, std::int64_t count, Members a, Members b) {
+Result<Call::Memory> make_pointer_table(const Call& call, std::int64_t count, Members a, Members b) {
+  const State& state = call.state();
   constexpr unsigned block = 128;
   const auto cache = cudaxx::detail::kernel_cache(state.queue);
   const auto* kernel = CUDAXX_TRY(cache->find(cudaxx::detail::ptx_image(list_members_ptx), "list_members"));
-  auto table = CUDAXX_TRY(DeviceBuffer<void*>::allocate(state.stream, 2 * static_cast<std::size_t>(count)));
+  auto table = CUDAXX_TRY(call.allocate(2 * static_cast<std::size_t>(count) * sizeof(void*)));
   const LaunchConfig config{.grid = {static_cast<unsigned>(cudaxx::detail::count_of(count, block))}, .block = {block}};
-  CUDAXX_TRY(kernel->enqueue(state.queue.handle, config, PointerTable{table.data(), count, a, b}));
+  CUDAXX_TRY(kernel->enqueue(state.queue.handle, config, PointerTable{table.data, count, a, b}));
   return table;
 }
 

@@ -2,7 +2,7 @@
 
 // cuBLAS's batched solvers take each batch as an array of pointers on the device.
 
-#include "cublas/state.hpp"
+#include "cublas/call/call.hpp"
 
 namespace cudaxx::cublas::detail {
 
@@ -14,6 +14,6 @@ struct Members {
 
 /// Enqueues making a table of `count` pointers to the members of `a`, and then as many to those of `b`. The device
 /// context must be current.
-Result<DeviceBuffer<void*>> make_pointer_table(const State& state, std::int64_t count, Members a, Members b);
+Result<Call::Memory> make_pointer_table(const Call& call, std::int64_t count, Members a, Members b);
 
 }  // namespace cudaxx::cublas::detail

@@ -8,8 +8,6 @@ namespace detail {
 
 /// What a context keeps for matmul, from its first one on.
 struct MatmulState {
-  explicit MatmulState(const Stream& stream) noexcept : supplies(stream) {}
-
   Supplies supplies;
   std::vector<std::shared_ptr<Plan>> plans;  ///< The most recently used is first.
 };
@@ -18,24 +16,39 @@ namespace {
 
 using BenchBody = FunctionRef<Result<void>(const Workbench&, const Problem&)>;
 
-/// Runs `body(bench, problem)` within a call.
-Result<void> on_workbench(State& state, const MatmulArguments& arguments, bool ignores_inputs, BenchBody body) {
+Result<DeviceSpan<std::byte>> workspace_for(const Call& call) {
+  State& state = call.state();
+  if (call.recording() != nullptr) return recorded_workspace(state, *call.recording(), Workspace::whole);
   if (!state.workspace) CUDAXX_TRY(state.allocate_workspace());
-  if (!state.matmul) state.matmul = std::make_shared<MatmulState>(state.stream);
+  return state.workspace->span();
+}
+
+Supplies& supplies_for(const Call& call) {
+  if (call.recording() == nullptr) return call.state().matmul->supplies;
+  auto& own = GraphScratch::of(*call.recording(), call.state().stream).supplies;
+  if (!own) own = std::make_shared<Supplies>();
+  return *own;
+}
+
+/// Runs `body(bench, problem)` within a call.
+Result<void> on_workbench(const Call& call, cublasHandle_t handle, const MatmulArguments& arguments,
+                          bool ignores_inputs, BenchBody body) {
+  State& state = call.state();
+  if (!state.matmul) state.matmul = std::make_shared<MatmulState>();
   // A cuBLAS handle serves as a cuBLASLt one, which spares a second handle whose destruction would wait.
-  const LtSite site{reinterpret_cast<cublasLtHandle_t>(state.handle), state.queue.handle, state.workspace->span()};
-  return body({state.stream, site, state.matmul->supplies},
-              CUDAXX_TRY(problem_of(state.handle, arguments, ignores_inputs)));
+  const LtSite site{reinterpret_cast<cublasLtHandle_t>(handle), state.queue.handle, CUDAXX_TRY(workspace_for(call))};
+  const Problem problem = CUDAXX_TRY(problem_of(handle, arguments, ignores_inputs));
+  return body({call, site, supplies_for(call)}, problem);
 }
 
 /// The same as a call of its own, for an explicit plan.
 Result<void> call_on_workbench(const Call& call, const MatmulArguments& arguments, BenchBody body) {
-  return call.vendor_steps([&](cublasHandle_t) { return on_workbench(call.state(), arguments, false, body); });
+  return call.vendor_steps([&](cublasHandle_t handle) { return on_workbench(call, handle, arguments, false, body); });
 }
 
-Result<void> run_with_kept_plan(State& state, const MatmulArguments& arguments) {
+Result<void> run_with_kept_plan(const Call& call, cublasHandle_t handle, const MatmulArguments& arguments) {
   const auto run = [&](const Workbench& bench, const Problem& problem) -> Result<void> {
-    auto& plans = state.matmul->plans;
+    auto& plans = call.state().matmul->plans;
     auto found = std::ranges::find(plans, problem, &Plan::problem);
     if (found == plans.end()) {
       auto plan = CUDAXX_TRY(Plan::create(bench, problem, arguments));
@@ -45,7 +58,7 @@ Result<void> run_with_kept_plan(State& state, const MatmulArguments& arguments) 
     std::rotate(plans.begin(), found, found + 1);
     return plans.front()->run(bench, arguments);
   };
-  return on_workbench(state, arguments, is_host_zero(arguments.alpha), run);
+  return on_workbench(call, handle, arguments, is_host_zero(arguments.alpha), run);
 }
 
 /// `a`, `b`, `d` and the bias. The sums stay whole, since the activation needs them so.
@@ -76,7 +89,7 @@ Result<void> run_cached(const Call& call, const MatmulArguments& whole) {
     part.bias.data = bias.data;
     part.bias.size = bias.lines;
     part.bias.stride = bias.pitch;
-    return run_with_kept_plan(piece.state, part);
+    return run_with_kept_plan(call, piece.handle, part);
   });
 }
 

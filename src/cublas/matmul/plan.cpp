@@ -13,9 +13,9 @@ Problem bias_pass_of(const Problem& problem) {
           .math = problem.math == MathMode::pedantic ? MathMode::pedantic : MathMode::full_precision};
 }
 
-Result<const void*> scalar_one(const Problem& problem, Supplies& supplies) {
+Result<const void*> scalar_one(const Problem& problem, const Workbench& bench) {
   if (problem.scalars == PointerMode::host) return host_one(problem.accumulator());
-  return supplies.ones(problem.accumulator(), 1);
+  return bench.supplies.ones(bench.call, problem.accumulator(), 1);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ LtAddresses addresses_of(const MatmulArguments& arguments) noexcept {
 
 Result<std::shared_ptr<Plan>> Plan::create(const Workbench& bench, const Problem& problem,
                                            const MatmulArguments& arguments) {
-  const Device device = bench.stream.device();
+  const Device device = bench.call.state().device;
   if (problem.is_fp8()) CUDAXX_TRY(require_fp8_rules(problem, device));
   const LtAddresses addresses = addresses_of(arguments);
   if (!problem.bias || may_fuse_bias(problem, CUDAXX_TRY(device.compute_capability()))) {
@@ -50,17 +50,17 @@ Result<std::shared_ptr<Plan>> Plan::create(const Workbench& bench, const Problem
 
 Result<void> Plan::run(const Workbench& bench, const MatmulArguments& arguments) {
   LtAddresses addresses = addresses_of(arguments);
-  if (problem_.scales_a) addresses.a_scale = CUDAXX_TRY(bench.supplies.aligned_scale(addresses.a_scale, 0));
-  if (problem_.scales_b) addresses.b_scale = CUDAXX_TRY(bench.supplies.aligned_scale(addresses.b_scale, 1));
+  if (problem_.scales_a) addresses.a_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.a_scale, 0));
+  if (problem_.scales_b) addresses.b_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.b_scale, 1));
   if (!bias_pass_ && !problem_.vanishes) return product_.run(bench.site, addresses);
 
   const MatrixForm& d = problem_.d;
   const std::int64_t longest = std::max(d.rows, d.cols);
   // The vector comes before the scalar, whose address would not survive its growth.
-  const void* ones = bias_pass_ ? CUDAXX_TRY(bench.supplies.ones(d.type, longest)) : nullptr;
-  const void* one = CUDAXX_TRY(scalar_one(problem_, bench.supplies));
+  const void* ones = bias_pass_ ? CUDAXX_TRY(bench.supplies.ones(bench.call, d.type, longest)) : nullptr;
+  const void* one = CUDAXX_TRY(scalar_one(problem_, bench));
   if (problem_.vanishes) {
-    addresses.a = addresses.b = CUDAXX_TRY(bench.supplies.zeros(d.type, longest));
+    addresses.a = addresses.b = CUDAXX_TRY(bench.supplies.zeros(bench.call, d.type, longest));
     addresses.alpha = one;
   }
   if (bias_pass_) {

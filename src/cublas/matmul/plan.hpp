@@ -7,7 +7,7 @@ namespace cudaxx::cublas::detail {
 
 /// What plans run on, lent by a cuBLAS context whose device context is current.
 struct Workbench {
-  const Stream& stream;
+  const Call& call;
   LtSite site;
   Supplies& supplies;
 };

@@ -35,7 +35,7 @@ Operand bias_operand(const AnyBias& bias, DataType type) {
 /// A scale is always on the device, whichever side `alpha` and `beta` are on, so it passes as an array.
 Operand scale_operand(const char* name, const DeviceRef<const float>* scale) {
   if (scale == nullptr) return in_runs(name, nullptr, DataType::f32, {}, 0, 0, 0);
-  return in_runs(name, scale->data(), DataType::f32, scale->device(), 1, 1, 1);
+  return in_runs(name, scale->data(), DataType::f32, Access::residence(*scale), 1, 1, 1);
 }
 
 Result<void> check_bias(const Call& call, const AnyBias& bias, const AnyMatrix& d) {

@@ -22,37 +22,37 @@ const void* host_one(DataType type) noexcept {
   }
 }
 
-Result<const void*> Supplies::ones(DataType type, std::int64_t count) {
-  return CUDAXX_TRY(provide(ones_[type], static_cast<std::size_t>(count) * element_size(type),
+Result<const void*> Supplies::ones(const Call& call, DataType type, std::int64_t count) {
+  return CUDAXX_TRY(provide(call, ones_[type], static_cast<std::size_t>(count) * element_size(type),
                             {static_cast<const std::byte*>(host_one(type)), element_size(type)}));
 }
 
-Result<const void*> Supplies::zeros(DataType type, std::int64_t count) {
-  return CUDAXX_TRY(provide(zeros_, static_cast<std::size_t>(count) * element_size(type), zero_byte));
+Result<const void*> Supplies::zeros(const Call& call, DataType type, std::int64_t count) {
+  return CUDAXX_TRY(provide(call, zeros_, static_cast<std::size_t>(count) * element_size(type), zero_byte));
 }
 
-Result<const float*> Supplies::aligned_scale(const float* scale, std::size_t slot) {
+Result<const float*> Supplies::aligned_scale(const Call& call, const float* scale, std::size_t slot) {
+  using cudaxx::detail::device_address;
   if (reinterpret_cast<std::uintptr_t>(scale) % best_alignment == 0) return scale;
-  std::byte* copy = CUDAXX_TRY(provide(scales_, std::size_t{2} * best_alignment, zero_byte)) + slot * best_alignment;
-  const auto one_float = [&](const void* address) { return DeviceRange{address, 1, sizeof(float), stream_.device()}; };
-  CUDAXX_TRY(cudaxx::detail::copy_on_device(stream_, one_float(copy), one_float(scale)));
+  std::byte* copy =
+      CUDAXX_TRY(provide(call, scales_, std::size_t{2} * best_alignment, zero_byte)) + slot * best_alignment;
+  CUDAXX_TRY(
+      api::cuMemcpyDtoDAsync_v2(device_address(copy), device_address(scale), sizeof(float), call.state().queue.handle));
   return reinterpret_cast<const float*>(copy);
 }
 
-Result<std::byte*> Supplies::provide(Vector& vector, std::size_t bytes, std::span<const std::byte> element) {
-  if (!vector.memory || vector.memory->size() < bytes) {
-    auto memory = CUDAXX_TRY(DeviceBuffer<std::byte>::allocate(stream_, std::bit_ceil(bytes)));
-    vector = {std::make_shared<DeviceBuffer<std::byte>>(std::move(memory))};
+Result<std::byte*> Supplies::provide(const Call& call, Vector& vector, std::size_t bytes,
+                                     std::span<const std::byte> element) {
+  if (vector.bytes < bytes) {
+    auto memory = CUDAXX_TRY(call.allocate(std::bit_ceil(bytes)));
+    vector = {std::move(memory), std::bit_ceil(bytes)};
   }
-  const bool capturing = CUDAXX_TRY(cudaxx::detail::is_capturing(*Access::state(stream_)));
-  if (capturing) cudaxx::detail::keep_for_capture(vector.memory, stream_.native_handle());
   if (!vector.is_filled) {
-    const DeviceRange all{vector.memory->data(), vector.memory->size() / element.size(), element.size(),
-                          stream_.device()};
-    CUDAXX_TRY(cudaxx::detail::fill(stream_, all, element.data()));
-    vector.is_filled = !capturing;  // a captured fill happens only if the graph is launched
+    const DeviceRange all{vector.memory.data, vector.bytes / element.size(), element.size(), call.state().device};
+    CUDAXX_TRY(cudaxx::detail::fill(call.state().stream, all, element.data()));
+    vector.is_filled = call.recording() == nullptr;  // A recorded fill may be in a branch that is not taken.
   }
-  return vector.memory->data();
+  return vector.memory.data;
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -8,27 +8,26 @@
 
 namespace cudaxx::cublas::detail {
 
-/// The operands that plans add to the caller's, on one stream: vectors of ones and zeros, which grow on demand, and
-/// copies of scales. An address holds until a longer vector of that kind is asked for; a graph keeps the ones that it
-/// uses. The stream's context must be current in each call.
+/// The operands that plans add to the caller's: vectors of ones and zeros, which grow on demand, and copies of scales.
+/// A context has one for its direct calls, and each graph its own. An address holds until a longer vector of that kind
+/// is asked for. The device context must be current in each call.
 class Supplies {
  public:
-  explicit Supplies(Stream stream) noexcept : stream_(std::move(stream)) {}
-
-  Result<const void*> ones(DataType type, std::int64_t count);
-  Result<const void*> zeros(DataType type, std::int64_t count);
+  Result<const void*> ones(const Call& call, DataType type, std::int64_t count);
+  Result<const void*> zeros(const Call& call, DataType type, std::int64_t count);
   /// `scale` if it is aligned as cuBLASLt needs. Otherwise enqueues a copy to `slot`, 0 or 1, and gives that.
-  Result<const float*> aligned_scale(const float* scale, std::size_t slot);
+  Result<const float*> aligned_scale(const Call& call, const float* scale, std::size_t slot);
 
  private:
   struct Vector {
-    std::shared_ptr<DeviceBuffer<std::byte>> memory;
+    Call::Memory memory;
+    std::size_t bytes = 0;
     bool is_filled = false;
   };
 
-  Result<std::byte*> provide(Vector& vector, std::size_t bytes, std::span<const std::byte> element);
+  static Result<std::byte*> provide(const Call& call, Vector& vector, std::size_t bytes,
+                                    std::span<const std::byte> element);
 
-  Stream stream_;
   std::map<DataType, Vector> ones_;
   Vector zeros_;
   Vector scales_;

@@ -45,7 +45,8 @@ Result<Tuning> Plan::tune(const Workbench& bench, MatmulArguments arguments) {
   const MatrixForm& d = problem_.d;
   const auto offset = reinterpret_cast<std::uintptr_t>(arguments.d.data) % best_alignment;
   const auto extent = static_cast<std::size_t>((line_count(d) - 1) * d.leading_dimension + line_length(d));
-  auto scratch = CUDAXX_TRY(DeviceBuffer<std::byte>::zeros(bench.stream, offset + extent * element_size(d.type)));
+  auto scratch =
+      CUDAXX_TRY(DeviceBuffer<std::byte>::zeros(bench.call.state().stream, offset + extent * element_size(d.type)));
   arguments.d.data = scratch.data() + offset;
 
   const LtProduct::Algorithm before = product_.algorithm();
@@ -64,7 +65,7 @@ Result<Tuning> Plan::tune(const Workbench& bench, MatmulArguments arguments) {
     if (!tried && (candidates.empty() || tried.error().code() != Errc::not_supported)) return unexpected(tried.error());
   }
 
-  auto stopwatch = CUDAXX_TRY(Stopwatch::create(bench.stream));
+  auto stopwatch = CUDAXX_TRY(Stopwatch::create(bench.call.state().stream));
   int repeats = 1;
   const auto clock = [&](std::size_t index) {
     return stopwatch.time(repeats, [&] { return run_with(candidates[index]); });

@@ -7,6 +7,7 @@
 
 #include "cublas/call/batches.hpp"
 #include "cublas/call/layouts.hpp"
+#include "cublas/call/pivots.hpp"
 #include "cublas/call/pointer_table.hpp"
 #include "cublas/call/structured.hpp"
 #include "cublas/routines/scale_only.hpp"
@@ -63,8 +64,8 @@ template <class T, class Solve>
 Result<void> with_pointers(const Call& call, std::int64_t count, Members a, Members b, const Solve& solve) {
   CUDAXX_TRY(call.require_int_size(count));
   return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
-    auto table = CUDAXX_TRY(make_pointer_table(call.state(), count, a, b));
-    auto* const pointers = reinterpret_cast<decltype(to_c(std::declval<T*>())) const*>(table.data());
+    const auto table = CUDAXX_TRY(make_pointer_table(call, count, a, b));
+    auto* const pointers = reinterpret_cast<decltype(to_c(std::declval<T*>())) const*>(table.data);
     return solve(handle, pointers, pointers + count);
   });
 }
@@ -115,10 +116,14 @@ Result<void> getrs_batched(Context& context, BatchInput<MatrixInput<T>> as, Devi
   CUDAXX_TRY(require_small(call, b));
   auto& entry =
       pick<T>(api::cublasSgetrsBatched, api::cublasDgetrsBatched, api::cublasCgetrsBatched, api::cublasZgetrsBatched);
-  const auto solve = [&](auto handle, auto factors, auto sides) {
+  const auto solve = [&](auto handle, auto factors, auto sides) -> Result<void> {
+    const auto rows = CUDAXX_TRY(
+        copy_checked_pivots(call, pivots, as_int(a.rows()),
+                            "getrs_batched: a pivot is not from 1 to the order, so its member's results mean nothing"));
     int bad_argument = 0;
-    return entry(handle, flag, as_int(b.rows()), as_int(b.cols()), factors, as_int(ld(a)), pivots.data(), sides,
-                 as_int(ld(b, by_columns)), &bad_argument, as_int(bs.count()));
+    return entry(handle, flag, as_int(b.rows()), as_int(b.cols()), factors, as_int(ld(a)),
+                 reinterpret_cast<const int*>(rows.data), sides, as_int(ld(b, by_columns)), &bad_argument,
+                 as_int(bs.count()));
   };
   return with_pointers<T>(call, bs.count(), members_of(a.data(), as.batch_stride), members_of(bs), solve);
 }
@@ -145,9 +150,12 @@ Result<void> getri_batched(Context& context, BatchInput<MatrixView<const T>> as,
   CUDAXX_TRY(require_small(call, inverse));
   auto& entry =
       pick<T>(api::cublasSgetriBatched, api::cublasDgetriBatched, api::cublasCgetriBatched, api::cublasZgetriBatched);
-  const auto invert = [&](auto handle, auto factors, auto outputs) {
-    return entry(handle, as_int(a.rows()), factors, as_int(ld(a)), pivots.data(), outputs, as_int(ld(inverse)),
-                 info.data(), as_int(count));
+  const auto invert = [&](auto handle, auto factors, auto outputs) -> Result<void> {
+    const auto rows = CUDAXX_TRY(
+        copy_checked_pivots(call, pivots, as_int(a.rows()),
+                            "getri_batched: a pivot is not from 1 to the order, so its member's results mean nothing"));
+    return entry(handle, as_int(a.rows()), factors, as_int(ld(a)), reinterpret_cast<const int*>(rows.data), outputs,
+                 as_int(ld(inverse)), info.data(), as_int(count));
   };
   return with_pointers<T>(call, count, members_of(a.data(), as.batch_stride), members_of(inverses), invert);
 }

@@ -41,7 +41,7 @@ bool is_contiguous(const MatrixCopy& copy, const kernels::Walk& walk) {
   return copy.lines == 1 && walk.step == copy.element_size;
 }
 
-DeviceRange whole_line(const MatrixCopy& copy, const kernels::Walk& walk, Device device) {
+DeviceRange whole_line(const MatrixCopy& copy, const kernels::Walk& walk, Residence device) {
   return {walk.data, static_cast<std::size_t>(copy.width), static_cast<std::size_t>(copy.element_size), device};
 }
 

@@ -41,8 +41,8 @@ CUDAXX_INSTANTIATE_SDCZ(geam);
 
 template <class T>
 Result<void> dgmm(Context& context, Side side, VectorView<const T> d, MatrixView<const T> a, MatrixView<T> c) {
-  CUDAXX_TRY(Call::check("dgmm", context, {in("d", d), out("c", c)}));  // Only a may be c itself.
-  const Call call = CUDAXX_TRY(Call::check("dgmm", context, {in("a", a), out_elementwise("c", c)}));
+  const Call call = CUDAXX_TRY(Call::check("dgmm", context, {in("d", d), in("a", a), out_elementwise("c", c)}));
+  CUDAXX_TRY(require_apart("dgmm", out("c", c), in("d", d)));  // Only a may be c itself.
   if (d.size() != (side == Side::left ? a.rows() : a.cols())) return mismatch("dgmm", {"d", d}, {"a", a});
   CUDAXX_TRY(require_same_shape("dgmm", {"a", a}, {"c", c}));
   if (c.empty()) return {};

@@ -48,7 +48,7 @@ Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<
   const Bandwidth band = stored.bandwidth();
   const auto lines =
       Access::make<MatrixView<const T>>(stored.data(), band.lower + band.upper + 1, stored.empty() ? 0 : stored.cols(),
-                                        Layout::column_major, stored.leading_dimension(), stored.device());
+                                        Layout::column_major, stored.leading_dimension(), Access::residence(stored));
   bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
       Call::check("gbmv", context, {in("alpha", alpha), in("a", lines), in("x", x), in("beta", beta), out("y", y)}));

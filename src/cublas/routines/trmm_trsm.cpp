@@ -68,7 +68,7 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
     if (CUDAXX_TRY(try_structured_product<T>(call, a, x, output_for<T, T>(1, 0, strided(x))))) return {};
   }
   if (!op) {
-    return apply_to_matrix<T>(call.in_mode(PointerMode::host), apply, Side::left, 1, a, as_column(x), as_column(x));
+    return apply_to_matrix<T>(call, apply, Side::left, 1, a, as_column(x), as_column(x));
   }
   if (apply == Apply::inverse && a.storage == Storage::packed) CUDAXX_TRY(require_packed_solvable(call, a));
   const auto transform = [&](const Piece& piece, auto triangle, auto v) {

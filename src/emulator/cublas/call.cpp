@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <string_view>
 
+#include "emulator/model/copy.hpp"
+
 namespace cudaxx::emulator {
 
 std::shared_ptr<BlasHandle> find_blas_handle(cublasHandle_t handle) {
@@ -87,6 +89,18 @@ void Call::use_workspace() {
   } else if (waits_) {
     throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
   }
+}
+
+void Call::copy_zeros(Address to, std::size_t bytes) {
+  static constexpr std::array<std::byte, 32> zeros{};
+  require_healthy(stream_->device);
+  emulator::enqueue(
+      stream_, copy_work({{CU_MEMORYTYPE_DEVICE, to}, {CU_MEMORYTYPE_HOST, address_of(zeros.data())}, bytes}, false));
+}
+
+void Call::widen_real_factors(std::size_t bytes) {
+  if (pointer_mode_ == CUBLAS_POINTER_MODE_DEVICE && handle_->has_workspace && handle_->workspace_size >= bytes)
+    copy_zeros(handle_->workspace, bytes);
 }
 
 std::byte* Members::reach(const char* name, const Region& region, bool writes) {

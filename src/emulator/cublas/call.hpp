@@ -201,6 +201,11 @@ class Call {
   /// The routine writes to the handle's workspace, if the caller gave one.
   void use_workspace();
 
+  /// Enqueues what cuBLAS does to clear a few bytes on the device: a copy from pageable memory.
+  void copy_zeros(Address to, std::size_t bytes);
+  /// In device pointer mode, cuBLAS makes complex numbers of real factors in the workspace, and so clears them first.
+  void widen_real_factors(std::size_t bytes);
+
   void enqueue(std::function<void()> run);
   void enqueue_on_members(std::function<void(Members&)> run);
 

@@ -58,6 +58,7 @@ void syrk(Call& call, Fill fill, Op op, Index n, Index k, const Factor* alpha, c
   check_rank_k<T, Factor>(call, fill, op, n, k, lda);
   call.check({{ldc >= at_least_1(n), 10}});
   if (n == 0) return;
+  if (!std::is_same_v<Factor, T>) call.widen_real_factors(2 * sizeof(T));
   call.enqueue([=, alphas = call.scalar("alpha", alpha), betas = call.scalar("beta", beta),
                 as = input(call, "A", op, a, n, k, lda), cs = call.triangle("C", c, n, ldc, fill)] {
     const char* name = std::is_same_v<Factor, T> ? "syrk" : "herk";
@@ -73,6 +74,7 @@ void syr2k(Call& call, Fill fill, Op op, Index n, Index k, const T* alpha, const
   check_rank_k<T, Beta>(call, fill, op, n, k, lda);
   call.check({{ldb >= at_least_1(op == CUBLAS_OP_N ? n : k), 9}, {ldc >= at_least_1(n), 12}});
   if (n == 0) return;
+  if (!std::is_same_v<Beta, T>) call.widen_real_factors(sizeof(T));
   call.enqueue([=, alphas = call.scalar("alpha", alpha), betas = call.scalar("beta", beta),
                 as = input(call, "A", op, a, n, k, lda), bs = input(call, "B", op, b, n, k, ldb),
                 cs = call.triangle("C", c, n, ldc, fill)] {

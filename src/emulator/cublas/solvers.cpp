@@ -22,6 +22,12 @@ const int* checked_pivots(const int* pivots, Index n) {
   refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "a pivot is no row of the matrix; pass those that getrf wrote");
 }
 
+/// Beyond order 64 cuBLAS works through its own trsm, and passes that scalars from the host whatever the mode.
+void require_host_mode_if_large(const Call& call, Index order) {
+  if (order > 64 && call.handle().pointer_mode != CUBLAS_POINTER_MODE_HOST)
+    refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "beyond order 64, cuBLAS crashes unless the pointer mode is host");
+}
+
 template <class T>
 void getrf(Call& call, Index n, T* const* a, Index lda, int* pivots, int* info, Index count) {
   call.check({{n >= 0, 1}, {lda >= at_least_1(n), 3}, {count >= 0, 6}});
@@ -44,6 +50,7 @@ void getrs(Call& call, cublasOperation_t op, Index n, Index sides, const T* cons
   call.check({{is_legal(op), 1}, {n >= 0, 2}, {sides >= 0, 3}, {lda >= at_least_1(n), 5}, {ldb >= at_least_1(n), 8}});
   out(bad_argument) = 0;
   if (n == 0 || sides == 0 || count <= 0) return;
+  require_host_mode_if_large(call, n);
   call.enqueue_on_members([=, as = call.vector("Aarray", a, count, 1), ps = call.vector("P", pivots, n * count, 1),
                            bs = call.vector("Barray", b, count, 1)](Members& members) {
     for (Index i = 0; i < count; ++i) {
@@ -82,6 +89,7 @@ void gels(Call& call, cublasOperation_t op, Index m, Index n, Index sides, T* co
   if (op != CUBLAS_OP_N || m < n) throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
   out(bad_argument) = 0;
   if (n == 0 || sides == 0 || count <= 0) return;
+  require_host_mode_if_large(call, n);
   call.enqueue_on_members([=, as = call.vector("Aarray", a, count, 1), cs = call.vector("Carray", c, count, 1),
                            infos = call.vector("devInfoArray", info, count, 1)](Members& members) {
     int* const results = infos.data();

@@ -14,12 +14,17 @@ CUgraphNode append(Graph& graph, Node node) {
   return reinterpret_cast<CUgraphNode>(graph.nodes.emplace_back(std::move(node)).handle);
 }
 
-/// A body holds no host functions and no allocations, and each condition has a node.
+bool is_barred_from_bodies(const Node& node) {
+  const auto& copy = node.work.copy;
+  return node.work.effect != Work::Effect::none || (copy && (copy->from.is_pageable() || copy->to.is_pageable()));
+}
+
+/// A body holds no host functions, allocations or copies of pageable memory, and each condition has a node.
 void require_sound(const Graph& graph) {
   require(std::ranges::all_of(graph.conditions, &Condition::has_node));
   for (const Node& node : graph.nodes) {
     if (!node.condition) continue;
-    require(!node.inner->any_node([](const Node& inside) { return inside.work.effect != Work::Effect::none; }));
+    require(!node.inner->any_node(is_barred_from_bodies));
     require_sound(*node.inner);
   }
 }
@@ -109,13 +114,6 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     const auto stream = healthy_stream(stream_handle);
     require_not_capturing(*stream);
     launch_graph(*exec, stream);
-  });
-}
-
-CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode* nodes, size_t* count) {
-  return enter(__func__, [&] {
-    require(nodes == nullptr, CUDA_ERROR_NOT_SUPPORTED);
-    out(count) = find_graph(handle)->nodes.size();
   });
 }
 

@@ -13,8 +13,9 @@ std::map<Handle, Condition*>& live_conditions() {
 
 void remove_with_bodies(Graph& graph) {
   for (const Node& node : graph.nodes) {
-    if (node.condition) remove_with_bodies(*node.inner);
+    if (node.inner) remove_with_bodies(*node.inner);
   }
+  graph.user_objects.clear();
   remove_object(graph);
 }
 
@@ -48,7 +49,9 @@ bool Graph::any_node(const std::function<bool(const Node&)>& matches) const {
 std::shared_ptr<Graph> Graph::clone() const {
   auto copy = std::make_shared<Graph>();
   copy->nodes = nodes;
+  copy->user_objects = user_objects;
   for (Node& node : copy->nodes) {
+    node.handle = new_handle();
     if (node.inner) node.inner = node.inner->clone();
   }
   return copy;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "emulator/model/memory.hpp"
 
@@ -13,6 +14,32 @@ struct Stream;
 struct Touched {
   std::shared_ptr<Allocation> allocation;
   Reach reach;
+};
+
+/// A copy of `height` lines of `width` bytes.
+struct Copy {
+  struct End {
+    CUmemorytype type;
+    Address address;
+    std::size_t pitch = 0;
+
+    bool is_pageable() const;
+  };
+
+  /// From a `CUDA_MEMCPY2D` or a `CUDA_MEMCPY3D`.
+  template <class Description>
+  static Copy described_by(const Description& d) {
+    return {pitched_end(d.dstMemoryType, d.dstHost, d.dstDevice, d.dstXInBytes, d.dstY, d.dstPitch),
+            pitched_end(d.srcMemoryType, d.srcHost, d.srcDevice, d.srcXInBytes, d.srcY, d.srcPitch), d.WidthInBytes,
+            d.Height};
+  }
+  static End pitched_end(CUmemorytype type, const void* host, CUdeviceptr device, std::size_t x, std::size_t y,
+                         std::size_t pitch);
+
+  End to;
+  End from;
+  std::size_t width;
+  std::size_t height = 1;
 };
 
 /// One operation. `run` may throw `Failure`, which loses the device's contexts.
@@ -28,6 +55,7 @@ struct Work {
   std::function<bool()> is_ready{};  ///< For work that waits for another rank.
   /// In place of all else, for work that becomes several operations each time that it reaches a stream.
   std::function<void(const std::shared_ptr<Stream>&)> expand{};
+  std::optional<Copy> copy{};  ///< What it does, if it is one.
 
   bool is_memory_node() const { return effect == Effect::allocates || effect == Effect::frees; }
 };
@@ -64,6 +92,8 @@ struct Graph : Object {
   std::vector<std::shared_ptr<Condition>> conditions;
   std::weak_ptr<Graph> parent;   ///< For the body of a conditional node.
   CUgraph own_handle = nullptr;  ///< Likewise: the node gives out its address.
+  /// Its references to user objects. Its copies and their launches share them.
+  std::vector<std::shared_ptr<void>> user_objects;
 
   Frontier places_of(const CUgraphNode* handles, std::size_t count) const;
   /// Whether `matches` holds for a node at any depth.

@@ -70,6 +70,7 @@ void replay(const Graph& graph, const StreamPtr& origin) {
     lanes[lane]->after = {};
     std::erase(streams_of(*origin->context).all, lanes[lane]);
   }
+  if (!graph.user_objects.empty()) enqueue(origin, {.run = [held = graph.user_objects] {}});
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ CUDAXX_EXPORT Result<void> check_vector_batch(DeviceRange memory, std::int64_t c
 template <class T>
 MatrixView<T> advanced(MatrixView<T> a, std::int64_t by) noexcept {
   if (a.empty()) return a;
-  return Access::make<MatrixView<T>>(a.data() + by, a.rows(), a.cols(), a.layout(), a.leading_dimension(), a.device());
+  return Access::make<MatrixView<T>>(a.data() + by, a.rows(), a.cols(), a.layout(), a.leading_dimension(),
+                                     Access::residence(a));
 }
 template <class T>
 AdjointView<T> advanced(AdjointView<T> a, std::int64_t by) noexcept {
@@ -29,7 +30,7 @@ TriangularView<T> advanced(TriangularView<T> a, std::int64_t by) noexcept {
 }
 template <class T>
 VectorView<T> advanced(VectorView<T> x, std::int64_t by) noexcept {
-  return x.empty() ? x : Access::make<VectorView<T>>(x.data() + by, x.size(), x.stride(), x.device());
+  return x.empty() ? x : Access::make<VectorView<T>>(x.data() + by, x.size(), x.stride(), Access::residence(x));
 }
 
 }  // namespace detail

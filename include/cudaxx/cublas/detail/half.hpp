@@ -15,13 +15,13 @@ struct AnyVector {
         size(view.size()),
         stride(view.size() > 1 ? view.stride() : 1),
         type(data_type_of<T>),
-        device(view.device()) {}
+        device(Access::residence(view)) {}
 
   void* data;
   std::int64_t size;
   std::int64_t stride;
   DataType type;
-  Device device;
+  Residence device;
 };
 
 /// A `BatchInput` whose element type is a value. A vector is a matrix of one column, whose leading dimension is

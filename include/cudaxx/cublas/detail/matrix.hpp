@@ -17,7 +17,7 @@ struct OpaqueMatrix {
         leading_dimension(view.leading_dimension()),
         element_size(sizeof(T)),
         layout(view.layout()),
-        device(view.device()) {}
+        device(Access::residence(view)) {}
 
   const void* data;
   std::int64_t rows;
@@ -25,7 +25,7 @@ struct OpaqueMatrix {
   std::int64_t leading_dimension;
   std::int64_t element_size;
   Layout layout;
-  Device device;
+  Residence device;
 };
 
 CUDAXX_EXPORT Result<std::size_t> count_elements(const char* routine, std::int64_t rows, std::int64_t cols);

@@ -22,7 +22,7 @@ struct AnyMatrix {
         leading_dimension(view.leading_dimension()),
         layout(view.layout()),
         type(data_type_of<T>),
-        device(view.device()) {}
+        device(Access::residence(view)) {}
 
   void* data;
   std::int64_t rows;
@@ -30,19 +30,19 @@ struct AnyMatrix {
   std::int64_t leading_dimension;
   Layout layout;
   DataType type;
-  Device device;
+  Residence device;
 };
 
 /// Refers to a `Scalar` whose type is a value.
 struct AnyScalar {
   template <class T>
   AnyScalar(const Scalar<T>& scalar) noexcept
-      : address(scalar.address()), mode(scalar.mode()), type(data_type_of<T>), device(scalar.device()) {}
+      : address(scalar.address()), mode(scalar.mode()), type(data_type_of<T>), device(Access::residence(scalar)) {}
 
   const void* address;
   PointerMode mode;
   DataType type;
-  Device device;
+  Residence device;
 };
 
 CUDAXX_EXPORT Result<void> mixed_gemm(Context& context, AnyScalar alpha, const AnyMatrix& a, const AnyMatrix& b,

@@ -23,7 +23,7 @@ struct Form {
   Triangle triangle;
   Diagonal diagonal;
   Layout layout;
-  Device device;
+  Residence device;
   std::int64_t order;
   std::int64_t leading_dimension = 0;  ///< Not for packed storage.
   std::int64_t bandwidth = 0;          ///< Only for band storage.

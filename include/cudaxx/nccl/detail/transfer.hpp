@@ -17,6 +17,7 @@ namespace detail {
 
 using cudaxx::detail::DeviceRange;
 using cudaxx::detail::OneOf;
+using cudaxx::detail::range_of;
 
 enum class Operation { all_reduce, reduce, broadcast, all_gather, reduce_scatter, send, receive };
 
@@ -76,8 +77,7 @@ Result<void> submit(Communicator& communicator, Operation operation, DeviceSpan<
                     Reduction reduction = {}, int other_rank = 0) {
   static_assert(std::is_same_v<const In, const Out>, "the input and the output must have one element type");
   static_assert(!std::is_const_v<Out>, "the output is const");
-  const auto range = [](auto span) { return DeviceRange{span.data(), span.size(), sizeof(Out), span.device()}; };
-  return submit(communicator, {operation, element_type<std::remove_const_t<Out>>(), range(input), range(output),
+  return submit(communicator, {operation, element_type<std::remove_const_t<Out>>(), range_of(input), range_of(output),
                                reduction, other_rank});
 }
 

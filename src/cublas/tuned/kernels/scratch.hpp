@@ -10,7 +10,7 @@ constexpr int partial_words = 6 * max_reduce_blocks;
 
 /// The numbers 0 and 1 in every type that a scalar can have. A complex number serves as the real one too.
 struct Constants {
-  alignas(16) double zero[2];
+  alignas(16) double zero[4];  ///< cuBLAS clears two numbers at once.
   alignas(16) double double_one[2];
   alignas(8) float float_one[2];
   long long integer_one;
