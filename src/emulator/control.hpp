@@ -1,78 +1,122 @@
-// The controls of the emulator: the plain C interface between it and cudaxx-testing.
+// The controls of the emulator, as cudaxx-testing sees them. The two are always of one build, so this may change
+// freely.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
 
-extern "C" {
+namespace cudaxx::emulator {
 
-/// What a stand-in is given when its launch runs.
-struct CudaxxEmulatorLaunch {
-  unsigned grid[3];
-  unsigned block[3];
-  unsigned shared_bytes;
-  void* const* arguments;  ///< The address of each argument's value.
-  /// The host's copy of device memory, and its size to the end of the allocation. Null, with a fault, if there is none.
-  void* (*memory)(CudaxxEmulatorLaunch* launch, const void* address, std::size_t* size);
-  /// The same for a variable of the kernel's module.
-  void* (*global)(CudaxxEmulatorLaunch* launch, const char* name, std::size_t* size);
-  /// Loses the context with a `CUresult`, once the stand-in returns.
-  void (*fault)(CudaxxEmulatorLaunch* launch, int status);
+struct Settings {
+  int device_count = 1;
+  std::size_t device_memory = std::size_t{8} << 30;
+  bool memory_pools = true;
+  bool peer_access = true;
+  bool concurrent_managed_access = true;
+  bool host_pointer_for_registered_memory = true;
+  bool loads_machine_code = true;
+  bool is_mig_instance = false;
+  int architecture = 80;   ///< 80 for compute capability 8.0.
+  int driver_version = 0;  ///< It starts as the toolkit's.
+  std::uint64_t schedule_seed = 0;
+  std::uint64_t step_budget = 400'000'000;
 };
 
-struct CudaxxEmulatorParameter {
+/// The number that `cuDriverGetVersion` gives for a version, or 0 if the emulator cannot play it.
+constexpr int driver_version_number(int major, int minor) {
+  return major >= 11 && major <= 99 && minor >= 0 && minor <= 9 ? major * 1000 + minor * 10 : 0;
+}
+
+struct LiveResource {
+  std::string kind;
+  std::string description;
+  std::size_t bytes;
+  int device;
+};
+
+struct Race {
+  std::string first;
+  std::string second;
+  std::string description;
+};
+
+struct KernelReport {
+  int kind;  ///< The number of a `ptx::Report::Kind`.
+  std::string description;
+};
+
+struct LaunchShape {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+};
+
+/// What a stand-in is given when its launch runs.
+struct RunningLaunch {
+  LaunchShape shape{};
+  std::vector<void*> arguments;  ///< The address of each argument's value.
+
+  virtual ~RunningLaunch() = default;
+  /// The host's copy of device memory, to the end of its allocation. Empty, with a fault, if there is none.
+  virtual std::span<std::byte> memory(const void* pointer) = 0;
+  /// The same for a variable of the kernel's module.
+  virtual std::span<std::byte> global(const char* name) = 0;
+  /// Loses the context once the stand-in returns, as an illegal address does.
+  virtual void fault() noexcept = 0;
+};
+
+struct KernelParameter {
   std::size_t size;
   std::size_t alignment;
   bool is_pointer;
   bool writes;
 };
 
-struct CudaxxEmulatorStandIn {
-  const CudaxxEmulatorParameter* parameters;
-  std::size_t parameter_count;
-  void* closure;  ///< The emulator owns it.
-  void (*run)(void* closure, CudaxxEmulatorLaunch* launch);
-  void (*destroy)(void* closure);
+struct StandIn {
+  std::vector<KernelParameter> parameters;
+  std::function<void(RunningLaunch&)> run;
 };
 
-/// Receives one item of a list. The texts last until it returns.
-struct CudaxxEmulatorSink {
-  void* list;
-  void (*add)(void* list, const char* const texts[3], std::size_t bytes, int device);
-};
+struct Controls {
+  /// Why a control changed nothing, or null.
+  using Problem = const char*;
 
-/// A control that returns text returns null on success, and otherwise why it changed nothing.
-///
-/// The emulator has no soname, so an older cudaxx-testing may open it: new controls go at the end.
-struct CudaxxEmulatorControls {
-  const char* (*set_device_count)(int count);
-  void (*set_device_memory)(std::size_t bytes);
-  void (*set_memory_pools)(bool supported);
-  void (*set_peer_access)(bool supported);
-  const char* (*lose_context)(int device, int status);
+  virtual Problem change_settings(const std::function<void(Settings&)>& change) = 0;
+  virtual Problem reset() = 0;
+  virtual Problem lose_context(int device) = 0;
+  virtual void register_kernel(const std::string& name, StandIn stand_in) = 0;
   /// Fails the nth call of `name`, or of any name if that is empty. A status of 0 means the library's catch-all.
-  void (*plan_fault)(const char* name, std::uint64_t n, int status);
-  void (*cancel_faults)();
-  std::uint64_t (*call_count)();
-  void (*take_calls)(CudaxxEmulatorSink sink);         ///< The name.
-  void (*take_failed_calls)(CudaxxEmulatorSink sink);  ///< The name.
-  void (*take_races)(CudaxxEmulatorSink sink);         ///< Both operations, and a description.
-  void (*live_resources)(CudaxxEmulatorSink sink);     ///< The kind, and a description.
-  void (*register_kernel)(const char* name, CudaxxEmulatorStandIn stand_in);
-  const char* (*reset)();
-  void (*set_concurrent_managed_access)(bool supported);
-  void (*set_host_pointer_for_registered_memory)(bool supported);
-  void (*set_machine_code_loads)(bool loads);
-  void (*set_mig_instance)(bool is_instance);
-  const char* (*set_compute_capability)(int major, int minor);
-  const char* (*set_driver_version)(int major, int minor);
-  void (*take_kernel_faults)(CudaxxEmulatorSink sink);  ///< A description, with the kind in place of the bytes.
-  void (*set_schedule_seed)(std::uint64_t seed);
-  void (*set_step_budget)(std::uint64_t steps);
-  std::uint64_t (*thread_instruction_count)();
+  virtual void plan_fault(const std::string& name, std::uint64_t n, int status) = 0;
+  virtual void cancel_faults() = 0;
+
+  virtual std::uint64_t call_count() = 0;
+  virtual std::uint64_t thread_instruction_count() = 0;
+  virtual std::vector<std::string> take_calls() = 0;
+  virtual std::vector<std::string> take_failed_calls() = 0;
+  virtual std::vector<Race> take_races() = 0;
+  virtual std::vector<KernelReport> take_kernel_reports() = 0;
+  virtual std::vector<LiveResource> live_resources() = 0;
+
+ protected:
+  ~Controls() = default;
 };
 
-[[gnu::visibility("default")]] const CudaxxEmulatorControls* cudaxx_emulator_controls();
+}  // namespace cudaxx::emulator
+
+extern "C" {
+
+/// Its `CUDAXX_BUILD_NAME`. The emulator has no soname, so whoever opens it compares this with their own first.
+[[gnu::visibility("default")]] const char* cudaxx_emulator_build_name();
+
+[[gnu::visibility("default")]] cudaxx::emulator::Controls* cudaxx_emulator_controls();
+
+/// What is wrong with the environment variables; empty if nothing is. The loader asks before it uses the emulator.
+[[gnu::visibility("default")]] const char* cudaxx_emulator_bad_variable();
 
 /// Why the launch that has just failed with `CUDA_ERROR_NOT_SUPPORTED` did so. It lasts until this thread asks again.
 [[gnu::visibility("default")]] const char* cudaxx_emulator_last_refusal();
@@ -80,7 +124,4 @@ struct CudaxxEmulatorControls {
 /// A letter for each parameter that a `CUfunction`'s PTX declares: `i` for an integer, `f` for floating point, or `?`.
 /// It lasts until this thread asks again.
 [[gnu::visibility("default")]] const char* cudaxx_emulator_parameter_kinds(const void* kernel);
-
-/// What is wrong with the environment variables; empty if nothing is. The loader asks before it uses the emulator.
-[[gnu::visibility("default")]] const char* cudaxx_emulator_environment_problem();
 }

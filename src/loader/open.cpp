@@ -1,5 +1,6 @@
 #include "loader/open.hpp"
 
+#include "build_name.hpp"
 #include "core/immortal.hpp"
 #include "core/message.hpp"
 
@@ -8,6 +9,7 @@
 #include <link.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <ostream>
@@ -59,9 +61,17 @@ Result<void*> open_emulator() {
   Dl_info self{};
   dladdr(&cuda_major, &self);
   void* handle = open_beside(self.dli_fname, "libcudaxx-emulator.so");
-  void* ask = handle != nullptr ? dlsym(handle, "cudaxx_emulator_environment_problem") : nullptr;
-  if (ask == nullptr) return did_not_load("emulator", "build and install cudaxx with -Demulator=enabled");
-  const std::string problem = reinterpret_cast<const char* (*)()>(ask)();
+  if (handle == nullptr) return did_not_load("emulator", "build and install cudaxx with -Demulator=enabled");
+  const auto ask = [&](const char* question) {
+    void* answer = dlsym(handle, question);
+    return answer != nullptr ? reinterpret_cast<const char* (*)()>(answer)() : "unknown";
+  };
+  if (const char* build = ask("cudaxx_emulator_build_name"); std::strcmp(build, CUDAXX_BUILD_NAME) != 0) {
+    return detail::failure(Errc::unavailable, "emulator",
+                           {loader::path_of(handle), " is of build ", build, ", but libcudaxx is of build ",
+                            CUDAXX_BUILD_NAME, "; install both from one build"});
+  }
+  const std::string problem = ask("cudaxx_emulator_bad_variable");
   if (!problem.empty()) return unexpected(Error(Errc::invalid_argument, problem));
   return handle;
 }

@@ -45,7 +45,7 @@ INNER = {
 }
 PUBLIC_API_ONLY = {"testing", "pospace"}
 EXCEPTIONS = {
-    ("testing", "src/emulator/control.hpp"),  # the controls' C interface
+    ("testing", "src/emulator/control.hpp"),  # the controls' interface
     ("emulator", "src/emulator/control.hpp"),
     ("pospace", "src/core/own_kernels.hpp"),  # needs nothing but public headers
 }

@@ -29,7 +29,8 @@
 
 /// Controls of the emulator, for any test framework. They act on the whole process.
 ///
-/// On another backend a control fails with `Errc::not_supported`, and a list is empty.
+/// On another backend a control fails with `Errc::not_supported`, and a list is empty. If this library and the emulator
+/// are of different builds, a control fails with `Errc::unavailable`.
 namespace cudaxx::testing::emulator {
 
 /// Whether `CUDAXX_BACKEND` chose the emulator, and it loaded.

@@ -9,7 +9,7 @@
 namespace cudaxx::emulator {
 namespace {
 
-void check_shape(const CudaxxEmulatorLaunch& shape, const Function& function) {
+void check_shape(const LaunchShape& shape, const Function& function) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     require(shape.grid[axis] > 0 && shape.grid[axis] <= static_cast<unsigned>(limits::grid[axis]));
     require(shape.block[axis] > 0 && shape.block[axis] <= static_cast<unsigned>(limits::block[axis]));
@@ -44,13 +44,9 @@ void enqueue_launch(CUfunction handle, const CUlaunchConfig& config, void** argu
   if (function->context != stream->context) {
     refuse(CUDA_ERROR_INVALID_HANDLE, "the kernel and the stream belong to different contexts");
   }
-  const CudaxxEmulatorLaunch shape{{config.gridDimX, config.gridDimY, config.gridDimZ},
-                                   {config.blockDimX, config.blockDimY, config.blockDimZ},
-                                   config.sharedMemBytes,
-                                   {},
-                                   {},
-                                   {},
-                                   {}};
+  const LaunchShape shape{{config.gridDimX, config.gridDimY, config.gridDimZ},
+                          {config.blockDimX, config.blockDimY, config.blockDimZ},
+                          config.sharedMemBytes};
   check_shape(shape, *function);
   require(extra == nullptr, CUDA_ERROR_NOT_SUPPORTED);
   const LaunchOptions options = options_of(config, *function);

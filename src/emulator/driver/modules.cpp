@@ -35,13 +35,13 @@ int function_attribute(const Function& function, CUfunction_attribute attribute)
   }
 }
 
-std::vector<CudaxxEmulatorParameter> parameters_of(const Function& function) {
+std::vector<KernelParameter> parameters_of(const Function& function) {
   if (function.code == nullptr) {
     const auto found = stand_ins().find(function.name);
     require(found != stand_ins().end(), CUDA_ERROR_NOT_SUPPORTED);
     return found->second->parameters;
   }
-  std::vector<CudaxxEmulatorParameter> parameters;
+  std::vector<KernelParameter> parameters;
   parameters.reserve(function.code->signature.arguments.size());
   for (const ptx::Slot& slot : function.code->signature.arguments)
     parameters.push_back({slot.size, slot.alignment, false, false});

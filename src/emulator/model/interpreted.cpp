@@ -112,8 +112,7 @@ KernelLog& kernel_log() {
   return *instance;
 }
 
-Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shape, LaunchOptions options,
-                      void** arguments) {
+Work interpreted_work(const Function& function, const LaunchShape& shape, LaunchOptions options, void** arguments) {
   if (!function.needs.unsupported.empty()) {
     refuse(CUDA_ERROR_NOT_SUPPORTED,
            "kernel " + function.name + " uses " + function.needs.unsupported +
@@ -131,10 +130,10 @@ Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shap
     const Settings& settings = state().settings;
     ReachableMemory memory(view, *module->context);
     const auto barrier = options.is_cooperative ? make_grid_barrier(module->context) : nullptr;
-    ptx::Outcome outcome = ptx::run({*module->program, kernel, std::to_array(shape.grid), std::to_array(shape.block),
-                                     shape.shared_bytes, parameters, options.overlaps_previous, settings.schedule_seed,
-                                     settings.step_budget, barrier ? barrier->address : 0},
-                                    memory);
+    ptx::Outcome outcome = ptx::run(
+        {*module->program, kernel, shape.grid, shape.block, shape.shared_bytes, parameters, options.overlaps_previous,
+         settings.schedule_seed, settings.step_budget, barrier ? barrier->address : 0},
+        memory);
     if (barrier) withdraw(*barrier);
     publish_outcome(outcome);
     for (const auto& [handle, value] : outcome.conditions) set_condition(handle, static_cast<unsigned>(value));

@@ -21,7 +21,6 @@ struct LaunchOptions {
 };
 
 /// The work of a launch of a kernel that has PTX. Refuses one that uses what the interpreter lacks.
-Work interpreted_work(const Function& function, const CudaxxEmulatorLaunch& shape, LaunchOptions options,
-                      void** arguments);
+Work interpreted_work(const Function& function, const LaunchShape& shape, LaunchOptions options, void** arguments);
 
 }  // namespace cudaxx::emulator

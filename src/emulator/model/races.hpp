@@ -9,12 +9,6 @@ namespace cudaxx::emulator {
 /// stream is to run. An interpreted kernel is compared only then, with all that was enqueued in no order with it.
 std::function<void()> watch_for_races(const StreamPtr& stream, Work work);
 
-struct Race {
-  std::string first;
-  std::string second;
-  std::string description;
-};
-
 std::vector<Race>& races();
 
 }  // namespace cudaxx::emulator

@@ -7,32 +7,12 @@ namespace {
 
 /// A launch as it was enqueued.
 struct Launch {
-  CudaxxEmulatorLaunch shape;
+  LaunchShape shape;
   std::shared_ptr<StandIn> stand_in;
   std::shared_ptr<Function> function;
   std::shared_ptr<Module> module;
   std::vector<std::vector<std::byte>> values{};
   std::vector<Use> pointers{};
-};
-
-/// A launch while its stand-in runs.
-struct Running : CudaxxEmulatorLaunch {
-  const Launch& launch;
-  CUresult status = CUDA_SUCCESS;
-
-  static Running& of(CudaxxEmulatorLaunch* base) { return *static_cast<Running*>(base); }
-
-  void* illegal_address(const std::string& problem) {
-    complain(format("kernel %s: %s", launch.function->name.c_str(), problem.c_str()));
-    status = CUDA_ERROR_ILLEGAL_ADDRESS;
-    return nullptr;
-  }
-
-  void* rest_of(Allocation& allocation, Address address, std::size_t* size) {
-    *size = allocation.address + allocation.size - address;
-    allocation.mark_written(Region::bytes(address, *size));  // It may write any of it.
-    return allocation.bytes(Region::bytes(allocation.address, allocation.size)) + (address - allocation.address);
-  }
 };
 
 /// As `allocation_at`, but a pointer may also be just past the end.
@@ -41,49 +21,60 @@ std::shared_ptr<Allocation> allocation_around(Address address) {
   return allocation ? allocation : allocation_at(address - 1);
 }
 
-void* memory(CudaxxEmulatorLaunch* base, const void* pointer, std::size_t* size) {
-  Running& running = Running::of(base);
-  const Address address = address_from_kernel(address_of(pointer));
-  *size = 0;
-  if (!pointer) return nullptr;
-  auto allocation = allocation_around(address);
-  // An argument stays valid although a free may have been enqueued behind the launch.
-  for (const Use& argument : running.launch.pointers) {
-    if (address - argument.allocation->address <= argument.allocation->size) allocation = argument.allocation;
-  }
-  if (!allocation) return running.illegal_address(format("%p is not live memory that a device can reach", pointer));
-  try {
-    require_reachable("an argument", {allocation, {}}, *running.launch.module->context);
-    return running.rest_of(*allocation, address, size);
-  } catch (const Failure&) {
-    running.status = CUDA_ERROR_ILLEGAL_ADDRESS;
-    return nullptr;
-  }
+std::span<std::byte> rest_of(Allocation& allocation, Address address) {
+  const std::size_t offset = address - allocation.address;
+  allocation.mark_written(Region::bytes(address, allocation.size - offset));  // It may write any of it.
+  return {allocation.bytes(Region::bytes(allocation.address, allocation.size)) + offset, allocation.size - offset};
 }
 
-void* global(CudaxxEmulatorLaunch* base, const char* name, std::size_t* size) {
-  Running& running = Running::of(base);
-  const auto& globals = running.launch.module->globals;
-  const auto found = globals.find(name);
-  *size = 0;
-  if (found == globals.end()) return running.illegal_address(format("its module has no variable %s", name));
-  return running.rest_of(*found->second, found->second->address, size);
-}
+/// A launch while its stand-in runs.
+class Running final : public RunningLaunch {
+ public:
+  explicit Running(Launch& launch) : launch_(launch) {
+    shape = launch.shape;
+    for (auto& value : launch.values) arguments.push_back(value.data());
+  }
 
-void run(Launch& launch) {
-  std::vector<void*> arguments;
-  arguments.reserve(launch.values.size());
-  for (auto& value : launch.values) arguments.push_back(value.data());
-  Running running{launch.shape, launch};
-  running.arguments = arguments.data();
-  running.memory = memory;
-  running.global = global;
-  running.fault = [](CudaxxEmulatorLaunch* base, int status) {
-    Running::of(base).status = static_cast<CUresult>(status);
-  };
-  launch.stand_in->run(launch.stand_in->closure.get(), &running);
-  require(running.status == CUDA_SUCCESS, running.status);
-}
+  void run() {
+    launch_.stand_in->run(*this);
+    require(!has_faulted_, CUDA_ERROR_ILLEGAL_ADDRESS);
+  }
+
+  std::span<std::byte> memory(const void* pointer) override {
+    if (!pointer) return {};
+    const Address address = address_from_kernel(address_of(pointer));
+    auto allocation = allocation_around(address);
+    // An argument stays valid although a free may have been enqueued behind the launch.
+    for (const Use& argument : launch_.pointers) {
+      if (address - argument.allocation->address <= argument.allocation->size) allocation = argument.allocation;
+    }
+    if (!allocation) return illegal_address(format("%p is not live memory that a device can reach", pointer));
+    if (!is_reachable(*allocation, *launch_.module->context)) {
+      return illegal_address(format("%p is on device %d, to which device %d has no peer access", pointer,
+                                    allocation->device, launch_.module->device));
+    }
+    return rest_of(*allocation, address);
+  }
+
+  std::span<std::byte> global(const char* name) override {
+    const auto& globals = launch_.module->globals;
+    const auto found = globals.find(name);
+    if (found == globals.end()) return illegal_address(format("its module has no variable %s", name));
+    return rest_of(*found->second, found->second->address);
+  }
+
+  void fault() noexcept override { has_faulted_ = true; }
+
+ private:
+  std::span<std::byte> illegal_address(const std::string& problem) {
+    complain(format("kernel %s: %s", launch_.function->name.c_str(), problem.c_str()));
+    fault();
+    return {};
+  }
+
+  const Launch& launch_;
+  bool has_faulted_ = false;
+};
 
 std::shared_ptr<StandIn> stand_in_for(const Function& function) {
   const auto found = stand_ins().find(function.name);
@@ -110,7 +101,7 @@ std::shared_ptr<StandIn> stand_in_for(const Function& function) {
 
 /// How far a kernel reaches from a pointer is unknown, so only the first byte takes part in race detection.
 void read_arguments(Launch& launch, void* const* arguments) {
-  for (const CudaxxEmulatorParameter& parameter : launch.stand_in->parameters) {
+  for (const KernelParameter& parameter : launch.stand_in->parameters) {
     const auto* value = &out(static_cast<const std::byte*>(out(arguments)));
     ++arguments;
     launch.values.emplace_back(value, value + parameter.size);
@@ -135,11 +126,11 @@ std::map<std::string, std::shared_ptr<StandIn>>& stand_ins() {
   return *instance;
 }
 
-Work stand_in_work(const std::shared_ptr<Function>& function, const CudaxxEmulatorLaunch& shape, void** arguments) {
+Work stand_in_work(const std::shared_ptr<Function>& function, const LaunchShape& shape, void** arguments) {
   const auto launch =
       std::make_shared<Launch>(Launch{shape, stand_in_for(*function), function, function->module.lock()});
   read_arguments(*launch, arguments);
-  return {.uses = launch->pointers, .run = [launch] { run(*launch); }, .code = launch->module};
+  return {.uses = launch->pointers, .run = [launch] { Running(*launch).run(); }, .code = launch->module};
 }
 
 }  // namespace cudaxx::emulator

@@ -7,15 +7,9 @@
 
 namespace cudaxx::emulator {
 
-struct StandIn {
-  std::vector<CudaxxEmulatorParameter> parameters;
-  std::shared_ptr<void> closure;
-  void (*run)(void* closure, CudaxxEmulatorLaunch* launch);
-};
-
 std::map<std::string, std::shared_ptr<StandIn>>& stand_ins();
 
 /// The work of a launch that the kernel's stand-in serves. Refuses if there is none, or if its parameters differ.
-Work stand_in_work(const std::shared_ptr<Function>& function, const CudaxxEmulatorLaunch& shape, void** arguments);
+Work stand_in_work(const std::shared_ptr<Function>& function, const LaunchShape& shape, void** arguments);
 
 }  // namespace cudaxx::emulator

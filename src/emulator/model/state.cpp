@@ -17,6 +17,7 @@ int read_number(std::string_view text) {
 
 State* read_environment() {
   auto* fresh = new State;
+  fresh->settings.driver_version = CUDA_VERSION;
   if (const char* text = std::getenv("CUDAXX_EMULATOR_DEVICES")) {
     if (const int count = read_number(text); count >= 0 && count <= State::max_devices) {
       fresh->settings.device_count = count;
@@ -41,10 +42,6 @@ State* read_environment() {
 }
 
 }  // namespace
-
-int driver_version_number(int major, int minor) {
-  return major >= 11 && major <= 99 && minor >= 0 && minor <= 9 ? major * 1000 + minor * 10 : 0;
-}
 
 State& state() {
   static State* const instance = read_environment();  // Never destroyed: destructors of globals still make calls.
