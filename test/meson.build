@@ -49,6 +49,7 @@ suites = {
     'contract/cublas_lt.cpp',
     'contract/driver.cpp',
     'contract/exports.cpp',
+    'contract/limits.cpp',
   ),
   'cublas': files(
     'cublas/automatic_products.cpp',

@@ -35,6 +35,7 @@ emulator_sources = files(
   'model/interpreted.cpp',
   'model/memory.cpp',
   'model/module.cpp',
+  'model/multiprocessor.cpp',
   'model/objects.cpp',
   'model/races.cpp',
   'model/region.cpp',

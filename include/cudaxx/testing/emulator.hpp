@@ -67,7 +67,8 @@ CUDAXX_EXPORT Result<void> set_machine_code_loads(bool loads);
 /// Sets whether each device is a MIG instance, which shows in its UUID.
 CUDAXX_EXPORT Result<void> set_mig_instance(bool is_instance);
 
-/// Sets what devices report, and the newest PTX target that they load; the default is 8.0. Their limits stay the same.
+/// Sets the devices' compute capability, with its limits and the PTX targets that it loads; the default is 8.0. One
+/// that NVIDIA has not published has the limits of the nearest lower one.
 CUDAXX_EXPORT Result<void> set_compute_capability(ComputeCapability capability);
 
 /// Sets the CUDA version that the driver supports. With an older major version than cudaxx was built for, cuBLAS does

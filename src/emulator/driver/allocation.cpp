@@ -161,7 +161,7 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation l
     const auto stream = healthy_stream(handle);
     require(size > 0 && flags == 0 && location.type != CU_MEM_LOCATION_TYPE_INVALID);
     if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) device_at(location.id);
-    require(state().settings.concurrent_managed_access, CUDA_ERROR_INVALID_DEVICE);
+    require(has_concurrent_managed_access(), CUDA_ERROR_INVALID_DEVICE);
     require(use("the range", Region::bytes(address, size), false).allocation->kind == MemoryKind::managed);
     require_not_capturing(*stream);
     enqueue(stream, {});

@@ -15,7 +15,7 @@ void check_shape(const LaunchShape& shape, const Function& function) {
     require(shape.block[axis] > 0 && shape.block[axis] <= static_cast<unsigned>(limits::block[axis]));
   }
   require(shape.block[0] * shape.block[1] * shape.block[2] <= static_cast<unsigned>(function.max_threads()));
-  require(shape.shared_bytes <= static_cast<unsigned>(function.max_dynamic_shared));
+  require(function.allows_dynamic_shared(shape.shared_bytes));
 }
 
 /// A launch that may overlap the one before it need not. Clusters are not modelled.
@@ -24,6 +24,7 @@ LaunchOptions options_of(const CUlaunchConfig& config, const Function& function)
   for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
       options.is_cooperative = attribute.value.cooperative != 0;
+      require(!options.is_cooperative || state().settings.architecture >= 60, CUDA_ERROR_NOT_SUPPORTED);
       continue;
     }
     const bool overlaps = attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;

@@ -118,7 +118,7 @@ CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, i
   return enter(__func__, [&] {
     const auto function = lookup<Function>(handle);
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
-      require(value >= 0 && value <= limits::shared_per_block_opt_in - function->static_shared());
+      require(value >= 0 && value <= function->dynamic_shared_room());
       function->max_dynamic_shared = value;
     } else {
       require(attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value >= -1 && value <= 100);

@@ -130,10 +130,11 @@ Work interpreted_work(const Function& function, const LaunchShape& shape, Launch
     const Settings& settings = state().settings;
     ReachableMemory memory(view, *module->context);
     const auto barrier = options.is_cooperative ? make_grid_barrier(module->context) : nullptr;
-    ptx::Outcome outcome = ptx::run(
-        {*module->program, kernel, shape.grid, shape.block, shape.shared_bytes, parameters, options.overlaps_previous,
-         settings.schedule_seed, settings.step_budget, barrier ? barrier->address : 0},
-        memory);
+    ptx::Outcome outcome =
+        ptx::run({*module->program, kernel, shape.grid, shape.block, shape.shared_bytes, parameters,
+                  options.overlaps_previous, settings.schedule_seed, settings.step_budget,
+                  barrier ? barrier->address : 0, static_cast<unsigned>(multiprocessor().threads / limits::warp_size)},
+                 memory);
     if (barrier) withdraw(*barrier);
     publish_outcome(outcome);
     for (const auto& [handle, value] : outcome.conditions) set_condition(handle, static_cast<unsigned>(value));

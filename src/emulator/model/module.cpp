@@ -33,11 +33,12 @@ constexpr std::string_view twins_marker = "cudaxx ptx\n";
 /// The text with the newest target that the device runs; empty if there is none.
 std::string_view best_twin(const char* text) {
   constexpr std::string_view target = "\n.target sm_";
-  std::pair<long, std::string_view> best;
+  std::pair<int, std::string_view> best;
   for (std::string_view twin; !(twin = text).empty(); text += twin.size() + 1) {
     const std::size_t found = twin.find(target);
-    const long architecture = found == twin.npos ? 0 : std::strtol(text + found + target.size(), nullptr, 10);
-    if (architecture > best.first && architecture <= state().settings.architecture) best = {architecture, twin};
+    if (found == twin.npos) continue;
+    const auto wanted = ptx::Architecture::read(twin.substr(found + target.size()));
+    if (wanted.number > best.first && wanted.runs_on(state().settings.architecture)) best = {wanted.number, twin};
   }
   return best.second;
 }
@@ -90,12 +91,9 @@ std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, c
 }
 
 int active_blocks(const Function& function, int threads, std::size_t dynamic_shared) {
-  if (threads > function.max_threads() || dynamic_shared > static_cast<std::size_t>(function.max_dynamic_shared))
-    return 0;
-  const int warps = (threads + limits::warp_size - 1) / limits::warp_size;
-  const int shared = function.static_shared() + static_cast<int>(dynamic_shared) + limits::shared_reserved_per_block;
-  return std::min({limits::blocks_per_multiprocessor, limits::threads_per_multiprocessor / limits::warp_size / warps,
-                   limits::shared_per_multiprocessor / shared});
+  if (threads > function.max_threads() || !function.allows_dynamic_shared(dynamic_shared)) return 0;
+  const int shared = function.static_shared() + static_cast<int>(dynamic_shared);
+  return multiprocessor().blocks_that_fit(threads, shared, function.shared_carveout);
 }
 
 void unload(Module& module) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "emulator/model/memory.hpp"
+#include "emulator/model/multiprocessor.hpp"
 #include "emulator/ptx/program.hpp"
 
 namespace cudaxx::emulator {
@@ -20,6 +21,11 @@ struct Function : Object {
   int shared_carveout = -1;
 
   int static_shared() const { return static_cast<int>(needs.shared_bytes); }
+  /// The most that `max_dynamic_shared` can be raised to.
+  int dynamic_shared_room() const { return multiprocessor().shared_bytes_per_block() - static_shared(); }
+  bool allows_dynamic_shared(std::size_t bytes) const {
+    return bytes <= static_cast<std::size_t>(std::min(max_dynamic_shared, dynamic_shared_room()));
+  }
   int max_threads() const { return code != nullptr ? code->max_threads : limits::threads_per_block; }
 };
 

@@ -28,6 +28,11 @@ struct State {
 
 State& state();
 
+/// No device has it before compute capability 6.0.
+inline bool has_concurrent_managed_access() {
+  return state().settings.concurrent_managed_access && state().settings.architecture >= 60;
+}
+
 /// Fails with `CUDA_ERROR_INVALID_DEVICE` out of range.
 Device& device_at(int ordinal);
 

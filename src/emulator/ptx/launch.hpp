@@ -43,6 +43,7 @@ struct Launch {
   std::uint64_t seed;
   std::uint64_t step_budget;  ///< How many instructions may pass with no thread ending.
   Address grid_barrier = 0;   ///< For a cooperative launch, 8 zero bytes that `this_grid().sync()` counts in.
+  unsigned warps_per_multiprocessor = 64;
 };
 
 struct Report {

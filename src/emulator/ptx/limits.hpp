@@ -1,4 +1,4 @@
-// The emulated device. These are the limits of compute capability 8.0, whichever one it reports.
+// The limits of the emulated device that its compute capability does not change.
 #pragma once
 
 #include <array>
@@ -8,12 +8,8 @@ namespace cudaxx::emulator::limits {
 constexpr int multiprocessors = 8;
 constexpr int warp_size = 32;
 constexpr int threads_per_block = 1024;
-constexpr int threads_per_multiprocessor = 2048;
-constexpr int blocks_per_multiprocessor = 32;
 constexpr int shared_per_block = 48 << 10;
-constexpr int shared_per_block_opt_in = 163 << 10;
-constexpr int shared_per_multiprocessor = 164 << 10;
-constexpr int shared_reserved_per_block = 1 << 10;
+constexpr int shared_reserved_per_block = 1 << 10;  ///< From 8.0, where cooperative groups use it.
 constexpr std::array<int, 3> block{1024, 1024, 64};
 constexpr std::array<int, 3> grid{2147483647, 65535, 65535};
 

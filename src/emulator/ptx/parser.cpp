@@ -26,12 +26,13 @@ void read_header(Reader& reader) {
   lexer.next();
   lexer.expect(".target");
   if (!lexer.peek().starts_with("sm_")) lexer.syntax_error();
-  const unsigned architecture = leading_number(lexer.peek().substr(3));
-  if (architecture > static_cast<unsigned>(reader.target.architecture)) {
-    lexer.fail(".target " + std::string(lexer.peek()) + " is newer than the device, which is sm_" +
+  const auto architecture = Architecture::read(lexer.peek().substr(3));
+  if (!architecture.runs_on(reader.target.architecture)) {
+    const char* const relation = architecture.number > reader.target.architecture ? " is newer than" : " is not for";
+    lexer.fail(".target " + std::string(lexer.peek()) + relation + " the device, which is sm_" +
                std::to_string(reader.target.architecture));
   }
-  reader.program.target = static_cast<int>(architecture);
+  reader.program.target = architecture.number;
   do lexer.next();
   while (lexer.accept(","));
 }

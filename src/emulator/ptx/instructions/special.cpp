@@ -46,7 +46,7 @@ Handler special_register(std::string_view name) {
       {"%laneid", reads([](const Warp&, unsigned lane, unsigned) { return lane; })},
       {"%warpid", reads([](const Warp& warp, unsigned, unsigned) { return warp.number; })},
       {"%nwarpid",
-       reads([](const Warp&, unsigned, unsigned) { return limits::threads_per_multiprocessor / lane_count; })},
+       reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.warps_per_multiprocessor; })},
       {"%smid",
        reads([](const Warp& warp, unsigned, unsigned) { return warp.block.index[0] % limits::multiprocessors; })},
       {"%nsmid", reads([](const Warp&, unsigned, unsigned) { return unsigned{limits::multiprocessors}; })},
