@@ -50,6 +50,7 @@ suites = {
     'contract/driver.cpp',
     'contract/exports.cpp',
     'contract/limits.cpp',
+    'contract/tensor_maps.cpp',
   ),
   'cublas': files(
     'cublas/automatic_products.cpp',

@@ -45,12 +45,19 @@ Result<TiledTensorMap> TiledTensorMap::encode(const DeviceContext& context, cons
   }
   const std::int64_t line = box[0] * a.element_size;
   if (line % unit != 0) return refusal(routine, {"the tile's ", lines, " have ", line, " bytes, not a multiple of 16"});
+  if (tile.swizzle < Swizzle::none || tile.swizzle > Swizzle::within_128_bytes)
+    return refusal(routine, {"the swizzle ", static_cast<int>(tile.swizzle), " is no Swizzle"});
   if (const auto span = unit << static_cast<unsigned>(tile.swizzle); tile.swizzle != Swizzle::none && line > span) {
     return refusal(routine, {"the tile's ", lines, " have ", line, " bytes, more than the swizzle's ", span});
   }
   if (CUDAXX_TRY(state->device.get_attribute(DeviceAttribute::tensor_map_access_supported)) == 0) {
     return cudaxx::detail::failure(Errc::not_supported, routine,
                                    {state->device, " has no tensor maps, which need compute capability 9.0"});
+  }
+  const int room = CUDAXX_TRY(state->device.get_attribute(DeviceAttribute::max_shared_memory_per_multiprocessor));
+  if (const std::int64_t bytes = tile.rows * tile.cols * a.element_size; bytes > room) {
+    return refusal(routine,
+                   {"the tile has ", bytes, " bytes, more than the ", room, " of a multiprocessor's shared memory"});
   }
 
   static_assert(
@@ -62,6 +69,7 @@ Result<TiledTensorMap> TiledTensorMap::encode(const DeviceContext& context, cons
   const auto type = static_cast<CUtensorMapDataType>(a.type);
   const cuuint64_t stride = pitch;
   constexpr std::array<cuuint32_t, 2> every_element{1, 1};
+  static_assert(alignof(TiledTensorMap) >= alignof(CUtensorMap));
   CUtensorMap native{};
   CUDAXX_TRY(cudaxx::detail::in_context({routine}, *state, [&] {
     return api::cuTensorMapEncodeTiled(&native, type, 2, const_cast<void*>(a.data), sides.data(), &stride, box.data(),

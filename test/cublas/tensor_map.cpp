@@ -4,6 +4,10 @@
 
 using cublas::TiledTensorMap;
 
+// Those of CUDA 13's CUtensorMap, whichever toolkit built cudaxx.
+static_assert(sizeof(TiledTensorMap) == 128);
+static_assert(alignof(TiledTensorMap) == 128);
+
 TEST_CASE_METHOD(Gpu, "a tensor map refuses each of the driver's rules by name", "[cublas]") {
   const auto memory = upload(std::vector<float>(4000));
   const auto a = cublas::as_matrix(memory, 40, 50).value();
@@ -29,6 +33,7 @@ TEST_CASE_METHOD(Gpu, "a tensor map refuses each of the driver's rules by name",
   CHECK_THAT(create(a.transposed(), {4, 6}), is_refused("the tile's rows have 24 bytes"));
   CHECK_THAT(create(a, {20, 4, TiledTensorMap::Swizzle::within_64_bytes}),
              is_refused("80 bytes, more than the swizzle's 64"));
+  CHECK_THAT(create(a, {4, 4, TiledTensorMap::Swizzle{4}}), is_refused("the swizzle 4 is no Swizzle"));
 
   if (device.compute_capability().value().major < 9)
     CHECK_THAT(create(a, {4, 4}), fails_with(Errc::not_supported, "9.0"));
@@ -37,4 +42,19 @@ TEST_CASE_METHOD(Gpu, "a tensor map refuses each of the driver's rules by name",
   CHECK_OK(create(a, {256, 3}));
   CHECK_OK(create(a.transposed(), {3, 32, TiledTensorMap::Swizzle::within_128_bytes}));
   CHECK_OK(create(a.block(4, 1, 1, 1).value(), {8, 1, TiledTensorMap::Swizzle::within_32_bytes}));
+}
+
+TEST_CASE_METHOD(Gpu, "a tensor map's tile fits a multiprocessor's shared memory", "[cublas]") {
+  if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability({9, 0}));
+  if (device.compute_capability().value().major != 9) SKIP("needs compute capability 9.0");
+  const auto floats = upload(std::vector<float>(16));
+  const auto doubles = upload(std::vector<double>(16));
+  const auto create = [&](const auto& memory, TiledTensorMap::Tile tile) {
+    return TiledTensorMap::create(stream.context(), cublas::as_matrix(memory, 4, 4).value(), tile);
+  };
+
+  CHECK_OK(create(floats, {256, 228}));
+  CHECK_THAT(create(floats, {256, 229}), is_refused("234496 bytes, more than the 233472 of a multiprocessor's shared"));
+  CHECK_OK(create(doubles, {114, 256}));
+  CHECK_THAT(create(doubles, {116, 256}), is_refused("more than the 233472"));
 }

@@ -19,7 +19,7 @@
 
 namespace cudaxx::cublas {
 
-/// A kernel argument with the bytes of a `CUtensorMap`. It does not own the matrix.
+/// A kernel argument with the bytes and the alignment of a `CUtensorMap`. It does not own the matrix.
 ///
 /// The first coordinate of a copy runs along the contiguous lines: it is the row in a column-major matrix, and the
 /// column in a row-major one. Elements beyond the edges load as 0.
@@ -39,7 +39,8 @@ class CUDAXX_EXPORT TiledTensorMap {
   ///
   /// - the matrix has 1 to 2^32 rows and columns, and is on the context's device;
   /// - it starts at a multiple of 16 bytes, and its lines are a multiple of 16 bytes apart, and less than 2^40;
-  /// - the tile has 1 to 256 rows and columns, and each of its lines is a multiple of 16 bytes and fits the swizzle.
+  /// - the tile has 1 to 256 rows and columns, and each of its lines is a multiple of 16 bytes and fits the swizzle;
+  /// - the tile is no larger than a multiprocessor's shared memory, which is 228 KiB at compute capability 9.0.
   ///
   /// Before compute capability 9.0 it is `Errc::not_supported`.
   template <class T>
@@ -76,7 +77,7 @@ class CUDAXX_EXPORT TiledTensorMap {
   TiledTensorMap() = default;
   static Result<TiledTensorMap> encode(const DeviceContext& context, const Untyped& a, Tile tile);
 
-  alignas(64) std::array<std::byte, 128> bytes_{};
+  alignas(128) std::array<std::byte, 128> bytes_{};
 };
 
 }  // namespace cudaxx::cublas

@@ -1,31 +1,111 @@
 // Tensor maps. They are checked and can be passed to a kernel, but no instruction that uses one is interpreted.
+#include <cinttypes>
 #include <cstring>
 
 #include "emulator/model/entry.hpp"
+#include "emulator/model/multiprocessor.hpp"
 #include "emulator/model/schedule.hpp"
+
+namespace cudaxx::emulator {
+namespace {
+
+/// The driver says only "invalid argument".
+void require_rule(bool holds, const char* rule) {
+  if (!holds) refuse(CUDA_ERROR_INVALID_VALUE, rule);
+}
+
+/// Callers pass numbers that the enumeration cannot hold.
+template <class Enum>
+unsigned choice(const Enum& value) {
+  unsigned number = 0;
+  std::memcpy(&number, &value, sizeof number);
+  return number;
+}
+
+/// The arguments that are enumerations.
+struct TensorFormat {
+  unsigned type;
+  unsigned interleave;
+  unsigned swizzle;
+  unsigned promotion;
+  unsigned fill;
+
+  /// Checks them, and gives the bytes of an element.
+  unsigned element_size() const {
+    constexpr std::array<unsigned, 13> sizes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
+    constexpr unsigned last_packed_type = 15;
+    constexpr unsigned last_swizzle_of_atoms = 6;
+    require_rule(type <= last_packed_type && swizzle <= last_swizzle_of_atoms &&
+                     interleave <= CU_TENSOR_MAP_INTERLEAVE_32B && promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B &&
+                     fill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA,
+                 "the type, interleave, swizzle, promotion or fill is not of its enumeration");
+    if (type >= sizes.size() || swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
+      refuse(CUDA_ERROR_NOT_SUPPORTED, "the emulator lacks packed types, and swizzles of more than 16 bytes at a time");
+    require_rule(fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE || type >= CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
+                 "a fill of NaN needs a floating-point type");
+    require_rule(interleave != CU_TENSOR_MAP_INTERLEAVE_32B || swizzle == CU_TENSOR_MAP_SWIZZLE_32B,
+                 "an interleave of 32 bytes needs a swizzle of 32");
+    return sizes[type];
+  }
+};
+
+void check_tensor(const TensorFormat& form, unsigned rank, Address address, const cuuint64_t* sides,
+                  const cuuint64_t* strides) {
+  const unsigned unit = form.interleave == CU_TENSOR_MAP_INTERLEAVE_32B ? 32 : 16;
+  require_rule(rank >= (form.interleave == CU_TENSOR_MAP_INTERLEAVE_NONE ? 1U : 3U) && rank <= 5,
+               "the rank must be from 1 to 5, and at least 3 with an interleave");
+  require(sides != nullptr && (rank == 1 || strides != nullptr));
+  require_rule(address % unit == 0, "the address must be a multiple of 16, or of an interleave of 32");
+  for (unsigned axis = 0; axis < rank; ++axis) {
+    require_rule(sides[axis] >= 1 && sides[axis] <= cuuint64_t{1} << 32U, "each side must be from 1 to 2^32");
+    require_rule(axis == 0 || (strides[axis - 1] % unit == 0 && strides[axis - 1] < cuuint64_t{1} << 40U),
+                 "each stride must be below 2^40 and a multiple of 16, or of an interleave of 32");
+  }
+}
+
+void check_box(const TensorFormat& form, unsigned element_size, unsigned rank, const cuuint32_t* box,
+               const cuuint32_t* steps) {
+  require(box != nullptr && steps != nullptr);
+  const bool is_interleaved = form.interleave != CU_TENSOR_MAP_INTERLEAVE_NONE;
+  std::uint64_t bytes = element_size;
+  for (unsigned axis = 0; axis < rank; ++axis) {
+    require_rule(box[axis] >= 1 && box[axis] <= 256, "each side of the box must be from 1 to 256");
+    require_rule(steps[axis] >= 1 && steps[axis] <= 8, "each element stride must be from 1 to 8");
+    const unsigned step = axis > 0 || is_interleaved ? steps[axis] : 1;
+    bytes *= (box[axis] + step - 1) / step;
+  }
+  // cuda.h leaves this rule out, but an H100's driver has it.
+  if (const int most = multiprocessor().shared_bytes(); bytes > static_cast<std::uint64_t>(most)) {
+    refuse(CUDA_ERROR_INVALID_VALUE,
+           format("the box has %" PRIu64 " bytes, more than the %d of a multiprocessor's shared memory", bytes, most));
+  }
+  if (is_interleaved) return;
+  const unsigned line = box[0] * element_size;
+  require_rule(line % 16 == 0, "a line of the box must be a multiple of 16 bytes");
+  require_rule(form.swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || line <= 16U << form.swizzle,
+               "a line of the box must fit the swizzle");
+}
+
+}  // namespace
+}  // namespace cudaxx::emulator
 
 using namespace cudaxx::emulator;
 
 CUresult cuTensorMapEncodeTiled(CUtensorMap* result, CUtensorMapDataType type, cuuint32_t rank, void* address,
                                 const cuuint64_t* sides, const cuuint64_t* strides, const cuuint32_t* box,
                                 const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                                CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill /*fill*/) {
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   return enter(__func__, [&] {
-    constexpr std::array<unsigned, 10> element_bytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2};
     healthy_context();
-    require(state().settings.architecture >= 90 && type < element_bytes.size() &&
-                interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && swizzle <= CU_TENSOR_MAP_SWIZZLE_128B,
-            CUDA_ERROR_NOT_SUPPORTED);
-    require(result != nullptr && address_of(result) % 64 == 0 && address_of(address) % 16 == 0 && rank >= 1 &&
-            rank <= 5);
-    require(sides != nullptr && box != nullptr && steps != nullptr && (rank == 1 || strides != nullptr));
-    for (unsigned axis = 0; axis < rank; ++axis) {
-      require(sides[axis] >= 1 && sides[axis] <= cuuint64_t{1} << 32U && box[axis] >= 1 && box[axis] <= 256);
-      require(steps[axis] >= 1 && steps[axis] <= 8);
-      require(axis == 0 || (strides[axis - 1] % 16 == 0 && strides[axis - 1] < cuuint64_t{1} << 40U));
-    }
-    const unsigned line = box[0] * element_bytes[type];
-    require(line % 16 == 0 && (swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || line <= 16U << swizzle));
-    std::memcpy(&(*result = {}), static_cast<const void*>(&address), sizeof address);
+    require(state().settings.architecture >= 90, CUDA_ERROR_NOT_SUPPORTED);
+    require_rule(result != nullptr && address_of(result) % 64 == 0, "the map must lie at a multiple of 64 bytes");
+    const TensorFormat form{choice(type), choice(interleave), choice(swizzle), choice(promotion), choice(fill)};
+    const unsigned element_size = form.element_size();
+    check_tensor(form, rank, address_of(address), sides, strides);
+    check_box(form, element_size, rank, box, steps);
+    // The driver takes less alignment than CUDA 13's type has, so the map is written as bytes.
+    void* const bytes = result;
+    std::memset(bytes, 0, sizeof(CUtensorMap));
+    std::memcpy(bytes, static_cast<const void*>(&address), sizeof address);
   });
 }
