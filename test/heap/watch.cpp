@@ -13,6 +13,7 @@
 namespace {
 
 thread_local const HeapWatch* current_watch = nullptr;
+thread_local std::int64_t* current_allowance = nullptr;
 
 /// Whether the driver, cuBLAS or the emulator is among the callers.
 bool is_under_vendor_call() {
@@ -31,7 +32,11 @@ bool is_under_vendor_call() {
 HeapWatch::HeapWatch(std::size_t most_bytes) noexcept : limit(most_bytes) { current_watch = this; }
 HeapWatch::~HeapWatch() { current_watch = nullptr; }
 
+HeapShortage::HeapShortage(std::int64_t& allocations_left) noexcept { current_allowance = &allocations_left; }
+HeapShortage::~HeapShortage() { current_allowance = nullptr; }
+
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
+  if (current_allowance != nullptr && --*current_allowance < 0) throw std::bad_alloc();
   if (const HeapWatch* watch = std::exchange(current_watch, nullptr)) {
     const bool counts = !is_under_vendor_call();
     current_watch = watch;
@@ -39,7 +44,8 @@ HeapWatch::~HeapWatch() { current_watch = nullptr; }
     watch->allocations += counts ? 1 : 0;
     watch->bytes += counts ? bytes : 0;
   }
-  return std::malloc(bytes);
+  if (void* memory = std::malloc(bytes)) return memory;
+  throw std::bad_alloc();
 }
 void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return std::malloc(bytes); }
 [[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }

@@ -17,3 +17,11 @@ struct HeapWatch {
   mutable int allocations = 0;
   mutable std::size_t bytes = 0;
 };
+
+/// While it lives, this thread's heap serves `allocations_left` more requests, whoever makes them, and then none.
+struct HeapShortage {
+  explicit HeapShortage(std::int64_t& allocations_left) noexcept;
+  HeapShortage(const HeapShortage&) = delete;
+  HeapShortage& operator=(const HeapShortage&) = delete;
+  ~HeapShortage();
+};

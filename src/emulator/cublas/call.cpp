@@ -21,8 +21,9 @@ cublasStatus_t enter_blas(const char* name, Body body, cublasStatus_t otherwise,
     return static_cast<cublasStatus_t>(run_call(Api::cublas, name, on_fault, body));
   } catch (const BlasFailure& failure) {
     return failure.status;
-  } catch (const Failure&) {
-    return otherwise;
+  } catch (const Failure& failure) {
+    const bool lacks_memory = failure.status == CUDA_ERROR_OUT_OF_MEMORY && otherwise != CUBLAS_STATUS_SUCCESS;
+    return lacks_memory ? CUBLAS_STATUS_ALLOC_FAILED : otherwise;
   }
 }
 
@@ -137,7 +138,9 @@ void Call::enqueue(std::function<void()> run) {
     }
   }
   // An H100 gives these two statuses in a lost context.
-  if (waits_ && device_at(stream_->device).fault != CUDA_SUCCESS) throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
+  const CUresult fault = device_at(stream_->device).fault;
+  if (waits_ && fault != CUDA_SUCCESS && fault != CUDA_ERROR_OUT_OF_MEMORY)
+    throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
   require_healthy(stream_->device);
   if (waits_ && stream_->capture) {
     stream_->capture->invalidated = true;

@@ -228,7 +228,7 @@ class Call {
 
 std::shared_ptr<BlasHandle> find_blas_handle(cublasHandle_t handle);
 
-/// Runs one cuBLAS call. A failure of the driver beneath it becomes `otherwise`.
+/// Runs one cuBLAS call. A failure of the driver beneath it becomes `otherwise`, unless it is a lack of memory.
 cublasStatus_t enter_blas(const char* name, Body body, cublasStatus_t otherwise = CUBLAS_STATUS_EXECUTION_FAILED,
                           OnFault on_fault = OnFault::skip) noexcept;
 

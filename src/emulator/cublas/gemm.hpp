@@ -61,11 +61,11 @@ template <class T>
 void gemm_exact(Call& call, const GemmShape& s, const T* alpha, const T* a, const T* b, const T* beta, T* c) {
   enqueue_gemm(call, s, alpha, a, b, beta, c, [s](T factor, const T* left, const T* right, T keep, T* to) {
     if (left && factor != T{0}) {
-      return openblas<T>("gemm", s.op_a, s.op_b, s.m, s.n, s.k, factor, left, s.lda, right, s.ldb, keep, to, s.ldc);
+      return openblas_gemm<T>(s.op_a, s.op_b, s.m, s.n, s.k, factor, left, s.lda, right, s.ldb, keep, to, s.ldc);
     }
     std::vector<T> product(static_cast<std::size_t>(s.m * s.n));
     if (left)
-      openblas<T>("gemm", s.op_a, s.op_b, s.m, s.n, s.k, T{1}, left, s.lda, right, s.ldb, T{0}, product.data(), s.m);
+      openblas_gemm<T>(s.op_a, s.op_b, s.m, s.n, s.k, T{1}, left, s.lda, right, s.ldb, T{0}, product.data(), s.m);
     for (Index j = 0; j < s.n; ++j) {
       for (Index i = 0; i < s.m; ++i) {
         T& value = to[i + j * s.ldc];

@@ -115,8 +115,8 @@ void enqueue_in(Call& call, const LtProblem& problem, const LtOperands& operands
     }
     std::vector<Sum> product(static_cast<std::size_t>(m * n));
     if (k > 0)
-      openblas<Sum>("gemm", CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, Sum{1}, left.data(), m, right.data(), k, Sum{0},
-                    product.data(), m);
+      openblas_gemm<Sum>(CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, Sum{1}, left.data(), m, right.data(), k, Sum{0},
+                         product.data(), m);
     Sum factor = *alpha;
     for (const auto& scale : scales) factor *= scale.data() != nullptr ? *scale.data() : 1;
     const Sum keep = *beta;

@@ -47,9 +47,8 @@ void gemm_widened(Call& call, const GemmShape& s, const void* alpha, const void*
   const auto multiply = [s, widened](Factor factor, const In* left, const In* right, Factor keep, Out* to) {
     std::vector<Sum> product(static_cast<std::size_t>(s.m * s.n));
     if (left) {
-      openblas<Sum>("gemm", CUBLAS_OP_N, CUBLAS_OP_N, s.m, s.n, s.k, Sum{1},
-                    widened(left, s.op_a, s.m, s.k, s.lda).data(), s.m, widened(right, s.op_b, s.k, s.n, s.ldb).data(),
-                    s.k, Sum{0}, product.data(), s.m);
+      openblas_gemm<Sum>(CUBLAS_OP_N, CUBLAS_OP_N, s.m, s.n, s.k, Sum{1}, widened(left, s.op_a, s.m, s.k, s.lda).data(),
+                         s.m, widened(right, s.op_b, s.k, s.n, s.ldb).data(), s.k, Sum{0}, product.data(), s.m);
     }
     for (Index j = 0; j < s.n; ++j) {
       for (Index i = 0; i < s.m; ++i) {

@@ -9,8 +9,11 @@
 
 namespace cudaxx::emulator {
 
-/// Refuses if OpenBLAS is not installed.
+/// Refuses if OpenBLAS is not installed, and throws `std::bad_alloc` if the host has no room for it.
 void load_openblas();
+
+/// Throws `std::bad_alloc` unless the host could allocate that much now. OpenBLAS checks none of its own allocations.
+void require_host_room(std::size_t bytes);
 
 void* openblas_routine(char type, const char* name);
 
@@ -49,6 +52,14 @@ void call_fortran(void* routine, Addresses... addresses) {
 template <class T, class... Arguments>
 void openblas(const char* name, Arguments... arguments) {
   call_fortran(openblas_routine(type_letter<T>, name), fortran_address(fortran_value(arguments))...);
+}
+
+/// With AVX-512, a product of up to a million terms first copies up to 8 rows of `a` to the heap.
+template <class T, class... Arguments>
+void openblas_gemm(cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k, Arguments... rest) {
+  const Index copied = std::min<Index>(std::min<Index>(m, 8) * k, 1'000'000);
+  require_host_room(2 * static_cast<std::size_t>(copied) * sizeof(T));
+  openblas<T>("gemm", op_a, op_b, m, n, k, rest...);
 }
 
 inline bool is_legal(cublasOperation_t op) { return op == CUBLAS_OP_N || op == CUBLAS_OP_T || op == CUBLAS_OP_C; }

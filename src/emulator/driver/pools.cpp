@@ -41,7 +41,7 @@ void allocate_async(CUdeviceptr* result, std::size_t size, std::shared_ptr<Pool>
   work.run = nullptr;
   try {
     enqueue(stream, std::move(work));
-  } catch (const Failure&) {
+  } catch (...) {
     withdraw(*allocation);
     throw;
   }

@@ -21,6 +21,7 @@ struct Reservation : Object {
   std::shared_ptr<Allocation> open = std::make_shared<Allocation>();  ///< The part that the device has access to.
 
   void open_up_to(std::size_t end) const {
+    open->reserve(end);
     withdraw(*open);
     open->resize(end);
     if (end > 0) publish(open);

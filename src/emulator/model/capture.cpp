@@ -12,9 +12,9 @@ std::vector<std::shared_ptr<Capture>>& captures() {
 }
 
 void add_stream(const StreamPtr& stream, const std::shared_ptr<Capture>& capture) {
+  capture->streams.push_back(stream);
   stream->capture = capture;
   stream->frontier = {};
-  capture->streams.push_back(stream);
 }
 
 bool is_origin(const Stream& stream) { return stream.capture->streams.front().get() == &stream; }
@@ -40,11 +40,13 @@ CUstreamCaptureMode& thread_capture_mode() {
 void begin_capture(const StreamPtr& stream, CUstreamCaptureMode mode, std::shared_ptr<Graph> graph, Frontier after) {
   require(!is_legacy(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
-  const auto capture = captures().emplace_back(std::make_shared<Capture>());
+  const auto capture = std::make_shared<Capture>();
+  captures().reserve(captures().size() + 1);
   capture->mode = mode;
   capture->graph = graph ? std::move(graph) : create<Graph>("graph", nullptr);
   capture->graph->device = stream->device;
   add_stream(stream, capture);
+  captures().push_back(capture);
   stream->frontier = std::move(after);
 }
 

@@ -12,8 +12,8 @@ CUcontext create_context(int device, bool primary) {
   context->device = device;
   context->primary = primary;
   if (primary) context->handle = reinterpret_cast<Handle>(primary_handle(device));
-  add_object(context, "context", nullptr);
   streams_of(*context).legacy = make_stream(context, true);
+  add_object(context, "context", nullptr);
   return context->as<CUcontext>();
 }
 

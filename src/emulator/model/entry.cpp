@@ -18,6 +18,14 @@ constinit std::atomic<bool> forked{false};
 constinit std::atomic<bool> shut_down{false};
 constinit thread_local bool locked = false;
 
+/// Work that a failed call leaves behind must never run: it may point into the caller's stack.
+void lose_devices_for_lack_of_memory() {
+  complain("the host is out of memory; every context is lost");
+  for (Device& device : state().devices) {
+    if (device.fault == CUDA_SUCCESS) device.fault = CUDA_ERROR_OUT_OF_MEMORY;
+  }
+}
+
 }  // namespace
 
 // A forked child has one thread, and may have inherited the mutex locked.
@@ -42,16 +50,22 @@ void let_other_threads_in() {
 int run_call(Api api, const char* name, OnFault on_fault, Body body) {
   require(!forked, CUDA_ERROR_NOT_INITIALIZED);
   require(!shut_down, CUDA_ERROR_DEINITIALIZED);
-  if (locked) refuse(CUDA_ERROR_NOT_PERMITTED, format("a host callback or stand-in called %s", name));
+  const bool is_nested = locked;
   const Lock lock;
-  current_call() = name;
-  const int fault = faults().note_call(api, name);
   try {
+    if (is_nested) refuse(CUDA_ERROR_NOT_PERMITTED, format("a host callback or stand-in called %s", name));
+    current_call() = name;
+    call_is_committed() = on_fault == OnFault::take_effect;
+    const int fault = faults().note_call(api, name);
     if (fault == 0 || on_fault == OnFault::take_effect) body();
+    return fault;
   } catch (const std::bad_alloc&) {
+    if (call_is_committed())
+      lose_devices_for_lack_of_memory();
+    else
+      complain("the host is out of memory");
     throw Failure{CUDA_ERROR_OUT_OF_MEMORY};
   }
-  return fault;
 }
 
 CUresult enter_uninitialized(const char* name, Body body, OnFault on_fault) noexcept {

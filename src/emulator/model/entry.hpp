@@ -40,7 +40,7 @@ enum class OnFault {
 };
 
 /// Runs one vendor call under the lock. Returns the status of the planned fault that hit it, or 0.
-/// Throws `Failure` in a forked child, inside a callback, and whenever `body` does.
+/// Throws `Failure` in a forked child, inside a callback, whenever `body` does, and when the host is out of memory.
 int run_call(Api api, const char* name, OnFault on_fault, Body body);
 
 /// Runs one driver call, which needs `cuInit` unless it comes through `enter_uninitialized`.

@@ -10,6 +10,11 @@ const char*& current_call() {
   return name;
 }
 
+bool& call_is_committed() {
+  constinit thread_local bool is_committed = false;
+  return is_committed;
+}
+
 std::string& last_refusal() {
   static auto* const instance = new std::string;
   return *instance;
@@ -24,8 +29,8 @@ std::string format(const char* pattern, ...) {
   return text;
 }
 
-void complain(const std::string& problem) {
-  std::fprintf(stderr, "cudaxx emulator: %s: %s\n", current_call(), problem.c_str());
+void complain(std::string_view problem) noexcept {
+  std::fprintf(stderr, "cudaxx emulator: %s: %.*s\n", current_call(), static_cast<int>(problem.size()), problem.data());
 }
 
 void refuse(CUresult status, const std::string& problem) {

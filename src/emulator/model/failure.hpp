@@ -7,11 +7,15 @@
 #pragma GCC visibility pop
 
 #include <string>
+#include <string_view>
 
 namespace cudaxx::emulator {
 
 /// The name of the call that this thread is in.
 const char*& current_call();
+
+/// Whether this thread's call can no longer fail cleanly: it is to wait or release, or it has begun to enqueue.
+bool& call_is_committed();
 
 /// The reason that `refuse` last gave, on any thread.
 std::string& last_refusal();
@@ -24,7 +28,7 @@ struct Failure {
 [[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
 
 /// Prints one line on stderr that names the current call.
-void complain(const std::string& problem);
+void complain(std::string_view problem) noexcept;
 
 /// Fails silently, as the driver does.
 inline void require(bool condition, CUresult status = CUDA_ERROR_INVALID_VALUE) {

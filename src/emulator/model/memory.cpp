@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
+#include <new>
 
 namespace cudaxx::emulator {
 namespace {
@@ -35,7 +36,7 @@ std::size_t round_up(std::size_t size) { return (size + alignment - 1) / alignme
 
 std::byte* host_memory(std::size_t size) {
   void* memory = std::aligned_alloc(alignment, round_up(size));
-  require(memory != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
+  if (memory == nullptr) throw std::bad_alloc();
   return static_cast<std::byte*>(memory);
 }
 
@@ -58,8 +59,8 @@ void Pool::trim(std::uint64_t keep) { reserved = std::clamp(keep, used, reserved
 std::byte* Allocation::bytes(const Region& region) {
   if (on_host()) return reinterpret_cast<std::byte*>(region.address);
   if (!storage_) {
-    storage_.reset(host_memory(room()));
     touched_.assign((room() + poison_chunk - 1) / poison_chunk, false);
+    storage_.reset(host_memory(room()));
   }
   const std::size_t offset = region.address - address;
   for (std::size_t chunk = offset / poison_chunk; chunk * poison_chunk < offset + region.extent(); ++chunk) {
@@ -74,7 +75,7 @@ std::uint64_t* Allocation::written() {
   if (on_host()) return nullptr;
   // Until it is written to, this takes no memory.
   if (!written_) written_.reset(static_cast<std::uint64_t*>(std::calloc(room() / 64 + 1, sizeof(std::uint64_t))));
-  require(written_ != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
+  if (!written_) throw std::bad_alloc();
   return written_.get();
 }
 
@@ -93,19 +94,28 @@ void Allocation::discard() {
   written_.reset();
 }
 
-void Allocation::resize(std::size_t new_size) {
-  const std::size_t kept = std::min(size, new_size);
-  const auto old_storage = std::move(storage_);
-  const auto old_written = std::move(written_);
-  const std::vector<bool> old_touched = std::move(touched_);
-  largest_size_ = room();
-  size = new_size;
-  if (old_written) std::memcpy(written(), old_written.get(), kept / 8);
-  for (std::size_t offset = 0; old_storage && offset < kept; offset += poison_chunk) {
-    if (!old_touched[offset / poison_chunk]) continue;
-    std::memcpy(bytes(Region::bytes(address + offset, 1)), old_storage.get() + offset,
-                std::min(poison_chunk, kept - offset));
+void Allocation::reserve(std::size_t new_size) {
+  if (new_size <= room()) return;
+  Allocation larger;
+  larger.size = new_size;
+  if (written_) std::memcpy(larger.written(), written_.get(), size / 8);
+  for (std::size_t offset = 0; storage_ && offset < size; offset += poison_chunk) {
+    if (!touched_[offset / poison_chunk]) continue;
+    std::memcpy(larger.bytes(Region::bytes(offset, 1)), storage_.get() + offset, poison_chunk);
   }
+  storage_ = std::move(larger.storage_);
+  written_ = std::move(larger.written_);
+  touched_ = std::move(larger.touched_);
+  largest_size_ = new_size;
+}
+
+void Allocation::resize(std::size_t new_size) noexcept {
+  largest_size_ = room();
+  for (std::size_t offset = new_size; offset < size; offset += poison_chunk) {
+    if (storage_) touched_[offset / poison_chunk] = false;
+    if (written_) std::memset(written_.get() + offset / 64, 0, poison_chunk / 8);
+  }
+  size = new_size;
 }
 
 void Allocation::place_on_host() {
@@ -156,8 +166,8 @@ std::shared_ptr<Allocation> allocate(MemoryKind kind, std::size_t size, const st
 }
 
 void publish(const std::shared_ptr<Allocation>& allocation) {
-  allocation->live = true;
   space().live.emplace(allocation->address, allocation);
+  allocation->live = true;
   if (!allocation->on_host()) device_at(allocation->device).allocated += allocation->size;
   if (Pool* pool = allocation->pool.get()) {
     pool->used += allocation->size;
@@ -169,12 +179,13 @@ void publish(const std::shared_ptr<Allocation>& allocation) {
 
 void withdraw(Allocation& allocation) {
   if (!allocation.live) return;
+  const auto entry = space().live.find(allocation.address);
+  if (!space().views.empty()) space().still_seen.emplace(space().frees, entry->second);
+  ++space().frees;
   allocation.live = false;
   if (!allocation.on_host()) device_at(allocation.device).allocated -= allocation.size;
   if (allocation.pool) allocation.pool->used -= allocation.size;
-  auto entry = space().live.extract(Address{allocation.address});
-  if (!space().views.empty()) space().still_seen.emplace(space().frees, std::move(entry.mapped()));
-  ++space().frees;
+  space().live.erase(entry);
 }
 
 const std::map<Address, std::shared_ptr<Allocation>>& allocations() { return space().live; }

@@ -62,8 +62,10 @@ struct Allocation {
   /// Forgets the contents, so that work that comes too late sees poison.
   void discard();
 
-  /// Changes the size of device memory that is not published. What it gains is poison.
-  void resize(std::size_t new_size);
+  /// Makes room for mapped memory to grow. If the host has none, nothing changes.
+  void reserve(std::size_t new_size);
+  /// Changes the size of mapped memory that is not published, within its room. What it gains is poison.
+  void resize(std::size_t new_size) noexcept;
 
   /// Makes poisoned host memory and takes its address.
   void place_on_host();
@@ -77,7 +79,7 @@ struct Allocation {
   std::unique_ptr<std::byte, Free> storage_;
   std::unique_ptr<std::uint64_t, Free> written_;
   std::vector<bool> touched_;
-  std::size_t largest_size_ = 0;  ///< Before a `resize`. The storage never shrinks, since late work may still use it.
+  std::size_t largest_size_ = 0;  ///< The storage never shrinks, since late work may still use it.
 };
 
 /// An operand of an operation.

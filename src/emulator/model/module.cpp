@@ -76,9 +76,8 @@ void load(Module& module, const char* image) {
 std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, const std::string& name) {
   const auto& program = module->program;
   require(!program || program->kernels.contains(name), CUDA_ERROR_NOT_FOUND);
-  auto& function = module->functions[name];
-  if (function) return function;
-  function = create<Function>("kernel", module->context);
+  if (const auto known = module->functions.find(name); known != module->functions.end()) return known->second;
+  auto function = std::make_shared<Function>();
   function->name = name;
   function->module = module;
   function->target = program ? program->target : state().settings.architecture;
@@ -87,6 +86,8 @@ std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, c
     function->needs = ptx::needs_of(*program, program->kernels.at(name));
   }
   function->max_dynamic_shared -= function->static_shared();
+  add_object(function, "kernel", module->context);
+  module->functions.emplace(name, function);
   return function;
 }
 

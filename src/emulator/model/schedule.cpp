@@ -61,6 +61,7 @@ StreamPtr healthy_stream(CUstream handle) {
 }
 
 void enqueue(const StreamPtr& stream, Work work) {
+  call_is_committed() = true;
   if (stream->capture) return add_node(*stream, std::move(work));
   if (work.expand) return work.expand(stream);
   order_with_legacy_stream(stream);

@@ -1,12 +1,27 @@
 #include "emulator/model/timeline.hpp"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "emulator/model/entry.hpp"
 #include "emulator/model/state.hpp"
 
 namespace cudaxx::emulator {
+namespace {
+
+class Advancing {
+ public:
+  explicit Advancing(Timeline& timeline) : timeline_(timeline) { timeline_.is_advancing = true; }
+  ~Advancing() { timeline_.is_advancing = false; }
+  Advancing(const Advancing&) = delete;
+  Advancing& operator=(const Advancing&) = delete;
+
+ private:
+  Timeline& timeline_;
+};
+
+}  // namespace
 
 void Clock::add(const std::shared_ptr<Timeline>& timeline, Tick tick) {
   if (covers(*timeline, tick)) return;
@@ -73,7 +88,9 @@ void Timeline::run_until(Tick tick) {
 }
 
 bool Timeline::try_run_until(Tick tick) {
-  if (done >= tick || std::exchange(is_advancing, true)) return done >= tick;
+  tick = std::min(tick, enqueued);  // An operation may have been noted, and then have found no memory to be queued in.
+  if (done >= tick || is_advancing) return done >= tick;
+  const Advancing advancing(*this);
   while (done < tick) {
     CUresult& fault = device_at(device).fault;
     const Queued& first = queue.front();
@@ -85,13 +102,15 @@ bool Timeline::try_run_until(Tick tick) {
       if (next.run && fault == CUDA_SUCCESS) next.run();
     } catch (const Failure& failure) {
       fault = failure.status;
+    } catch (const std::bad_alloc&) {
+      complain("the host has no memory for queued work; the context is lost");
+      fault = CUDA_ERROR_OUT_OF_MEMORY;
     } catch (...) {
       complain("queued work threw an exception; the context is lost");
       fault = CUDA_ERROR_LAUNCH_FAILED;
     }
     ++done;
   }
-  is_advancing = false;
   return done >= tick;
 }
 
