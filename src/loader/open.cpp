@@ -7,6 +7,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -49,8 +50,8 @@ void* open_file(const std::string& file) { return dlopen(file.c_str(), RTLD_NOW 
 
 /// Opens `file` in the folder of `neighbour`, or else wherever the dynamic linker finds it.
 void* open_beside(const std::string& neighbour, const std::string& file) {
-  void* handle = open_file(neighbour.substr(0, neighbour.rfind('/') + 1) + file);
-  return handle != nullptr ? handle : open_file(file);
+  const std::string beside = neighbour.substr(0, neighbour.rfind('/') + 1) + file;
+  return open_file(access(beside.c_str(), F_OK) == 0 ? beside : file);
 }
 
 unexpected<Error> did_not_load(std::string_view name, std::string_view remedy) {

@@ -84,3 +84,8 @@ TEST_CASE("a cudaxx-testing of another build controls nothing, and passes no tes
   REQUIRE(problems.size() == 1);
   CHECK(problems[0].ends_with("install both from one build"));
 }
+
+TEST_CASE("an emulator that does not load is not said to be missing", "[machine][child]") {
+  if (!in_child_with_changed("libcudaxx-emulator", "libc.so")) return;
+  CHECK_THAT(cudaxx::Device::num_devices(), fails_with(Errc::unavailable, "Xibc.so"));
+}
