@@ -27,18 +27,21 @@ if not (cpp.has_header('cuda.h', args: cuda_args) and cpp.has_header('cublas_v2.
   error('cuda.h and cublas_v2.h are not under ' + cuda_root + '; set -Dtoolkit_path or CUDA_HOME, or use ./dev')
 endif
 
+embed = find_program('cudaxx-embed')
+install_data('cudaxx-embed', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+
 # Whatever stands in the way of the kernels is an error only if they were asked for.
 obstacle = nvcc.found() ? '' : 'nvcc is missing'
 architectures = []
 if nvcc.found()
-  known_architectures = run_command(nvcc, '--list-gpu-code', check: false).stdout().split()
-  foreach architecture : known_architectures
-    if architecture.substring(3) in get_option('gpu_architectures')
-      architectures += architecture.substring(3).to_int()
-    endif
-  endforeach
+  listed = run_command(embed, '--list', '--nvcc', nvcc.full_path(), '--architectures', ','.join(get_option('gpu_architectures')),
+    check: false)
+  if listed.returncode() != 0
+    error('gpu_architectures: ' + listed.stderr())
+  endif
+  architectures = listed.stdout().split()
   if architectures.length() == 0
-    obstacle = 'nvcc knows none of gpu_architectures; it has ' + ' '.join(known_architectures)
+    obstacle = 'nvcc knows none of gpu_architectures; `nvcc --list-gpu-code` shows what it has'
   endif
 endif
 
@@ -53,7 +56,7 @@ if obstacle == ''
   endforeach
   foreach choice : [['-ccbin', host_compiler], []]
     nvcc_flags = [choice, '-std=c++20']
-    trial = run_command(nvcc, nvcc_flags, '-ptx', '-arch=compute_@0@'.format(architectures[0]), files('trial.cu'),
+    trial = run_command(nvcc, nvcc_flags, '-ptx', '-arch=compute_' + architectures[0], files('trial.cu'),
       '-o', meson.current_build_dir() / 'trial.ptx', check: false)
     if trial.returncode() == 0
       nvcc_command = [nvcc, nvcc_flags]
@@ -69,20 +72,12 @@ if nvcc.found() and not has_kernels
   warning('building without the kernels, because ' + obstacle)
 endif
 
-embed = find_program('cudaxx-embed')
-install_data('cudaxx-embed', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
-
 oldest_architecture = 0
 if has_kernels
-  oldest_architecture = architectures[0]
-  names = []
-  foreach architecture : architectures
-    oldest_architecture = architecture < oldest_architecture ? architecture : oldest_architecture
-    names += architecture.to_string()
-  endforeach
+  oldest_architecture = architectures[0].strip('af').to_int()
   # The command of a custom_target that turns one .cu file into a header, with a depfile.
   embed_command = [
-    embed, '@INPUT@', '@OUTPUT@', '--depfile', '@DEPFILE@', '--nvcc', nvcc, '--architectures', ','.join(names),
+    embed, '@INPUT@', '@OUTPUT@', '--depfile', '@DEPFILE@', '--nvcc', nvcc, '--architectures', ','.join(architectures),
     '--', nvcc_flags, '-O3', '--expt-relaxed-constexpr', '-I' + meson.project_source_root() / 'src',
     get_option('werror') ? ['-Werror', 'all-warnings'] : [],
   ]
