@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "driver/image.hpp"
 #include "loader/nvrtc_api.hpp"
+#include "nvrtc/builtins.hpp"
 #include "nvrtc/include_folders.hpp"
 
 #include <algorithm>
@@ -38,20 +39,39 @@ Result<void> check_input(std::string_view source, const Options& options) {
     if (std::ranges::count(options.headers, header.name, &Header::name) > 1)
       return bad_input({"two headers are named ", header.name});
   }
-  for (const std::string& flag : options.flags) {
-    CUDAXX_TRY(require_text("a flag", flag));
-    if (flag.starts_with("-arch") || flag.starts_with("--gpu-architecture")) {
-      return bad_input({"the target sets the architecture, so leave out ", flag});
-    }
-  }
+  for (const std::string& flag : options.flags) CUDAXX_TRY(require_text("a flag", flag));
   return {};
 }
 
+bool sets_architecture(const std::string& flag) {
+  return flag.starts_with("-arch") || flag.starts_with("--gpu-architecture");
+}
+
+/// Whether the flag names the target's own instructions, as `-arch=sm_90a` does, or its family's, as `-arch=sm_100f`.
+bool is_lettered_for(ComputeCapability target, std::string_view flag) {
+  if (flag.ends_with(concat({"_", target.major, target.minor, "a"}))) return true;
+  for (int minor = 0; minor <= target.minor; ++minor) {
+    if (flag.ends_with(concat({"_", target.major, minor, "f"}))) return true;
+  }
+  return false;
+}
+
 /// Asks for machine code if NVRTC knows the target, and otherwise for the newest PTX that the target can run.
-Result<std::string> architecture_flag(ComputeCapability target, bool is_specific) {
+Result<std::string> architecture_flag(ComputeCapability target, const Options& options) {
   if (target.major < 1 || target.major > 999 || target.minor < 0 || target.minor > 9) {
     return bad_input({target, " is no compute capability"});
   }
+  const bool is_specific = options.architecture_specific;
+  const auto chosen = std::ranges::find_if(options.flags, sets_architecture);
+  if (chosen != options.flags.end()) {
+    if (std::ranges::count_if(options.flags, sets_architecture) + (is_specific ? 1 : 0) > 1)
+      return bad_input({"the options set the architecture twice, so leave out ", *chosen});
+    if (is_lettered_for(target, *chosen)) return *chosen;
+    return bad_input({"the target sets the architecture, so leave out ", *chosen, "; a flag may only ask for what ",
+                      target, " or its family alone has, as -arch=sm_90a does for 9.0"});
+  }
+  if (is_specific && target.major < 9)
+    return bad_input({"architecture_specific needs compute capability 9.0 or more, not ", target});
   int count = 0;
   CUDAXX_TRY(api::nvrtcGetNumSupportedArchs(&count));
   std::vector<int> known(static_cast<std::size_t>(count));
@@ -71,7 +91,9 @@ Result<std::string> architecture_flag(ComputeCapability target, bool is_specific
 std::vector<std::string> all_flags(const Options& options, const std::string& architecture,
                                    std::span<const std::filesystem::path> include_folders) {
   std::vector<std::string> flags = options.flags;
+  std::erase_if(flags, sets_architecture);
   flags.push_back(architecture);
+  flags.insert(flags.begin(), concat({"--pre-include=", detail::builtins_name}));
   // The emulator's reports then name lines of the source. A debug build has them already.
   const bool is_debug = std::ranges::count(flags, "-G") + std::ranges::count(flags, "--device-debug") > 0;
   const bool has_lines = std::ranges::count(flags, "-lineinfo") + std::ranges::count(flags, "--generate-line-info") > 0;
@@ -106,11 +128,14 @@ class detail::Compilation {
 
   Result<Image> run(ComputeCapability target, std::string_view source, const Options& options) && {
     CUDAXX_TRY(check_input(source, options));
-    const std::string architecture = CUDAXX_TRY(architecture_flag(target, options.architecture_specific));
+    const std::string architecture = CUDAXX_TRY(architecture_flag(target, options));
+    auto header_sources = c_strings(options.headers, &Header::source);
+    auto header_names = c_strings(options.headers, &Header::name);
+    header_sources.push_back(builtins_source);
+    header_names.push_back(builtins_name);
     CUDAXX_TRY(api::nvrtcCreateProgram.create(&program_, std::string(without_byte_order_mark(source)).c_str(),
-                                              options.name.c_str(), static_cast<int>(options.headers.size()),
-                                              c_strings(options.headers, &Header::source).data(),
-                                              c_strings(options.headers, &Header::name).data()));
+                                              options.name.c_str(), static_cast<int>(header_names.size()),
+                                              header_sources.data(), header_names.data()));
     for (const std::string& instantiation : options.instantiations) {
       CUDAXX_TRY(api::nvrtcAddNameExpression(program_, instantiation.c_str()));
     }

@@ -83,8 +83,8 @@ TEST_CASE("the log is in the error, and warnings are in the image", "[nvrtc]") {
   CHECK_THAT(nvrtc::compile(hopper, fill_source, {.instantiations = {"other<int>"}}),
              fails_with(Errc::compilation_failed, "other"));
   CHECK_THAT(nvrtc::compile(hopper, fill_source, {.flags = {"--no-such-flag"}}), is_refused("--no-such-flag"));
-  CHECK_THAT(REQUIRE_OK(nvrtc::compile(hopper, "__global__ void f() { int idle; }")).log(),
-             ContainsSubstring("\"idle\""));
+  const auto warned = REQUIRE_OK(nvrtc::compile(hopper, "__global__ void f() { int idle; }"));
+  CHECK_THAT(warned.log(), ContainsSubstring("\"idle\""));
 }
 
 TEST_CASE("compile refuses input that NVRTC would misread", "[nvrtc]") {
@@ -117,6 +117,58 @@ TEST_CASE("architecture-specific instructions compile on request", "[nvrtc]") {
   CHECK_OK(nvrtc::compile(hopper, source, {.architecture_specific = true}));
 }
 
+TEST_CASE("a flag may name a lettered architecture, if it is the target's", "[nvrtc]") {
+  skip_without_nvrtc();
+  const auto image = REQUIRE_OK(nvrtc::compile(hopper, fill_source, {.flags = {"-arch=sm_90a"}}));
+
+  CHECK(is_cubin(image));
+  CHECK_THAT(image.ptx(), ContainsSubstring(".target sm_90a"));
+  for (const char* flag : {"-arch=sm_90a", "-arch=sm_100a", "-arch=sm_120f", "-arch=sm_109f", "-arch=10.3"}) {
+    CHECK_THAT(nvrtc::compile({10, 3}, "", {.flags = {flag}}), is_refused("leave out "s + flag));
+  }
+  CHECK_THAT(nvrtc::compile(hopper, "", {.flags = {"-arch=sm_90a"}, .architecture_specific = true}),
+             is_refused("the architecture twice"));
+  CHECK_THAT(nvrtc::compile({8, 0}, "", {.architecture_specific = true}), is_refused("9.0 or more, not 8.0"));
+}
+
+TEST_CASE("a family's code serves its later members", "[nvrtc]") {
+  skip_without_nvrtc();
+  if (!is_cubin(REQUIRE_OK(nvrtc::compile({10, 3}, fill_source)))) SKIP("this NVRTC is older than families");
+
+  const auto image = REQUIRE_OK(nvrtc::compile({10, 3}, fill_source, {.flags = {"--gpu-architecture=sm_100f"}}));
+
+  CHECK(is_cubin(image));
+  CHECK_THAT(image.ptx(), ContainsSubstring(".target sm_100f"));
+}
+
+TEST_CASE("a kernel may wait for the previous one with no include", "[nvrtc]") {
+  skip_without_nvrtc();
+  const std::string source = R"(extern "C" __global__ void add(int* x) {
+    cudaGridDependencySynchronize();
+    cudaTriggerProgrammaticLaunchCompletion();
+    ++*x;
+  })";
+  const auto ptx_of = [](cudaxx::ComputeCapability target, const std::string& text) {
+    const auto image = REQUIRE_OK(nvrtc::compile(target, text));
+    CHECK(image.log().empty());
+    return image.ptx();
+  };
+  CHECK_THAT(ptx_of(hopper, source),
+             ContainsSubstring("griddepcontrol.wait") && ContainsSubstring("launch_dependents"));
+  CHECK_THAT(ptx_of({8, 0}, source), !ContainsSubstring("griddepcontrol"));
+  CHECK_THAT(ptx_of(hopper, "__device__ void cudaGridDependencySynchronize() { __nanosleep(777); }" + source),
+             ContainsSubstring("777") && !ContainsSubstring("griddepcontrol.wait"));
+
+  Gpu gpu;
+  if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability(hopper));
+  const auto image = REQUIRE_OK(nvrtc::compile(gpu.device, source));
+  const auto code = REQUIRE_OK(cudaxx::Module::load(gpu.stream.context(), image.bytes()));
+  const auto add = REQUIRE_OK(code.kernel("add"));
+  auto x = gpu.upload<int>({0});
+  for (int i = 0; i < 3; ++i) REQUIRE_OK(cudaxx::launch(gpu.stream, add, {.overlap_previous = true}, x));
+  CHECK_THAT(x, holds({3}));
+}
+
 TEST_CASE("threads compile side by side", "[nvrtc][threads]") {
   skip_without_nvrtc();
   std::vector<std::future<Result<nvrtc::Image>>> images;
@@ -125,8 +177,10 @@ TEST_CASE("threads compile side by side", "[nvrtc][threads]") {
       return nvrtc::compile(hopper, "__global__ void f(int* x) { *x = V; }", {.flags = {"-DV="s + value}});
     }));
   }
-  CHECK_THAT(REQUIRE_OK(images[0].get()).ptx(), ContainsSubstring("1111"));
-  CHECK_THAT(REQUIRE_OK(images[1].get()).ptx(), ContainsSubstring("2222"));
+  const auto first = REQUIRE_OK(images[0].get());
+  const auto second = REQUIRE_OK(images[1].get());
+  CHECK_THAT(first.ptx(), ContainsSubstring("1111"));
+  CHECK_THAT(second.ptx(), ContainsSubstring("2222"));
 }
 
 TEST_CASE("an image for a device loads and runs", "[nvrtc]") {
