@@ -19,6 +19,9 @@ static_assert(!has_matmul<float, float, const float> && !has_matmul<float, float
 static_assert(!has_matmul<__nv_fp8_e5m2, __nv_fp8_e5m2, float> && !has_matmul<__nv_fp8_e4m3, __half, float>);
 static_assert(!has_matmul<std::complex<float>, std::complex<float>, std::complex<float>>);
 static_assert(makes_bias<cudaxx::DeviceBuffer<float>&> && !makes_bias<cudaxx::DeviceBuffer<float>>);
+using Factor = decltype(cublas::MatmulOptions<float>::alpha);
+static_assert(std::is_convertible_v<Result<cudaxx::DeviceScalar<float>>&, Factor> &&
+              !std::is_convertible_v<Result<cudaxx::DeviceScalar<float>>, Factor>);
 static_assert(!std::is_copy_constructible_v<cublas::MatmulPlan>);
 
 struct SmallProduct : Gpu {
@@ -54,6 +57,75 @@ TEST_CASE_METHOD(SmallProduct, "matmul refuses what does not fit, and changes no
              is_refused("MatmulPlan::create: a is 3 x 4 but b is 2 x 3"));
   d.verify();
   CHECK(cublas::matmul_cache_size(blas) == 0);
+}
+
+TEST_CASE_METHOD(Gpu, "matmul and its plans take results beside options in braces", "[matmul]") {
+  auto x = upload<float>({1, 2, 3, 4, 10, 20});
+  auto y = upload<float>({1, 1, 1, 1});
+  const auto a = cublas::as_matrix(x, 2, 3).value();
+  const auto d = cublas::as_matrix(y, 2, 2);
+  const auto square = a.block(0, 0, 2, 2).value();
+
+  REQUIRE_OK(cublas::matmul(blas, square, a.block(0, 0, 2, 2), d, {.beta = 1}));
+  CHECK_THAT(y, holds({8, 11, 16, 23}));
+
+  const cublas::MatmulOptions<float> options{.alpha = x.at(1), .bias = cublas::per_column(x.subspan(4, 2))};
+  auto plan = REQUIRE_OK(cublas::MatmulPlan::create(blas, a.block(0, 0, 2, 2), square, d, options));
+  REQUIRE_OK(plan.tune(blas, square, a.block(0, 0, 2, 2), d, options));
+  REQUIRE_OK(plan.run(blas, square, square, d, options));
+  CHECK_THAT(y, holds({24, 30, 50, 64}));
+}
+
+TEST_CASE_METHOD(SmallProduct, "matmul gives the first error of its operands and options", "[matmul]") {
+  const auto outside = a.view().block(9, 0, 2, 3);
+  auto plan = REQUIRE_OK(cublas::MatmulPlan::create(blas, a.view(), b.view(), d.view()));
+
+  CHECK_THAT(cublas::matmul(blas, outside, b.view(), d.view(), {.beta = four.at(4)}), is_refused("block: "));
+  CHECK_THAT(cublas::MatmulPlan::create(blas, a.view(), outside, d.view(), {.beta = 1}), is_refused("block: "));
+  CHECK_THAT(plan.tune(blas, a.view(), b.view(), outside), is_refused("block: "));
+  CHECK_THAT(plan.run(blas, outside, b.view(), d.view(), {.alpha = 2}), is_refused("block: "));
+  CHECK_THAT(multiply({.alpha = four.at(4)}), is_refused("at: "));
+  CHECK_THAT(multiply({.beta = four.at(4)}), is_refused("at: "));
+  CHECK_THAT(multiply({.bias = cublas::per_column(four.subspan(1, 4))}), is_refused("subspan: "));
+  CHECK_THAT(multiply({.bias = cublas::per_row(a.view().column(3))}), is_refused("column: "));
+  CHECK_THAT(multiply({.a_scale = four.at(4)}), is_refused("at: "));
+  CHECK_THAT(multiply({.b_scale = four.at(4)}), is_refused("at: "));
+  CHECK_THAT(multiply({.a_scale = four.at(0)}), is_refused("scales are for FP8"));
+  d.verify();
+
+  cublas::MatmulOptions<float> options{.bias = cublas::per_row(four.subspan(4, 2))};
+  options.bias = std::nullopt;
+  CHECK_OK(multiply(options));
+}
+
+TEST_CASE_METHOD(Gpu, "every kind of view is made from the result of a span, or gives its error", "[matmul]") {
+  auto x = upload<float>({0, 1, 2, 3, 4, 5, 6});
+  const auto good = x.subspan(1, 6);
+  const auto check = [&](auto first_element_of) {
+    CHECK(first_element_of(good).value() == x.data() + 1);
+    CHECK_THAT(first_element_of(x.subspan(2, 6)), is_refused("subspan: "));
+  };
+  const auto data = [](const auto& view) { return view.data(); };
+  const auto member = [](const auto& batch) { return batch.at(0).value().data(); };
+
+  check([&](const auto& span) { return cublas::as_vector(span, 3, 2).transform(data); });
+  check([&](const auto& span) { return cublas::as_matrix(span).transform(data); });
+  check([&](const auto& span) { return cublas::as_matrix(span, 2, 3, Layout::row_major).transform(data); });
+  check([&](const auto& span) { return cublas::as_band(span, 3, 3, {.lower = 1}).transform(data); });
+  check([&](const auto& span) { return cublas::as_packed(span, 3).transform(data); });
+  check([&](const auto& span) { return cublas::as_matrix_batch(span, 3, 1, 2).transform(member); });
+  check([&](const auto& span) { return cublas::as_vector_batch(span, 3, 2).transform(member); });
+}
+
+TEST_CASE_METHOD(Gpu, "rotm takes results beside a rotation in braces", "[matmul]") {
+  auto x = upload<float>({1, 2});
+  const cublas::ModifiedRotation<float> identity;
+
+  REQUIRE_OK(cublas::rotm(blas, x.subspan(0, 1), x.subspan(1, 1), {.flag = 0, .h21 = 3, .h12 = 4}));
+  REQUIRE_OK(cublas::rotm(blas, x.subspan(0, 1), x.subspan(1, 1), identity));
+
+  CHECK_THAT(x, holds({9, 5}));
+  CHECK_THAT(cublas::rotm(blas, x, x.subspan(1, 2), {.flag = 0}), is_refused("subspan: "));
 }
 
 TEST_CASE_METHOD(SmallProduct, "matmul refuses moved-from owners", "[matmul]") {

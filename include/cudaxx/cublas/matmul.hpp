@@ -55,15 +55,22 @@ Bias<T> per_column(Values&& values) noexcept {
   return {values, BiasAxis::per_column};
 }
 
+/// @cond
+CUDAXX_VIEW_ON_RESULT(per_row)
+CUDAXX_VIEW_ON_RESULT(per_column)
+/// @endcond
+
 /// The rest of `d = activation(alpha * (a_scale * a) * (b_scale * b) + beta * d + bias)`, for a `d` of `Out`.
+///
+/// An `Option<T>` is a `T`. It also takes a `Result`, whose error the call then gives.
 template <class Out>
 struct MatmulOptions {
-  Scalar<Accumulator<Out>> alpha = 1;
-  Scalar<Accumulator<Out>> beta = 0;  ///< With 0, `d` is only written.
-  std::optional<Bias<Out>> bias{};
+  detail::Option<Scalar<Accumulator<Out>>> alpha = 1;
+  detail::Option<Scalar<Accumulator<Out>>> beta = 0;  ///< With 0, `d` is only written.
+  detail::Option<std::optional<Bias<Out>>> bias{};
   Activation activation = Activation::none;
-  std::optional<DeviceRef<const float>> a_scale{};  ///< For FP8 only. It is read when the work runs.
-  std::optional<DeviceRef<const float>> b_scale{};  ///< For FP8 only. It is read when the work runs.
+  detail::Option<std::optional<DeviceRef<const float>>> a_scale{};  ///< For FP8 only. It is read when the work runs.
+  detail::Option<std::optional<DeviceRef<const float>>> b_scale{};  ///< For FP8 only. It is read when the work runs.
 };
 
 /// All `float` or all `double`; two inputs of one 16-bit type with a result of that type or `float`; or FP8 inputs,
@@ -74,6 +81,10 @@ concept MatmulElements = !std::is_const_v<Out> &&
                           (HalfElement<A> && MixedGemmElements<A, B, Out>) ||
                           (Fp8Element<A> && Fp8Element<B> && (HalfElement<Out> || std::same_as<Out, float>) &&
                            (cudaxx::detail::OneOf<A, __nv_fp8_e4m3> || cudaxx::detail::OneOf<B, __nv_fp8_e4m3>)));
+
+/// Three `MatrixView`s of `MatmulElements`. Each may be in a `Result`, whose error the call then gives.
+template <class A, class B, class D>
+concept MatmulOperands = MatmulElements<detail::Stored<A>, detail::Stored<B>, detail::Stored<D>>;
 
 /// What `MatmulPlan::tune` found. The times are for one product.
 struct Tuning {
@@ -98,11 +109,12 @@ CUDAXX_EXPORT std::size_t matmul_cache_size(const Context& context) noexcept;
 /// Fails with `Errc::invalid_argument`, changing nothing, if shapes disagree, an operand is on another device, a plain
 /// number beside a device scalar is not 0 or 1, or `d` overlaps another operand. What the device cannot do is
 /// `Errc::not_supported`, with the reason.
-template <class A, class B, class Out>
-  requires MatmulElements<A, B, Out>
-Result<void> matmul(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,
-                    const MatmulOptions<Out>& options = {}) {
-  return detail::matmul(context, {a, b, d, options});
+template <class A, class B, class D>
+  requires MatmulOperands<A, B, D>
+Result<void> matmul(Context& context, const A& a, const B& b, const D& d,
+                    const MatmulOptions<detail::Stored<D>>& options = {}) {
+  return detail::with_matmul_arguments(
+      a, b, d, options, [&](const detail::MatmulArguments& given) { return detail::matmul(context, given); });
 }
 
 /// The algorithm for one `matmul` problem, which it can choose by timing.
@@ -114,11 +126,12 @@ Result<void> matmul(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixVi
 class CUDAXX_EXPORT MatmulPlan {
  public:
   /// Plans the product as `matmul` would, without running it. Fails as `matmul` does, and for an empty `d`.
-  template <class A, class B, class Out>
-    requires MatmulElements<A, B, Out>
-  static Result<MatmulPlan> create(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,
-                                   const MatmulOptions<Out>& options = {}) {
-    return create(context, {a, b, d, options});
+  template <class A, class B, class D>
+    requires MatmulOperands<A, B, D>
+  static Result<MatmulPlan> create(Context& context, const A& a, const B& b, const D& d,
+                                   const MatmulOptions<detail::Stored<D>>& options = {}) {
+    return detail::with_matmul_arguments(a, b, d, options,
+                                         [&](const detail::MatmulArguments& given) { return create(context, given); });
   }
 
   MatmulPlan(MatmulPlan&&) noexcept = default;
@@ -128,19 +141,21 @@ class CUDAXX_EXPORT MatmulPlan {
   ///
   /// The products go to scratch memory: `d` is neither read nor written. It waits, so it is refused during a capture.
   /// Algorithms differ in their order of summation, so results may change in the last bits.
-  template <class A, class B, class Out>
-    requires MatmulElements<A, B, Out>
-  Result<Tuning> tune(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,
-                      const MatmulOptions<Out>& options = {}) {
-    return tune(context, {a, b, d, options});
+  template <class A, class B, class D>
+    requires MatmulOperands<A, B, D>
+  Result<Tuning> tune(Context& context, const A& a, const B& b, const D& d,
+                      const MatmulOptions<detail::Stored<D>>& options = {}) {
+    return detail::with_matmul_arguments(a, b, d, options,
+                                         [&](const detail::MatmulArguments& given) { return tune(context, given); });
   }
 
   /// As `matmul`, by this plan. Another problem than the plan's is `Errc::invalid_argument`, naming the difference.
-  template <class A, class B, class Out>
-    requires MatmulElements<A, B, Out>
-  Result<void> run(Context& context, MatrixView<A> a, MatrixView<B> b, MatrixView<Out> d,
-                   const MatmulOptions<Out>& options = {}) {
-    return run(context, {a, b, d, options});
+  template <class A, class B, class D>
+    requires MatmulOperands<A, B, D>
+  Result<void> run(Context& context, const A& a, const B& b, const D& d,
+                   const MatmulOptions<detail::Stored<D>>& options = {}) {
+    return detail::with_matmul_arguments(a, b, d, options,
+                                         [&](const detail::MatmulArguments& given) { return run(context, given); });
   }
 
   /// How many passes over `d` a run makes: 2 if the bias is not fused, and 0 once moved from.

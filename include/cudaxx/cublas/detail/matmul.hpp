@@ -3,6 +3,7 @@
 // `matmul`'s arguments, as the library takes them.
 
 #include <cudaxx/cublas/detail/mixed.hpp>
+#include <cudaxx/cublas/detail/results.hpp>
 
 namespace cudaxx::cublas {
 
@@ -14,6 +15,49 @@ struct MatmulOptions;
 namespace detail {
 
 class Plan;
+
+template <class Matrix>
+struct StoredIn {};
+template <class T>
+struct StoredIn<MatrixView<T>> {
+  using type = T;
+};
+template <class T>
+struct StoredIn<Result<MatrixView<T>>> : StoredIn<MatrixView<T>> {};
+
+/// The `T` of a `MatrixView<T>`, or of a `Result` of one.
+template <class Matrix>
+using Stored = typename StoredIn<Matrix>::type;
+
+/// An option of type `T` that may also be given as a `Result`, whose error it keeps for the call.
+template <class T>
+class Option : public T {
+ public:
+  using T::T;
+  Option(const T& value) : T(value) {}
+  template <class U>
+    requires std::is_convertible_v<const U&, T>
+  Option(const Result<U>& given) : T(given ? T(*given) : unused()) {
+    if (!given) status_ = unexpected(given.error());
+  }
+  // The value might be an owner, and would then be freed.
+  template <class U>
+    requires(!std::is_convertible_v<U, T>)
+  Option(Result<U>&&) = delete;
+
+  [[nodiscard]] const Result<void>& status() const noexcept { return status_; }
+
+ private:
+  static T unused() noexcept {
+    if constexpr (std::is_default_constructible_v<T>) {
+      return T();
+    } else {
+      return T(0);
+    }
+  }
+
+  Result<void> status_;
+};
 
 struct AnyBias {
   bool is_given = false;
@@ -51,6 +95,16 @@ struct MatmulArguments {
   const DeviceRef<const float>* a_scale;
   const DeviceRef<const float>* b_scale;
 };
+
+/// `call(arguments)`, or the first error among the operands and the options.
+template <class A, class B, class D, class Out, class Call>
+auto with_matmul_arguments(const A& a, const B& b, const D& d, const MatmulOptions<Out>& options, Call call)
+    -> decltype(call(std::declval<const MatmulArguments&>())) {
+  const Error* error = detail::first_error(a, b, d, options.alpha.status(), options.beta.status(),
+                                           options.bias.status(), options.a_scale.status(), options.b_scale.status());
+  if (error != nullptr) return unexpected(*error);
+  return call(MatmulArguments(detail::unwrapped(a), detail::unwrapped(b), detail::unwrapped(d), options));
+}
 
 CUDAXX_EXPORT Result<void> matmul(Context& context, const MatmulArguments& arguments);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The overloads of <cudaxx/cublas/results.hpp>.
+// Lets a call take a `Result` in place of an argument.
 
 #include <cudaxx/cublas/context.hpp>
 
@@ -23,6 +23,10 @@ decltype(auto) unwrapped(Argument&& argument) noexcept {
   }
 }
 
+/// What `unwrapped` gives.
+template <class Argument>
+using Unwrapped = decltype(detail::unwrapped(std::declval<Argument>()));
+
 template <class... Args>
 const Error* first_error(const Args&... arguments) noexcept {
   const Error* first = nullptr;
@@ -33,6 +37,15 @@ const Error* first_error(const Args&... arguments) noexcept {
   };
   (look(arguments), ...);
   return first;
+}
+
+/// `make(value)` as a `Result`, or the error.
+template <class Argument, class Make>
+auto made_from(Argument&& result, Make make) {
+  using Made = decltype(make(*std::forward<Argument>(result)));
+  using Outcome = std::conditional_t<is_result<Made>, Made, Result<Made>>;
+  if (!result) return Outcome(unexpected(result.error()));
+  return Outcome(make(*std::forward<Argument>(result)));
 }
 
 }  // namespace cudaxx::cublas::detail
@@ -47,8 +60,11 @@ const Error* first_error(const Args&... arguments) noexcept {
     return cublas::routine(context, detail::unwrapped(std::forward<Args>(arguments))...);                    \
   }
 
-#define CUDAXX_VIEW_ON_RESULT(function)                                                 \
-  template <int = 0, class View, class... Args>                                         \
-  auto function(const Result<View>& a, Args... arguments) {                             \
-    return a.and_then([&](View view) { return cublas::function(view, arguments...); }); \
+#define CUDAXX_VIEW_ON_RESULT(function)                                                    \
+  template <int = 0, class First, class... Args>                                           \
+    requires detail::has_result<First>                                                     \
+  auto function(First&& first, Args... arguments) {                                        \
+    return detail::made_from(std::forward<First>(first), [&]<class Value>(Value&& value) { \
+      return cublas::function(std::forward<Value>(value), arguments...);                   \
+    });                                                                                    \
   }
