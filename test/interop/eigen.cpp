@@ -51,3 +51,43 @@ TEST_CASE_METHOD(Gpu, "a block goes into a block of either layout, and leaves th
     CHECK_THAT(cudaxx::to_eigen(stream, part, target), is_refused("to_eigen: the view is 2 x 3"));
   }
 }
+
+TEST_CASE_METHOD(Gpu, "a slice, an index list or another view of Eigen's is read and written in place", "[interop]") {
+  using Eigen::all, Eigen::last, Eigen::seq;
+  const std::vector<int> picked{3, 0, 1};
+  const auto check = [&](auto part_of) {
+    const auto before = counted<Eigen::MatrixXd>(5, 4);
+    auto expected = before;
+    auto host = before;
+    const Eigen::MatrixXd values = part_of(host);
+    part_of(expected) = -values;
+
+    auto matrix = REQUIRE_OK(cudaxx::from_eigen(stream, part_of(host)));
+    CHECK((cudaxx::to_eigen(stream, matrix.view()).value() == values));
+    REQUIRE_OK(cudaxx::from_eigen(stream, -values, matrix.view()));
+    REQUIRE_OK(cudaxx::to_eigen(stream, matrix.view(), part_of(host)));
+    CHECK((host == expected));
+  };
+
+  check([](auto& a) { return a(seq(0, 4, 2), all); });
+  check([](auto& a) { return a(seq(last, 0, -1), seq(1, 3, 2)); });
+  check([](auto& a) { return a(1, seq(0, last, 2)); });
+  check([&](auto& a) { return a(all, picked); });
+  check([](auto& a) { return a(seq(0, 4, 2), all).transpose(); });
+  check([](auto& a) { return a.transpose(); });
+  check([](auto& a) { return a.diagonal(); });
+  check([](auto& a) { return a.reshaped(2, 10); });
+  check([](auto& a) { return a.topRows(2).reshaped(4, 2); });
+}
+
+TEST_CASE_METHOD(Gpu, "Eigen's copies take the result of a view, and give its error", "[interop]") {
+  auto matrix = REQUIRE_OK(cublas::Matrix<double>::zeros(stream, 3, 3));
+  const auto a = matrix.view();
+  Eigen::MatrixXd host = counted<Eigen::MatrixXd>(2, 2);
+
+  REQUIRE_OK(cudaxx::from_eigen(stream, host, a.block(1, 1, 2, 2)));
+
+  CHECK((cudaxx::to_eigen(stream, a.block(1, 1, 2, 2)).value() == host));
+  CHECK_THAT(cudaxx::from_eigen(stream, host, a.block(2, 2, 2, 2)), is_refused("block: "));
+  CHECK_THAT(cudaxx::to_eigen(stream, a.block(2, 2, 2, 2), host), is_refused("block: "));
+}

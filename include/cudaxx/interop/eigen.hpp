@@ -33,9 +33,21 @@ Result<void> require_eigen_shape(const char* routine, cublas::MatrixView<T> view
                                                       " but Eigen's matrix is " + shape(host)));
 }
 
+/// Whether `Dense::data()` works. Eigen 3.4 claims that of a view by `seq` too, and so of whatever wraps one.
+template <class Dense>
+constexpr bool has_eigen_memory() {
+  if constexpr ((Dense::Flags & Eigen::DirectAccessBit) == 0 || !requires(Dense& host) { host.data(); }) {
+    return false;
+  } else if constexpr (requires(Dense& host) { host.nestedExpression(); }) {
+    return has_eigen_memory<std::remove_cvref_t<decltype(std::declval<Dense&>().nestedExpression())>>();
+  } else {
+    return true;
+  }
+}
+
 /// Whether `host` is memory whose lines are contiguous, in order, and run the way that the view's do.
 template <class T, class Dense>
-  requires((Dense::Flags & Eigen::DirectAccessBit) != 0)
+  requires(has_eigen_memory<Dense>())
 bool lies_like(cublas::MatrixView<T> view, const Dense& host) {
   return bool{Dense::IsRowMajor} == (view.layout() == cublas::Layout::row_major) && host.innerStride() == 1 &&
          host.outerStride() >= (Dense::IsRowMajor ? host.cols() : host.rows());
@@ -108,6 +120,19 @@ Result<Eigen::MatrixX<std::remove_const_t<T>>> to_eigen(const Stream& stream, cu
   Eigen::MatrixX<std::remove_const_t<T>> host(from.rows(), from.cols());
   CUDAXX_TRY(to_eigen(stream, from, host));
   return host;
+}
+
+/// As above, or the error of a `Result` that stands for the view.
+template <class Dense, class T>
+Result<void> from_eigen(const Stream& stream, const Eigen::DenseBase<Dense>& from,
+                        const Result<cublas::MatrixView<T>>& to) {
+  return to.and_then([&](cublas::MatrixView<T> view) { return cudaxx::from_eigen(stream, from, view); });
+}
+
+/// As above, or the error of a `Result` that stands for the view.
+template <class T, class... Dense>
+auto to_eigen(const Stream& stream, const Result<cublas::MatrixView<T>>& from, Dense&&... to) {
+  return from.and_then([&](cublas::MatrixView<T> view) { return cudaxx::to_eigen(stream, view, to...); });
 }
 
 }  // namespace cudaxx
