@@ -3,7 +3,8 @@
 /// @file
 /// One line of C++ over vectors and scalars, run as one kernel.
 ///
-/// An operand's elements may be of any type of BLAS, any integer type, half or bfloat16.
+/// An operand's elements may be of any type of BLAS, any integer type, half or bfloat16. An operand may be in a
+/// `Result`, whose error `evaluate` then gives.
 ///
 /// ```cpp
 /// using namespace cudaxx::formula;
@@ -22,27 +23,27 @@ namespace cudaxx::formula {
 
 /// Names an operand that the text reads: a buffer, span or vector view, a device scalar, or a number.
 template <class Operand>
-detail::FormulaOperand in(std::string_view name, Operand&& operand) noexcept {
+detail::BoundOperand<Operand> in(std::string_view name, Operand&& operand) {
   return detail::bind_operand<detail::FormulaUse::in>(name, std::forward<Operand>(operand));
 }
 
 /// Names a vector that the text writes. An element that it does not assign becomes 0. In a formula with no vector, it
 /// may be a device scalar.
 template <class Operand>
-detail::FormulaOperand out(std::string_view name, Operand&& operand) noexcept {
+detail::BoundOperand<Operand> out(std::string_view name, Operand&& operand) {
   return detail::bind_operand<detail::FormulaUse::out>(name, std::forward<Operand>(operand));
 }
 
 /// As `out`, for an operand that the text also reads.
 template <class Operand>
-detail::FormulaOperand inout(std::string_view name, Operand&& operand) noexcept {
+detail::BoundOperand<Operand> inout(std::string_view name, Operand&& operand) {
   return detail::bind_operand<detail::FormulaUse::inout>(name, std::forward<Operand>(operand));
 }
 
 /// Names a sum. In the text it starts as 0 for each element, and the device scalar gets the total of what they leave
 /// in it. The total repeats bit for bit on one device.
 template <class Operand>
-detail::FormulaOperand sum(std::string_view name, Operand&& scalar) noexcept {
+detail::BoundOperand<Operand> sum(std::string_view name, Operand&& scalar) {
   return detail::bind_operand<detail::FormulaUse::sum>(name, std::forward<Operand>(scalar));
 }
 
@@ -51,13 +52,14 @@ detail::FormulaOperand sum(std::string_view name, Operand&& scalar) noexcept {
 ///
 /// NVRTC compiles each text on first use with those names and types, and the device context keeps the kernel. Bad text
 /// is `Errc::compilation_failed`, and a lack of NVRTC `Errc::unavailable`. It is `Errc::invalid_argument` if sizes
-/// differ, a name is no identifier or is given twice, or an operand is on another device; and if an output overlaps
-/// another operand, unless that is the same view as an input.
-template <std::same_as<detail::FormulaOperand>... Operands>
+/// differ, a name is no identifier or is given twice, an operand is on another device, or the text never assigns an
+/// `out` or a `sum`; and if an output overlaps another operand, unless that is the same view as an input.
+template <detail::OneOf<detail::FormulaOperand, Result<detail::FormulaOperand>>... Operands>
 Result<void> evaluate(cublas::Context& context, std::string_view text, const Operands&... operands) {
   static_assert(sizeof...(Operands) >= 1 && sizeof...(Operands) <= detail::most_formula_operands,
                 "a formula takes from 1 to 32 operands");
-  const detail::FormulaOperand all[]{operands...};
+  if (const Error* error = cublas::detail::first_error(operands...)) return unexpected(*error);
+  const detail::FormulaOperand all[]{cublas::detail::unwrapped(operands)...};
   return detail::evaluate_formula(context, text, all);
 }
 

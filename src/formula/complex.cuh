@@ -44,3 +44,26 @@ CUDAXX_MIXED_OPERATOR(==)
 CUDAXX_MIXED_OPERATOR(!=)
 
 using cuda::std::complex;
+
+// A plain `abs(z)` is found through its argument, but `std::abs(z)` is not.
+#define CUDAXX_ON_COMPLEX(name)                            \
+  using ::math::name;                                      \
+  template <class... A>                                    \
+    requires(::cudaxx::mixed::Parts<A>::is_complex || ...) \
+  __device__ auto name(const A&... a) {                    \
+    return ::cuda::std::name(a...);                        \
+  }
+
+namespace math::std {
+
+using ::cuda::std::arg, ::cuda::std::conj, ::cuda::std::imag, ::cuda::std::norm, ::cuda::std::real;
+using ::cuda::std::complex, ::cuda::std::polar, ::cuda::std::proj;
+
+// clang-format off
+CUDAXX_ON_COMPLEX(abs) CUDAXX_ON_COMPLEX(acos) CUDAXX_ON_COMPLEX(acosh) CUDAXX_ON_COMPLEX(asin) CUDAXX_ON_COMPLEX(asinh)
+CUDAXX_ON_COMPLEX(atan) CUDAXX_ON_COMPLEX(atanh) CUDAXX_ON_COMPLEX(cos) CUDAXX_ON_COMPLEX(cosh) CUDAXX_ON_COMPLEX(exp)
+CUDAXX_ON_COMPLEX(log) CUDAXX_ON_COMPLEX(log10) CUDAXX_ON_COMPLEX(pow) CUDAXX_ON_COMPLEX(sin) CUDAXX_ON_COMPLEX(sinh)
+CUDAXX_ON_COMPLEX(sqrt) CUDAXX_ON_COMPLEX(tan) CUDAXX_ON_COMPLEX(tanh)
+// clang-format on
+
+}  // namespace math::std

@@ -58,10 +58,10 @@ std::string stored_type(const FormulaOperand& operand) {
   }
 }
 
-std::string parameter_for(const FormulaOperand& operand) {
+/// The type in the text.
+std::string seen_type(const FormulaOperand& operand) {
   const bool is_narrow = operand.type == NumberClass::half || operand.type == NumberClass::bfloat16;
-  const std::string type = is_narrow ? "float" : stored_type(operand);
-  return operand.use == FormulaUse::in ? "const " + type : type + '&';
+  return is_narrow ? "float" : stored_type(operand);
 }
 
 std::string operand_class(const FormulaOperand& operand) {
@@ -75,27 +75,43 @@ std::string operand_class(const FormulaOperand& operand) {
 
 /// The headers that are slow to compile come only with a formula that needs them.
 std::string includes_for(const Formula& formula) {
-  std::string lines = "#include \"formula/prelude.cuh\"\n";
-  if (std::ranges::count(formula.operands, NumberClass::complex, &FormulaOperand::type) > 0 ||
-      formula.text.find("complex") != std::string_view::npos) {
+  const auto mentions = [&](std::string_view part) { return formula.text.find(part) != std::string_view::npos; };
+  std::string lines =
+      "#include \"cublas/tuned/kernels/fused.cuh\"\n"
+      "#include \"formula/math.cuh\"\n"
+      "#include \"formula/watch.cuh\"\n";
+  // NVRTC makes each of these a variable of the module, even if it is not used.
+  if (std::ranges::any_of(std::array{"M_", "_MAX", "_MIN", "FLT_", "DBL_", "CHAR_BIT"}, mentions)) {
+    lines += "#include \"formula/constants.cuh\"\n";
+  }
+  if (std::ranges::count(formula.operands, NumberClass::complex, &FormulaOperand::type) > 0 || mentions("complex")) {
     lines += "#include \"formula/complex.cuh\"\n";
   }
-  if (formula.text.find("half") != std::string_view::npos) lines += "#include <cuda_fp16.h>\n";
-  if (formula.text.find("bfloat16") != std::string_view::npos) lines += "#include <cuda_bf16.h>\n";
+  if (mentions("half")) lines += "#include <cuda_fp16.h>\n";
+  if (mentions("bfloat16")) lines += "#include <cuda_bf16.h>\n";
+  if (mentions("numeric_limits")) {
+    lines += "#include <cuda/std/limits>\nnamespace math { using ::cuda::std::numeric_limits; }\n";
+  }
   return lines;
 }
 
 /// The user's text is the body of the last function, so that nothing in it can change or upset what comes before.
-std::string source_of(const Formula& formula) {
+/// `frozen`, if there is one, is read-only in it.
+std::string source_of(const Formula& formula, const FormulaOperand* frozen) {
   std::string parameters;
   std::string operands;
+  std::string watched;
   std::string undefined;
   std::string named;
   for (const FormulaOperand& operand : formula.operands) {
     const char* const comma = parameters.empty() ? "" : ", ";
-    parameters += concat({comma, parameter_for(operand)});
-    named += concat({comma, parameter_for(operand), " ", operand.name});
-    operands += concat({", ", operand_class(operand), "(given.operands[", &operand - formula.operands.data(), "])"});
+    const auto index = &operand - formula.operands.data();
+    const std::string type = seen_type(operand);
+    const std::string parameter = operand.use == FormulaUse::in || &operand == frozen ? "const " + type : type + '&';
+    parameters += concat({comma, parameter});
+    named += concat({comma, parameter, " ", operand.name});
+    operands += concat({", ", operand_class(operand), "(given.operands[", index, "])"});
+    watched += concat({comma, "cudaxx::Watched<", index, ", ", type, ">(unknown).value()"});
     undefined += concat({"#undef ", operand.name, "\n"});
   }
   const auto [block, width, unroll] = formula.shape();
@@ -103,17 +119,18 @@ std::string source_of(const Formula& formula) {
   // NOLINTBEGIN(bugprone-suspicious-missing-comma)
   return concat({
       includes_for(formula),
-      "__device__ __forceinline__ void __cudaxx_element(", parameters, ");\n"
+      "namespace math { __device__ __forceinline__ void __cudaxx_element(", parameters, "); }\n"
       "namespace cudaxx::cublas::kernels {\n"
       "extern \"C\" __global__ void __launch_bounds__(", block, ")\n"
       "formula(const FusedArguments<", formula.operands.size(), "> given) {\n"
       "  constexpr FusedShape shape{", block, ", ", width, ", ", unroll, "};\n"
       "  follow_previous_kernel();\n"
-      "  run_fused<shape>(given, [](auto&... values) { __cudaxx_element(values...); }", operands, ");\n"
+      "  run_fused<shape>(given, [](auto&... values) { math::__cudaxx_element(values...); }", operands, ");\n"
       "}\n"
-      "}\n",
+      "}\n"
+      "__global__ void __cudaxx_watch(const void* const* unknown) { math::__cudaxx_element(", watched, "); }\n",
       undefined,
-      "__device__ __forceinline__ void __cudaxx_element(", named, ")\n"
+      "__device__ __forceinline__ void math::__cudaxx_element(", named, ")\n"
       "#line 1\n"
       "{\n"
       "#line 1\n",
@@ -122,12 +139,38 @@ std::string source_of(const Formula& formula) {
   // clang-format on
 }
 
-Result<OwnKernel> compile_formula(const Formula& formula, const DeviceContext& context) {
-  CUDAXX_TRY(check_words(formula));
+Result<nvrtc::Image> image_of(const Formula& formula, Device device, const FormulaOperand* frozen = nullptr) {
   const nvrtc::Options options{
       .name = "formula", .flags = {"-std=c++20", "-default-device", "-w"}, .headers = formula_headers()};
-  const auto image = nvrtc::compile(context.device(), source_of(formula), options);
-  if (image) return OwnKernel::find(CUDAXX_TRY(Module::load(context, image->bytes())), "formula");
+  return nvrtc::compile(device, source_of(formula, frozen), options);
+}
+
+/// Refuses an output or sum that the text cannot change, if the text also compiles with that name read-only. The first
+/// test alone would refuse `count += x < 0` for an unsigned `x`; the second alone would refuse a write through a cast,
+/// and cost every formula a compilation for each output.
+Result<void> check_assigned(const Formula& formula, Device device, std::string_view ptx) {
+  for (const FormulaOperand& operand : formula.operands) {
+    if (operand.use != FormulaUse::out && operand.use != FormulaUse::sum) continue;
+    if (ptx.find(concat({"// may change operand ", &operand - formula.operands.data(), ";"})) != std::string_view::npos)
+      continue;
+    const auto frozen = image_of(formula, device, &operand);
+    if (frozen) {
+      const bool is_sum = operand.use == FormulaUse::sum;
+      return bad_formula({"\"", formula.text, "\" never assigns the ", is_sum ? "sum " : "output ", operand.name,
+                          "; write ", operand.name, is_sum ? " += ..." : " = ..."});
+    }
+    if (frozen.error().code() != Errc::compilation_failed) return unexpected(frozen.error());
+  }
+  return {};
+}
+
+Result<OwnKernel> compile_formula(const Formula& formula, const DeviceContext& context) {
+  CUDAXX_TRY(check_words(formula));
+  const auto image = image_of(formula, context.device());
+  if (image) {
+    CUDAXX_TRY(check_assigned(formula, context.device(), image->ptx()));
+    return OwnKernel::find(CUDAXX_TRY(Module::load(context, image->bytes())), "formula");
+  }
   const Error& error = image.error();
   if (error.code() != Errc::compilation_failed) return unexpected(error);
   const std::string_view log = std::string_view(error.message()).substr(error.message().find('\n'));

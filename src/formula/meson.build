@@ -6,7 +6,9 @@ foreach name : [
   'cublas/tuned/kernels/merge.cuh',
   'cublas/tuned/kernels/scratch.hpp',
   'formula/complex.cuh',
-  'formula/prelude.cuh',
+  'formula/constants.cuh',
+  'formula/math.cuh',
+  'formula/watch.cuh',
 ]
   formula_headers += '{"' + name + '", R"header(' + fs.read('..' / name) + ')header"}'
 endforeach

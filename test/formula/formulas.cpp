@@ -7,6 +7,9 @@
 #include "support/reference.hpp"
 
 #include <bit>
+#include <cfloat>
+#include <climits>
+#include <cmath>
 #include <numeric>
 #include <thread>
 
@@ -258,6 +261,155 @@ TEST_CASE_METHOD(Formulas, "bad operands are refused by name, and nothing change
   CHECK_THAT(taken, holds({1, 2, 3}));
   CHECK_THAT(y, holds({4, 5}));
   CHECK(total.read().value() == 9);
+}
+
+TEST_CASE_METHOD(Formulas, "operands may be results, and the first error is the formula's", "[formula]") {
+  auto x = upload<float>({1, 2, 3, 4, 5, 6, 7, 8});
+
+  REQUIRE_OK(evaluate(blas, "y = a * x; z += x; total += x;", in("x", x.subspan(0, 2)), in("a", x.at(6)),
+                      out("y", x.subspan(2, 2)), inout("z", cublas::as_vector(x, 6).value().slice(4, 2)),
+                      sum("total", x.at(7))));
+  CHECK_THAT(evaluate(blas, "y = x;", in("x", x.at(8)), out("y", x.subspan(8, 1))), is_refused("at: "));
+  CHECK_THAT(evaluate(blas, "y = x;", in("x", 1), out("y", x.subspan(8, 1))), is_refused("subspan: "));
+
+  CHECK_THAT(x, holds({1, 2, 7, 14, 6, 8, 7, 3}));
+}
+
+TEST_CASE_METHOD(Formulas, "an output or sum that the text never assigns is refused by name", "[formula]") {
+  const auto x = upload<float>({1, 2});
+  auto y = upload<float>({3, 4});
+  auto flags = REQUIRE_OK(cudaxx::DeviceBuffer<bool>::allocate(stream, 2));
+  auto z = upload<std::complex<double>>({1, 2});
+  auto total = scalar(5);
+
+  for (const char* text : {"x * 2", "y == x;", "", "// y = x;", "{ float y = x; }", "auto& r = y; sqrt(r);"}) {
+    CHECK_THAT(evaluate(blas, text, in("x", x), out("y", y)),
+               is_refused("evaluate: \"" + std::string(text) + "\" never assigns the output y"));
+  }
+  CHECK_THAT(evaluate(blas, "y = x + total;", in("x", x), out("y", y), sum("total", total)),
+             is_refused("never assigns the sum total"));
+  CHECK_THAT(evaluate(blas, "y = flag;", out("y", y), out("flag", flags)), is_refused("never assigns the output flag"));
+  CHECK_THAT(evaluate(blas, "y = z.real();", out("y", y), out("z", z)), is_refused("never assigns the output z"));
+  CHECK_OK(evaluate(blas, "", inout("y", y)));
+  CHECK_THAT(y, holds({3, 4}));
+  CHECK(total.read().value() == 5);
+}
+
+TEST_CASE_METHOD(Formulas, "any way of writing to an output counts as assigning it", "[formula]") {
+  const auto x = upload<unsigned>({0, 7});
+  auto y = upload<float>({9, 9});
+  const std::pair<const char*, std::vector<float>> cases[]{
+      {"if (x > 1) y = x;", {0, 7}},
+      {"++y;", {1, 1}},
+      {"float s; sincosf(0 * x, &s, &y);", {1, 1}},
+      {"[](auto& r) { r += 2; }(y);", {2, 2}},
+      {"#define SET(v) v = 3\nSET(y);", {3, 3}},
+      {"*(int*)&y = 0x40800000;", {4, 4}},
+      {R"(asm("mov.f32 %0, 0f40A00000;" : "=f"(y));)", {5, 5}},
+      {"if (x < 0) y = 1;", {0, 0}},
+      {"y = y;", {0, 0}},
+  };
+  for (const auto& [text, expected] : cases) {
+    CAPTURE(text);
+    REQUIRE_OK(evaluate(blas, text, in("x", x), out("y", y)));
+    CHECK_THAT(y, holds(expected));
+  }
+  auto z = upload<std::complex<float>>({9});
+  REQUIRE_OK(evaluate(blas, "z.imag(1);", out("z", z)));
+  CHECK_THAT(z, holds<std::complex<float>>({{0, 1}}));
+}
+
+TEST_CASE_METHOD(Formulas, "a formula's standard names have the host compiler's values and types", "[formula]") {
+  using namespace std;
+  const float f = 0.75F;
+  const double d = -2.5;
+  const int i = 3;
+  const short s = -4;
+  const int64_t l = 5'000'000'000;
+  struct Case {
+    std::string text;
+    double value;
+    std::string type;
+  };
+  const auto case_of = []<class T>(const char* text, T value) {
+    const std::string kind = is_floating_point_v<T> ? "T(0.5) == 0.5" : is_signed_v<T> ? "T(-1.5) == -1" : "T(-1) > 0";
+    return Case{text, static_cast<double>(value), kind + " && sizeof(T) == " + to_string(sizeof(T))};
+  };
+#define BOTH(...) case_of(#__VA_ARGS__, __VA_ARGS__)
+  // clang-format off
+  const std::vector constants{
+      BOTH(M_E), BOTH(M_LOG2E), BOTH(M_LOG10E), BOTH(M_LN2), BOTH(M_LN10), BOTH(M_PI), BOTH(M_PI_2), BOTH(M_PI_4),
+      BOTH(M_1_PI), BOTH(M_2_PI), BOTH(M_2_SQRTPI), BOTH(M_SQRT2), BOTH(M_SQRT1_2), BOTH(HUGE_VAL), BOTH(HUGE_VALF),
+      BOTH(FLT_MAX), BOTH(FLT_MIN), BOTH(FLT_TRUE_MIN), BOTH(FLT_EPSILON), BOTH(FLT_MANT_DIG), BOTH(FLT_DIG),
+      BOTH(FLT_MIN_EXP), BOTH(FLT_MAX_EXP), BOTH(FLT_RADIX), BOTH(DBL_MAX), BOTH(DBL_MIN), BOTH(DBL_TRUE_MIN),
+      BOTH(DBL_EPSILON), BOTH(DBL_MANT_DIG), BOTH(DBL_DIG), BOTH(DBL_MIN_EXP), BOTH(DBL_MAX_EXP), BOTH(CHAR_BIT),
+      BOTH(SCHAR_MIN), BOTH(UCHAR_MAX), BOTH(SHRT_MIN), BOTH(USHRT_MAX), BOTH(INT_MAX), BOTH(INT_MIN), BOTH(UINT_MAX),
+      BOTH(LONG_MIN), BOTH(ULONG_MAX), BOTH(LLONG_MAX % 1000), BOTH(ULLONG_MAX), BOTH(INT8_MAX), BOTH(INT16_MAX),
+      BOTH(UINT16_MAX), BOTH(INT32_MIN), BOTH(UINT32_MAX), BOTH(INT64_MIN), BOTH(UINT64_MAX % 1000), BOTH(SIZE_MAX),
+      BOTH(INT64_C(1) << 40), BOTH(UINT32_C(1)), BOTH(int8_t{-1}), BOTH(std::uint8_t{1}), BOTH(int16_t{1}),
+      BOTH(uint32_t{1}), BOTH(int64_t{i} << 40), BOTH(std::uint64_t{1}), BOTH(std::size_t{1}), BOTH(ptrdiff_t{1})};
+  const std::vector calls{
+      BOTH(std::abs(d)), BOTH(std::abs(-f)), BOTH(abs(s)), BOTH(std::abs(-l)), BOTH(std::fabs(s)), BOTH(pow(f, 2.0)),
+      BOTH(pow(f, 2)), BOTH(std::pow(f, f)), BOTH(pow(i, i)), BOTH(pow(2, d)), BOTH(pow(d, s)), BOTH(sqrt(i)),
+      BOTH(std::sqrt(f)), BOTH(std::exp(s)), BOTH(log2(l)), BOTH(atan2(f, 1)), BOTH(std::fma(f, i, d)),
+      BOTH(fmax(f, 0)), BOTH(fmod(i, 2.F)), BOTH(copysign(1, d)), BOTH(hypot(f, f, f)), BOTH(std::lround(d)),
+      BOTH(std::floor(i)), BOTH(ldexp(1, s)), BOTH(std::ldexp(f, i)), BOTH(std::signbit(d)), BOTH(isnan(i)),
+      BOTH(std::isfinite(f)), BOTH(std::isnormal(f * FLT_MIN)), BOTH(fpclassify(f * DBL_MIN) == FP_SUBNORMAL),
+      BOTH(std::max(f, 1.F)), BOTH(std::min(s, s)), BOTH(std::max<double>(f, 0)), BOTH(std::clamp(d, -1.0, 1.0)),
+      BOTH(std::isnan(std::max(NAN, f))), case_of("max(f, 0)", f), case_of("min(0, d)", d), case_of("max(l, 0)", l),
+      case_of("std::min(f, 0)", 0.F), case_of("max(NAN, 1)", 1.F), case_of("std::sqrtf(4)", 2.F)};
+  // clang-format on
+#undef BOTH
+
+  for (const auto& [cases, tolerance] : {std::pair{constants, 0.0}, {calls, 1e-6}}) {
+    std::string text;
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      text += "if (k == " + to_string(k) + ") { auto v = " + cases[k].text +
+              "; using T = decltype(v); y = v; typed = " + cases[k].type + "; }\n";
+    }
+    std::vector<int> places(cases.size());
+    std::iota(places.begin(), places.end(), 0);
+    const auto ks = upload(places);
+    auto y = upload(std::vector<double>(cases.size()));
+    auto typed = upload(places);
+
+    REQUIRE_OK(evaluate(blas, text, in("k", ks), in("f", f), in("d", d), in("i", i), in("s", s), in("l", l),
+                        out("y", y), out("typed", typed)));
+
+    const auto values = y.to_vector().value();
+    const auto types = typed.to_vector().value();
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      CAPTURE(cases[k].text, values[k], cases[k].value);
+      CHECK((values[k] == cases[k].value || std::abs(values[k] / cases[k].value - 1) < tolerance));
+      CHECK(types[k] == 1);
+    }
+  }
+}
+
+TEST_CASE_METHOD(Formulas, "the standard names work beside complex numbers and CUDA's headers", "[formula]") {
+  auto z = upload<std::complex<float>>({{3, 4}});
+  auto y = upload<double>({0});
+
+  REQUIRE_OK(evaluate(blas,
+                      "y = std::abs(z) + std::abs(-1) + pow(2.f, 2.0) + __half2float(1) + int64_t(M_PI);"
+                      "y += FLT_MAX == std::numeric_limits<float>::max();"
+                      "using namespace std; z = conj(z) * M_PI / M_PI * max(abs(z), 0) * std::complex<float>(0, 1);",
+                      inout("z", z), out("y", y)));
+
+  CHECK_THAT(y, holds({15}));
+  CHECK_THAT(z, holds<std::complex<float>>({{20, 15}}));
+}
+
+TEST_CASE_METHOD(Formulas, "operands and the text's own declarations hide the standard names", "[formula]") {
+  auto y = upload<float>({0});
+
+  REQUIRE_OK(evaluate(blas,
+                      "const float M_PI = 3; typedef char int64_t;"
+                      "pow = std::max(std, max) * M_PI + INT_MAX + HUGE_VAL + math + sizeof(int64_t);",
+                      out("pow", y), in("std", 1), in("max", 2), in("INT_MAX", 10), in("HUGE_VAL", 100),
+                      in("math", 1000)));
+
+  CHECK_THAT(y, holds({1117}));
 }
 
 TEST_CASE_METHOD(Formulas, "threads may first use one formula at the same time", "[formula][threads]") {

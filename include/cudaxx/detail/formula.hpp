@@ -3,6 +3,7 @@
 // A formula's operands, as the library takes them.
 
 #include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/detail/results.hpp>
 #include <cudaxx/cublas/vector_view.hpp>
 #include <cudaxx/detail/data_type.hpp>
 
@@ -69,6 +70,17 @@ FormulaOperand bind_operand(std::string_view name, Operand&& operand) noexcept {
     }
   }
 }
+
+template <FormulaUse use, class Operand>
+  requires cublas::detail::has_result<Operand>
+Result<FormulaOperand> bind_operand(std::string_view name, Operand&& operand) {
+  if (!operand) return unexpected(operand.error());
+  return detail::bind_operand<use>(name, *std::forward<Operand>(operand));
+}
+
+/// What `bind_operand` gives.
+template <class Operand>
+using BoundOperand = std::conditional_t<cublas::detail::has_result<Operand>, Result<FormulaOperand>, FormulaOperand>;
 
 CUDAXX_EXPORT Result<void> evaluate_formula(cublas::Context& context, std::string_view text,
                                             std::span<const FormulaOperand> operands);
