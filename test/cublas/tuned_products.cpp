@@ -32,7 +32,7 @@ void at_sizes(const char* routine, std::initializer_list<Size> sizes, std::funct
   }
 }
 
-/// Never 0, which the kernels do not see.
+/// Never 0, since the kernels do not see one that is on the host.
 template <class T, class Number = T>
 Factor<Number> scale(Trial<T>& t) {
   for (;;) {
@@ -231,6 +231,78 @@ TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is i
     REQUIRE_OK(cublas::gemv(blas, 1, cublas::as_matrix(a, 2, length).value(), terms, 0, y));
     CHECK_THAT(y, holds({float{length}, infinity}));
   }
+}
+
+TEMPLATE_LIST_TEST_CASE("to an own product, a 0 on the device hides NaN as one on the host does", "[cublas]",
+                        TwoTypes) {
+  using T = TestType;
+  using Real = cublas::Real<T>;
+  Tuned gpu;
+  auto& blas = gpu.blas;
+  const Real keep = GENERATE(Real{0}, Real{1}, Real{2});
+  CAPTURE(keep);
+  const auto factors = gpu.upload<T>({0, keep});
+  const auto zero = factors.span().at(0).value();
+  const auto beta = factors.span().at(1).value();
+  const auto nans = gpu.upload(std::vector<T>(std::size_t{120} * 850, nan_of<T>));
+  const auto matrix = [](const auto& memory, Index rows, Index cols) {
+    return cublas::as_matrix(memory, rows, cols).value();
+  };
+  const auto x = [&](Index size) { return cublas::as_vector(nans, size).value(); };
+  const auto lower = [](auto view) { return cublas::as_symmetric(view, Triangle::lower).value(); };
+  // With a beta of 0, the output holds NaN too.
+  const auto check = [&](const char* what, Index size, const auto& multiply) {
+    INFO(what);
+    auto y = gpu.upload(std::vector<T>(static_cast<std::size_t>(size), keep == 0 ? nan_of<T> : 5));
+    REQUIRE_OK(multiply(y.span()));
+    CHECK_THAT(y, holds(std::vector<T>(y.size(), 5 * keep)));
+  };
+  const auto check_gemm = [&](const char* what, Shape shape) {
+    check(what, shape.rows * shape.cols, [&](auto c) {
+      return cublas::gemm(blas, zero, matrix(nans, shape.rows, shape.terms), matrix(nans, shape.terms, shape.cols),
+                          beta, matrix(c, shape.rows, shape.cols));
+    });
+  };
+  const auto check_syrk = [&](const char* what, Index order, Index terms) {
+    check(what, order * order, [&](auto memory) -> Result<void> {
+      const auto c = matrix(memory, order, order);
+      const auto corner = c.block(0, 1, order - 1, order - 1).value();  // Its upper triangle is the rest of c.
+      CUDAXX_TRY(cublas::syrk(blas, zero, matrix(nans, order, terms), beta, lower(c)));
+      return cublas::syrk(blas, zero, matrix(nans, order - 1, terms), beta,
+                          cublas::as_symmetric(corner, Triangle::upper));
+    });
+  };
+
+  check("gemv", 3, [&](auto y) { return cublas::gemv(blas, zero, matrix(nans, 3, 4), x(4), beta, y); });
+  check_gemm("short sums", {40, 5, 7});
+  check_gemm("a panel", {17, 9, 40});
+  check_gemm("partial sums", {8, 8, 2500});
+  check("gbmv", 9,
+        [&](auto y) { return cublas::gbmv(blas, zero, cublas::as_band(nans, 9, 9, {1, 1}), x(9), beta, y); });
+  for (const Index order : {9, 130}) {
+    check("hpmv", order, [&](auto y) {
+      const auto a = cublas::as_hermitian(cublas::as_packed(nans, order).value(), Triangle::lower);
+      return cublas::hpmv(blas, zero, a, x(order), beta, y);
+    });
+  }
+  if (keep == 1) check("ger", 12, [&](auto a) { return cublas::ger(blas, zero, x(3), x(4), matrix(a, 3, 4)); });
+  check_syrk("syrk", 5, 40);
+  CHECK(blas.engine_counts().vendor == 0);
+  if constexpr (cublas::ComplexElement<T>) {
+    check_syrk("syrk by way of gemm", 120, 850);
+    CHECK(blas.engine_counts().vendor == 2);
+  }
+}
+
+TEST_CASE_METHOD(Tuned, "an alpha of 0 and a beta of 1 on the device leave an infinity as it is", "[cublas]") {
+  using T = std::complex<float>;
+  const auto zero = REQUIRE_OK(cudaxx::DeviceScalar<T>::create(stream, 0));
+  const auto ones = upload<T>({1});
+  auto y = upload<T>({{infinity_of<T>, 3}});
+
+  REQUIRE_OK(cublas::gemv(blas, zero, cublas::as_matrix(ones, 1, 1), ones, 1, y));
+
+  CHECK(REQUIRE_OK(y.to_vector()) == std::vector<T>{{infinity_of<T>, 3}});
 }
 
 TEST_CASE_METHOD(Tuned, "own products repeat bit for bit, in a graph too", "[cublas]") {

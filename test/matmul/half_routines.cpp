@@ -124,6 +124,10 @@ TEST_CASE_METHOD(Gpu, "16-bit sums are floats, and level 1 keeps its corner case
   CHECK(cublas::dot(blas, large, y).value() == 240000);
   CHECK(std::abs(cublas::nrm2(blas, huge).value() / 0x5p100F - 1) < 1e-6);
   REQUIRE_OK(cublas::axpy(blas, 0, bad, y));
+  const auto zero = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(stream, 0));
+  REQUIRE_OK(cublas::axpy(blas, zero, bad, y));
+  const auto subnormal = upload<__nv_bfloat16>({0x3p-133F, 0x4p-133F});
+  CHECK(cublas::nrm2(blas, subnormal).value() == 0x5p-133F);
   CHECK(cublas::nrm2(blas, y).value() == 2);
   CHECK_THAT(cublas::axpy(blas, 1, large.subspan(0, 3), y), is_refused("axpy: x has 3 elements but y has 4"));
   CHECK_THAT(cublas::copy(blas, y.subspan(0, 3), y.subspan(1, 3)), is_refused("y overlaps x"));

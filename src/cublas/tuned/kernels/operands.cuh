@@ -165,7 +165,7 @@ __device__ inline bool is_in(Written part, Index row, Index col) {
   return part == Written::all || (part == Written::lower ? row >= col : row <= col);
 }
 
-/// Stores sums in an `Output`. It reads the factors once.
+/// Stores sums in an `Output`. It reads the factors once. A factor of 0 hides what it multiplies, even a NaN.
 template <class T>
 class Store {
  public:
@@ -176,7 +176,10 @@ class Store {
   }
   __device__ void at(T& place, T sum, bool is_real = false) const {
     const auto settle = [&](T value) { return is_real ? real_part(value) : value; };
-    place = settle(is_zero(beta_) ? alpha_ * sum : multiply_add(beta_, settle(place), alpha_ * sum));
+    const T term = is_zero(alpha_) ? T{} : alpha_ * sum;
+    const T result = settle(is_zero(beta_) ? term : multiply_add(beta_, settle(place), term));
+    // A complex 1 would spread an infinity to the other part, as NaN.
+    if (RealNumber<T> || !is_zero(alpha_) || !is_zero(beta_ + -T{1})) place = result;
   }
 
  private:
