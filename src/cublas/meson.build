@@ -25,6 +25,7 @@ cudaxx_sources += files(
   'routines/gemv.cpp',
   'routines/ger.cpp',
   'routines/level1_16bit.cpp',
+  'routines/mend_norm.cpp',
   'routines/reductions.cpp',
   'routines/rotations.cpp',
   'routines/symv_symm.cpp',

@@ -90,6 +90,16 @@ TEST_CASE_METHOD(Blas, "nrm2 covers the whole range, and infinity wins over NaN"
   CHECK(std::isnan(norm(not_a_number, 1)));
 }
 
+TEST_CASE_METHOD(Blas, "nrm2 counts subnormal floats as 0 at a stride too, and in double NaN wins over infinity",
+                 "[contract]") {
+  float single = -777;
+  ok(RAW(cublasSnrm2_v2_64)(handle, 4, upload(Floats(8, 1e-40F)), 2, &single));
+  CHECK(single == 0);
+  double twice = -777;
+  ok(RAW(cublasDnrm2_v2_64)(handle, 2, upload<double>({infinity, not_a_number}), 1, &twice));
+  CHECK(std::isnan(twice));
+}
+
 TEST_CASE_METHOD(Blas, "a factor of 0 skips NaN in axpy, gemv and gemm, unless gemm's is on the device", "[contract]") {
   float* nans = upload(Floats(4, not_a_number));
   float* c = upload(Floats(4, 5));

@@ -1,6 +1,7 @@
 // The corners of the arithmetic: reversed and empty operands, NaN, infinities and extreme sizes.
 
 #include "cublas/engines.hpp"
+#include "cublas/state.hpp"
 
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 
@@ -77,21 +78,97 @@ TEMPLATE_LIST_TEST_CASE("nrm2 neither overflows nor underflows", "[cublas]", Ele
   CHECK(std::isnan(norm({nan, 1})));
   CHECK(std::isnan(norm({nan, std::numeric_limits<Real>::max() / 2})));
   CHECK(norm({std::numeric_limits<Real>::max(), std::numeric_limits<Real>::max()}) == inf);
-  const Real tiny = std::numeric_limits<Real>::denorm_min();
-  const Real subnormal = norm({300 * tiny, 400 * tiny});
-  CHECK((subnormal == 0 || subnormal == 500 * tiny));
   gpu.check_served();
 }
 
-TEMPLATE_TEST_CASE("nrm2_into prefers an infinity to NaN, except through cuBLAS in double", "[cublas]", float, double) {
+namespace {
+
+/// The fixture on every way to a norm: each engine, and the automatic one as on a GPU where nothing was measured.
+struct EachNorm : Gpu {
+  EachNorm() {
+    if (way == "vendor") REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));
+    if (way == "another GPU") cublas::detail::Access::state(blas)->least_win = cublas::detail::Win::fivefold;
+    if (way == "tuned" && own_kernels_must_run()) REQUIRE_OK(blas.set_engine(cublas::Engine::tuned));
+  }
+
+  /// What `nrm2` and `nrm2_into` give for the values, with NaN in the gaps between them.
+  template <class T>
+  std::vector<cublas::Real<T>> norms(const std::vector<T>& values) {
+    const auto spacing = static_cast<std::size_t>(std::abs(stride));
+    std::vector<T> spread(values.size() * spacing, nan_of<T>);
+    for (std::size_t i = 0; i < values.size(); ++i) spread[i * spacing] = values[i];
+    const auto memory = upload(spread);
+    const auto forward = cublas::as_vector(memory, std::ssize(values), std::abs(stride)).value();
+    const auto x = stride < 0 ? forward.reversed() : forward;
+    auto result = REQUIRE_OK(cudaxx::DeviceScalar<cublas::Real<T>>::create(stream));
+    REQUIRE_OK(cublas::nrm2_into(blas, x, result));
+    return {REQUIRE_OK(cublas::nrm2(blas, x)), REQUIRE_OK(result.read())};
+  }
+
+  const std::string way = GENERATE("default", "vendor", "tuned", "another GPU");
+  const std::int64_t stride = GENERATE(1, 2, -1, -3);
+};
+
+}  // namespace
+
+TEMPLATE_LIST_TEST_CASE("nrm2 counts subnormal elements", "[cublas][racecheck]", Elements) {
+  using T = TestType;
+  using Real = cublas::Real<T>;
+  EachNorm gpu;
+  CAPTURE(gpu.way, gpu.stride);
+  const Real tiny = std::numeric_limits<Real>::denorm_min();
+  const Real quarter = std::numeric_limits<Real>::min() / 4;
+
+  CHECK(gpu.norms(std::vector<T>(4, 71362 * tiny)) == std::vector(2, 2 * 71362 * tiny));  // 1e-40 in float
+  CHECK(gpu.norms<T>({-tiny}) == std::vector(2, tiny));
+  CHECK(gpu.norms<T>({0, 0, 0}) == std::vector(2, Real{0}));
+  CHECK(gpu.norms(std::vector<T>(std::size_t{70} * 70, 3 * tiny)) == std::vector(2, 210 * tiny));
+  for (const Real beside_normal : gpu.norms<T>({3 * quarter, -4 * quarter}))
+    CHECK_THAT(beside_normal, WithinRel(5 * quarter, 4 * std::numeric_limits<Real>::epsilon()));
+  if constexpr (cublas::ComplexElement<T>)
+    CHECK(gpu.norms<T>({{300 * tiny, 0}, {0, 400 * tiny}}) == std::vector(2, 500 * tiny));
+}
+
+TEMPLATE_LIST_TEST_CASE("nrm2 prefers an infinity to NaN", "[cublas][racecheck]", Elements) {
+  using T = TestType;
+  EachNorm gpu;
+  CAPTURE(gpu.way, gpu.stride);
+  std::vector<T> values(2500, 1);
+  values[7] = nan_of<T>;
+
+  for (const auto norm : gpu.norms(values)) CHECK(std::isnan(norm));
+  values.back() = -infinity_of<T>;
+  CHECK(gpu.norms(values) == std::vector(2, infinity_of<T>));
+  if constexpr (cublas::ComplexElement<T>)
+    CHECK(gpu.norms<T>({1, {nan_of<T>, infinity_of<T>}}) == std::vector(2, infinity_of<T>));
+}
+
+TEST_CASE("a graph of nrm2_into judges its vector anew at each launch", "[cublas]") {
   EachEngine gpu;
-  const auto x = gpu.upload<TestType>({infinity_of<TestType>, nan_of<TestType>});
-  auto norm = gpu.scalar<TestType>();
+  auto memory = gpu.upload(std::vector(3200, 0.F));
+  auto norm = gpu.scalar<float>();
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(
+      gpu.stream, [&] { return cublas::nrm2_into(gpu.blas, cublas::as_vector(memory, 1600, 2), norm); }));
 
-  REQUIRE_OK(cublas::nrm2_into(gpu.blas, x, norm));
+  for (const float value : {0x1p-140F, 2.F, 0x1p-149F, 0.F}) {
+    REQUIRE_OK(memory.fill(value));
+    REQUIRE_OK(graph.launch(gpu.stream));
+    CHECK_THAT(norm.read().value(), WithinRel(40 * value, 1e-6F));
+  }
+  gpu.check_served();
+}
 
-  const bool keeps_nan = std::is_same_v<TestType, double> && !gpu.is_tuned();
-  CHECK_THAT(norm.ref().span(), holds(gpu.stream, {keeps_nan ? nan_of<TestType> : infinity_of<TestType>}));
+TEST_CASE("the other reductions count subnormal elements too", "[cublas]") {
+  EachEngine gpu;
+  constexpr float tiny = 0x1p-140F;
+  const auto memory = gpu.upload<float>({2 * tiny, 9, 4 * tiny, 9, tiny, 9});
+  const auto x = cublas::as_vector(memory, 3, 2).value();
+  const auto ones = gpu.upload<float>({1, 1, 1});
+
+  CHECK(cublas::asum(gpu.blas, x).value() == 7 * tiny);
+  CHECK(cublas::dot(gpu.blas, x, ones).value() == 7 * tiny);
+  CHECK(cublas::iamax(gpu.blas, x).value() == 1);
+  CHECK(cublas::iamin(gpu.blas, x).value() == 2);
 }
 
 TEMPLATE_TEST_CASE("sums carry infinities and NaN", "[cublas]", float, double) {
@@ -205,8 +282,8 @@ TEMPLATE_LIST_TEST_CASE("a beta of 0 overwrites NaN", "[cublas]", Elements) {
   CHECK_THAT(y, holds({13, 18}));
 }
 
-TEST_CASE("gemm reads its inputs for an alpha of 0 only if that is on the device", "[cublas]") {
-  Gpu gpu;
+TEST_CASE("an alpha of 0 hides NaN from gemm, unless it is on the device and cuBLAS serves", "[cublas]") {
+  EachEngine gpu;
   const bool on_device = GENERATE(false, true);
   const reference::Factor<float> zero(gpu, 0, on_device);
   const reference::Factor<float> two(gpu, 2, on_device);
@@ -216,7 +293,7 @@ TEST_CASE("gemm reads its inputs for an alpha of 0 only if that is on the device
 
   REQUIRE_OK(cublas::gemm(gpu.blas, zero.scalar(), a, a, two.scalar(), cublas::as_matrix(c, 2, 2).value()));
 
-  CHECK_THAT(c, holds(std::vector(4, on_device ? nan_of<float> : 10.F)));
+  CHECK_THAT(c, holds(std::vector(4, on_device && !gpu.is_tuned() ? nan_of<float> : 10.F)));
 }
 
 TEST_CASE("float gemm keeps full precision unless TF32 is asked for", "[cublas]") {

@@ -69,7 +69,7 @@ Result<Real<element_t<X>>> nrm2(Context& context, X&& x) {
   return detail::nrm2<element_t<X>>(context, x);
 }
 
-/// Enqueues `result = nrm2(x)`. Where cuBLAS serves it, a NaN may outweigh an infinity, except in `float`.
+/// Enqueues `result = nrm2(x)`.
 template <Vector X>
 Result<void> nrm2_into(Context& context, X&& x, DeviceRef<Real<element_t<X>>> result) {
   return detail::nrm2_into<element_t<X>>(context, x, result);

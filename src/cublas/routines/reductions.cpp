@@ -2,9 +2,8 @@
 
 #include <cudaxx/cublas/level1.hpp>
 
+#include "cublas/routines/mend_norm.hpp"
 #include "cublas/tuned/choose_engine.hpp"
-
-#include <cmath>
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -44,36 +43,40 @@ Result<void> run_tuned(const Call& call, const Work& work, const Output<R>& resu
   });
 }
 
-/// Replaces a norm on the host with infinity if a part of `x` is infinite. cuBLAS lets a NaN outweigh it in every type
-/// but `float`.
 template <Element T>
-Result<void> prefer_infinity(cublasHandle_t handle, VectorView<const T> x, Real<T>& norm) {
-  constexpr std::int64_t parts = ComplexElement<T> ? 2 : 1;
-  const std::int64_t step = inc(ascending(x)) * parts;
-  for (std::int64_t part = 0; part < parts; ++part) {
-    const auto* first = reinterpret_cast<const Real<T>*>(ascending(x).data()) + part;
-    std::int64_t place = 0;
-    Real<T> largest = 0;
-    CUDAXX_TRY(pick<T>(api::cublasIsamax_v2_64, api::cublasIdamax_v2_64)(handle, x.size(), first, step, &place));
-    CUDAXX_TRY(
-        pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64)(handle, 1, first + (place - 1) * step, 1, &largest));
-    if (std::isinf(largest)) norm = largest;
-  }
-  return {};
+Result<void> absolute_sum(Context& context, VectorView<const T> x, Output<Real<T>> result) {
+  const Call call = CUDAXX_TRY(check("asum", context, result, in("x", x)));
+  if (const auto work = tuned_work<Real<T>>(call, Routine::asum, x, x)) return run_tuned(call, *work, result);
+  auto& entry =
+      pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64, api::cublasScasum_v2_64, api::cublasDzasum_v2_64);
+  return call.vendor(entry, x.size(), x, inc(ascending(x)), result.address);  // A negative increment would give 0.
 }
 
 template <Element T>
-Result<void> norm(Context& context, Routine routine, VectorView<const T> x, Output<Real<T>> result) {
-  const bool sums = routine == Routine::asum;
-  const Call call = CUDAXX_TRY(check(sums ? "asum" : "nrm2", context, result, in("x", x)));
-  if (const auto work = tuned_work<Real<T>>(call, routine, x, x)) return run_tuned(call, *work, result);
+Result<void> norm(Context& context, VectorView<const T> x, Output<Real<T>> result) {
+  using R = Real<T>;
+  const Call call = CUDAXX_TRY(check("nrm2", context, result, in("x", x)));
+  if (const auto work = CUDAXX_TRY(tuned_norm(call, x))) return run_tuned(call, *work, result);
+
+  State& state = call.state();
   auto& entry =
-      sums ? pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64, api::cublasScasum_v2_64, api::cublasDzasum_v2_64)
-           : pick<T>(api::cublasSnrm2_v2_64, api::cublasDnrm2_v2_64, api::cublasScnrm2_v2_64, api::cublasDznrm2_v2_64);
-  // A negative increment would give 0.
-  CUDAXX_TRY(call.vendor(entry, x.size(), x, inc(ascending(x)), result.address));
-  if (sums || !result.is_on_host() || !std::isnan(*result.address)) return {};
-  return call.vendor_steps([&](cublasHandle_t handle) { return prefer_infinity(handle, x, *result.address); });
+      pick<T>(api::cublasSnrm2_v2_64, api::cublasDnrm2_v2_64, api::cublasScnrm2_v2_64, api::cublasDznrm2_v2_64);
+  const NormInput input{ascending(x).data(), x.size(), inc(ascending(x)), ComplexElement<T> ? 2U : 1U, sizeof(R)};
+  if (!result.is_on_host() && !x.empty()) {
+    return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+      const OwnKernel* const mender = CUDAXX_TRY(find_norm_mender(state));
+      CUDAXX_TRY(invoke(entry, handle, x.size(), x, input.stride, result.address));
+      return mend_norm(state, *mender, input, result.address);
+    });
+  }
+  CUDAXX_TRY(call.vendor(entry, x.size(), x, input.stride, result.address));
+  if (x.empty() || *result.address >= least_sure_norm<R>) return {};
+  const auto copy = Access::make<DeviceRef<R>>(reinterpret_cast<R*>(&state.scratch.data()->temporary), state.device);
+  return call.beside_engines([&]() -> Result<void> {
+    CUDAXX_TRY(copy.write(state.stream, *result.address));
+    CUDAXX_TRY(mend_norm(state, *CUDAXX_TRY(find_norm_mender(state)), input, copy.data()));
+    return copy.span().copy_to(state.stream, {result.address, 1});
+  });
 }
 
 template <Element T>
@@ -135,25 +138,25 @@ Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Ou
 
 template <class T>
 Result<Real<T>> asum(Context& context, VectorView<const T> x) {
-  return returned<Real<T>>([&](auto result) { return norm(context, Routine::asum, x, result); });
+  return returned<Real<T>>([&](auto result) { return absolute_sum(context, x, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(asum);
 
 template <class T>
 Result<void> asum_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
-  return norm(context, Routine::asum, x, result);
+  return absolute_sum(context, x, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(asum_into);
 
 template <class T>
 Result<Real<T>> nrm2(Context& context, VectorView<const T> x) {
-  return returned<Real<T>>([&](auto result) { return norm(context, Routine::nrm2, x, result); });
+  return returned<Real<T>>([&](auto result) { return norm(context, x, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(nrm2);
 
 template <class T>
 Result<void> nrm2_into(Context& context, VectorView<const T> x, DeviceRef<Real<T>> result) {
-  return norm(context, Routine::nrm2, x, result);
+  return norm(context, x, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(nrm2_into);
 

@@ -15,9 +15,10 @@ using cudaxx::detail::Access;
 /// How long the host watches the mailbox before it leaves the waiting to the driver, which also notices a fault.
 constexpr std::chrono::milliseconds watch_time(1);
 
-/// The blocks that cover the work if each takes that many packs.
+/// The blocks that cover the work if each takes that many packs. In a vector with gaps, each element is a pack.
 unsigned tiles(const Work& work, int packs) {
-  const auto tile_bytes = static_cast<std::size_t>(packs) * kernels::pack_bytes;
+  const auto tile_bytes =
+      static_cast<std::size_t>(packs) * (work.stride == 1 ? kernels::pack_bytes : size_of(work.type));
   return static_cast<unsigned>((static_cast<std::size_t>(work.size) * size_of(work.type) + tile_bytes - 1) /
                                tile_bytes);
 }
@@ -63,7 +64,7 @@ Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, De
   const unsigned most = kernel.resident_blocks * (two_vectors && in_line ? 1 : 2);
   const LaunchConfig config =
       shape(std::min({wanted, most, unsigned{kernels::max_reduce_blocks}}), kernels::reduce_block);
-  kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch, result.address, 0};
+  kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch, result.address, 0, work.stride};
   if (result.side == PointerMode::device) return kernel.enqueue(stream_.native_handle(), config, arguments);
 
   if (++mailbox_.ticket <= 1) {  // new, or wrapped round: no old word may pass for a new one

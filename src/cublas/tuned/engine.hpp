@@ -14,13 +14,14 @@ inline constexpr Type type_of = std::is_same_v<T, float>                 ? Type:
 
 constexpr std::size_t size_of(Type type) noexcept { return type == Type::f32 ? 4 : type == Type::c64 ? 16 : 8; }
 
-/// A kernel, and the contiguous vectors for it to run on.
+/// A kernel, and the vectors for it to run on.
 struct Work {
   Routine routine;
   Type type;
   std::int64_t size;
   const void* x;
   const void* y;
+  std::int64_t stride = 1;  ///< Only `strided_nrm2` takes another.
 };
 
 /// Where a reduction's result goes.

@@ -13,7 +13,7 @@ namespace cudaxx::cublas::detail {
 
 using cudaxx::detail::OwnKernel;
 
-enum class Routine { axpy, scal, copy, swap, asum, nrm2, dot, dotc, iamax, divide, negate, count };
+enum class Routine { axpy, scal, copy, swap, asum, nrm2, strided_nrm2, dot, dotc, iamax, divide, negate, count };
 enum class Type { f32, f64, c32, c64, count };
 
 /// A mailbox, with the ticket that was last used with it.

@@ -39,6 +39,7 @@ struct ReduceArguments {
   Scratch* scratch;
   void* result;  ///< On the device if `ticket` is 0, and otherwise a `Mailbox`.
   std::uint32_t ticket;
+  std::int64_t stride;  ///< Only for `strided_nrm2`.
 };
 
 struct ScalarArguments {
@@ -50,8 +51,9 @@ struct ScalarArguments {
 }  // namespace cudaxx::cublas::kernels
 
 /// Every kernel: X(routine, element type). What has no complex kernel runs on the parts as twice as many reals.
-#define CUDAXX_REAL_KERNELS(X, T) \
-  X(axpy, T) X(scal, T) X(copy, T) X(swap, T) X(asum, T) X(nrm2, T) X(dot, T) X(iamax, T) X(divide, T) X(negate, T)
-#define CUDAXX_COMPLEX_KERNELS(X, T) X(axpy, T) X(scal, T) X(dot, T) X(dotc, T) X(iamax, T) X(divide, T) X(negate, T)
+#define CUDAXX_COMMON_KERNELS(X, T) \
+  X(axpy, T) X(scal, T) X(strided_nrm2, T) X(dot, T) X(iamax, T) X(divide, T) X(negate, T)
+#define CUDAXX_REAL_KERNELS(X, T) CUDAXX_COMMON_KERNELS(X, T) X(copy, T) X(swap, T) X(asum, T) X(nrm2, T)
+#define CUDAXX_COMPLEX_KERNELS(X, T) CUDAXX_COMMON_KERNELS(X, T) X(dotc, T)
 #define CUDAXX_KERNELS(X) \
   CUDAXX_REAL_KERNELS(X, f32) CUDAXX_REAL_KERNELS(X, f64) CUDAXX_COMPLEX_KERNELS(X, c32) CUDAXX_COMPLEX_KERNELS(X, c64)

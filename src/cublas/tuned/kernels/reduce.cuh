@@ -62,6 +62,19 @@ __device__ void deliver(const ReduceArguments& arguments, Value value) {
   for (int i = 0; i < parts.count; ++i) mailbox[i] = std::uint64_t{arguments.ticket} << 32U | parts.word[i];
 }
 
+/// Merges the whole grid's accumulators, and delivers the result.
+template <class Accumulator>
+__device__ void finish(const ReduceArguments& arguments, Accumulator& own) {
+  static_assert(Words<Accumulator>::count * max_reduce_blocks <= partial_words);
+  merge_block<reduce_block>(own);
+  if (gridDim.x > 1) {
+    leave_partial(own, arguments.scratch->partial);
+    if (!arrives_last(arguments.scratch->arrivals)) return;
+    own = merge_partials<reduce_block, Accumulator>(arguments.scratch->partial);
+  }
+  if (threadIdx.x == 0) deliver(arguments, own.result());
+}
+
 template <class T, class Accumulator>
 __device__ void reduce(const ReduceArguments& arguments) {
   constexpr int wide = widest<T>;
@@ -81,15 +94,27 @@ __device__ void reduce(const ReduceArguments& arguments) {
     const std::int64_t index = parts.head + parts.body + threadIdx.x;
     own.add(x[index], y[index], index);
   }
+  finish(arguments, own);
+}
 
-  static_assert(Words<Accumulator>::count * max_reduce_blocks <= partial_words);
-  merge_block<reduce_block>(own);
-  if (gridDim.x > 1) {
-    leave_partial(own, arguments.scratch->partial);
-    if (!arrives_last(arguments.scratch->arrivals)) return;
-    own = merge_partials<reduce_block, Accumulator>(arguments.scratch->partial);
+/// A thread takes whole elements, and adds their parts as one pack.
+template <class T>
+__device__ void strided_nrm2(const ReduceArguments& arguments) {
+  using R = decltype(magnitude(T{}));
+  constexpr int tile = reduce_block * reduce_unroll;
+  Norm<R> own;
+  for (std::int64_t first = blockIdx.x * tile + threadIdx.x; first < arguments.size; first += gridDim.x * tile) {
+    const T* place = static_cast<const T*>(arguments.x) + first * arguments.stride;
+    const int left = static_cast<int>(min(arguments.size - first, std::int64_t{tile}));
+    T elements[reduce_unroll];
+#pragma unroll
+    for (int i = 0; i < reduce_unroll; ++i, move_by(place, reduce_block * arguments.stride))
+      elements[i] = i * reduce_block < left ? *place : T{};
+    R parts[sizeof(elements) / sizeof(R)];
+    memcpy(parts, elements, sizeof(elements));
+    add_pack(own, parts, parts, 0);
   }
-  if (threadIdx.x == 0) deliver(arguments, own.result());
+  finish(arguments, own);
 }
 
 // clang-format off
