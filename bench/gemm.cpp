@@ -1,4 +1,5 @@
-// Matrix products against raw cuBLAS: gemm, tuned plans, and the fused epilogue.
+// Matrix products against raw cuBLAS: gemm, `MathMode::split` on easy and hard data, tuned plans, and the fused
+// epilogue.
 
 #include <cudaxx/cublas.hpp>
 #include <cudaxx/nvrtc.hpp>
@@ -153,6 +154,61 @@ void plain(const bench::Run& run, Handles& handles) {
   }
 }
 
+/// Data for a split product, as a function of an element's place and of its random value.
+struct SplitData {
+  const char* name;
+  float (*element)(int row, int col, float random);
+  double target;
+};
+
+constexpr std::array<SplitData, 5> split_data{{
+    {"uniform", [](int, int, float random) { return random; }, 1.5},
+    // Each line has numbers that are too small for a half, but few sums are in doubt.
+    {"seventh powers", [](int, int, float random) { return static_cast<float>(std::pow(random, 7)); }, 1},
+    {"0.9^|i - j|", [](int i, int j, float) { return static_cast<float>(std::pow(0.9, std::abs(i - j))); }, 1 / 1.5},
+    // In the last two every tile is computed twice, and no term can be left out.
+    {"a tiny rest beside the diagonal", [](int i, int j, float random) { return i == j ? 1 : random * 0x1p-40F; },
+     1 / 1.5},
+    {"huge", [](int, int, float random) { return random * 0x1p58F; }, 1 / 1.5},
+}};
+
+/// Requires a sample of the square of `a` to be right element by element, since a norm would hide the small ones.
+void require_square(const std::vector<float>& a, const std::vector<float>& square, std::size_t order,
+                    const std::string& name) {
+  for (std::size_t i = 0; i < square.size(); i += square.size() / 4096 + 7) {
+    double sum = 0;
+    double size = 0;
+    for (std::size_t k = 0; k < order; ++k) {
+      const double term = double{a[i % order + k * order]} * a[k + i / order * order];
+      sum += term;
+      size += std::abs(term);
+    }
+    const double allowed = static_cast<double>(order) * (0x1p-24 * size + 0x1p-150);
+    bench::require(std::abs(square[i] - sum) <= allowed, "the split product is wrong for " + name);
+  }
+}
+
+void split(const bench::Run& run, Handles& handles, int order, const SplitData& data) {
+  Product<float> p(handles, {order, order, order});
+  std::vector<float> values = p.a_memory.to_vector().value();
+  for (int i = 0; float& value : values) {
+    value = data.element(i % order, i / order, value);
+    ++i;
+  }
+  p.a_memory.copy_from(values).value();
+  p.b_memory.copy_from(values).value();
+  const std::string name = label<float>(p.shape) + ", " + data.name;
+  const auto multiply = [&] { cublas::gemm(p.blas, 1, p.a, p.b, 0, p.c).value(); };
+
+  p.blas.set_math_mode(cublas::MathMode::split).value();
+  multiply();
+  require_square(values, p.c_memory.to_vector().value(), static_cast<std::size_t>(order), name);
+  const auto timings =
+      bench::take_turns(p.stream, {{"split", multiply}, {"cuBLAS", [&] { p.raw_gemm(p.lax); }}}, effort);
+  p.blas.set_math_mode(cublas::MathMode::full_precision).value();
+  run.report({.group = "split", .name = name, .timings = timings, .target = data.target});
+}
+
 template <class T>
 void tuned(const bench::Run& run, Handles& handles) {
   std::vector<bench::Timing> means;
@@ -245,6 +301,11 @@ int main(int argc, char** argv) {
     plain<float>(run, handles);
     plain<double>(run, handles);
     plain<__nv_bfloat16>(run, handles);
+  }
+  if (run.wants("split")) {
+    for (const int order : {2048, 4096}) {
+      for (const SplitData& data : split_data) split(run, handles, order, data);
+    }
   }
   if (run.wants("tuned")) {
     tuned<float>(run, handles);

@@ -109,6 +109,83 @@ TEST_CASE_METHOD(Splitting, "a split product keeps what a half cannot hold", "[c
   }
 }
 
+TEST_CASE_METHOD(Splitting, "a split product is right in every element, however many are beyond a half's range",
+                 "[cublas][racecheck]") {
+  // Two tiles each way, of which the second is cut short, and terms that end in the middle of a stage.
+  constexpr Index rows = 150;
+  constexpr Index cols = 133;
+  constexpr Index terms = 203;
+  const std::string data = GENERATE("decaying", "huge", "a few lossy sums");
+  const Layout layout = GENERATE(Layout::column_major, Layout::row_major);
+  CAPTURE(data, layout);
+  reference::Draw draw(1);
+  const auto number = [&](Index line, Index term, bool of_a) {
+    const float value = 1.5F + draw.value<float>() / 2;
+    if (data == "decaying") return std::ldexp(value, -3 * static_cast<int>(std::abs(line - term)));
+    if (data == "huge") return std::ldexp(value, 58);
+    if (line % 37 != 3) return value;
+    return term % 2 == (of_a ? 1 : 0) ? value : std::ldexp(value, -40);  // Large ones meet only small ones.
+  };
+  const auto place = [&](Index i, Index j, Index height, Index width) {
+    return static_cast<std::size_t>(layout == Layout::column_major ? i + j * height : i * width + j);
+  };
+  std::vector<float> a(rows * terms);
+  std::vector<float> b(terms * cols);
+  for (Index k = 0; k < terms; ++k) {
+    for (Index i = 0; i < rows; ++i) a[place(i, k, rows, terms)] = number(i, k, true);
+    for (Index j = 0; j < cols; ++j) b[place(k, j, terms, cols)] = number(j, k, false);
+  }
+  const auto left = upload(a);
+  const auto right = upload(b);
+  auto c = upload(std::vector(rows * cols, nan_of<float>));
+  const auto multiply = [&] {
+    return cublas::gemm(blas, 1, cublas::as_matrix(left, rows, terms, layout),
+                        cublas::as_matrix(right, terms, cols, layout), 0, cublas::as_matrix(c, rows, cols));
+  };
+
+  REQUIRE_OK(multiply());
+
+  const auto first = REQUIRE_OK(c.to_vector());
+  Index wrong = 0;
+  for (Index i = 0; i < rows * cols; ++i) {
+    double sum = 0;
+    for (Index k = 0; k < terms; ++k)
+      sum += double{a[place(i % rows, k, rows, terms)]} * b[place(k, i / rows, terms, cols)];
+    wrong += std::abs(first[static_cast<std::size_t>(i)] - sum) <= 5e-6 * sum + terms * 0x1p-150 ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+  if (emulator::active()) REQUIRE_OK(emulator::set_schedule_seed(1));
+  REQUIRE_OK(c.fill(0));
+  REQUIRE_OK(REQUIRE_OK(cudaxx::Graph::capture(stream, multiply)).launch(stream));
+  CHECK(std::ranges::equal(REQUIRE_OK(c.to_vector()), first));
+}
+
+TEST_CASE_METHOD(Splitting, "a split product multiplies an infinity by the zeros that it meets", "[cublas]") {
+  constexpr std::size_t side = 8;
+  constexpr std::size_t terms = 100;
+  std::vector a(side * terms, 0.F);
+  a[2 + 70 * side] = infinity_of<float>;
+  std::vector expected(side * side, 0.F);
+  for (std::size_t col = 0; col < side; ++col) expected[2 + col * side] = nan_of<float>;
+
+  const auto c = upload(product(cublas::MathMode::split, a, std::vector(side * terms, 0.F), side));
+
+  CHECK_THAT(c, holds(expected));
+}
+
+TEST_CASE_METHOD(Splitting, "a device alpha of 0 hides NaN from a split product", "[cublas]") {
+  limits().panel = 64;
+  const auto nans = upload(std::vector(800, nan_of<float>));
+  const auto a = cublas::as_matrix(nans, 8, 100).value();
+  const auto factors = upload<float>({0, 2});
+  auto c = upload(std::vector(64, 5.F));
+
+  REQUIRE_OK(cublas::gemm(blas, factors.span().at(0).value(), a, a.transposed(), factors.span().at(1).value(),
+                          cublas::as_matrix(c, 8, 8)));
+
+  CHECK_THAT(c, holds(std::vector(64, 10.F)));
+}
+
 TEST_CASE_METHOD(Splitting, "a split product is right in any layout, in panels and in a batch", "[cublas][racecheck]") {
   limits().panel = 128;
   limits().run = 64;

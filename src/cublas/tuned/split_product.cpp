@@ -5,8 +5,9 @@
 // 3. Each number is split into a high and a low half, which hold 22 bits together.
 // 4. cuBLAS sums `high * low + low * high`, and then `high * high`. The tensor cores' error grows with the length of a
 //    sum, so the latter is summed in runs, which are added in float.
-// 5. The sums are scaled back. One that is not finite, or that may have lost something to a half's narrow range, is
-//    computed again in plain float.
+// 5. A sum that is not finite, or that may have lost something to a half's narrow range, is computed again in plain
+//    float: alone if its tile has few such sums, and otherwise with the whole tile, at about the speed of a plain gemm.
+// 6. The other sums are scaled back, and all are stored.
 
 #include "cublas/tuned/split_product.hpp"
 
@@ -42,6 +43,13 @@ Strided moved(Strided a, std::int64_t row, std::int64_t col, std::int64_t member
   return a;
 }
 
+constexpr std::int64_t tiles_for(std::int64_t rows) { return count_of(rows, kernels::redo_tile); }
+
+/// The words that an operand's sizes, marks and peaks take.
+constexpr std::int64_t measure_words(std::int64_t rows, std::int64_t terms) {
+  return terms + 2 * rows + padded(tiles_for(rows) * terms / kernels::cell_terms);
+}
+
 /// Where each thing lies in the scratch memory of a panel, in words of 4 bytes.
 struct PanelScratch {
   explicit PanelScratch(const DenseProduct& panel)
@@ -50,8 +58,9 @@ struct PanelScratch {
   std::int64_t rows;
   std::int64_t cols;
   std::int64_t terms;
-  std::int64_t sizes_of_b = terms + 2 * rows;  ///< Those of a start at 0.
-  std::int64_t halves_of_a = sizes_of_b + terms + 2 * cols;
+  std::int64_t sizes_of_b = measure_words(rows, terms);  ///< Those of a start at 0.
+  std::int64_t tile_marks = sizes_of_b + measure_words(cols, terms);
+  std::int64_t halves_of_a = tile_marks + padded(tiles_for(rows) * tiles_for(cols));
   std::int64_t halves_of_b = halves_of_a + rows * terms;
   std::int64_t sums = halves_of_b + cols * terms;
   std::int64_t words = sums + rows * cols;
@@ -61,8 +70,17 @@ struct PanelScratch {
 SplitOperand place_operand(const Strided& source, std::int64_t rows, std::int64_t terms, int* sizes,
                            const int* other_sizes, int* halves) {
   int* const row_sizes = sizes + padded(terms);
-  SplitOperand operand{source,        {},    {},          rows,      terms,
-                       padded(terms), sizes, other_sizes, row_sizes, row_sizes + padded(rows)};
+  SplitOperand operand{source,
+                       {},
+                       {},
+                       rows,
+                       terms,
+                       padded(terms),
+                       sizes,
+                       other_sizes,
+                       row_sizes,
+                       row_sizes + padded(rows),
+                       row_sizes + 2 * padded(rows)};
   operand.high = operand.is_row_major() ? Strided{halves, 2 * padded(terms), 1, 0, false}
                                         : Strided{halves, 1, padded(rows), 0, false};
   operand.low = moved<HalfBits>(operand.high, 0, padded(terms));
@@ -70,16 +88,21 @@ SplitOperand place_operand(const Strided& source, std::int64_t rows, std::int64_
 }
 
 template <class Arguments>
-Result<void> enqueue_on_lines(const State& state, const char* name, std::int64_t width, std::int64_t lines,
-                              const Arguments& arguments) {
-  const Dim3 grid{static_cast<unsigned>(count_of(width, kernels::product_block)),
-                  static_cast<unsigned>(count_of(lines, kernels::split_lines))};
+Result<void> enqueue_split_kernel(const State& state, const char* name, std::int64_t down, std::int64_t across,
+                                  unsigned threads, const Arguments& arguments) {
+  const Dim3 grid{static_cast<unsigned>(down), static_cast<unsigned>(across)};
   return CUDAXX_TRY(cudaxx::detail::kernel_cache(state.queue)->find(split_kernels(), name))
-      ->enqueue(state.queue.handle, {.grid = grid, .block = {kernels::product_block}, .overlap_previous = true},
-                arguments);
+      ->enqueue(state.queue.handle, {.grid = grid, .block = {threads}, .overlap_previous = true}, arguments);
 }
 
-Result<void> enqueue_panel(const State& state, const DenseProduct& panel, int* memory) {
+template <class Arguments>
+Result<void> enqueue_on_lines(const State& state, const char* name, std::int64_t width, std::int64_t lines,
+                              const Arguments& arguments) {
+  return enqueue_split_kernel(state, name, count_of(width, kernels::product_block),
+                              count_of(lines, kernels::split_lines), kernels::product_block, arguments);
+}
+
+Result<void> enqueue_panel(const State& state, cublasHandle_t handle, const DenseProduct& panel, int* memory) {
   const PanelScratch at(panel);
   const SplitOperand a =
       place_operand(panel.a, panel.rows, panel.terms, memory, memory + at.sizes_of_b, memory + at.halves_of_a);
@@ -99,7 +122,7 @@ Result<void> enqueue_panel(const State& state, const DenseProduct& panel, int* m
 
   auto* const sums = reinterpret_cast<float*>(memory + at.sums);
   const auto multiply = [&](float alpha, const Strided& left, const Strided& right, std::int64_t terms, float beta) {
-    return api::cublasGemmEx_64(state.handle, a.is_row_major() ? CUBLAS_OP_T : CUBLAS_OP_N,
+    return api::cublasGemmEx_64(handle, a.is_row_major() ? CUBLAS_OP_T : CUBLAS_OP_N,
                                 b.is_row_major() ? CUBLAS_OP_N : CUBLAS_OP_T, panel.rows, panel.cols, terms, &alpha,
                                 left.data, CUDA_R_16F, std::max(left.row_step, left.col_step), right.data, CUDA_R_16F,
                                 std::max(right.row_step, right.col_step), &beta, sums, CUDA_R_32F, at.rows,
@@ -111,9 +134,20 @@ Result<void> enqueue_panel(const State& state, const DenseProduct& panel, int* m
     CUDAXX_TRY(multiply(1, moved<HalfBits>(a.high, 0, first), moved<HalfBits>(b.high, 0, first),
                         std::min(run, at.terms - first), 1));
   }
-  return enqueue_on_lines(
-      state, "join_sums", panel.rows, panel.cols,
-      kernels::JoinArguments{panel, sums, at.rows, a.row_sizes, b.row_sizes, a.is_lossy, b.is_lossy});
+  const kernels::JoinArguments joined{panel,
+                                      sums,
+                                      at.rows,
+                                      a.row_sizes,
+                                      b.row_sizes,
+                                      a.is_lossy,
+                                      b.is_lossy,
+                                      a.cell_peaks,
+                                      b.cell_peaks,
+                                      at.terms / kernels::cell_terms,
+                                      memory + at.tile_marks};
+  CUDAXX_TRY(enqueue_split_kernel(state, "redo_sums", tiles_for(panel.rows), tiles_for(panel.cols), kernels::redo_block,
+                                  joined));
+  return enqueue_on_lines(state, "join_sums", panel.rows, panel.cols, joined);
 }
 
 /// The part of one member of `whole` that starts there, and is no larger than `largest`.
@@ -152,12 +186,13 @@ Result<bool> try_split_product(const Call& call, const DenseProduct& product) {
   const auto bytes = PanelScratch(largest).words * std::int64_t{sizeof(int)};
   const auto scratch = CUDAXX_TRY(CallScratch::take(call, bytes, CallScratch::Beside::cublas));
   if (!scratch) return false;
-  CUDAXX_TRY(call.in_mode(PointerMode::host).vendor_steps([&](cublasHandle_t) -> Result<void> {
+  CUDAXX_TRY(call.in_mode(PointerMode::host).vendor_steps([&](cublasHandle_t handle) -> Result<void> {
     for (std::int64_t member = 0; member < product.members; ++member) {
       for (std::int64_t col = 0; col < product.cols; col += largest.cols) {
         for (std::int64_t row = 0; row < product.rows; row += largest.rows) {
           for (std::int64_t term = 0; term < product.terms; term += largest.terms) {
-            CUDAXX_TRY(enqueue_panel(state, panel_of(product, largest, member, row, col, term), scratch.data<int>()));
+            CUDAXX_TRY(
+                enqueue_panel(state, handle, panel_of(product, largest, member, row, col, term), scratch.data<int>()));
           }
         }
       }
