@@ -177,9 +177,10 @@ Operand Call::given(const Shape& shape, const Dense& value) {
 }
 
 Operand Call::factor(const Type& of) {
-  if (factors_on_device_ && !form.one_in(5)) return any(contiguous(1, of));
-  const auto image = random_image(of, 1);
-  if (factors_on_device_) image->set(0, data.coin() ? 1 : 0);
+  if (!factors_on_device_) return on_host(of);
+  if (!form.one_in(5)) return any(contiguous(1, of));
+  const auto image = std::make_shared<Image>(of, 1);
+  image->set(0, data.coin() ? 1 : 0);
   return {{&of}, image};
 }
 

@@ -92,6 +92,7 @@ class Call : public Operands {
   /// An operand that holds small integers. They may be an earlier call's operand or result.
   Operand any(const Shape& shape);
   Operand given(const Shape& shape, const Dense& value);
+  Operand on_host(const Type& of) { return {{&of}, random_image(of, 1)}; }
   /// A factor. Those of a call are all on the host, or all on the device except for a 0 or a 1.
   Operand factor(const Type& of);
 

@@ -313,19 +313,19 @@ Result<void> run_plan(Views<float> v) {
 /// The products of 16-bit inputs. `Output` gives the `Views` for the result, whose type is `out`.
 template <class Output>
 void add_mixed(Routines& all, const std::string& suffix, const Type* out, Output) {
-  add(all, ("gemv" + suffix).c_str(), halves, gemv_model(false, out),
+  add(all, "gemv" + suffix, halves, gemv_model(false, out),
       [](auto v) { return cublas::gemv(v.blas, v.alpha(), v.a(), v.x(), v.beta(), Output{}(v).y()); });
-  add(all, ("gemv_batched" + suffix).c_str(), halves, gemv_model(true, out), [](auto v) {
+  add(all, "gemv_batched" + suffix, halves, gemv_model(true, out), [](auto v) {
     return cublas::gemv_batched(v.blas, v.alpha(), v.matrices(v.all.a), v.vectors(v.all.x), v.beta(),
                                 Output{}(v).vectors(v.all.y));
   });
-  add(all, ("gemm" + suffix).c_str(), halves, gemm_model(false, out),
+  add(all, "gemm" + suffix, halves, gemm_model(false, out),
       [](auto v) { return cublas::gemm(v.blas, v.alpha(), v.a(), v.b(), v.beta(), Output{}(v).c()); });
-  add(all, ("gemm_batched" + suffix).c_str(), halves, gemm_model(true, out), [](auto v) {
+  add(all, "gemm_batched" + suffix, halves, gemm_model(true, out), [](auto v) {
     return cublas::gemm_batched(v.blas, v.alpha(), v.matrices(v.all.a), v.matrices(v.all.b), v.beta(),
                                 Output{}(v).matrices(v.all.c));
   });
-  add(all, ("matmul" + suffix).c_str(), halves, matmul_model(out),
+  add(all, "matmul" + suffix, halves, matmul_model(out),
       [](auto v) { return cublas::matmul(v.blas, v.a(), v.b(), Output{}(v).c(), options_of(Output{}(v))); });
 }
 

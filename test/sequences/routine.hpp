@@ -39,7 +39,6 @@ Routines solvers_with_bad_pivots();
 /// A call's operands, as the views that a routine on elements of `T` takes.
 template <class T>
 struct Views {
-  using Element = T;
   using Factor = cublas::Accumulator<T>;
 
   template <class U>
@@ -134,14 +133,15 @@ enum class Waits { no, yes };
 
 /// Adds a row for each type. `Enqueue` is a lambda that takes the `Views` and makes the call.
 template <class... Ts, class Enqueue>
-void add(Routines& all, const char* name, Types<Ts...> types, const Model& model, Enqueue, Waits waits = Waits::no) {
+void add(Routines& all, const std::string& name, Types<Ts...> types, const Model& model, Enqueue,
+         Waits waits = Waits::no) {
   Result<void> (*const typed[])(cublas::Context&,
                                 const Operands&){[](cublas::Context& blas, const Operands& operands) -> Result<void> {
     return Enqueue{}(Views<Ts>{blas, operands});
   }...};
   for (std::size_t i = 0; i < sizeof...(Ts); ++i) {
     const Type* type = types.described[i];
-    all.push_back({std::string(name) + " in " + type->name, type, model, typed[i], waits == Waits::yes});
+    all.push_back({name + " in " + type->name, type, model, typed[i], waits == Waits::yes});
   }
 }
 

@@ -16,6 +16,7 @@
 #include <deque>
 #include <iostream>
 #include <set>
+#include <thread>
 
 namespace sequences {
 namespace {
@@ -143,6 +144,12 @@ class Sequence {
   cublas::Context& blas() { return *world_.contexts[lane_]; }
   Composer composer() { return {world_, lane_, draw_.seed()}; }
 
+  /// A GPU would finish small work before the next step could meet it. The emulator runs nothing until it must.
+  void hold_back(Lane lane) {
+    const std::chrono::microseconds pause(world_.features.real_gpu ? 1000 : 0);
+    ledger().stream(lane).call_on_host([pause] { std::this_thread::sleep_for(pause); }).value();
+  }
+
   void run(Lane lane, const Work& work, const std::function<Result<void>()>& enqueue) {
     ledger().prepare(work.uses);
     ledger().submit(lane, work.uses, enqueue);
@@ -154,7 +161,11 @@ class Sequence {
     run(lane_, work, [&] { return work.enqueue(blas()); });
   }
 
-  void call(const Routine& routine) { run_directly(composer().call(routine)); }
+  void call(const Routine& routine) {
+    const Work work = composer().call(routine);
+    if (draw_.one_in(3)) hold_back(lane_);
+    run_directly(work);
+  }
   void any_call() { call(draw_.among(world_.routines)); }
 
   /// Records the work as a new graph, or as an update of `old`. It may drop a buffer during the capture.
@@ -181,7 +192,11 @@ class Sequence {
     log("launch on lane " + std::to_string(lane) + " the graph that uses " + recorded.work.uses.back().buffer->name);
     run(lane, recorded.work, [&] { return recorded.graph.launch(ledger().stream(lane)); });
   }
-  void launch(const Recorded& recorded) { launch(recorded, draw_.coin() ? recorded.lane : ledger().any_lane()); }
+  void launch(const Recorded& recorded) {
+    const Lane lane = draw_.coin() ? recorded.lane : ledger().any_lane();
+    if (draw_.one_in(3)) hold_back(lane);
+    launch(recorded, lane);
+  }
 
   void call_in_body(const Routine& routine) {
     Composer drawn = composer();
@@ -212,7 +227,7 @@ class Sequence {
     launch(*draw_.among(world_.graphs));
   }
 
-  /// Two graphs of one context and a direct call, each on its own stream, with nothing to order them.
+  /// Two graphs of one context and a direct call, each on its own stream, which all start at once.
   void side_by_side() {
     const auto long_sum = [&] {
       std::vector<const Routine*> choices;
@@ -228,8 +243,11 @@ class Sequence {
     const std::array graphs{record(long_sum(), draw_.seed()), record(long_sum(), draw_.seed())};
     const Work direct = long_sum();
     ledger().prepare(direct.uses);
-    launch(*graphs[0], (lane_ + 1) % lane_count);
-    launch(*graphs[1], (lane_ + 2) % lane_count);
+    hold_back(lane_);
+    const std::array others{(lane_ + 1) % lane_count, (lane_ + 2) % lane_count};
+    for (const Lane other : others) ledger().stream(other).wait(ledger().stream(lane_)).value();
+    launch(*graphs[0], others[0]);
+    launch(*graphs[1], others[1]);
     run_directly(direct);
   }
 

@@ -83,12 +83,12 @@ Model index_model(double sign) {
 template <class... Ts, class Place, class Into, class Returning>
 void add_reduction(Routines& all, const std::string& name, Types<Ts...> types, const Model& model, Place, Into,
                    Returning) {
-  add(all, (name + "_into").c_str(), types, model, [](auto v) { return Into{}(v, Place{}(v)); });
+  add(all, name + "_into", types, model, [](auto v) { return Into{}(v, Place{}(v)); });
   const auto store = [](auto v) -> Result<void> {
     const auto value = CUDAXX_TRY(Returning{}(v));
     return Place{}(v).write(v.blas.stream(), value);
   };
-  add(all, name.c_str(), types, model, store, Waits::yes);
+  add(all, name, types, model, store, Waits::yes);
 }
 constexpr auto to_result = [](auto v) { return v.result(); };
 constexpr auto to_real = [](auto v) { return v.real().result(); };
@@ -260,7 +260,7 @@ void transfer_model(Call& c) {
 
 /// The value to fill with is `alpha`.
 void expect_filled(Call& c, const Operand& operand) {
-  c.alpha = {{&c.type}, c.any(c.contiguous(1, c.type)).image};
+  c.alpha = c.on_host(c.type);
   c.expect(operand, c.alpha * constant(1, operand.rows, operand.cols));
 }
 
