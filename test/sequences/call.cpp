@@ -1,6 +1,7 @@
 #include "sequences/call.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <sstream>
 
 namespace sequences {
@@ -160,11 +161,11 @@ Operand Call::any(const Shape& shape) {
   if (shape.structure == Structure::hermitian) return given(shape, random(shape));
   const Index size = buffer_size(shape);
   if (setting_.reuses_buffers && !shape.kind && data.coin()) {
-    for (auto latest = ledger_.buffers().rbegin(); latest != ledger_.buffers().rend(); ++latest) {
-      const Buffer& buffer = **latest;
+    for (const BufferPtr& latest : std::views::reverse(ledger_.buffers())) {
+      const Buffer& buffer = *latest;
       if (!buffer.is_operand || &buffer.type != shape.type || buffer.kind == Kind::pinned || !buffer.planned) continue;
-      if (buffer.size < size - guard || std::ranges::count(uses_, *latest, &Use::buffer) > 0) continue;
-      if (data.coin() && buffer.planned->is_tame()) return use(shape, *latest, buffer.planned);
+      if (buffer.size < size - guard || std::ranges::count(uses_, latest, &Use::buffer) > 0) continue;
+      if (data.coin() && buffer.planned->is_tame()) return use(shape, latest, buffer.planned);
     }
   }
   return use(shape, ledger_.allocate(*shape.type, size, shape.kind), random_image(*shape.type, size));

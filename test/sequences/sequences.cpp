@@ -398,7 +398,8 @@ TEST_CASE("random sequences over the whole API agree with a host model", "[seque
     if (!routine.waits) missed.push_back(routine.name + ", in a body");
   }
   std::erase_if(missed, [&](const std::string& name) { return reached.contains(name); });
-  CHECK(missed == std::vector<std::string>{});
+  CAPTURE(missed);
+  CHECK(missed.empty());
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <cudaxx/cublas/batched_solvers.hpp>
 #include <cudaxx/cublas/level2.hpp>
 
+#include <algorithm>
+
 namespace sequences {
 namespace {
 
@@ -16,8 +18,8 @@ Dense solvable(Call& c, Index order, Index count, double lower_scale = 1) {
     return c.data.pick({-2., -1., 1., 2.}) * (c.type.is_complex() && c.data.coin() ? Number(0, 1) : Number(1));
   };
   for (Index k = 0; k < count; ++k) {
-    std::vector<bool> has_row;
-    for (Index i = 0; i < order; ++i) has_row.push_back(c.data.coin());
+    std::vector<bool> has_row(static_cast<std::size_t>(order));
+    for (auto&& flag : has_row) flag = c.data.coin();
     for (Index i = 0; i < order; ++i) {
       a(i, i, k) = entry();
       for (int tries = 0; tries < 6 && has_row[static_cast<std::size_t>(i)]; ++tries) {
