@@ -38,7 +38,7 @@ struct FormulaOperand {
   FormulaKind kind;
   NumberClass type;
   unsigned char element_size;
-  Device device{};
+  Residence device{};
   const void* data = nullptr;
   std::int64_t size = 1;
   std::int64_t stride = 1;
@@ -59,14 +59,16 @@ FormulaOperand bind_operand(std::string_view name, Operand&& operand) noexcept {
     static_assert(FormulaElement<T>, "a formula's elements must be real, complex, integer, half or bfloat16");
     if constexpr (std::is_convertible_v<Operand, DeviceRef<Seen>>) {
       const DeviceRef<Seen> scalar = operand;
-      return {name, use, FormulaKind::device_scalar, number_class<T>, sizeof(T), scalar.device(), scalar.data()};
+      return {name,         use, FormulaKind::device_scalar, number_class<T>, sizeof(T), Access::residence(scalar),
+              scalar.data()};
     } else {
       static_assert(use != FormulaUse::sum, "a sum must go to a DeviceScalar or DeviceRef that can be written");
       static_assert(std::is_convertible_v<Operand, cublas::VectorView<Seen>>,
                     "an operand must be a number, a view, or a buffer or scalar that is not a temporary; and one that "
                     "the formula writes must not be const");
       const cublas::VectorView<Seen> x = operand;
-      return {name, use, FormulaKind::vector, number_class<T>, sizeof(T), x.device(), x.data(), x.size(), x.stride()};
+      return {name,     use,      FormulaKind::vector, number_class<T>, sizeof(T), Access::residence(x),
+              x.data(), x.size(), x.stride()};
     }
   }
 }

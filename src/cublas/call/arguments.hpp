@@ -39,7 +39,7 @@ std::int64_t inc(VectorView<T> x) noexcept {
 /// A vector that is not reversed, as a matrix of one column. cuBLAS sees that as one row.
 template <class T>
 MatrixView<T> as_column(VectorView<T> x) noexcept {
-  return Access::make<MatrixView<T>>(x.data(), x.size(), 1, Layout::row_major, inc(x), x.device());
+  return Access::make<MatrixView<T>>(x.data(), x.size(), 1, Layout::row_major, inc(x), Access::residence(x));
 }
 
 /// The leading dimension of a matrix. That of a single line may be anything, so it is made harmless.

@@ -71,7 +71,8 @@ Result<void> norm(Context& context, VectorView<const T> x, Output<Real<T>> resul
   }
   CUDAXX_TRY(call.vendor(entry, x.size(), x, input.stride, result.address));
   if (x.empty() || *result.address >= least_sure_norm<R>) return {};
-  const auto copy = Access::make<DeviceRef<R>>(reinterpret_cast<R*>(&state.scratch.data()->temporary), state.device);
+  const auto copy = Access::make<DeviceRef<R>>(reinterpret_cast<R*>(&state.scratch.data()->temporary),
+                                               Access::residence(state.scratch.span()));
   return call.beside_engines([&]() -> Result<void> {
     CUDAXX_TRY(copy.write(state.stream, *result.address));
     CUDAXX_TRY(mend_norm(state, *CUDAXX_TRY(find_norm_mender(state)), input, copy.data()));

@@ -37,7 +37,7 @@ Result<void> transform_pairs(Context& context, VectorView<T> x, VectorView<T> y,
 /// A transformation on the device, which cuBLAS takes as five scalars.
 template <class T>
 Operand param_operand(DeviceRef<const ModifiedRotation<T>> h, Operand::Use use) {
-  return {"h", footprint(h.data(), 1, 1, 1), h.device(), sizeof(T), Operand::Kind::device_scalar, false, use};
+  return {"h", footprint(h.data(), 1, 1, 1), Access::residence(h), sizeof(T), Operand::Kind::device_scalar, false, use};
 }
 
 /// A call whose scalars and results are all on the host.

@@ -52,7 +52,7 @@ Result<void> TunedEngine::map(const Work& work, const void* alpha, PointerMode s
       {}, side == PointerMode::device ? alpha : nullptr, work.x, const_cast<void*>(work.y), work.size};
   if (alpha != nullptr && side == PointerMode::host) std::memcpy(arguments.host_alpha, alpha, size_of(work.type));
   return kernels_->get(work.routine, work.type)
-      .enqueue(stream_.native_handle(), shape(tiles(work, kernels::map_block), kernels::map_block), arguments);
+      .enqueue(Access::state(stream_)->handle, shape(tiles(work, kernels::map_block), kernels::map_block), arguments);
 }
 
 Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, Destination result) {
@@ -65,7 +65,7 @@ Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, De
   const LaunchConfig config =
       shape(std::min({wanted, most, unsigned{kernels::max_reduce_blocks}}), kernels::reduce_block);
   kernels::ReduceArguments arguments{work.x, work.y, work.size, scratch, result.address, 0, work.stride};
-  if (result.side == PointerMode::device) return kernel.enqueue(stream_.native_handle(), config, arguments);
+  if (result.side == PointerMode::device) return kernel.enqueue(Access::state(stream_)->handle, config, arguments);
 
   if (++mailbox_.ticket <= 1) {  // new, or wrapped round: no old word may pass for a new one
     mailbox_.ticket = 1;
@@ -73,7 +73,7 @@ Result<void> TunedEngine::reduce(const Work& work, kernels::Scratch* scratch, De
   }
   arguments.result = mailbox_.memory.data();
   arguments.ticket = mailbox_.ticket;
-  CUDAXX_TRY(kernel.enqueue(stream_.native_handle(), config, arguments));
+  CUDAXX_TRY(kernel.enqueue(Access::state(stream_)->handle, config, arguments));
   return receive(result);
 }
 
@@ -92,7 +92,7 @@ Result<void> TunedEngine::receive(Destination result) {
 
 Result<void> TunedEngine::on_scalars(const Work& work, void* result) {
   return kernels_->get(work.routine, work.type)
-      .enqueue(stream_.native_handle(), shape(1, 1), kernels::ScalarArguments{work.x, work.y, result});
+      .enqueue(Access::state(stream_)->handle, shape(1, 1), kernels::ScalarArguments{work.x, work.y, result});
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -64,7 +64,7 @@ struct AnyBias {
   const void* data = nullptr;
   std::int64_t size = 0;
   std::int64_t stride = 1;
-  Device device;
+  Residence device;
   BiasAxis axis{};
 };
 
@@ -82,7 +82,7 @@ struct MatmulArguments {
         b_scale(options.b_scale ? &*options.b_scale : nullptr) {
     if (!options.bias) return;
     const VectorView<const Out> values = options.bias->values;
-    bias = {true, values.data(), values.size(), values.stride(), values.device(), options.bias->axis};
+    bias = {true, values.data(), values.size(), values.stride(), Access::residence(values), options.bias->axis};
   }
 
   AnyMatrix a;
