@@ -1,12 +1,12 @@
 project('cudaxx', 'cpp',
-  version: '0.2.0',
+  version: '0.3.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
   default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'],
 )
 
 # The number in the libraries' sonames. It goes up with each binary break; see docs/versions.md.
-abi_version = '1'
+abi_version = '2'
 
 cpp = meson.get_compiler('cpp')
 fs = import('fs')

@@ -112,7 +112,7 @@ Result<bool> run() {
   auto steps = CUDAXX_TRY(cudaxx::DeviceScalar<int>::create(stream));
 
   const auto image = CUDAXX_TRY(cudaxx::nvrtc::compile(stream.device(), product_source));
-  const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image.bytes()));
+  const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image));
   const auto kernel =
       CUDAXX_TRY(code.kernel<int, const int*, const int*, const double*, const double*, double*>("multiply"));
   const auto multiply = [&](const Vector& p, Vector& q) {

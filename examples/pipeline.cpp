@@ -31,7 +31,6 @@ Result<bool> run() {
   std::vector<Slot> slots;
   while (slots.size() < 2) {
     auto memory = CUDAXX_TRY(cudaxx::DeviceBuffer<float>::allocate(uploads, chunk_size));
-    CUDAXX_TRY(memory.used_on(work));
     auto uploaded = CUDAXX_TRY(cudaxx::Event::create(context));
     auto drained = CUDAXX_TRY(cudaxx::Event::create(context));
     slots.push_back({std::move(memory), std::move(uploaded), std::move(drained)});

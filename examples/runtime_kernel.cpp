@@ -26,7 +26,7 @@ Result<bool> run() {
 
   const std::string instance = "taylor_exp<double, 16>";
   const auto image = CUDAXX_TRY(cudaxx::nvrtc::compile(device, source, {.instantiations = {instance}}));
-  const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image.bytes()));
+  const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image));
   const auto kernel = CUDAXX_TRY(code.kernel<unsigned, double*>(CUDAXX_TRY(image.symbol(instance))));
 
   constexpr unsigned n = 1000;

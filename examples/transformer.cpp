@@ -104,7 +104,7 @@ Result<bool> run() {
   const auto stream = CUDAXX_TRY(cudaxx::Stream::create(cudaxx::Device()));
   auto blas = CUDAXX_TRY(cublas::Context::create(stream));
   const auto image = CUDAXX_TRY(cudaxx::nvrtc::compile(stream.device(), source));
-  const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image.bytes()));
+  const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image));
 
   const Weights weights;
   const Table input = Table::random(tokens, width, 1);

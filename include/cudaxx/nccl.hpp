@@ -78,7 +78,7 @@ Result<void> receive(Communicator& world, Y&& y, int peer) {
 
 /// Starts together the operations that `body` asks for, on any communicators, once it has returned `Result<void>`.
 ///
-/// If `body` fails or throws, none of them starts. Their memory must outlive the call of `group`, and no output may
+/// If `body` fails or throws, none of them starts. No output may
 /// overlap another operation's operands. A group inside a group joins it.
 template <cudaxx::detail::Recording Body>
 Result<void> group(Body body) {

@@ -34,7 +34,7 @@ struct Header {
 /// What to compile besides the source, and how.
 struct Options {
   std::string name = "source.cu";    ///< What the log calls the source.
-  std::vector<std::string> flags{};  ///< NVRTC's options, such as `-DN=4` or `-I/a/folder`, but for the architecture.
+  std::vector<std::string> flags{};  ///< NVRTC's options, such as `-DN=4` or `-I/a/folder`.
   std::vector<Header> headers{};
   /// Kernels and variables to instantiate and find the symbols of, such as `scale<float>` or `&ns::counter`.
   std::vector<std::string> instantiations{};

@@ -79,7 +79,7 @@ class PinnedBuffer : public detail::HeldElements<T> {
   void end() const&& = delete;
   T& operator[](std::size_t index) & noexcept { return whole()[index]; }
   const T& operator[](std::size_t index) const& noexcept { return whole()[index]; }
-  void operator[](std::size_t) const&& = delete;
+  std::remove_const_t<T> operator[](std::size_t index) const&& noexcept { return whole()[index]; }
 
   [[nodiscard]] PinnedSpan<T> span() & noexcept { return whole(); }
   [[nodiscard]] PinnedSpan<const T> span() const& noexcept { return whole(); }

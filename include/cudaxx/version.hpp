@@ -1,7 +1,7 @@
 #pragma once
 
 /// @file
-/// The version of these headers. A program that builds with one version builds with every later one.
+/// The version of these headers.
 ///
 /// ```cpp
 /// #if CUDAXX_VERSION_MAJOR > 0 || CUDAXX_VERSION_MINOR >= 2
@@ -10,7 +10,7 @@
 /// ```
 
 #define CUDAXX_VERSION_MAJOR 0
-#define CUDAXX_VERSION_MINOR 2
+#define CUDAXX_VERSION_MINOR 3
 #define CUDAXX_VERSION_PATCH 0
 /// The three numbers as text.
-#define CUDAXX_VERSION_STRING "0.2.0"
+#define CUDAXX_VERSION_STRING "0.3.0"

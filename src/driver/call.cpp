@@ -33,6 +33,13 @@ Result<void> take_guard_failure(const Timeline& timeline) {
   return guard != nullptr ? guard->take_failure() : Result<void>();
 }
 
+Result<void> take_guard_failures(const Clock& streams) {
+  for (const auto& [followed, tick] : streams) {
+    if (const auto timeline = followed.lock()) CUDAXX_TRY(take_guard_failure(*timeline));
+  }
+  return {};
+}
+
 Result<void> drain(const StreamState& stream) {
   const Result<void> guarded = pass_guard(stream);
   Position end;

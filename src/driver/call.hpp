@@ -81,13 +81,17 @@ inline Result<void> pass_guard(const StreamState& stream) {
 
 /// For a wait that included that stream's work, but did not pass its guard.
 Result<void> take_guard_failure(const Timeline& timeline);
+/// The same for each of some streams.
+Result<void> take_guard_failures(const Clock& streams);
 
 template <class Body>
 Result<void> wait_on(Parts routine, const StreamState& stream, Body&& body) {
   return in_context(routine, *stream.context, [&]() -> Result<void> {
     CUDAXX_TRY(require_no_capture(stream));
     CUDAXX_TRY(pass_guard(stream));
+    const Clock followed = followed_by(*stream.timeline);
     CUDAXX_TRY(body());
+    CUDAXX_TRY(take_guard_failures(followed));
     return take_bad_index(*stream.context, stream.handle);
   });
 }

@@ -34,6 +34,7 @@ Result<void> after_wait(const EventState& event) {
   if (event.record != EventState::Record::real) return {};
   if (!event.is_lent) detail::note_awaited(event.position);
   if (const auto timeline = event.position.timeline.lock()) CUDAXX_TRY(detail::take_guard_failure(*timeline));
+  CUDAXX_TRY(detail::take_guard_failures(event.position.others));
   return detail::take_bad_index(*event.context, event.stream);
 }
 

@@ -173,6 +173,7 @@ Result<bool> Stream::is_done() const {
     if (!CUDAXX_TRY(detail::is_done(api::cuStreamQuery(state->handle)))) return false;
     detail::note_awaited(end);
     CUDAXX_TRY(detail::take_guard_failure(*state->timeline));
+    CUDAXX_TRY(detail::take_guard_failures(end.others));
     CUDAXX_TRY(detail::take_bad_index(*state->context, state->handle));
     return true;
   });

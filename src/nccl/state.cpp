@@ -102,6 +102,7 @@ Result<void> CommunicatorState::note_launch(const Stream& on) {
     const std::scoped_lock lock(watch.mutex);
     latest_work_ = Clock::now();
   }
+  Access::state(on)->timeline->stamp();  // A stream that waits for this one then knows to ask its guard.
   return after_latest_work_.record(on);  // This can wait for room in the queue, so the watchdog must be free to act.
 }
 

@@ -15,6 +15,7 @@ HEADERS = sorted(str(path.relative_to(ROOT / "include")) for path in ROOT.glob("
 # These need nothing but the standard library. test/interop and test/consumer include the rest, each before any other.
 PLAIN = [header for header in HEADERS if not re.search("/interop/|/catch2", header)]
 COMPILERS = ["g++", "clang++-19"]
+EVERY_ERROR = ["-ftrack-macro-expansion=0", "-ferror-limit=0"]
 
 
 def including(headers: list[str]) -> str:
@@ -66,15 +67,15 @@ class Headers(Building):
                 output = run(*command, "-o", self.folder / "program", status=None)
                 self.assertRegex(output, f"undefined reference to .*cudaxx_built_with{named}")
 
-    def test_only_a_view_of_a_temporary_owner_draws_a_warning(self) -> None:
+    def test_no_view_of_a_temporary_owner_compiles(self) -> None:
         source = HERE / "dangling.cpp"
         marked = {number for number, line in enumerate(source.read_text().splitlines(), 1) if line.endswith("// dangles")}
         self.assertTrue(marked)
-        for compiler in COMPILERS:
+        for compiler, every_error in zip(COMPILERS, EVERY_ERROR):
             with self.subTest(compiler):
-                output = run(compiler, *STRICT, "-Wno-error=deprecated-declarations", "-fsyntax-only", source)
-                warned = re.findall(r"dangling\.cpp:(\d+):\d+: warning: .*give the owner a name", output)
-                self.assertEqual(set(map(int, warned)), marked)
+                output = run(compiler, *STRICT, "-fsyntax-only", every_error, source, status=None)
+                self.assertEqual(set(map(int, re.findall(r"dangling\.cpp:(\d+):\d+: error", output))), marked)
+                self.assertEqual(set(map(int, re.findall(r"dangling\.cpp:(\d+):\d+: error: .*deleted", output))), marked)
 
     def test_exported_templates_have_no_constraints(self) -> None:
         # clang 18 and g++ 14 put them in the symbol and older compilers do not, so the two would not link.
@@ -88,7 +89,7 @@ class Headers(Building):
         source = HERE / "misuse.cpp"
         wrong = {number for number, line in enumerate(source.read_text().splitlines(), 1) if line.startswith("  WRONG(")}
         self.assertTrue(wrong)
-        for compiler, every_error in zip(COMPILERS, ["-ftrack-macro-expansion=0", "-ferror-limit=0"]):
+        for compiler, every_error in zip(COMPILERS, EVERY_ERROR):
             with self.subTest(compiler):
                 command = [compiler, *STRICT, "-Wno-shadow", "-fsyntax-only", every_error, source]
                 run(*command)

@@ -81,6 +81,23 @@ TEST_CASE("CUDAXX_TRY yields the value or returns the error, and leaks no other 
   CHECK(shared.use_count() == 1);
 }
 
+TEST_CASE("CUDAXX_TRY leaks nothing that is named before it goes into braces", "[core]") {
+  struct Pair {
+    std::shared_ptr<int> first;
+    int second;
+  };
+  const auto shared = std::make_shared<int>(10);
+  const auto make = [&](int n) -> Result<Pair> {
+    auto first = CUDAXX_TRY(Result<std::shared_ptr<int>>(shared));
+    const int second = CUDAXX_TRY(halve(n));
+    return Pair{std::move(first), second};
+  };
+
+  CHECK(make(4)->second == 2);
+  CHECK_THAT(make(3), is_refused("3 is odd"));
+  CHECK(shared.use_count() == 1);
+}
+
 TEST_CASE("a pointer to a member serves as the function", "[core]") {
   const Result<cudaxx::Version> version = cudaxx::Version{12, 4, 0};
   const Result<std::unique_ptr<cudaxx::Version>> pointer = std::make_unique<cudaxx::Version>(*version);

@@ -3,7 +3,7 @@
 #include "bench/dense_step.hpp"
 #include "cublas/engines.hpp"
 
-#include <sstream>
+#include <cudaxx/testing/emulator.hpp>
 
 using cudaxx::Graph;
 
@@ -44,15 +44,67 @@ TEST_CASE("a graph outlives the context whose calls it recorded", "[cublas]") {
   CHECK(cublas::asum(gpu.blas, litter).value() == 7 << 20);
 }
 
-TEST_CASE("a capture of one stream fails if the context's work went to another", "[cublas]") {
+TEST_CASE("graphs that cuBLAS serves are right beside each other and beside direct calls", "[cublas]") {
   Gpu gpu;
-  const auto other = REQUIRE_OK(cudaxx::Stream::create(gpu.device));
-  auto x = gpu.upload<float>({1, 2});
-  std::ostringstream named;
-  named << "work went to " << gpu.stream;
+  REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
+  // cuBLAS keeps the partial results of both in its workspace.
+  const std::int64_t terms = cudaxx::testing::emulator::active() ? 64 : 65'536;
+  struct Job {
+    Result<void> run(cublas::Context& blas, std::int64_t size) {
+      const auto gapped = CUDAXX_TRY(cublas::as_vector(x, 32 * size, 2));
+      CUDAXX_TRY(cublas::dot_into(blas, gapped, gapped, dot));
+      const auto a = CUDAXX_TRY(cublas::as_matrix(x, 64, size));
+      return cublas::gemm(blas, 1, a, a.transposed(), 0, cublas::as_matrix(product, 64, 64));
+    }
 
-  CHECK_THAT(Graph::capture(other, [&] { return cublas::scal(gpu.blas, 2, x); }),
-             fails_with(Errc::capture_failed, named.str()));
+    float value;
+    cudaxx::DeviceBuffer<float> x;
+    cudaxx::DeviceBuffer<float> product;
+    cudaxx::DeviceScalar<float> dot;
+    cudaxx::Stream stream;
+    std::optional<Graph> graph{};
+  };
+  std::vector<Job> jobs;
+  for (const float value : {1.F, 2.F, 4.F}) {
+    Job& job = jobs.emplace_back(Job{value, gpu.upload(std::vector(static_cast<std::size_t>(64 * terms), value)),
+                                     gpu.upload(std::vector(4096, 0.F)),
+                                     REQUIRE_OK(cudaxx::DeviceScalar<float>::create(gpu.stream)), gpu.stream});
+    if (value == 4) break;
+    job.stream = REQUIRE_OK(cudaxx::Stream::create(gpu.device));
+    job.graph = REQUIRE_OK(Graph::capture(gpu.stream, [&] { return job.run(gpu.blas, terms); }));
+  }
+  REQUIRE_OK(gpu.stream.synchronize());
+
+  for (int round = 0; round < 40; ++round) {
+    for (Job& job : jobs) REQUIRE_OK(job.graph ? job.graph->launch(job.stream) : job.run(gpu.blas, terms));
+    for (const Job& job : jobs) {
+      const float sum = job.value * job.value * static_cast<float>(terms);
+      REQUIRE_THAT(job.product, holds(job.stream, std::vector(4096, sum)));
+      REQUIRE(job.dot.read().value() == 32 * sum);
+    }
+  }
+}
+
+TEST_CASE("a thousand graphs share one workspace, and their own stream launches them with no wait", "[cublas]") {
+  Gpu gpu;
+  REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
+  const auto x = gpu.upload<float>({1, 2});
+  auto sum = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(gpu.stream));
+  const auto record = [&] { return Graph::capture(gpu.stream, [&] { return cublas::dot_into(gpu.blas, x, x, sum); }); };
+  const auto first = REQUIRE_OK(record());
+  REQUIRE_OK(first.launch(gpu.stream));
+  const std::size_t free_before = gpu.stream.context().memory_info().value().free;
+
+  std::vector<Graph> graphs;
+  while (graphs.size() < 1000) graphs.push_back(record().value());
+  CHECK(gpu.stream.context().memory_info().value().free + (std::size_t{1} << 30U) > free_before);
+
+  cudaxx::testing::emulator::take_calls();
+  REQUIRE_OK(graphs[0].launch(gpu.stream));
+  REQUIRE_OK(graphs[1].launch(gpu.stream));
+  for (const std::string& call : cudaxx::testing::emulator::take_calls())
+    CHECK(call.find("Event") == std::string::npos);
+  CHECK(sum.read().value() == 5);
 }
 
 TEST_CASE("graphs of one context run at the same time, each with its own scratch memory", "[cublas][racecheck]") {

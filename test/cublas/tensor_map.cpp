@@ -2,6 +2,8 @@
 
 #include <cudaxx/testing/emulator.hpp>
 
+#include <optional>
+
 using cublas::TiledTensorMap;
 
 // Those of CUDA 13's CUtensorMap, whichever toolkit built cudaxx.
@@ -57,4 +59,22 @@ TEST_CASE_METHOD(Gpu, "a tensor map's tile fits a multiprocessor's shared memory
   CHECK_THAT(create(floats, {256, 229}), is_refused("234496 bytes, more than the 233472 of a multiprocessor's shared"));
   CHECK_OK(create(doubles, {114, 256}));
   CHECK_THAT(create(doubles, {116, 256}), is_refused("more than the 233472"));
+}
+
+TEST_CASE_METHOD(Gpu, "a graph keeps the matrix of a tensor map that it launches with", "[cublas]") {
+  if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability({9, 0}));
+  if (device.compute_capability().value().major < 9) SKIP("needs compute capability 9.0");
+  const char* const ptx =
+      ".version 8.0\n.target sm_90\n.address_size 64\n.entry idle(.param .align 64 .b8 map[128]) {ret;}";
+  const auto idle = REQUIRE_OK(cudaxx::Module::load(stream.context(), ptx)->kernel<TiledTensorMap>("idle"));
+  std::optional memory = upload(std::vector<float>(16));
+  const auto map =
+      REQUIRE_OK(TiledTensorMap::create(stream.context(), cublas::as_matrix(*memory, 4, 4).value(), {4, 4}));
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return cudaxx::launch(stream, idle, {}, map); }));
+  const std::size_t before = stream.context().pool_statistics()->used;
+
+  memory.reset();
+  REQUIRE_OK(stream.synchronize());
+
+  CHECK(stream.context().pool_statistics()->used == before);
 }

@@ -4,6 +4,7 @@
 #include <cudaxx/testing/emulator.hpp>
 
 #include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <thread>
 
@@ -82,22 +83,30 @@ TEST_CASE("every call that waits is refused in a capture, which goes on", "[driv
   CHECK_THAT(x, holds({2}));
 }
 
-TEST_CASE("a capture that records nothing fails if work went to another stream", "[driver]") {
+TEST_CASE("work for a stream outside the capture is refused, and does not run", "[driver]") {
   const Gpu gpu;
   const auto other = REQUIRE_OK(cudaxx::Stream::create(gpu.device));
   const auto scale = REQUIRE_OK(load_scale_kernel(gpu.stream.context()));
   auto x = gpu.upload<float>({1, 2});
-  auto y = gpu.upload<float>({1, 2});
-  const auto graph = REQUIRE_OK(Graph::capture(gpu.stream, [&] { return x.fill(1); }));
-  const auto strayed = fails_with(Errc::capture_failed, "nothing was recorded on stream ");
+  auto y = gpu.upload<float>({3, 4});
+  const auto filling = REQUIRE_OK(Graph::capture(gpu.stream, [&] { return x.fill(1); }));
+  std::ostringstream named;
+  named << "the work is for " << gpu.stream;
+  const auto strayed = is_refused(named.str());
+  bool has_run = false;
 
-  CHECK_THAT(Graph::capture(other, [&] { return x.fill(2); }), strayed);
-  CHECK_THAT(Graph::capture(other, [&] { return x.copy_from(y); }), strayed);
-  CHECK_THAT(Graph::capture(other, [&] { return launch(gpu.stream, scale, {}, 1, 2.F, x); }), strayed);
-  CHECK_THAT(Graph::capture(other, [&] { return gpu.stream.call_on_host([] {}); }), strayed);
-  CHECK_THAT(Graph::capture(other, [&] { return graph.launch(gpu.stream); }), strayed);
-  CHECK(REQUIRE_OK(Graph::capture(other, [] { return Result<void>(); })).size() == 0);
-  CHECK_OK(gpu.stream.synchronize());
+  const auto graph = REQUIRE_OK(Graph::capture(other, [&] {
+    CHECK_THAT(x.fill(2), strayed);
+    CHECK_THAT(x.copy_from(y), strayed);
+    CHECK_THAT(launch(gpu.stream, scale, {}, 1, 2.F, x), strayed);
+    CHECK_THAT(gpu.stream.call_on_host([&] { has_run = true; }), strayed);
+    CHECK_THAT(filling.launch(gpu.stream), strayed);
+    return y.span().fill(other, 5);
+  }));
+
+  CHECK(graph.size() == 1);
+  CHECK_THAT(x, holds({1, 2}));
+  CHECK_FALSE(has_run);
 }
 
 TEST_CASE("a graph that is dropped during a capture goes when that ends", "[driver]") {

@@ -42,6 +42,22 @@ TEST_CASE_METHOD(Scaling, "a typed launch converts numbers as a call does", "[dr
   CHECK_THAT(x, holds({3, 4, 6}));
 }
 
+TEST_CASE_METHOD(Scaling, "a typed launch refuses a number that does not fit its parameter", "[driver]") {
+  const auto launch = [&](auto n, auto factor) { return cudaxx::launch(stream, scale, {}, n, factor, x); };
+  const auto first_does_not_fit = is_refused("argument 0 is a number that");
+  CHECK_THAT(launch(std::size_t{1} << 31U, 2), first_does_not_fit);
+  CHECK_THAT(launch((std::int64_t{1} << 32U) + 1, 2), first_does_not_fit);
+  CHECK_THAT(launch(std::int64_t{std::numeric_limits<int>::min()} - 1, 2), first_does_not_fit);
+  CHECK_THAT(launch(0x1p31, 2), first_does_not_fit);
+  CHECK_THAT(launch(std::numeric_limits<double>::quiet_NaN(), 2), first_does_not_fit);
+  CHECK_THAT(launch(1, 1e39), is_refused("argument 1 is a number that"));
+  CHECK_THAT(x, holds({1, 2, 3}));
+
+  CHECK_OK(launch((std::size_t{1} << 31U) - 1, 2));
+  CHECK_OK(launch(std::int64_t{std::numeric_limits<int>::min()}, std::numeric_limits<double>::infinity()));
+  CHECK_THAT(x, holds({2, 2, 3}));
+}
+
 TEST_CASE_METHOD(Scaling, "a typed launch takes every kind of memory", "[driver]") {
   const auto twice = [&](int n, auto&& memory) {
     REQUIRE_OK(cudaxx::launch(stream, scale, {.block = {4}}, n, 2, memory));
@@ -131,6 +147,30 @@ TEST_CASE_METHOD(Scaling, "a cluster must divide the grid and suit the device", 
   auto found = upload(std::vector(8, -1));
   REQUIRE_OK(cudaxx::launch(stream, ranks, {.grid = {8}, .cluster = {4}}, found));
   CHECK_THAT(found, holds({0, 1, 2, 3, 0, 1, 2, 3}));
+}
+
+TEST_CASE_METHOD(Scaling, "an update changes the clusters of a graph that has run", "[driver]") {
+  if (device.get_attribute(cudaxx::DeviceAttribute::cluster_launch).value() == 0) SKIP("needs clusters");
+  const auto load = [&](const std::string& directive) {
+    std::string text = cluster_ptx;
+    text.insert(text.find('{'), directive);
+    return REQUIRE_OK(REQUIRE_OK(cudaxx::Module::load(stream.context(), text)).kernel<int*>("ranks"));
+  };
+  const auto any_size = load("");
+  const auto in_pairs = load(".explicitcluster\n.reqnctapercluster 2, 1, 1\n");
+  auto found = upload(std::vector(4, -1));
+  auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [] { return Result<void>(); }));
+  const auto ranks_after_update = [&](const auto& kernel, unsigned cluster) {
+    REQUIRE_OK(graph.update(
+        stream, [&] { return cudaxx::launch(stream, kernel, {.grid = {4}, .cluster = {cluster}}, found); }));
+    REQUIRE_OK(graph.launch(stream));
+    return found.to_vector().value();
+  };
+
+  CHECK(ranks_after_update(any_size, 2) == std::vector{0, 1, 0, 1});
+  CHECK(ranks_after_update(any_size, 4) == std::vector{0, 1, 2, 3});
+  CHECK(ranks_after_update(in_pairs, 1) == std::vector{0, 1, 0, 1});
+  CHECK(ranks_after_update(any_size, 1) == std::vector{0, 0, 0, 0});
 }
 
 }  // namespace typed_launches

@@ -3,6 +3,9 @@
 #include "support/common.hpp"
 
 #include <cuda_bf16.h>
+#include <cudaxx/testing/emulator.hpp>
+
+#include <optional>
 
 namespace {
 
@@ -111,6 +114,44 @@ TEST_CASE_METHOD(Foreign, "an adopted tensor goes back only when its work has ru
   CHECK(returned == 1);
 }
 
+TEST_CASE_METHOD(Foreign, "a graph keeps an adopted tensor", "[interop]") {
+  std::optional adopted = REQUIRE_OK(Adopted::adopt(stream, tensor({24})));
+  std::optional graph =
+      REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return cublas::scal(blas, 2, adopted->vector()); }));
+
+  adopted.reset();
+  CHECK(returned == 0);
+  graph.reset();
+  CHECK(returned == 1);
+}
+
+TEST_CASE_METHOD(Gpu, "a boolean mask passes both ways", "[interop]") {
+  auto mask = REQUIRE_OK(cudaxx::DeviceBuffer<bool>::allocate(stream, 3));
+  REQUIRE_OK(mask.fill(true));
+  auto tensor = REQUIRE_OK(cudaxx::to_dlpack(std::move(mask), stream));
+  CHECK((tensor->dl_tensor.dtype.code == 6 && tensor->dl_tensor.dtype.bits == 8));
+
+  CHECK_THAT(cudaxx::DlpackBuffer<std::uint8_t>::adopt(stream, std::move(tensor)), is_refused("are bool, not uint8"));
+  const auto back =
+      REQUIRE_OK(cudaxx::DlpackBuffer<bool>::adopt(stream, std::move(tensor)));  // NOLINT(bugprone-use-after-move)
+  CHECK(back.elements()->at(2)->read(stream).value());
+}
+
+TEST_CASE_METHOD(Foreign, "managed memory is adopted on any device, though DLPack calls it device 0", "[interop]") {
+  skip_unless_emulator("needs a second device");
+  REQUIRE_OK(cudaxx::testing::emulator::set_device_count(2));
+  const auto second = REQUIRE_OK(cudaxx::Stream::create(cudaxx::Device::get_device(1).value()));
+  auto shared = REQUIRE_OK(cudaxx::ManagedBuffer<float>::allocate(second.context(), 2));
+  auto given = tensor({2});
+  given->dl_tensor.data = shared.data();
+  given->dl_tensor.device = {kDLCUDAManaged, 0};
+
+  const auto adopted = REQUIRE_OK(Adopted::adopt(second, std::move(given)));
+  REQUIRE_OK(adopted.elements()->fill(second, 3));
+
+  CHECK(adopted.elements()->to_vector(second).value() == Floats{3, 3});
+}
+
 TEST_CASE_METHOD(Foreign, "a tensor that is refused stays the caller's", "[interop]") {
   auto given = tensor({4, 6}, {6, 1});
   DLTensor& fields = given->dl_tensor;
@@ -119,14 +160,15 @@ TEST_CASE_METHOD(Foreign, "a tensor that is refused stays the caller's", "[inter
     field = value;
     reason = why;
   };
-  SECTION("type") { spoil(fields.dtype.code, std::uint8_t{kDLInt}, "the elements are of code 0"); }
+  SECTION("type") { spoil(fields.dtype.code, std::uint8_t{kDLInt}, "the elements are int32, not float32"); }
   SECTION("host") { spoil(fields.device.device_type, kDLCPU, "not in CUDA device memory"); }
   SECTION("device") { spoil(fields.device.device_id, 1, "on device 1"); }
   SECTION("alignment") { spoil(fields.byte_offset, 2U, "not aligned"); }
   SECTION("size") { spoil(shape[0], -1, "a size is negative"); }
-  SECTION("stride") { spoil(strides[1], -1, "a stride is negative"); }
+  SECTION("stride") { spoil(strides[1], -1, "the stride of dimension 1 is -1"); }
   SECTION("extent") { spoil(shape[0], std::int64_t{1} << 40U, "the allocation ends"); }
-  SECTION("overflow") { spoil(strides[0], INT64_MAX, "larger than an address can reach"); }
+  SECTION("overflow") { spoil(strides[0], INT64_MAX, "leads past every address"); }
+  SECTION("reversed by CuPy") { spoil(strides[1], INT64_MAX / 2, "dimension 1 is 4611686018427387903"); }
 
   CHECK_THAT(Adopted::adopt(stream, std::move(given)), is_refused(reason));
   CHECK(returned == 0);

@@ -110,4 +110,28 @@ TEST_CASE("a call in pieces counts once, takes device scalars, and can be captur
   CHECK_THAT(y, holds({46 + 3 * 58, 0, 0, 0, 0, 0, 0, 0, 4 * 58}));
 }
 
+TEST_CASE("a call in pieces that runs out of memory changes nothing", "[large]") {
+  Gpu gpu;
+  skip_unless_emulator("needs an allocation to fail");
+  REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
+  // c is cut in two, and each part needs a packed copy.
+  cublas::detail::Access::state(gpu.blas)->limits = {.index = 64, .dimension = 4, .tile = 4};
+  const auto ones = gpu.upload(std::vector(64, 1.F));
+  auto memory = gpu.upload(std::vector(16 * 6, 7.F));
+  const auto a = cublas::as_matrix(ones, 2, 2).value();
+  const auto b = cublas::as_matrix(ones, 2, 6).value();
+  const auto c = cublas::as_matrix(memory, 2, 6, cublas::Layout::column_major, 16).value();
+
+  emulator::take_calls();
+  REQUIRE_OK(cublas::gemm(gpu.blas, 1, a, b, 0, c));
+  const std::vector<std::string> calls = emulator::take_calls();
+  CHECK(std::ranges::count(calls, "cublasSgemm_v2_64") > 1);
+  CHECK(std::ranges::count(calls, "cuMemAllocFromPoolAsync") == 1);
+  CHECK(c.to_vector(gpu.stream).value() == std::vector(12, 2.F));
+
+  REQUIRE_OK(emulator::fail_call("cuMemAllocFromPoolAsync", CUDA_ERROR_OUT_OF_MEMORY));
+  CHECK_THAT(cublas::gemm(gpu.blas, 2, a, b, 0, c), fails_with(Errc::out_of_memory));
+  CHECK(c.to_vector(gpu.stream).value() == std::vector(12, 2.F));
+}
+
 }  // namespace large

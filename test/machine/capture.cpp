@@ -283,7 +283,51 @@ TEST_CASE("the end of a context's old cuBLAS handles spoils no new capture there
   }));
 }
 
-// What these drop is kept until the process ends, so they have a process of their own.
+TEST_CASE_METHOD(Gpu, "another library's graph keeps the memory that cudaxx's calls were given", "[machine]") {
+  ForeignStream foreign(stream.context());
+  const auto borrowed = REQUIRE_OK(Stream::borrow(foreign.handle));
+  auto on_theirs = REQUIRE_OK(cublas::Context::create(borrowed));
+  auto y = upload<float>({0, 0});
+  std::optional x = upload<float>({3, 4});
+  REQUIRE_OK(borrowed.synchronize());
+  foreign.begin_capture();
+  REQUIRE_OK(cublas::axpy(on_theirs, 2, *x, y));
+  REQUIRE(foreign.end_capture() == CUDA_SUCCESS);
+
+  x.reset();
+  reuse_freed_memory(stream);
+  foreign.replay();
+
+  CHECK_THAT(y, holds<float>({6, 8}));
+}
+
+TEST_CASE_METHOD(Gpu, "another library's capture refuses a graph that needs its turn at a workspace", "[machine]") {
+  REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));
+  auto x = upload<float>({3, 4});
+  const auto graph = REQUIRE_OK(Graph::capture(stream, [&] { return cublas::scal(blas, 2, x); }));
+  ForeignStream foreign(stream.context());
+  const auto borrowed = REQUIRE_OK(Stream::borrow(foreign.handle));
+
+  foreign.begin_capture();
+  CHECK_THAT(graph.launch(borrowed), fails_with(Errc::not_supported, "call the code that recorded it"));
+  CHECK(foreign.end_capture() == CUDA_SUCCESS);
+}
+
+TEST_CASE_METHOD(Gpu, "memory outlives a borrowed stream that used it", "[machine]") {
+  DestructorErrors reports;
+  auto y = upload<float>({0, 0});
+  std::optional x = upload<float>({3, 4});
+  {
+    const ForeignStream foreign(stream.context());
+    REQUIRE_OK(y.span().copy_from(REQUIRE_OK(Stream::borrow(foreign.handle)), *x));
+  }
+  x.reset();
+  reuse_freed_memory(stream);
+  CHECK_THAT(y, holds<float>({3, 4}));
+  CHECK(reports.take().empty());
+}
+
+// What these drop may be kept until the process ends, so they have a process of their own.
 
 TEST_CASE("a buffer dropped during a foreign capture outlives every graph of cudaxx's", "[machine][child]") {
   if (!in_child_with_gpu()) return;

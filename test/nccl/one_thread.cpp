@@ -240,6 +240,37 @@ TEST_CASE_METHOD(Alone, "a graph keeps its communicator", "[nccl]") {
   CHECK_THAT(y, holds({1, 2, 3, 4}));
 }
 
+TEST_CASE_METHOD(Alone, "a branch refuses an operation, and a graph that holds one", "[nccl]") {
+  const auto reduce = [&] { return nccl::all_reduce(world, x, y); };
+  const auto inner = REQUIRE_OK(cudaxx::Graph::capture(stream, reduce));
+  const auto outer = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return inner.launch(stream); }));
+  const auto taken = REQUIRE_OK(cudaxx::DeviceScalar<int>::create(stream, 1));
+  const auto in_branch = [&](auto body) {
+    return cudaxx::Graph::capture(stream, [&] { return cudaxx::run_if(stream, taken, body); });
+  };
+  const auto unsupported = fails_with(Errc::not_supported, "run_if cannot hold");
+
+  CHECK_THAT(in_branch(reduce), unsupported);
+  CHECK_THAT(in_branch([&] { return inner.launch(stream); }), unsupported);
+  CHECK_THAT(in_branch([&] { return outer.launch(stream); }), unsupported);
+}
+
+TEST_CASE_METHOD(Alone, "a group and a graph keep their operands' memory", "[nccl]") {
+  const auto from_brief_buffer = [&]() -> Result<void> {
+    auto brief = CUDAXX_TRY(Floats::allocate(stream, 4));
+    CUDAXX_TRY(brief.fill(5));
+    return nccl::all_reduce(world, brief, y);
+  };
+  const auto then_reuse = [&]() -> Result<void> {
+    CUDAXX_TRY(from_brief_buffer());
+    return Floats::zeros(stream, 4).transform([&](Floats zeros) { x = std::move(zeros); });
+  };
+
+  SECTION("group") { REQUIRE_OK(nccl::group(then_reuse)); }
+  SECTION("graph") { REQUIRE_OK(REQUIRE_OK(cudaxx::Graph::capture(stream, then_reuse)).launch(stream)); }
+  CHECK_THAT(y, holds({5, 5, 5, 5}));
+}
+
 TEMPLATE_TEST_CASE("every element type has every reduction", "[nccl]", std::int8_t, std::uint8_t, int, unsigned,
                    long long, std::uint64_t, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2, double) {
   Three three;
@@ -409,17 +440,23 @@ TEST_CASE("sends that wait for each other time out", "[nccl][threads]") {
   CHECK_THAT(three.ranks[1].synchronize(), has_failed("but rank 0 "));
 }
 
-TEST_CASE("the watchdog ends any wait for a lost peer, and the stream's next wait tells", "[nccl][threads]") {
+TEST_CASE("the watchdog ends any wait for a lost peer, as a failure", "[nccl][threads]") {
   Three three(50ms);
   const auto alone = [&] { return nccl::all_reduce(three.ranks[0], three.xs[0], three.xs[0]); };
   const cudaxx::Stream& stream = three.streams[0];
   const auto inner = REQUIRE_OK(cudaxx::Graph::capture(stream, alone));
   const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return inner.launch(stream); }));
   REQUIRE_OK(GENERATE(false, true) ? graph.launch(stream) : alone());
+  const auto timed_out = has_failed("gave up after 50 ms") && has_failed("rank 1 has not made that call");
 
-  CHECK_OK(stream.context().synchronize());
+  SECTION("for the context") { CHECK_THAT(stream.context().synchronize(), timed_out); }
+  SECTION("for an event") { CHECK_THAT(cudaxx::Event::create_recorded(stream)->synchronize(), timed_out); }
+  SECTION("for a stream that follows it") {
+    const auto follower = REQUIRE_OK(cudaxx::Stream::create(stream.context()));
+    REQUIRE_OK(follower.wait(stream));
+    CHECK_THAT(follower.synchronize(), timed_out);
+  }
 
-  CHECK_THAT(three.xs[0].to_vector(), has_failed("gave up after 50 ms") && has_failed("rank 1 has not made that call"));
   CHECK_OK(stream.synchronize());
   CHECK_THAT(graph.launch(stream), has_failed("the communicator is dead"));
 }

@@ -12,6 +12,7 @@
 
 #include <cudaxx/cublas/matrix_view.hpp>
 #include <cudaxx/detail/data_type.hpp>
+#include <cudaxx/kernel.hpp>
 
 #include <array>
 #include <cstddef>
@@ -19,7 +20,8 @@
 
 namespace cudaxx::cublas {
 
-/// A kernel argument with the bytes and the alignment of a `CUtensorMap`. It does not own the matrix.
+/// A kernel argument with the bytes and the alignment of a `CUtensorMap`. It does not own the matrix, but a
+/// launch that is given it keeps the matrix's memory for its work.
 ///
 /// The first coordinate of a copy runs along the contiguous lines: it is the row in a column-major matrix, and the
 /// column in a row-major one. Elements beyond the edges load as 0.
@@ -81,3 +83,9 @@ class CUDAXX_EXPORT TiledTensorMap {
 };
 
 }  // namespace cudaxx::cublas
+
+/// @cond
+// A map begins with its matrix's address.
+template <>
+inline constexpr auto cudaxx::detail::kind_of<cudaxx::cublas::TiledTensorMap> = cudaxx::detail::ArgumentKind::pointer;
+/// @endcond

@@ -203,6 +203,12 @@ class Call {
 
   /// Enqueues what cuBLAS does to clear a few bytes on the device: a copy from pageable memory.
   void copy_zeros(Address to, std::size_t bytes);
+  /// Does that to the result of an empty sum, and gives true, if it is on the device.
+  template <class T>
+  bool clear_on_device(const Output<T>& result) {
+    if (result.on_host == nullptr) copy_zeros(result.on_device.use.region.address, sizeof(T));
+    return result.on_host == nullptr;
+  }
   /// In device pointer mode, cuBLAS makes complex numbers of real factors in the workspace, and so clears them first.
   void widen_real_factors(std::size_t bytes);
 

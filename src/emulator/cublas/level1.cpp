@@ -27,6 +27,7 @@ void reduction(Call& call, Index n, const T* x, Index inc, R* result, Reduce red
   const auto xs = call.vector("x", x, n, inc);
   const auto to = call.output("the result", result);
   if (n > 0) call.use_workspace();
+  if (n <= 0 && call.clear_on_device(to)) return;
   call.enqueue([=] { *to = static_cast<R>(reduce(xs.elements(), n)); });
 }
 
@@ -86,6 +87,7 @@ void dot(Call& call, Index n, const T* x, Index incx, const T* y, Index incy, T*
   const auto ys = call.vector("y", y, n, incy);
   const auto to = call.output("the result", result);
   if (n > 0) call.use_workspace();
+  if (n <= 0 && call.clear_on_device(to)) return;
   call.enqueue([=] {
     using Sum = std::conditional_t<is_complex<T>, std::complex<Wide>, Wide>;
     const auto left = xs.elements();
