@@ -41,8 +41,12 @@ Result<void> State::prepare_scratch(kernels::Scratch* memory) const {
     CUDAXX_TRY(api::cuMemsetD8Async(device_address(memory), 0, sizeof(*memory), on));
     // Each 1 has a single word that is not 0.
     kernels::Constants* constants = &memory->constants;
-    constexpr auto high_word = static_cast<unsigned>(std::bit_cast<std::uint64_t>(1.0) >> 32U);
-    CUDAXX_TRY(api::cuMemsetD32Async(device_address(&constants->double_one) + sizeof(high_word), high_word, 1, on));
+    const auto set_double = [&](double* place, double value) {
+      const auto high_word = static_cast<unsigned>(std::bit_cast<std::uint64_t>(value) >> 32U);
+      return api::cuMemsetD32Async(device_address(place) + sizeof(high_word), high_word, 1, on);
+    };
+    CUDAXX_TRY(set_double(constants->double_one, 1));
+    CUDAXX_TRY(set_double(&constants->minus_one, -1));
     CUDAXX_TRY(api::cuMemsetD32Async(device_address(&constants->float_one), std::bit_cast<unsigned>(1.F), 1, on));
     return api::cuMemsetD32Async(device_address(&constants->integer_one), 1, 1, on);
   };

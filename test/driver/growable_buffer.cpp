@@ -78,14 +78,14 @@ TEST_CASE_METHOD(Gpu, "a growable buffer refuses what cannot be", "[driver]") {
   CHECK_THAT(none.resize(0), is_refused("moved"));  // NOLINT(bugprone-use-after-move)
 }
 
-TEST_CASE_METHOD(Gpu, "the emulator catches a shrink under another stream's work", "[driver]") {
-  skip_unless_emulator();
+TEST_CASE_METHOD(Gpu, "a shrink waits for another stream's work", "[driver]") {
   const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
   auto x = REQUIRE_OK(Floats::reserve(stream, 10));
   REQUIRE_OK(x.resize(10));
   REQUIRE_OK(x.span().fill(other, 1));
   REQUIRE_OK(x.resize(0));
-  CHECK_THAT(other.synchronize(), fails_with(Errc::context_lost));
+  CHECK(other.is_done().value());
+  CHECK_OK(other.synchronize());
 }
 
 }  // namespace growable_buffer

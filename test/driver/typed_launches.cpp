@@ -54,7 +54,8 @@ TEST_CASE_METHOD(Scaling, "a typed launch refuses a number that does not fit its
   CHECK_THAT(x, holds({1, 2, 3}));
 
   CHECK_OK(launch((std::size_t{1} << 31U) - 1, 2));
-  CHECK_OK(launch(std::int64_t{std::numeric_limits<int>::min()}, std::numeric_limits<double>::infinity()));
+  CHECK_OK(launch(std::int64_t{std::numeric_limits<int>::min()}, 1));
+  CHECK_OK(launch(0, std::numeric_limits<double>::infinity()));
   CHECK_THAT(x, holds({2, 2, 3}));
 }
 

@@ -55,7 +55,7 @@ SWEEP_BESIDE_CONTEXT("Stream::borrow") { return Stream::borrow(s.stream.native_h
 SWEEP("Stream::priority") { return s.stream.priority(); }
 SWEEP("Stream::synchronize") { return s.stream.synchronize(); }
 SWEEP("Stream::is_done") { return s.stream.is_done(); }
-SWEEP("Stream::is_capturing") { return s.stream.is_capturing(); }
+SWEEP_BESIDE_CONTEXT("Stream::is_capturing") { return s.stream.is_capturing(); }
 SWEEP("Stream::wait") { return s.stream.wait(CUDAXX_TRY(Stream::create(s.context))); }
 SWEEP("Stream::call_on_host") {
   return CUDAXX_TRY(Stream::create(s.context)).call_on_host([owned = CUDAXX_TRY(Buffer::allocate(s.stream, 4))] {});

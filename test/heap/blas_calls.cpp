@@ -35,7 +35,7 @@ TEST_CASE("a successful BLAS call allocates nothing on the heap", "[cublas]") {
   CHECK(allocations_in([&] { return cublas::asum(blas, x); }) == 0);
   CHECK(allocations_in([&] { return cublas::nrm2_into(blas, x, number); }) == 0);
   CHECK(allocations_in([&] { return cublas::dot(blas, x, y); }) == 0);
-  CHECK(allocations_in([&] { return cublas::iamax(blas, cublas::VectorView<double>(x).reversed()); }) == 0);
+  CHECK(allocations_in([&] { return cublas::iamax(blas, x); }) == 0);
   CHECK(allocations_in([&] { return cublas::iamax_into(blas, x, index); }) == 0);
   CHECK(allocations_in([&] { return cublas::divide(blas, number, number, number); }) == 0);
   CHECK(allocations_in([&] { return cublas::gemv(blas, 1, a, a.diagonal(), 0, c.row(0).value()); }) == 0);

@@ -242,6 +242,7 @@ TEST_CASE_METHOD(Gpu, "a capture does not begin in the middle of a free on its s
     static_cast<void>(capturing.try_acquire_for(std::chrono::milliseconds(100)));
   });
   std::optional x = upload<float>({1});
+  REQUIRE(stream.native_handle() != nullptr);  // From here on, only the driver knows whether it is capturing.
   REQUIRE_OK(emulator::fail_call("cuStreamIsCapturing"));
   std::jthread dropper([&] { x.reset(); });
   paused.wait();

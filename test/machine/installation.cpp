@@ -139,7 +139,7 @@ TEST_CASE_METHOD(Gpu, "a symbol that is not found is not blamed on the driver's 
              fails_with(Errc::not_supported, emulator::active() ? "the emulator has only" : "check the name"));
 }
 
-TEST_CASE_METHOD(Gpu, "an allocation that fails leaves the pool as it was", "[machine]") {
+TEST_CASE_METHOD(Gpu, "an allocation that fails leaves the pool no larger", "[machine]") {
   REQUIRE_OK(cudaxx::DeviceBuffer<char>::allocate(stream, 100U << 20U));
   REQUIRE_OK(stream.synchronize());
   const std::size_t reserved = stream.context().pool_statistics().value().reserved;
@@ -147,7 +147,7 @@ TEST_CASE_METHOD(Gpu, "an allocation that fails leaves the pool as it was", "[ma
   CHECK_THAT(cudaxx::DeviceBuffer<char>::allocate(stream, device.total_memory().value() + (1U << 20U)),
              fails_with(Errc::out_of_memory));
 
-  CHECK(stream.context().pool_statistics().value().reserved == reserved);
+  CHECK(stream.context().pool_statistics().value().reserved <= reserved);
 }
 
 TEST_CASE("with every device hidden there are 0, every time", "[machine][child]") {

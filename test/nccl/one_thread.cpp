@@ -447,7 +447,9 @@ TEST_CASE("the watchdog ends any wait for a lost peer, as a failure", "[nccl][th
   const auto inner = REQUIRE_OK(cudaxx::Graph::capture(stream, alone));
   const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return inner.launch(stream); }));
   REQUIRE_OK(GENERATE(false, true) ? graph.launch(stream) : alone());
-  const auto timed_out = has_failed("gave up after 50 ms") && has_failed("rank 1 has not made that call");
+  const auto gave_up = has_failed("gave up after 50 ms");
+  const auto names_the_peer = has_failed("rank 1 has not made that call");
+  const auto timed_out = gave_up && names_the_peer;
 
   SECTION("for the context") { CHECK_THAT(stream.context().synchronize(), timed_out); }
   SECTION("for an event") { CHECK_THAT(cudaxx::Event::create_recorded(stream)->synchronize(), timed_out); }

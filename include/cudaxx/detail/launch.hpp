@@ -89,7 +89,7 @@ constexpr bool is_in_range(const Given& value) noexcept {
     return is_in_range<Parameter>(static_cast<std::underlying_type_t<Given>>(value));
   } else if constexpr (!std::is_arithmetic_v<Given> || !std::is_arithmetic_v<Parameter> ||
                        std::is_same_v<Parameter, Given> || std::is_same_v<Parameter, bool>) {
-    return true;
+    return true;  // NOLINT(bugprone-branch-clone)
   } else if constexpr (std::is_integral_v<Given> && std::is_integral_v<Parameter>) {
     return std::cmp_greater_equal(+value, +Limits::min()) && std::cmp_less_equal(+value, +Limits::max());
   } else if constexpr (std::is_integral_v<Parameter>) {

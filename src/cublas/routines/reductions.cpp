@@ -104,11 +104,10 @@ Result<void> subtract_one(const Call& call, cublasHandle_t handle, const Output<
     --*index.address;
     return {};
   }
-  const auto* one = reinterpret_cast<const double*>(&call.state().scratch.data()->constants.integer_one);
-  return in_pointer_mode(call.state(), PointerMode::host, [&](cublasHandle_t) {
-    return invoke(api::cublasDaxpy_v2_64, handle, 1, Scalar<double>(-1), one, 1,
-                  reinterpret_cast<double*>(index.address), 1);
-  });
+  const kernels::Constants* constants = &call.state().scratch.data()->constants;
+  return api::cublasDaxpy_v2_64(handle, 1, &constants->minus_one,
+                                reinterpret_cast<const double*>(&constants->integer_one), 1,
+                                reinterpret_cast<double*>(index.address), 1);
 }
 
 template <Element T>

@@ -14,6 +14,7 @@ struct Constants {
   alignas(16) double double_one[2];
   alignas(8) float float_one[2];
   long long integer_one;
+  double minus_one;
 };
 
 struct Scratch {
