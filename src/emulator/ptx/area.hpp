@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "emulator/ptx/launch.hpp"
-#include "emulator/ptx/ordering.hpp"
+#include "emulator/ptx/observers/ordering.hpp"
 
 namespace cudaxx::emulator::ptx {
 

@@ -19,7 +19,7 @@ interpreter_sources = files(
   'instructions/video.cpp',
   'lexer.cpp',
   'machine.cpp',
-  'ordering.cpp',
+  'observers/ordering.cpp',
   'parser.cpp',
   'program.cpp',
   'run.cpp',

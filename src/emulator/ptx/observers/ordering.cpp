@@ -1,4 +1,4 @@
-#include "emulator/ptx/ordering.hpp"
+#include "emulator/ptx/observers/ordering.hpp"
 
 #include <algorithm>
 
