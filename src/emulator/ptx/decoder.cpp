@@ -26,7 +26,6 @@ Decoder::Decoder(std::string_view opcode, std::span<const Argument> given, Const
     if (suffixes_.size() == most_suffixes) throw Mismatch{};
     suffixes_.push_back(opcode.substr(1, opcode.find('.', 1) - 1));
   }
-  instruction.out.fill(sink_register);
 }
 
 bool Decoder::take(std::string_view suffix) {
@@ -82,26 +81,27 @@ const Argument& Decoder::argument(std::size_t index) const {
 
 void Decoder::add_outputs(const Argument& from) {
   for (const Term& term : from.terms) {
-    if (from.is_address || !term.name || instruction.output_count == instruction.out.size()) throw Mismatch{};
-    instruction.out[instruction.output_count++] = *term.name;
+    if (from.is_address || !term.name) throw Mismatch{};
+    instruction.outputs.push_back(*term.name);
   }
 }
 
 void Decoder::add_inputs(const Argument& from) {
   for (const Term& term : from.terms) {
-    if (from.is_address || instruction.input_count == instruction.in.size()) throw Mismatch{};
-    instruction.in[instruction.input_count++] = constants_.operand_of(term, form.source);
+    if (from.is_address) throw Mismatch{};
+    instruction.inputs.push_back(constants_.operand_of(term, form.source));
   }
 }
 
-void Decoder::take_inputs(std::size_t first) {
+void Decoder::take_inputs(std::size_t first, std::size_t most) {
   for (std::size_t i = first; i < arguments.size(); ++i) add_inputs(arguments[i]);
+  if (instruction.inputs.size() > most) throw Mismatch{};
 }
 
 void Decoder::take_operands(std::size_t count) {
   add_outputs(argument(0));
-  take_inputs(1);
-  if (instruction.input_count != count) throw Mismatch{};
+  take_inputs(1, count);
+  if (instruction.outputs.size() > 2 || instruction.inputs.size() != count) throw Mismatch{};
 }
 
 void Decoder::take_address(const Argument& from) {

@@ -55,6 +55,11 @@ class Decoder {
   std::optional<std::uint8_t> take_any(Words suffixes);
   /// The same, where one must be there.
   std::uint8_t choose(Words suffixes);
+  /// The same, where the suffixes are in the order of the enumerators.
+  template <class Enum>
+  Enum choose(Words suffixes) {
+    return static_cast<Enum>(choose(suffixes));
+  }
   /// Removes suffixes that only advise the caches.
   void ignore_cache_hints();
   /// Removes the first type.
@@ -68,10 +73,10 @@ class Decoder {
   const Argument& argument(std::size_t index) const;
   void add_outputs(const Argument& from);
   void add_inputs(const Argument& from);
-  /// Takes a result, and then that many operands.
+  /// Takes a result, which may have two parts, and then that many operands.
   void take_operands(std::size_t count);
-  /// Takes operands, with no result.
-  void take_inputs(std::size_t first = 0);
+  /// Takes the arguments from `first` on as operands, of which there may be `most`.
+  void take_inputs(std::size_t first, std::size_t most);
   void take_address(const Argument& from);
   /// Throws unless every suffix was taken.
   void finish() const;
@@ -104,45 +109,47 @@ enum class Taint { any_input, all_inputs };
 /// The lanes whose result is unwritten. An instruction that packs its inputs together is tainted only by all of them.
 inline Lanes tainted(const Warp& warp, const Instruction& instruction, Taint taint) {
   Lanes lanes = warp.unwritten_inputs(instruction);
-  for (unsigned i = 0; taint == Taint::all_inputs && i < instruction.input_count; ++i) {
-    if (!instruction.in[i].is_constant) lanes &= warp.unwritten(instruction.in[i]);
+  if (taint == Taint::any_input) return lanes;
+  for (const Operand input : instruction.inputs) {
+    if (!input.is_constant) lanes &= warp.unwritten(input);
   }
   return lanes;
 }
 
-/// The handler that sets each lane's result to `Compute(form, a, b, c, d)`, or with as many operands as it takes.
-template <Taint taint = Taint::any_input, class Compute>
-Handler lanewise(Compute /*stateless*/) {
-  return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
-    const Form form = instruction.form;
-    const Row& a = warp.in(instruction.in[0]);
-    const Row& b = warp.in(instruction.in[1]);
-    const Row& c = warp.in(instruction.in[2]);
-    const Row& d = warp.in(instruction.in[3]);
-    Row& result = warp.out(instruction.out[0]);
-    for_each_lane(lanes, [&](unsigned lane) {
-      if constexpr (std::is_invocable_v<Compute, Form, Bits>) {
-        result[lane] = static_cast<Bits>(Compute{}(form, a[lane]));
-      } else if constexpr (std::is_invocable_v<Compute, Form, Bits, Bits>) {
-        result[lane] = static_cast<Bits>(Compute{}(form, a[lane], b[lane]));
-      } else if constexpr (std::is_invocable_v<Compute, Form, Bits, Bits, Bits>) {
-        result[lane] = static_cast<Bits>(Compute{}(form, a[lane], b[lane], c[lane]));
-      } else {
-        result[lane] = static_cast<Bits>(Compute{}(form, a[lane], b[lane], c[lane], d[lane]));
-      }
-    });
-    warp.mark(instruction.out[0], lanes, tainted(warp, instruction, taint));
+/// How many operands `Compute` takes after the form and the details.
+template <class Compute, class... Details>
+constexpr std::size_t arity_of = std::is_invocable_v<Compute, Form, Details..., Bits>               ? 1
+                                 : std::is_invocable_v<Compute, Form, Details..., Bits, Bits>       ? 2
+                                 : std::is_invocable_v<Compute, Form, Details..., Bits, Bits, Bits> ? 3
+                                                                                                    : 4;
+
+/// Sets each lane's result to `Compute(form, details, a, b, ...)`, or without `details` if there are none.
+template <Taint taint, class Compute, class... Details>
+void compute_lanes(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const auto over = [&](const Form form, const Details... details, const auto&... rows) {
+    Row& result = warp.out(instruction.out(0));
+    for_each_lane(lanes,
+                  [&](unsigned lane) { result[lane] = static_cast<Bits>(Compute{}(form, details..., rows[lane]...)); });
   };
+  [&]<std::size_t... i>(std::index_sequence<i...>) {
+    over(instruction.form, instruction.details_as<Details>()..., warp.in(instruction.in(i))...);
+  }(std::make_index_sequence<arity_of<Compute, Details...>>());
+  warp.mark(instruction.out(0), lanes, tainted(warp, instruction, taint));
+}
+
+/// Keeps the details, if there are any, and gives the handler that applies `Compute` to each lane.
+template <Taint taint = Taint::any_input, class Compute, class... Details>
+Handler lanewise([[maybe_unused]] Decoder& decoder, Compute /*stateless*/, Details... details) {
+  static_assert(sizeof...(Details) <= 1);
+  ((decoder.instruction.details = details), ...);
+  return compute_lanes<taint, Compute, Details...>;
 }
 
 /// Takes as many operands as `Compute` has, and gives its `lanewise` handler.
-template <Taint taint = Taint::any_input, class Compute>
-Handler computes(Decoder& decoder, Compute compute) {
-  decoder.take_operands(std::is_invocable_v<Compute, Form, Bits>               ? 1
-                        : std::is_invocable_v<Compute, Form, Bits, Bits>       ? 2
-                        : std::is_invocable_v<Compute, Form, Bits, Bits, Bits> ? 3
-                                                                               : 4);
-  return lanewise<taint>(compute);
+template <Taint taint = Taint::any_input, class Compute, class... Details>
+Handler computes(Decoder& decoder, Compute compute, Details... details) {
+  decoder.take_operands(arity_of<Compute, Details...>);
+  return lanewise<taint>(decoder, compute, details...);
 }
 
 /// A function as a type, so that `computes` inlines it.

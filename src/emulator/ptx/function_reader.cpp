@@ -1,5 +1,7 @@
 #include "emulator/ptx/function_reader.hpp"
 
+#include "emulator/ptx/instructions/control.hpp"
+
 namespace cudaxx::emulator::ptx {
 namespace {
 
@@ -170,12 +172,17 @@ void FunctionReader::label(std::string_view name) {
 
 void FunctionReader::resolve_labels() {
   for (const Reference& reference : references_) {
-    const bool wants_table = !reference.element && program_.code[reference.owner].input_count == 1;
+    const bool wants_table = !reference.element && program_.code[reference.owner].inputs.size() == 1;
     for (std::size_t scope = reference.labels;; scope = labels_[scope].parent) {
       const auto& names = wants_table ? labels_[scope].tables : labels_[scope].places;
       if (const auto found = names.find(reference.name); found != names.end()) {
-        (reference.element ? program_.jump_tables[reference.owner][*reference.element]
-                           : program_.code[reference.owner].target) = found->second;
+        if (reference.element) {
+          program_.jump_tables[reference.owner][*reference.element] = found->second;
+        } else if (wants_table) {
+          program_.code[reference.owner].details = TableBranch{found->second};
+        } else {
+          program_.code[reference.owner].details = Branch{found->second};
+        }
         break;
       }
       if (scope == 0) lexer_.fail("Unknown label '" + std::string(reference.name) + "'");
@@ -228,7 +235,7 @@ void FunctionReader::body() {
   }
   Instruction last;
   decode("ret", {}, last);
-  emit(last);
+  emit(std::move(last));
   resolve_labels();
   lexer_.next();
 }

@@ -101,7 +101,7 @@ struct Warp {
   Lanes unwritten(Operand operand) const { return operand.is_constant ? 0 : current->unwritten[operand.row]; }
   Lanes unwritten_inputs(const Instruction& instruction) const {
     Lanes lanes = 0;
-    for (unsigned i = 0; i < instruction.input_count; ++i) lanes |= unwritten(instruction.in[i]);
+    for (const Operand input : instruction.inputs) lanes |= unwritten(input);
     return lanes;
   }
   /// Notes which of the lanes that have just set `operand` got an unwritten value.

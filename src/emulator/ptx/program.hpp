@@ -1,6 +1,7 @@
 // A PTX module, decoded for a register machine that runs a whole warp at a time.
 #pragma once
 
+#include <any>
 #include <map>
 #include <string>
 #include <vector>
@@ -29,7 +30,7 @@ using Row = std::array<Bits, lane_count>;
 
 struct Operand {
   std::uint32_t row = 0;
-  bool is_constant = true;  ///< Constant 0 is zero, which operands that an instruction lacks read.
+  bool is_constant = true;  ///< Constant 0 is zero.
   std::uint8_t width = 64;  ///< Of the register, in bits.
 };
 
@@ -39,7 +40,7 @@ constexpr Operand sink_register{1, false};   ///< For results that nothing wants
 
 enum class Rounding : std::uint8_t { nearest, toward_zero, down, up, away };
 
-/// The suffixes of an instruction.
+/// The suffixes that many families of instructions have.
 struct Form {
   Type type;
   Type source;  ///< Of the operands, where that differs from the result's.
@@ -74,20 +75,25 @@ struct Instruction;
 using Handler = void (*)(Warp&, const Instruction&, Lanes);
 
 struct Instruction {
-  static constexpr std::size_t most_operands = 8;
+  /// An input that was left out is zero, and an output that was left out goes to the sink.
+  Operand in(std::size_t index) const { return index < inputs.size() ? inputs[index] : Operand{}; }
+  Operand out(std::size_t index) const { return index < outputs.size() ? outputs[index] : sink_register; }
+
+  template <class Details>
+  const Details& details_as() const {
+    return std::any_cast<const Details&>(details);
+  }
 
   Handler run = nullptr;
   Form form;
   bool transfers_control = false;  ///< Whether its lanes may go anywhere but on to the next one.
   bool guard_is_negated = false;
   std::optional<Operand> guard;
-  std::uint8_t input_count = 0;
-  std::uint8_t output_count = 0;
-  std::array<Operand, most_operands> in;
-  std::array<Operand, most_operands> out;
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
   MemoryAccess access;
-  Handler inner = nullptr;   ///< For a `run` that only prepares: what does the work.
-  std::uint32_t target = 0;  ///< An instruction, or an element of `Program::calls` or `Program::jump_tables`.
+  /// Whatever else `run` needs, such as addresses or which comparison to make, in a type of its family's own.
+  std::any details;
   std::uint32_t function = 0;
   std::uint32_t location = 0;  ///< In `Program::locations`; 0 for none.
   std::uint32_t ptx_line = 0;
@@ -154,7 +160,6 @@ struct Program {
   std::vector<Instruction> code;
   std::vector<Row> constants{Row{}};
   std::vector<Function> functions;
-  std::vector<Signature> calls;
   std::vector<std::vector<std::uint32_t>> jump_tables;
   std::vector<GlobalVariable> globals;
   std::vector<SharedVariable> shared{{"dynamic shared memory"},

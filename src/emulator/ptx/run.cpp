@@ -29,7 +29,7 @@ Lanes runnable(const Warp& warp) { return warp.alive & ~warp.gathering & ~warp.a
 Lanes pass_guard(Warp& warp, const Instruction& instruction, Operand guard, Lanes group) {
   const Row& predicate = warp.in(guard);
   const Lanes holds = lanes_where(group, [&](unsigned lane) { return predicate[lane] % 2 == 1; });
-  if (instruction.transfers_control || instruction.output_count == 0)
+  if (instruction.transfers_control || instruction.outputs.empty())
     warp.require_written(instruction, guard, group, "a branch");
   return instruction.guard_is_negated ? group & ~holds : holds;
 }

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t most_instructions = std::size_t{1} << 21U;
 constexpr std::size_t most_registers = std::size_t{1} << 17U;
 constexpr std::size_t most_constants = std::size_t{1} << 18U;
-constexpr std::size_t most_terms = 64;
+constexpr std::size_t most_terms = 256;
 
 /// Whether it is one of the ISA's instructions that the interpreter has no form of.
 bool is_lacking(std::string_view opcode) {
@@ -37,7 +37,7 @@ void FunctionReader::emit(Instruction instruction) {
   instruction.function = number_;
   instruction.location = location_;
   instruction.ptx_line = line_;
-  program_.code.push_back(instruction);
+  program_.code.push_back(std::move(instruction));
 }
 
 Operand FunctionReader::register_of(const Symbol& symbol, Bits index, unsigned part) {
@@ -54,7 +54,7 @@ Operand FunctionReader::compute(std::string_view opcode, const std::vector<Term>
   for (const Term& operand : operands) arguments.push_back({{operand}});
   Instruction instruction;
   decode(opcode, arguments, instruction);
-  emit(instruction);
+  emit(std::move(instruction));
   return result;
 }
 
@@ -73,8 +73,8 @@ void FunctionReader::add_term(Argument& argument, bool in_address) {
   if (Instruction special; name == "_") {
     term.name = sink_register;
   } else if (symbol == nullptr && read_special_register(name, special)) {
-    term.name = special.out[0] = next_temporary();
-    emit(special);
+    term.name = special.outputs.emplace_back(next_temporary());
+    emit(std::move(special));
   } else if (symbol == nullptr) {
     // A suffix such as `.b0` or `.x` picks part of a register.
     if (is_lacking_register(name) || reader_.find(name.substr(0, name.find('.'))).first != nullptr) throw Unsupported{};
@@ -130,7 +130,7 @@ void FunctionReader::read_branch(std::string_view opcode, Instruction& instructi
   instruction.run = branch;
   if (opcode.starts_with("brx")) {
     instruction.run = branch_by_table;
-    instruction.in[instruction.input_count++] = reader_.constants.operand_of(argument().terms.front());
+    instruction.inputs.push_back(reader_.constants.operand_of(argument().terms.front()));
     lexer_.expect(",");
   }
   references_.push_back({lexer_.name(), open_labels_, static_cast<std::uint32_t>(program_.code.size())});
@@ -161,7 +161,7 @@ void FunctionReader::read_call(Instruction& instruction) {
       throw Mismatch{};
     lexer_.expect(",");
   }
-  instruction.in[instruction.input_count++] = reader_.constants.operand_of(argument().terms.front());
+  instruction.inputs.push_back(reader_.constants.operand_of(argument().terms.front()));
   while (lexer_.accept(",")) {
     if (lexer_.accept("(")) {
       slots.arguments = actuals();
@@ -170,8 +170,7 @@ void FunctionReader::read_call(Instruction& instruction) {
     }
   }
   instruction.run = call_function;
-  instruction.target = static_cast<std::uint32_t>(program_.calls.size());
-  program_.calls.push_back(std::move(slots));
+  instruction.details = std::move(slots);
 }
 
 void FunctionReader::statement(std::string_view opcode) {
@@ -206,7 +205,7 @@ void FunctionReader::statement(std::string_view opcode) {
       function_.unsupported_location = location_;
     }
   }
-  emit(instruction);
+  emit(std::move(instruction));
   lexer_.expect(";");
 }
 

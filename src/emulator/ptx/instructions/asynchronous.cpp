@@ -25,12 +25,12 @@ Place shared_place(const Access& access) {
 /// The inputs are the source's base and offset, and how many bytes come from there; the rest are zeros.
 void begin_copy(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const unsigned size = instruction.form.mode;
-  for (const Operand operand : {instruction.access.base, instruction.in[0]})
+  for (const Operand operand : {instruction.access.base, instruction.in(0)})
     warp.require_written(instruction, operand, lanes, "an address");
   for_each_lane(lanes, [&](unsigned lane) {
-    const Address source = warp.in(instruction.in[0])[lane] + warp.in(instruction.in[1])[lane];
-    const Bits limit = warp.in(instruction.in[2])[lane];
-    const bool is_flag = instruction.in[2].width == 1;
+    const Address source = warp.in(instruction.in(0))[lane] + warp.in(instruction.in(1))[lane];
+    const Bits limit = warp.in(instruction.in(2))[lane];
+    const bool is_flag = instruction.in(2).width == 1;
     const auto wanted =
         static_cast<unsigned>(is_flag ? (limit % 2 == 1 ? 0 : size) : std::min<Bits>(u32.truncate(limit), size));
     std::vector<CarriedByte> bytes(size, {std::byte{0}, true});
@@ -68,7 +68,7 @@ void finish_copies(Warp& warp, unsigned lane, std::uint64_t end) {
 void wait_for_groups(Warp& warp, const Instruction& instruction, Lanes lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
     const std::uint64_t committed = warp.threads[lane].committed_groups;
-    finish_copies(warp, lane, committed - std::min(committed, warp.in(instruction.in[0])[lane]));
+    finish_copies(warp, lane, committed - std::min(committed, warp.in(instruction.in(0))[lane]));
   });
 }
 
@@ -92,9 +92,9 @@ void step_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
     const Place place = shared_place(access);
     place.area->cells(access.address, access.size);  // It prepares the bytes.
     const Channel channel{access.address, Scope::block};
-    const Bits operand = instruction.input_count > 0 ? warp.in(instruction.in[0])[lane] : 1;
+    const Bits operand = !instruction.inputs.empty() ? warp.in(instruction.in(0))[lane] : 1;
     const auto count = static_cast<std::uint32_t>(operand) & 0xfffffU;
-    Bits& result = warp.out(instruction.out[0])[lane];
+    Bits& result = warp.out(instruction.out(0))[lane];
     MemoryBarrier barrier{};
     std::memcpy(&barrier, place.data, sizeof barrier);
     if (step != BarrierStep::init && !place.is_written(0, access.size)) {
@@ -121,7 +121,7 @@ void step_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
     std::memcpy(place.data, &barrier, sizeof barrier);
     place.set_written(0, access.size, step != BarrierStep::inval);
   });
-  warp.mark(instruction.out[0], lanes, 0);
+  warp.mark(instruction.out(0), lanes, 0);
 }
 
 Handler decode_memory_barrier(Decoder& d, BarrierStep step) {
@@ -133,7 +133,7 @@ Handler decode_memory_barrier(Decoder& d, BarrierStep step) {
   const std::size_t address = d.argument(0).is_address ? 0 : 1;
   if (address == 1) d.add_outputs(d.argument(0));
   d.take_address(d.argument(address));
-  d.take_inputs(address + 1);
+  d.take_inputs(address + 1, 2);
   return step_barrier;
 }
 
@@ -179,7 +179,7 @@ Handler decode_asynchronous(Decoder& d) {
     };
   }
   if (!d.take("wait_group")) return decode_copy(d);
-  d.take_inputs();
+  d.take_inputs(0, 1);
   return wait_for_groups;
 }
 

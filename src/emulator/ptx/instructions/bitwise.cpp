@@ -8,18 +8,18 @@ namespace {
 void move_parts(Warp& warp, const Instruction& instruction, Lanes lanes) {
   __extension__ using Whole = unsigned __int128;
   const unsigned width = instruction.form.type.width * instruction.form.type.count;
-  const unsigned in_width = width / instruction.input_count;
-  const unsigned out_width = width / instruction.output_count;
+  const std::size_t in_width = width / instruction.inputs.size();
+  const std::size_t out_width = width / instruction.outputs.size();
   for_each_lane(lanes, [&](unsigned lane) {
     Whole whole = 0;
-    for (unsigned i = 0; i < instruction.input_count; ++i) {
-      whole |= Whole{warp.in(instruction.in[i])[lane] & low_mask(in_width)} << i * in_width;
+    for (std::size_t i = 0; i < instruction.inputs.size(); ++i) {
+      whole |= Whole{warp.in(instruction.in(i))[lane] & low_mask(in_width)} << i * in_width;
     }
-    for (unsigned i = 0; i < instruction.output_count; ++i)
-      warp.out(instruction.out[i])[lane] = static_cast<Bits>(whole >> i * out_width);
+    for (std::size_t i = 0; i < instruction.outputs.size(); ++i)
+      warp.out(instruction.out(i))[lane] = static_cast<Bits>(whole >> i * out_width);
   });
   const Lanes unwritten = tainted(warp, instruction, Taint::all_inputs);
-  for (unsigned i = 0; i < instruction.output_count; ++i) warp.mark(instruction.out[i], lanes, unwritten);
+  for (const Operand output : instruction.outputs) warp.mark(output, lanes, unwritten);
 }
 
 /// `and` and `or`. A written operand that settles the result, such as a 0 in `and`, hides an unwritten one.
@@ -28,26 +28,38 @@ void logic(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const Type type = instruction.form.type;
   Lanes unwritten = warp.unwritten_inputs(instruction) & lanes;
   for (unsigned i = 0; i < 2 && unwritten != 0; ++i) {
-    const Row& values = warp.in(instruction.in[i]);
+    const Row& values = warp.in(instruction.in(i));
     const auto settles = [&](unsigned lane) { return type.truncate(is_and ? values[lane] : ~values[lane]) == 0; };
-    unwritten &= ~lanes_where(unwritten & ~warp.unwritten(instruction.in[i]), settles);
+    unwritten &= ~lanes_where(unwritten & ~warp.unwritten(instruction.in(i)), settles);
   }
-  lanewise([](Form, Bits a, Bits b) { return is_and ? a & b : a | b; })(warp, instruction, lanes);
-  warp.mark(instruction.out[0], lanes, unwritten);
+  const auto compute = [](Form, Bits a, Bits b) { return is_and ? a & b : a | b; };
+  compute_lanes<Taint::any_input, decltype(compute)>(warp, instruction, lanes);
+  warp.mark(instruction.out(0), lanes, unwritten);
 }
 
 Bits shift_right(const Form& form, Bits a, Bits count) {
   return static_cast<Bits>(form.type.value_of(a) >> std::min<Bits>(u32.truncate(count), 64));
 }
 
-/// A count of at most 32. `second_mode` is 0 for `.clamp` and 1 for `.wrap`.
-Bits limited(const Form& form, Bits count) {
-  return form.second_mode == 0 ? std::min<Bits>(u32.truncate(count), 32) : count % 32;
+/// What becomes of a count that is too large for 32 bits.
+enum class Excess : std::uint8_t { clamps, wraps };
+
+Bits limited(Excess excess, Bits count) {
+  return excess == Excess::clamps ? std::min<Bits>(u32.truncate(count), 32) : count % 32;
 }
 
-Bits funnel_shift(const Form& form, Bits low, Bits high, Bits count) {
+struct FunnelShift {
+  Excess excess;
+  bool goes_left;
+};
+
+Bits funnel_shift(const Form& /*form*/, FunnelShift shift, Bits low, Bits high, Bits count) {
   const Bits both = high << 32U | u32.truncate(low);
-  return form.mode == 0 ? both << limited(form, count) >> 32U : both >> limited(form, count);
+  return shift.goes_left ? both << limited(shift.excess, count) >> 32U : both >> limited(shift.excess, count);
+}
+
+Bits mask_of_field(const Form& /*form*/, Excess excess, Bits start, Bits length) {
+  return low_mask(limited(excess, length)) << limited(excess, start);
 }
 
 Bits reversed(const Form& form, Bits a) {
@@ -56,9 +68,12 @@ Bits reversed(const Form& form, Bits a) {
   return result;
 }
 
-Bits highest_bit(const Form& form, Bits a) {
+/// The end from which a bit's place is counted.
+enum class CountedFrom : std::uint8_t { lowest, highest };
+
+Bits highest_bit(const Form& form, CountedFrom end, Bits a) {
   const auto found = static_cast<Bits>(std::bit_width(form.type.truncate(form.type.value_of(a) < 0 ? ~a : a)));
-  return found == 0 || form.mode == 0 ? found - 1 : form.type.width - found;
+  return found == 0 || end == CountedFrom::lowest ? found - 1 : form.type.width - found;
 }
 
 Bits extract_field(const Form& form, Bits a, Bits position, Bits length) {
@@ -75,8 +90,8 @@ Bits insert_field(const Form& /*form*/, Bits field, Bits into, Bits position, Bi
   return (into & ~mask) | (field << position % 256 & mask);
 }
 
-Bits extend_field(const Form& form, Bits a, Bits count) {
-  const auto width = static_cast<std::uint8_t>(limited(form, count));
+Bits extend_field(const Form& form, Excess excess, Bits a, Bits count) {
+  const auto width = static_cast<std::uint8_t>(limited(excess, count));
   return width == 0 ? 0 : Type{form.type.kind, width}.extend(a);
 }
 
@@ -91,7 +106,9 @@ Bits nth_set_bit(const Form& /*form*/, Bits mask, Bits base, Bits offset) {
   return ~Bits{0};
 }
 
-Bits permute(const Form& form, Bits a, Bits b, Bits control) {
+enum class Permutation : std::uint8_t { f4e, b4e, rc8, ecl, ecr, rc16, generic };
+
+Bits permute(const Form& /*form*/, Permutation permutation, Bits a, Bits b, Bits control) {
   // Each named mode picks one of four fixed controls.
   static constexpr std::array<std::array<std::uint16_t, 4>, 6> fixed{{{0x3210, 0x4321, 0x5432, 0x6543},
                                                                       {0x5670, 0x6701, 0x7012, 0x0123},
@@ -99,7 +116,7 @@ Bits permute(const Form& form, Bits a, Bits b, Bits control) {
                                                                       {0x3210, 0x3211, 0x3222, 0x3333},
                                                                       {0x0000, 0x1110, 0x2210, 0x3210},
                                                                       {0x1010, 0x3232, 0x1010, 0x3232}}};
-  if (form.mode < fixed.size()) control = fixed[form.mode][control % 4];
+  if (permutation != Permutation::generic) control = fixed[static_cast<std::size_t>(permutation)][control % 4];
   const Bits bytes = b << 32U | u32.truncate(a);
   Bits result = 0;
   for (unsigned i = 0; i < 4; ++i, control >>= 4U) {
@@ -119,11 +136,21 @@ Bits look_up_logic(const Form& /*form*/, Bits a, Bits b, Bits c, Bits table) {
 }
 
 Handler decode_move(Decoder& d) {
+  constexpr std::size_t most_parts = 8;
   if (d.arguments.size() != 2) throw Mismatch{};
   d.add_outputs(d.argument(0));
   d.add_inputs(d.argument(1));
-  if (d.instruction.input_count + d.instruction.output_count > 2) return move_parts;
-  return lanewise([](Form, Bits a) { return a; });
+  const std::size_t parts = std::max(d.instruction.inputs.size(), d.instruction.outputs.size());
+  if (parts > most_parts) throw Mismatch{};
+  return parts > 1 ? move_parts : lanewise(d, [](Form, Bits a) { return a; });
+}
+
+Handler decode_with_count(Decoder& d) {
+  const auto excess = d.choose<Excess>({"clamp", "wrap"});
+  if (d.name == "bmsk") return computes(d, inlined<mask_of_field>, excess);
+  if (d.name == "szext") return computes(d, inlined<extend_field>, excess);
+  const FunnelShift shift{.excess = excess, .goes_left = d.choose({"l", "r"}) == 0};
+  return computes<Taint::all_inputs>(d, inlined<funnel_shift>, shift);
 }
 
 }  // namespace
@@ -134,7 +161,7 @@ Handler decode_bitwise(Decoder& d) {
     return nullptr;
   }
   const Type type = d.take_only_type();
-  if (d.is({"shf", "bmsk", "szext"})) d.form.second_mode = d.choose({"clamp", "wrap"});
+  if (d.is({"shf", "bmsk", "szext"})) return decode_with_count(d);
   if (d.name == "mov") return decode_move(d);
   // An integer `or` mostly packs fields together.
   if (d.name == "or" && type.kind != Type::Kind::predicate)
@@ -155,22 +182,13 @@ Handler decode_bitwise(Decoder& d) {
   if (d.name == "brev") return computes(d, inlined<reversed>);
   if (d.name == "bfe") return computes(d, inlined<extract_field>);
   if (d.name == "bfi") return computes<Taint::all_inputs>(d, inlined<insert_field>);
-  if (d.name == "bmsk")
-    return computes(d,
-                    [](Form f, Bits start, Bits length) { return low_mask(limited(f, length)) << limited(f, start); });
-  if (d.name == "szext") return computes(d, inlined<extend_field>);
   if (d.name == "fns") return computes(d, inlined<nth_set_bit>);
   if (d.name == "lop3") return computes<Taint::all_inputs>(d, inlined<look_up_logic>);
-  if (d.name == "bfind") {
-    d.form.mode = d.take("shiftamt") ? 1 : 0;
-    return computes(d, inlined<highest_bit>);
-  }
-  if (d.name == "shf") {
-    d.form.mode = d.choose({"l", "r"});
-    return computes<Taint::all_inputs>(d, inlined<funnel_shift>);
-  }
-  d.form.mode = d.take_any({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"}).value_or(6);
-  return computes<Taint::all_inputs>(d, inlined<permute>);
+  if (d.name == "bfind")
+    return computes(d, inlined<highest_bit>, d.take("shiftamt") ? CountedFrom::highest : CountedFrom::lowest);
+  const auto named = d.take_any({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
+  return computes<Taint::all_inputs>(d, inlined<permute>,
+                                     named ? static_cast<Permutation>(*named) : Permutation::generic);
 }
 
 }  // namespace cudaxx::emulator::ptx

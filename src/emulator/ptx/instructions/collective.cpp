@@ -1,9 +1,36 @@
 #include "emulator/ptx/instructions/collective.hpp"
 
+#include <variant>
+
 #include "emulator/ptx/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {
+
+enum class Shuffle : std::uint8_t { up, down, butterfly, index };
+enum class Vote : std::uint8_t { all, any, uniform, ballot };
+enum class Match : std::uint8_t { any, all };
+enum class Reduction : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor };
+/// A block barrier's inputs are its number, its count of threads or 0, and a reduction's predicate.
+enum class BarrierKind : std::uint8_t { counts, all_hold, any_holds, waits, only_arrives };
+
+/// Lanes gather with those whose instruction has the same `complete` and `kind`.
+struct Collective {
+  Handler complete;  ///< It runs once all have come.
+  std::variant<std::monostate, Shuffle, Vote, Match, Reduction, BarrierKind> kind{};
+  bool is_aligned = false;  ///< For a barrier that all must reach by the same instruction, as with `__syncthreads()`.
+};
+
+template <class Kind>
+Kind kind_of(const Instruction& instruction) {
+  return std::get<Kind>(instruction.details_as<Collective>().kind);
+}
+
+/// Of results that are listed in the order of the enumerators, the one for `kind`.
+template <class Kind, class First, class... Others>
+First pick(Kind kind, First first, Others... others) {
+  return std::array<First, 1 + sizeof...(others)>{first, others...}[static_cast<std::size_t>(kind)];
+}
 
 /// A waiting lane's view of its own instruction.
 struct Member {
@@ -11,16 +38,16 @@ struct Member {
 
   Bits in(unsigned index) const {
     warp.enter(instruction.function);
-    return warp.in(instruction.in[index])[lane];
+    return warp.in(instruction.in(index))[lane];
   }
   bool is_unwritten(unsigned index) const {
     warp.enter(instruction.function);
-    return has(warp.unwritten(instruction.in[index]), lane);
+    return has(warp.unwritten(instruction.in(index)), lane);
   }
   void set(unsigned index, Bits value, bool unwritten) const {
     warp.enter(instruction.function);
-    warp.out(instruction.out[index])[lane] = value;
-    warp.mark(instruction.out[index], only(lane), unwritten ? all_lanes : 0);
+    warp.out(instruction.out(index))[lane] = value;
+    warp.mark(instruction.out(index), only(lane), unwritten ? all_lanes : 0);
   }
 
   Warp& warp;
@@ -46,15 +73,17 @@ void run_complete_collectives(Warp& warp) {
   for (Lanes left = warp.gathering; left != 0;) {
     const unsigned leader = first_of(left);
     const Instruction& instruction = *warp.waits_at[leader];
+    const auto& ours = instruction.details_as<Collective>();
     const Lanes come = lanes_where(left, [&](unsigned lane) {
-      const Instruction& theirs = *warp.waits_at[lane];
-      return warp.waits_for[lane] == warp.waits_for[leader] && theirs.inner == instruction.inner &&
-             theirs.form.mode == instruction.form.mode;
+      if (warp.waits_for[lane] != warp.waits_for[leader]) return false;
+      if (warp.waits_at[lane] == &instruction) return true;
+      const auto& theirs = warp.waits_at[lane]->details_as<Collective>();
+      return theirs.complete == ours.complete && theirs.kind == ours.kind;
     });
     left &= ~come;
     if (come != (warp.waits_for[leader] & warp.alive)) continue;
     warp.gathering &= ~come;
-    instruction.inner(warp, instruction, come);
+    ours.complete(warp, instruction, come);
   }
 }
 
@@ -63,8 +92,7 @@ template <bool has_mask>
 void gather(Warp& warp, const Instruction& instruction, Lanes lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
     warp.waits_at[lane] = &instruction;
-    warp.waits_for[lane] =
-        has_mask ? static_cast<Lanes>(warp.in(instruction.in[instruction.input_count - 1U])[lane]) : all_lanes;
+    warp.waits_for[lane] = has_mask ? static_cast<Lanes>(warp.in(instruction.inputs.back())[lane]) : all_lanes;
     if (!has(warp.waits_for[lane], lane))
       warp.fail(Report::Kind::trap, instruction, lane, "is not in the mask of its warp collective");
   });
@@ -74,6 +102,7 @@ void gather(Warp& warp, const Instruction& instruction, Lanes lanes) {
 
 /// A value from a lane that takes no part counts as unwritten.
 void shuffle(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const auto kind = kind_of<Shuffle>(instruction);
   const Gathered given(warp, lanes, 0);
   for_each_lane(lanes, [&](unsigned lane) {
     const Member member(warp, lane);
@@ -82,9 +111,8 @@ void shuffle(Warp& warp, const Instruction& instruction, Lanes lanes) {
     const auto clamp = static_cast<int>(member.in(2) % 32);
     const auto segment = static_cast<int>((member.in(2) >> 8U) % 32);
     const int bound = (own & segment) | (clamp & ~segment);
-    const int wanted = std::array{own - amount, own + amount, own ^ amount,
-                                  (own & segment) | (amount & ~segment)}[instruction.form.mode];
-    const bool is_in_range = instruction.form.mode == 0 ? wanted >= bound : wanted <= bound;
+    const int wanted = pick(kind, own - amount, own + amount, own ^ amount, (own & segment) | (amount & ~segment));
+    const bool is_in_range = kind == Shuffle::up ? wanted >= bound : wanted <= bound;
     const auto source = static_cast<unsigned>(is_in_range ? wanted : own);
     member.set(0, given.values[source], has(given.unwritten | ~lanes, source) || member.is_unwritten(1));
     member.set(1, Bits{is_in_range}, false);
@@ -96,7 +124,7 @@ void vote(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const Gathered given(warp, lanes, 0);
   const Lanes ayes = lanes_where(lanes, [&](unsigned lane) { return given.values[lane] % 2 == 1; });
   const Bits result =
-      std::array<Bits, 4>{ayes == lanes, ayes != 0, ayes == 0 || ayes == lanes, ayes}[instruction.form.mode];
+      pick(kind_of<Vote>(instruction), Bits{ayes == lanes}, ayes != 0, ayes == 0 || ayes == lanes, ayes);
   for_each_lane(lanes, [&](unsigned lane) { Member(warp, lane).set(0, result, given.unwritten == lanes); });
 }
 
@@ -105,7 +133,7 @@ void match(Warp& warp, const Instruction& instruction, Lanes lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
     const Lanes alike = lanes_where(lanes, [&](unsigned other) { return given.values[other] == given.values[lane]; });
     const Member member(warp, lane);
-    member.set(0, instruction.form.mode == 0 || alike == lanes ? alike : 0, has(given.unwritten, lane));
+    member.set(0, kind_of<Match>(instruction) == Match::any || alike == lanes ? alike : 0, has(given.unwritten, lane));
     member.set(1, Bits{alike == lanes}, has(given.unwritten, lane));
   });
 }
@@ -117,8 +145,8 @@ void reduce_lanes(Warp& warp, const Instruction& instruction, Lanes lanes) {
   for_each_lane(lanes & (lanes - 1), [&](unsigned lane) {
     const Bits value = given.values[lane];
     const bool is_less = type.value_of(value) < type.value_of(total);
-    total = std::array{total + value, is_less ? value : total, is_less ? total : value,
-                       total & value, total | value,           total ^ value}[instruction.form.mode];
+    total = pick(kind_of<Reduction>(instruction), total + value, is_less ? value : total, is_less ? total : value,
+                 total & value, total | value, total ^ value);
   });
   for_each_lane(lanes, [&](unsigned lane) { Member(warp, lane).set(0, total, given.unwritten != 0); });
 }
@@ -133,9 +161,6 @@ void elect(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
 void synchronize_warp(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
   warp.grid.ordering.synchronize(warp.order, lanes, lanes == warp.alive);
 }
-
-/// A block barrier's `mode`. Its inputs are its number, its count of threads or 0, and a reduction's predicate.
-enum BarrierKind : std::uint8_t { waits, only_arrives, counts, all_hold, any_holds };
 
 Channel channel_of(const Block& block, const Barrier& barrier) {
   return {layout::window + static_cast<Address>(&barrier - block.barriers.data()), Scope::block};
@@ -154,8 +179,9 @@ void give_reductions(const Barrier& barrier) {
   for (Warp* warp : barrier.waiting) {
     for_each_lane(warp->at_barrier, [&](unsigned lane) {
       const Member member(*warp, lane);
-      const auto kind = member.instruction.form.mode;
-      member.set(0, kind == counts ? ayes : Bits{kind == all_hold ? ayes == threads : ayes != 0}, is_unwritten);
+      const auto kind = kind_of<BarrierKind>(member.instruction);
+      const bool holds = kind == BarrierKind::all_hold ? ayes == threads : ayes != 0;
+      member.set(0, kind == BarrierKind::counts ? ayes : Bits{holds}, is_unwritten);
     });
   }
 }
@@ -166,7 +192,8 @@ void open_if_complete(Block& block, Barrier& barrier, Ordering& ordering) {
   if (barrier.arrived_warps == 0 ||
       barrier.arrived_warps < (barrier.expected_warps != 0 ? barrier.expected_warps : block.live_warps))
     return;
-  if (!barrier.waiting.empty() && barrier_instruction(*barrier.waiting.front()).form.mode >= counts)
+  if (!barrier.waiting.empty() &&
+      kind_of<BarrierKind>(barrier_instruction(*barrier.waiting.front())) != BarrierKind::waits)
     give_reductions(barrier);
   const bool is_whole_block = barrier.waiting.size() == block.live_warps;
   Lanes awaited_previous_kernel = 0;
@@ -184,11 +211,10 @@ void open_if_complete(Block& block, Barrier& barrier, Ordering& ordering) {
   barrier.arrived_warps = 0;
 }
 
-/// `second_mode` is 1 for a barrier that all must reach by the same instruction, as with `__syncthreads()`.
 void require_same_barrier(Warp& warp, unsigned lane, const Warp& other, unsigned other_lane) {
   const Instruction& ours = *warp.waits_at[lane];
   const Instruction& theirs = *other.waits_at[other_lane];
-  if (&ours == &theirs || ours.form.second_mode == 0) return;
+  if (&ours == &theirs || !ours.details_as<Collective>().is_aligned) return;
   warp.fail(Report::Kind::deadlock, ours, lane,
             "waits at a barrier, but " + other.describe(theirs, other_lane) + " waits at another");
 }
@@ -207,7 +233,7 @@ void arrive_at_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) 
     require_same_barrier(warp, leader.lane, *barrier.waiting.front(), first_of(barrier.waiting.front()->at_barrier));
   }
   ++barrier.arrived_warps;
-  if (instruction.form.mode != only_arrives) {
+  if (kind_of<BarrierKind>(instruction) != BarrierKind::only_arrives) {
     warp.at_barrier = lanes;
     barrier.waiting.push_back(&warp);
   }
@@ -216,24 +242,28 @@ void arrive_at_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) 
 
 Handler decode_barrier(Decoder& d) {
   d.take("cta");
-  d.form.second_mode = d.take("aligned") || d.name == "bar" ? 1 : 0;
-  d.form.mode = d.choose({"sync", "arrive", "red"});
-  const bool reduces = d.form.mode == counts;
-  if (reduces) {
-    d.form.mode = static_cast<std::uint8_t>(counts + d.choose({"popc", "and", "or"}));
+  const bool is_aligned = d.take("aligned") || d.name == "bar";
+  std::vector<Operand>& inputs = d.instruction.inputs;
+  BarrierKind kind{};
+  if (const auto plain = d.take_any({"sync", "arrive"})) {
+    kind = *plain == 0 ? BarrierKind::waits : BarrierKind::only_arrives;
+    d.take_inputs(0, 2);
+  } else {
+    d.choose({"red"});
+    kind = d.choose<BarrierKind>({"popc", "and", "or"});
     d.take_only_type();
     d.add_outputs(d.argument(0));
+    d.take_inputs(1, 3);
+    if (inputs.size() == 2) inputs.insert(inputs.begin() + 1, Operand{});
   }
-  d.take_inputs(reduces ? 1 : 0);
-  if (d.instruction.input_count == 0) throw Mismatch{};
-  if (reduces && d.instruction.input_count == 2) d.instruction.in[2] = std::exchange(d.instruction.in[1], {});
-  d.instruction.inner = arrive_at_barrier;
+  if (inputs.empty()) throw Mismatch{};
+  d.instruction.details = Collective{arrive_at_barrier, kind, is_aligned};
   return gather<false>;
 }
 
-Handler gathers(Decoder& d, std::size_t operands, Handler inner) {
+Handler gathers(Decoder& d, std::size_t operands, const Collective& collective) {
   d.take_operands(operands);
-  d.instruction.inner = inner;
+  d.instruction.details = collective;
   return gather<true>;
 }
 
@@ -251,8 +281,8 @@ Handler decode_collective(Decoder& d) {
     d.take_type();
     d.take_operands(0);
     return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
-      for_each_lane(lanes, [&](unsigned lane) { warp.out(instruction.out[0])[lane] = lanes; });
-      warp.mark(instruction.out[0], lanes, 0);
+      for_each_lane(lanes, [&](unsigned lane) { warp.out(instruction.out(0))[lane] = lanes; });
+      warp.mark(instruction.out(0), lanes, 0);
     };
   }
   if (!d.is({"bar", "barrier", "shfl", "vote", "match", "redux", "elect"})) return nullptr;
@@ -261,25 +291,15 @@ Handler decode_collective(Decoder& d) {
   d.choose({"sync"});
   if (d.is({"bar", "barrier"})) {
     d.add_inputs(d.argument(0));
-    d.instruction.inner = synchronize_warp;
+    d.instruction.details = Collective{synchronize_warp};
     return gather<true>;
   }
-  if (d.name == "elect") return gathers(d, 1, elect);
+  if (d.name == "elect") return gathers(d, 1, {elect});
   if (d.take_only_type().is_floating()) throw Unsupported{};
-  if (d.name == "shfl") {
-    d.form.mode = d.choose({"up", "down", "bfly", "idx"});
-    return gathers(d, 4, shuffle);
-  }
-  if (d.name == "vote") {
-    d.form.mode = d.choose({"all", "any", "uni", "ballot"});
-    return gathers(d, 2, vote);
-  }
-  if (d.name == "match") {
-    d.form.mode = d.choose({"any", "all"});
-    return gathers(d, 2, match);
-  }
-  d.form.mode = d.choose({"add", "min", "max", "and", "or", "xor"});
-  return gathers(d, 2, reduce_lanes);
+  if (d.name == "shfl") return gathers(d, 4, {shuffle, d.choose<Shuffle>({"up", "down", "bfly", "idx"})});
+  if (d.name == "vote") return gathers(d, 2, {vote, d.choose<Vote>({"all", "any", "uni", "ballot"})});
+  if (d.name == "match") return gathers(d, 2, {match, d.choose<Match>({"any", "all"})});
+  return gathers(d, 2, {reduce_lanes, d.choose<Reduction>({"add", "min", "max", "and", "or", "xor"})});
 }
 
 }  // namespace cudaxx::emulator::ptx

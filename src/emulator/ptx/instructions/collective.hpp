@@ -1,7 +1,7 @@
 // Instructions for which threads wait for each other: barriers, shuffles, votes and their kin.
 //
 // Lanes that have parted may come to a collective at different times, and even by different instructions. So each first
-// gathers, and the instruction's `inner` handler runs once all have come.
+// gathers, and the work is done once all have come.
 #pragma once
 
 #include "emulator/ptx/machine.hpp"

@@ -66,7 +66,7 @@ const Function& callee_at(Warp& warp, const Instruction& call, unsigned lane, Ad
     warp.fail(Report::Kind::out_of_bounds, call, lane, "calls through a pointer that is no function's");
   }
   const Function& callee = functions[address - layout::functions];
-  const Signature& given = warp.grid.program.calls[call.target];
+  const auto& given = call.details_as<Signature>();
   if (given.arguments.size() != callee.signature.arguments.size() ||
       given.results.size() > callee.signature.results.size()) {
     warp.fail(Report::Kind::trap, call, lane, "calls " + callee.name + " with the wrong number of arguments");
@@ -86,7 +86,7 @@ void run_built_in(Warp& warp, const Instruction& call, unsigned lane, const Func
   const Bits result = call_built_in(warp, call, lane, callee, std::move(arguments));
   Carried results;
   for (const Slot& slot : callee.signature.results) append_number(results, result, slot.size, true);
-  write_slots(warp, lane, warp.grid.program.calls[call.target].results, callee.signature.results, results);
+  write_slots(warp, lane, call.details_as<Signature>().results, callee.signature.results, results);
 }
 
 void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_t function) {
@@ -125,8 +125,7 @@ void end_threads(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
 }
 
 void return_from_function(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const Program& program = warp.grid.program;
-  const Function& function = program.functions[instruction.function];
+  const Function& function = warp.grid.program.functions[instruction.function];
   if (function.is_kernel) return end_threads(warp, instruction, lanes);
   for_each_lane(lanes, [&](unsigned lane) {
     Thread& thread = warp.threads[lane];
@@ -139,7 +138,7 @@ void return_from_function(Warp& warp, const Instruction& instruction, Lanes lane
       warp.mark({row++, false}, only(lane), is_unwritten ? all_lanes : 0);
     }
     warp.enter(frame.call->function);
-    write_slots(warp, lane, program.calls[frame.call->target].results, function.signature.results, results);
+    write_slots(warp, lane, frame.call->details_as<Signature>().results, function.signature.results, results);
     warp.jump(lane, warp.grid.number_of(*frame.call) + 1);
   });
 }
@@ -164,14 +163,14 @@ void do_nothing(Warp& /*warp*/, const Instruction& /*instruction*/, Lanes /*lane
 }  // namespace
 
 void branch(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  go_to(warp, instruction, lanes, instruction.target);
+  go_to(warp, instruction, lanes, instruction.details_as<Branch>().target);
 }
 
 void branch_by_table(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const auto& table = warp.grid.program.jump_tables[instruction.target];
-  warp.require_written(instruction, instruction.in[0], lanes, "a branch");
+  const auto& table = warp.grid.program.jump_tables[instruction.details_as<TableBranch>().table];
+  warp.require_written(instruction, instruction.in(0), lanes, "a branch");
   for_each_lane(lanes, [&](unsigned lane) {
-    const Bits index = u32.truncate(warp.in(instruction.in[0])[lane]);
+    const Bits index = u32.truncate(warp.in(instruction.in(0))[lane]);
     if (index >= table.size())
       warp.fail(Report::Kind::out_of_bounds, instruction, lane, "jumps past the end of a table of branches");
     go_to(warp, instruction, only(lane), table[index]);
@@ -180,12 +179,12 @@ void branch_by_table(Warp& warp, const Instruction& instruction, Lanes lanes) {
 
 void call_function(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const Program& program = warp.grid.program;
-  warp.require_written(instruction, instruction.in[0], lanes, "a call");
+  warp.require_written(instruction, instruction.in(0), lanes, "a call");
   for_each_lane(lanes, [&](unsigned lane) {
     warp.enter(instruction.function);
-    const Function& callee = callee_at(warp, instruction, lane, warp.in(instruction.in[0])[lane]);
+    const Function& callee = callee_at(warp, instruction, lane, warp.in(instruction.in(0))[lane]);
     const auto& formals = callee.signature.arguments;
-    const Carried arguments = read_slots(warp, lane, program.calls[instruction.target].arguments, formals);
+    const Carried arguments = read_slots(warp, lane, instruction.details_as<Signature>().arguments, formals);
     if (is_built_in(callee)) return run_built_in(warp, instruction, lane, callee, arguments);
     push_frame(warp, instruction, lane, static_cast<std::uint32_t>(&callee - program.functions.data()));
     write_slots(warp, lane, formals, formals, arguments);
@@ -212,9 +211,9 @@ Handler decode_control(Decoder& d) {
   }
   if (d.name == "nanosleep") {
     d.take_type();
-    d.take_inputs();
+    d.take_inputs(0, 1);
     return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
-      warp.grid.clock += u32.truncate(warp.in(instruction.in[0])[first_of(lanes)]);
+      warp.grid.clock += u32.truncate(warp.in(instruction.in(0))[first_of(lanes)]);
       warp.activity.polled = true;
     };
   }

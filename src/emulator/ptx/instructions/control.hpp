@@ -5,11 +5,18 @@
 
 namespace cudaxx::emulator::ptx {
 
-/// Goes to `target`.
+struct Branch {
+  std::uint32_t target;  ///< In `Program::code`.
+};
 void branch(Warp& warp, const Instruction& instruction, Lanes lanes);
-/// Goes to the element of jump table `target` that the input picks.
+
+/// The input picks an element of the table.
+struct TableBranch {
+  std::uint32_t table;  ///< In `Program::jump_tables`.
+};
 void branch_by_table(Warp& warp, const Instruction& instruction, Lanes lanes);
-/// Calls the function at the address in the input, with the slots of call `target`.
+
+/// Calls the function at the address in the input. Its details are the `Signature` of the caller's slots.
 void call_function(Warp& warp, const Instruction& instruction, Lanes lanes);
 /// Stands for an instruction that the interpreter lacks. Only a call through a pointer can lead there.
 void refuse_instruction(Warp& warp, const Instruction& instruction, Lanes lanes);

@@ -7,8 +7,10 @@
 namespace cudaxx::emulator::ptx {
 namespace {
 
-/// `mode` holds these.
-enum ConversionFlag : std::uint8_t { to_whole_number = 1, stays_finite = 2 };
+struct Conversion {
+  bool to_whole_number;  ///< `.rni` and its kin
+  bool stays_finite;     ///< `.satfinite`
+};
 
 /// In a conversion, `.ftz` concerns only `f32`, and not even that on the way to `f16`.
 Bits source_of(const Form& form, Bits a) {
@@ -50,31 +52,31 @@ Bits convert_nan(const Form& form, Bits a) {
   return ((a & sign_of(from)) != 0 ? sign_of(to) : 0) | infinity_of(to) | Bits{1} << (to.fraction - 1U) | payload;
 }
 
-Bits float_element(Form form, Bits a) {
+Bits float_element(Form form, Conversion conversion, Bits a) {
   if (is_nan(form.source, a)) return convert_nan(form, a);
   double value = to_double(form.source, source_of(form, a));
-  if ((form.mode & to_whole_number) != 0) value = whole_number(value, form.rounding);
+  if (conversion.to_whole_number) value = whole_number(value, form.rounding);
   Bits result = round_to(form.type, value, form.rounding);
-  if ((form.mode & stays_finite) != 0 && (result & ~sign_of(form.type)) > largest_finite(form.type)) --result;
+  if (conversion.stays_finite && (result & ~sign_of(form.type)) > largest_finite(form.type)) --result;
   form.flushes = form.flushes && form.type == f32;
   if (form.flushes && is_tiny(f32, value, form.rounding)) result &= sign_of(f32);
   return finish(form, result);
 }
 
 /// A pair comes from another pair, or from two operands with the upper one first.
-Bits float_to_float(const Form& form, Bits a, Bits b) {
-  if (form.type == tf32) return float_element(form, a) << 13U;
-  if (form.type.count == 1) return float_element(form, a);
+Bits float_to_float(const Form& form, Conversion conversion, Bits a, Bits b) {
+  if (form.type == tf32) return float_element(form, conversion, a) << 13U;
+  if (form.type.count == 1) return float_element(form, conversion, a);
   if (form.source.count == 2) b = std::exchange(a, a >> form.source.width);
-  return float_element(form, a) << form.type.width | float_element(form, b);
+  return float_element(form, conversion, a) << form.type.width | float_element(form, conversion, b);
 }
 
 /// A GPU does `.rna` in integers, and so treats a NaN as it does an infinity.
-Bits to_tf32_away(const Form& form, Bits a) {
+Bits to_tf32_away(const Form& /*form*/, Conversion conversion, Bits a) {
   constexpr Bits unit = Bits{1} << 13U;
   const auto is_finite = [](Bits value) { return (value & infinity_of(f32)) != infinity_of(f32); };
   const Bits result = (is_finite(a) ? a + unit / 2 : a) / unit * unit;
-  return (form.mode & stays_finite) != 0 && !is_finite(result) ? result - unit : result;
+  return conversion.stays_finite && !is_finite(result) ? result - unit : result;
 }
 
 Bits pack_integers(const Form& form, Bits a, Bits b, Bits rest) {
@@ -92,25 +94,24 @@ Handler decode_conversion(Decoder& d) {
   if (d.take("pack")) {
     if (to.width > 16) throw Mismatch{};
     d.take_operands(d.take("b32") ? 3 : 2);
-    return lanewise(inlined<pack_integers>);
+    return lanewise(d, inlined<pack_integers>);
   }
   d.form.flushes = d.take("ftz");
   d.form.rectifies = d.take("relu");
   d.take_rounding();
-  if (const auto whole = d.take_any({"rni", "rzi", "rmi", "rpi"})) {
-    d.form.rounding = static_cast<Rounding>(*whole);
-    d.form.mode |= to_whole_number;
-  }
-  if (d.take("satfinite")) d.form.mode |= stays_finite;
+  const auto whole = d.take_any({"rni", "rzi", "rmi", "rpi"});
+  if (whole) d.form.rounding = static_cast<Rounding>(*whole);
+  const Conversion conversion{.to_whole_number = whole.has_value(), .stays_finite = d.take("satfinite")};
   d.take_operands(to.count > from.count ? 2 : 1);
-  if (to == tf32 && d.form.rounding == Rounding::away) return lanewise(inlined<to_tf32_away>);
-  if (to == f32 && (from == f32 || from == bf16) && d.form.mode == 0 && !d.form.flushes && !d.form.saturates) {
-    return lanewise([](Form f, Bits a) { return a << (32U - f.source.width); });
+  if (to == tf32 && d.form.rounding == Rounding::away) return lanewise(d, inlined<to_tf32_away>, conversion);
+  const bool is_plain = !whole && !conversion.stays_finite && !d.form.flushes && !d.form.saturates;
+  if (to == f32 && (from == f32 || from == bf16) && is_plain) {
+    return lanewise(d, [](Form f, Bits a) { return a << (32U - f.source.width); });
   }
   if (from.is_floating())
-    return to.is_floating() ? lanewise<Taint::all_inputs>(inlined<float_to_float>)
-                            : lanewise(inlined<float_to_integer>);
-  return to.is_floating() ? lanewise(inlined<integer_to_float>) : lanewise(inlined<integer_to_integer>);
+    return to.is_floating() ? lanewise<Taint::all_inputs>(d, inlined<float_to_float>, conversion)
+                            : lanewise(d, inlined<float_to_integer>);
+  return to.is_floating() ? lanewise(d, inlined<integer_to_float>) : lanewise(d, inlined<integer_to_integer>);
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -5,6 +5,7 @@
 // GPU's.
 #include <cfenv>
 #include <cmath>
+#include <functional>
 
 #include "emulator/ptx/decoder.hpp"
 #include "emulator/ptx/floats.hpp"
@@ -29,12 +30,13 @@ Bits in_single(const Form& form, Operands... operands) {
 }
 
 template <class Operation, class... Operands>
-Bits in_double(const Form& form, Operands... operands) {
+Bits in_double(const Form& /*form*/, Operands... operands) {
   const double result = Operation{}(std::bit_cast<double>(operands)...);
   if (!std::isnan(result)) return std::bit_cast<Bits>(result);
-  // `mode` is the operand whose NaN wins: the second, but in a division the first.
+  // The second operand's NaN wins, but in a division the first's.
+  constexpr std::size_t winner = sizeof...(operands) == 1 || std::is_same_v<Operation, std::divides<>> ? 0 : 1;
   const std::array all{operands...};
-  return propagated_nan({all[std::min<std::size_t>(form.mode, all.size() - 1)], all.back(), all.front()}) | quiet_nan;
+  return propagated_nan({all[winner], all.back(), all.front()}) | quiet_nan;
 }
 
 template <class Operation, class... Operands>
@@ -47,11 +49,15 @@ Bits in_halves(const Form& form, Operands... operands) {
   return for_each_element(form.type, element, operands...);
 }
 
-/// Runs `inner` with the host rounding as the instruction does.
+/// Arithmetic that runs with the host rounding as the instruction does.
+struct Rounded {
+  Handler compute;
+};
+
 void with_rounding(Warp& warp, const Instruction& instruction, Lanes lanes) {
   constexpr std::array modes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
   std::fesetround(modes[static_cast<std::size_t>(instruction.form.rounding)]);
-  instruction.inner(warp, instruction, lanes);
+  instruction.details_as<Rounded>().compute(warp, instruction, lanes);
   std::fesetround(FE_TONEAREST);
 }
 
@@ -63,7 +69,7 @@ Handler arithmetic(Decoder& d, Operation /*stateless*/) {
                           : width == 64 ? computes(d, inlined<in_double<Operation, Operands...>>)
                                         : computes(d, inlined<in_halves<Operation, Operands...>>);
   if (d.form.rounding == Rounding::nearest) return handler;
-  d.instruction.inner = handler;
+  d.instruction.details = Rounded{handler};
   return with_rounding;
 }
 
@@ -77,20 +83,24 @@ double fused_for_rounding(double a, double b, double c) {
   return std::nextafter(sum, error * HUGE_VAL);
 }
 
-enum ExtremeFlag : std::uint8_t { keeps_nan = 1, multiplies_signs = 2 };
+struct FloatExtreme {
+  bool is_least;
+  bool keeps_nan;         ///< `.NaN`
+  bool multiplies_signs;  ///< `.xorsign.abs`
+};
 
-Bits float_extreme(const Form& form, Bits x, Bits y) {
+Bits float_extreme(const Form& form, FloatExtreme wanted, Bits x, Bits y) {
   const Type type = form.type;
   const auto element = [&](Bits a, Bits b) {
     a = operand_of(form, a);
     b = operand_of(form, b);
     const bool a_is_nan = is_nan(type, a);
     const bool b_is_nan = is_nan(type, b);
-    if ((form.second_mode & keeps_nan) != 0 ? a_is_nan || b_is_nan : a_is_nan && b_is_nan) {
+    if (wanted.keeps_nan ? a_is_nan || b_is_nan : a_is_nan && b_is_nan) {
       return type.width == 64 ? b | quiet_nan : canonical_nan(type);
     }
     Bits sign = 0;
-    if ((form.second_mode & multiplies_signs) != 0) {
+    if (wanted.multiplies_signs) {
       sign = (a ^ b) & sign_of(type);
       a &= ~sign_of(type);
       b &= ~sign_of(type);
@@ -98,33 +108,36 @@ Bits float_extreme(const Form& form, Bits x, Bits y) {
     const auto rank = [&](Bits value) {
       return (value & sign_of(type)) != 0 ? type.truncate(~value) : value | sign_of(type);
     };
-    const bool takes_a = b_is_nan || (!a_is_nan && (rank(a) < rank(b)) == (form.mode == 0));
+    const bool takes_a = b_is_nan || (!a_is_nan && (rank(a) < rank(b)) == wanted.is_least);
     return sign | (takes_a ? a : b);
   };
   return for_each_element(type, element, x, y);
 }
 
-/// `neg` if `mode` is 1, and otherwise `abs`.
-Bits change_sign(const Form& form, Bits x) {
+enum class SignChange : std::uint8_t { clear, flip };
+
+Bits change_sign(const Form& form, SignChange change, Bits x) {
   const auto element = [&](Bits a) {
     if (is_nan(form.type, a)) return form.type.width == 64 ? a | quiet_nan : canonical_nan(form.type);
-    return form.mode == 1 ? operand_of(form, a) ^ sign_of(form.type) : operand_of(form, a) & ~sign_of(form.type);
+    return change == SignChange::flip ? operand_of(form, a) ^ sign_of(form.type)
+                                      : operand_of(form, a) & ~sign_of(form.type);
   };
   return for_each_element(form.type, element, x);
 }
 
 /// The seeds of a `double` reciprocal or root use only the high word of the operand and of the result.
-Bits coarse_reciprocal(const Form& form, Bits a) {
+template <bool of_root>
+Bits coarse_reciprocal(const Form& /*form*/, Bits a) {
   const double number = std::bit_cast<double>(flushed(f64, a) & ~low_mask(32));
-  const double result = 1 / (form.mode == 1 ? std::sqrt(number) : number);
+  const double result = 1 / (of_root ? std::sqrt(number) : number);
   return (std::isnan(result) || is_nan(f64, a) ? canonical_nan(f64) : flushed(f64, std::bit_cast<Bits>(result))) &
          ~low_mask(32);
 }
 
 Handler decode_function(Decoder& d, bool is_approximate) {
   if (d.is({"rcp", "rsqrt"}) && is_approximate && d.form.type == f64 && d.form.flushes) {
-    d.form.mode = d.name == "rsqrt" ? 1 : 0;
-    return computes(d, inlined<coarse_reciprocal>);
+    return d.name == "rsqrt" ? computes(d, inlined<coarse_reciprocal<true>>)
+                             : computes(d, inlined<coarse_reciprocal<false>>);
   }
   if (d.name == "rcp") return arithmetic<Bits>(d, [](auto a) { return 1 / a; });
   if (d.name == "sqrt") return arithmetic<Bits>(d, [](auto a) { return std::sqrt(a); });
@@ -152,7 +165,6 @@ Handler decode_floating(Decoder& d) {
   const bool is_approximate = d.take("approx");
   if (is_function) return decode_function(d, is_approximate);
 
-  d.form.mode = d.name == "div" ? 0 : 1;
   if (d.name == "add") return arithmetic<Bits, Bits>(d, std::plus());
   if (d.name == "sub") return arithmetic<Bits, Bits>(d, std::minus());
   if (d.name == "mul") return arithmetic<Bits, Bits>(d, std::multiplies());
@@ -170,12 +182,12 @@ Handler decode_floating(Decoder& d) {
     return arithmetic<Bits, Bits, Bits>(d, [](auto a, auto b, auto c) { return std::fma(a, b, c); });
   if (d.name == "copysign")
     return computes(d, [](Form f, Bits sign, Bits a) { return (a & ~sign_of(f.type)) | (sign & sign_of(f.type)); });
-  d.form.mode = d.is({"max", "neg"}) ? 1 : 0;
-  if (d.is({"abs", "neg"})) return computes(d, inlined<change_sign>);
+  if (d.is({"abs", "neg"}))
+    return computes(d, inlined<change_sign>, d.name == "abs" ? SignChange::clear : SignChange::flip);
   if (d.arguments.size() == 4) throw Unsupported{};
-  d.form.second_mode = static_cast<std::uint8_t>((d.take("NaN") ? keeps_nan : 0) |
-                                                 (d.take("xorsign") && d.take("abs") ? multiplies_signs : 0));
-  return computes(d, inlined<float_extreme>);
+  const FloatExtreme wanted{
+      .is_least = d.name == "min", .keeps_nan = d.take("NaN"), .multiplies_signs = d.take("xorsign") && d.take("abs")};
+  return computes(d, inlined<float_extreme>, wanted);
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -9,6 +9,8 @@
 namespace cudaxx::emulator::ptx {
 namespace {
 
+constexpr unsigned most_elements = 8;
+
 template <class Element>
 Bits read_element(const std::byte* data) {
   Element value;
@@ -41,9 +43,9 @@ template <class Element>
 void load_lane_by_lane(Warp& warp, const Instruction& instruction, Lanes lanes) {
   constexpr unsigned size = sizeof(Element);
   const Type type = instruction.form.type;
-  const unsigned count = instruction.output_count;
+  const auto count = static_cast<unsigned>(instruction.outputs.size());
   const bool is_strong = instruction.access.scope != Scope::none;
-  std::array<Lanes, Instruction::most_operands> unwritten{};
+  std::array<Lanes, most_elements> unwritten{};
   for_each_access(warp, instruction, lanes, count * size, [&](const Access& access) {
     const Place place = access.locate();
     if (place.area != nullptr) {
@@ -58,12 +60,12 @@ void load_lane_by_lane(Warp& warp, const Instruction& instruction, Lanes lanes) 
     }
     for (unsigned i = 0; i < count; ++i) {
       const Bits value = read_element<Element>(place.data + std::size_t{i} * size);
-      warp.out(instruction.out[i])[access.lane] = type.is_signed() ? type.extend(value) : value;
+      warp.out(instruction.out(i))[access.lane] = type.is_signed() ? type.extend(value) : value;
       if (!place.is_written(i * size, size)) unwritten[i] |= only(access.lane);
     }
   });
   for (unsigned i = 0; i < count; ++i) {
-    warp.mark(instruction.out[i], lanes, unwritten[i]);
+    warp.mark(instruction.out(i), lanes, unwritten[i]);
     if (unwritten[i] != 0) warp.last_unwritten_load = &instruction;
   }
 }
@@ -78,7 +80,7 @@ Lanes load_from_stretch(Warp& warp, const Instruction& instruction, const Lanes 
   const Viewpoint view = warp.grid.ordering.viewpoint(warp.order);
   const Touch of_first_lane = Access{warp, instruction, 0, near.start, size}.touch();
   const Row& bases = warp.in(access.base);
-  Row& results = warp.out(instruction.out[0]);
+  Row& results = warp.out(instruction.out(0));
   Lanes left = lanes;
   for (; left != 0; left &= left - 1) {
     const unsigned lane = first_of(left);
@@ -93,7 +95,7 @@ Lanes load_from_stretch(Warp& warp, const Instruction& instruction, const Lanes 
     const Bits value = read_element<Element>(near.place.data + offset);
     results[lane] = type.is_signed() ? type.extend(value) : value;
   }
-  warp.mark(instruction.out[0], lanes & ~left, 0);
+  warp.mark(instruction.out(0), lanes & ~left, 0);
   return left;
 }
 
@@ -103,7 +105,7 @@ template <class Element>
 void load(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const MemoryAccess& access = instruction.access;
   warp.require_written(instruction, access.base, lanes, "an address");
-  bool has_neighbours = instruction.output_count == 1 && access.scope == Scope::none;
+  bool has_neighbours = instruction.outputs.size() == 1 && access.scope == Scope::none;
   while (has_neighbours && lanes != 0) {
     const unsigned lane = first_of(lanes);
     const Access leader{warp, instruction, lane, address_of(access, warp.in(access.base)[lane]), sizeof(Element)};
@@ -119,28 +121,28 @@ void load(Warp& warp, const Instruction& instruction, Lanes lanes) {
 template <class Element>
 void load_parameter(Warp& warp, const Instruction& instruction, Lanes lanes) {
   load_lane_by_lane<Element>(warp, instruction, only(first_of(lanes)));
-  for (unsigned i = 0; i < instruction.output_count; ++i) {
-    Row& row = warp.out(instruction.out[i]);
+  for (unsigned i = 0; i < instruction.outputs.size(); ++i) {
+    Row& row = warp.out(instruction.out(i));
     for_each_lane(lanes, [&, value = row[first_of(lanes)]](unsigned lane) { row[lane] = value; });
-    warp.mark(instruction.out[i], lanes, 0);
+    warp.mark(instruction.out(i), lanes, 0);
   }
 }
 
 template <class Element>
 void store(Warp& warp, const Instruction& instruction, Lanes lanes) {
   constexpr unsigned size = sizeof(Element);
-  const unsigned count = instruction.input_count;
+  const auto count = static_cast<unsigned>(instruction.inputs.size());
   Ordering& ordering = warp.grid.ordering;
   for_each_access(warp, instruction, lanes, count * size, [&](const Access& access) {
     const Place place = access.locate();
     if (place.area != nullptr) place.area->cells(access.address, access.size);  // It prepares the bytes.
     bool changes = false;
     for (unsigned i = 0; i < count; ++i) {
-      const auto value = static_cast<Element>(warp.in(instruction.in[i])[access.lane]);
+      const auto value = static_cast<Element>(warp.in(instruction.in(i))[access.lane]);
       std::byte* const data = place.data + std::size_t{i} * size;
       changes |= read_element<Element>(data) != value;
       std::memcpy(data, &value, size);
-      place.set_written(i * size, size, !has(warp.unwritten(instruction.in[i]), access.lane));
+      place.set_written(i * size, size, !has(warp.unwritten(instruction.in(i)), access.lane));
     }
     if (place.area == nullptr) return;
     access.note_write(*place.area, changes, ordering.now());
@@ -196,10 +198,10 @@ void atomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
     place.area->cells(access.address, size);  // It prepares the bytes.
     const Bits old = read_element<Element>(place.data);
     const auto value =
-        static_cast<Element>(updated(instruction.form, old, warp.in(instruction.in[0])[lane],
-                                     warp.in(instruction.in[1])[lane], layout::in_window(access.address)));
+        static_cast<Element>(updated(instruction.form, old, warp.in(instruction.in(0))[lane],
+                                     warp.in(instruction.in(1))[lane], layout::in_window(access.address)));
     std::memcpy(place.data, &value, size);
-    warp.out(instruction.out[0])[lane] = old;
+    warp.out(instruction.out(0))[lane] = old;
 
     if (!place.is_written(0, size)) unwritten |= only(lane);
     const bool replaces = static_cast<Update>(instruction.form.mode) == Update::exchange;
@@ -211,9 +213,9 @@ void atomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
     grid.ordering.acquire(warp.order, lane, access.channel());
     grid.ordering.publish(warp.order, lane, access.channel(), instruction.access.releases);
   });
-  warp.mark(instruction.out[0], lanes, unwritten);
+  warp.mark(instruction.out(0), lanes, unwritten);
   if (unwritten != 0) warp.last_unwritten_load = &instruction;
-  warp.activity.polled |= instruction.output_count > 0;
+  warp.activity.polled |= !instruction.outputs.empty();
 }
 
 enum Window : std::uint8_t { global_space, constant_space, shared_space, local_space, parameter_space };
@@ -238,9 +240,9 @@ void test_space(Warp& warp, const Instruction& instruction, Lanes lanes) {
                : global_space;
   };
   for_each_lane(lanes, [&](unsigned lane) {
-    warp.out(instruction.out[0])[lane] = Bits{window_of(warp.in(instruction.in[0])[lane]) == instruction.form.mode};
+    warp.out(instruction.out(0))[lane] = Bits{window_of(warp.in(instruction.in(0))[lane]) == instruction.form.mode};
   });
-  warp.mark(instruction.out[0], lanes, warp.unwritten_inputs(instruction));
+  warp.mark(instruction.out(0), lanes, warp.unwritten_inputs(instruction));
 }
 
 Handler decode_address(Decoder& d) {
@@ -291,8 +293,8 @@ Handler decode_atomic(Decoder& d) {
   const std::size_t address = d.name == "atom" ? 1 : 0;
   if (address == 1) d.add_outputs(d.argument(0));
   d.take_address(d.argument(address));
-  d.take_inputs(address + 1);
-  if (d.instruction.input_count != (static_cast<Update>(d.form.mode) == Update::compare_and_swap ? 2 : 1))
+  d.take_inputs(address + 1, 2);
+  if (d.instruction.inputs.size() != (static_cast<Update>(d.form.mode) == Update::compare_and_swap ? 2 : 1))
     throw Mismatch{};
   return for_size(d.form.type.bytes(), []<class Element>(Element) -> Handler { return atomic<Element>; });
 }
@@ -318,7 +320,8 @@ Handler decode_memory(Decoder& d) {
 
   const unsigned count = (1U << d.take_any({"", "v2", "v4", "v8"}).value_or(0)) * (bytes == 16 ? 2 : 1);
   const bool stores = d.name == "st";
-  if (d.arguments.size() != 2 || d.argument(stores ? 1 : 0).terms.size() != count) throw Mismatch{};
+  if (d.arguments.size() != 2 || count > most_elements || d.argument(stores ? 1 : 0).terms.size() != count)
+    throw Mismatch{};
   d.take_address(d.argument(stores ? 0 : 1));
   if (stores) {
     access.effect = Effect::writes;

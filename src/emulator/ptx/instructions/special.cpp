@@ -5,13 +5,19 @@
 namespace cudaxx::emulator::ptx {
 namespace {
 
+/// The details of every special register: its `.x`, `.y` or `.z`.
+struct Axis {
+  unsigned index = 0;
+};
+
 /// The handler that sets each lane to `Read(warp, lane, axis)`.
 template <class Read>
 constexpr Handler reads(Read /*stateless*/) {
   return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
-    Row& result = warp.out(instruction.out[0]);
-    for_each_lane(lanes, [&](unsigned lane) { result[lane] = Bits{Read{}(warp, lane, instruction.form.mode)}; });
-    warp.mark(instruction.out[0], lanes, 0);
+    const unsigned axis = instruction.details_as<Axis>().index;
+    Row& result = warp.out(instruction.out(0));
+    for_each_lane(lanes, [&](unsigned lane) { result[lane] = Bits{Read{}(warp, lane, axis)}; });
+    warp.mark(instruction.out(0), lanes, 0);
   };
 }
 
@@ -23,13 +29,12 @@ unsigned thread_index(const Warp& warp, unsigned lane, unsigned axis) {
 }
 
 /// Time is made up, so that a run repeats. It leaps at each reading, so that a loop that waits for it soon ends.
+template <unsigned shift>
 void read_clock(Warp& warp, const Instruction& instruction, Lanes lanes) {
   constexpr std::uint64_t leap = 1000;
   warp.grid.clock += leap;
-  for_each_lane(lanes, [&](unsigned lane) {
-    warp.out(instruction.out[0])[lane] = warp.grid.clock >> instruction.form.second_mode;
-  });
-  warp.mark(instruction.out[0], lanes, 0);
+  for_each_lane(lanes, [&](unsigned lane) { warp.out(instruction.out(0))[lane] = warp.grid.clock >> shift; });
+  warp.mark(instruction.out(0), lanes, 0);
 }
 
 Handler special_register(std::string_view name) {
@@ -71,7 +76,8 @@ Handler special_register(std::string_view name) {
       {"%cluster_ctarank", zero},
       {"%cluster_nctarank", one},
   };
-  if (name.starts_with("%clock") || name.starts_with("%globaltimer")) return read_clock;
+  if (name.starts_with("%clock") || name.starts_with("%globaltimer"))
+    return name.ends_with("_hi") ? read_clock<32> : read_clock<0>;
   if (const auto found = known.find(name); found != known.end()) return found->second;
   return name.starts_with("%envreg") ? zero : nullptr;
 }
@@ -79,11 +85,12 @@ Handler special_register(std::string_view name) {
 }  // namespace
 
 bool read_special_register(std::string_view name, Instruction& instruction) {
+  Axis axis;
   if (name.ends_with(".x") || name.ends_with(".y") || name.ends_with(".z")) {
-    instruction.form.mode = static_cast<std::uint8_t>(name.back() - 'x');
+    axis.index = static_cast<unsigned>(name.back() - 'x');
     name.remove_suffix(2);
   }
-  instruction.form.second_mode = name.ends_with("_hi") ? 32 : 0;
+  instruction.details = axis;
   instruction.run = special_register(name);
   return instruction.run != nullptr;
 }
