@@ -1,78 +1,74 @@
-// One thread's access to memory: where it lands, and whether it races.
+// The one way by which instructions reach memory at an address.
 #pragma once
 
 #include "emulator/ptx/machine.hpp"
 
 namespace cudaxx::emulator::ptx {
 
-/// A lane of a warp at an instruction, touching `size` bytes at a generic address.
-struct Access {
-  Warp& warp;
-  const Instruction& instruction;
-  unsigned lane;
-  Address address;
-  unsigned size;
-  Effect effect = instruction.access.effect;
-
-  /// Faults unless the bytes are aligned, and within one variable or allocation.
-  Place locate() const {
-    Area* const area = recent_area();
-    return area != nullptr && (address & (size - 1)) == 0 ? in_area(*area) : search();
-  }
-
-  /// After the access has been made: the elements around it that need no more checks of their address.
-  Stretch stretch() const {
-    Area* const area = recent_area();
-    return area != nullptr ? area->stretch(address, size) : Stretch{};
-  }
-
-  /// Checks a read of memory that threads share against the last write, and remembers it.
-  void note_read(Area& area) const {
-    const Ordering& ordering = warp.grid.ordering;
-    for (Cell& cell : area.cells(address, size)) {
-      if (!ordering.is_plainly_before(cell.write, warp.order, lane)) compare_with(cell.write, true, area);
-      cell.next_read(ordering.is_plainly_before(cell.reads[0], warp.order, lane)) = touch();
-    }
-  }
-
-  /// The same for a write. One that changes nothing does not race with the last: many threads may set one flag.
-  void note_write(Area& area, bool changes, Time time) const;
-  Touch touch() const {
-    return {warp.order.first_thread + lane, warp.grid.ordering.now(), warp.grid.number_of(instruction) + 1};
-  }
-  Channel channel() const { return {address, layout::in_window(address) ? Scope::block : instruction.access.scope}; }
-
- private:
-  Area* recent_area() const {
-    for (Area* const area : warp.recent_areas) {
-      if (area != nullptr && area->holds(address, size)) return area;
-    }
-    return nullptr;
-  }
-  Place in_area(Area& area) const {
-    const std::size_t offset = address - area.segment.address;
-    return {area.segment.data + offset, area.segment.written, offset, &area};
-  }
-  Area& remember(Area& area) const {
-    warp.recent_areas = {&area, warp.recent_areas[0]};
-    return area;
-  }
-  Place search() const;
-  Area& find_global() const;
-  Area& find_shared() const;
-  Place find_local() const;
-  std::string action() const;
-  [[noreturn]] void out_of_bounds(const std::string& why) const;
-  void compare_with(Touch& earlier, bool earlier_writes, const Area& area) const;
+/// Why memory is touched.
+enum class Purpose : std::uint8_t {
+  registers,   ///< The bytes go to the instruction's outputs, or come from its inputs, in equal parts.
+  copy_start,  ///< An asynchronous copy reads its source, or claims its destination and leaves it as it is.
+  copy_end,    ///< Its bytes land.
+  barrier,     ///< The bytes are an `mbarrier`.
+  built_in,    ///< A function such as `printf` reads what its arguments point to.
 };
 
-/// The generic address that an instruction's address operand gives in that lane.
-inline Address address_of(const MemoryAccess& access, Bits base) {
-  const Address address = (base & low_mask(access.base.width)) + access.offset;
-  return access.space == Space::low ? layout::window + static_cast<std::uint32_t>(address) : address;
-}
+/// How each lane touches memory.
+struct Manner {
+  Purpose purpose;
+  Effect effect;
+  unsigned size;  ///< A power of two.
+  Scope scope = Scope::none;
+  bool releases = false;
+  bool exchanges = false;  ///< For an update, that what it leaves does not depend on what it found.
+};
 
-/// The bytes of a thread's stack from `offset`, which it makes room for.
-Place stack_place(Thread& thread, std::uint32_t offset, std::uint32_t size);
+/// A generic address for each lane, and the space that the instruction named.
+struct Addresses {
+  Row of_lane;
+  Space space;
+};
+
+Addresses addresses_of(const Warp& warp, const AddressOperand& operand);
+
+/// The shared variable nearest to a generic address, as an index of `Program::shared`. It may be out of range.
+std::size_t shared_variable_at(Address address);
+
+/// Lanes of a warp that touch one area at one instruction.
+struct Access {
+  /// Takes the first of `wanted`, and those after it for as long as they touch the same area. Faults unless the first
+  /// one's bytes are aligned, and within one variable or allocation that allows the effect.
+  Access(Warp& by, const Instruction& at, Lanes wanted, const Addresses& where, Manner how);
+
+  Place place(unsigned lane) const { return area->start().after(offsets[lane]); }
+  /// Such as `reads 4 bytes at 0x100`.
+  std::string action(unsigned lane) const;
+
+  Warp& warp;
+  const Instruction& instruction;
+  const Addresses& addresses;
+  const Manner manner;
+  Lanes lanes = 0;
+  const Area* area = nullptr;
+  Row offsets;        ///< In the area.
+  Lanes changed = 0;  ///< Those whose store or atomic has left other bytes than it found.
+};
+
+/// "reads", "writes" or "atomically updates".
+const char* verb_of(Effect effect);
+
+/// Finds the lanes' bytes, has `move(access)` read or write them, and tells the observers. That mostly happens once,
+/// but lanes that touch different areas take turns, in order.
+template <class Move>
+void access_memory(Warp& warp, const Instruction& instruction, Lanes lanes, const Addresses& addresses, Manner manner,
+                   Move move) {
+  while (lanes != 0) {
+    Access access(warp, instruction, lanes, addresses, manner);
+    move(access);
+    warp.grid.tell(&Observer::accessed, access);
+    lanes &= ~access.lanes;
+  }
+}
 
 }  // namespace cudaxx::emulator::ptx

@@ -4,69 +4,46 @@
 
 namespace cudaxx::emulator::ptx {
 
-Area::Area(const Segment& whole, DeviceMemory* memory)
-    : segment(whole),
-      memory_(memory),
-      origin_(whole.address / page_bytes * page_bytes),
-      directories_((whole.address + whole.size - origin_) / page_bytes / directory_pages + 1) {}
+GlobalMemory::GlobalMemory(const Segment& segment, DeviceMemory& memory, std::size_t serial)
+    : area{Area::Kind::global, segment, serial}, memory_(memory), prepared_(segment.size / page_bytes + 2) {}
 
-Area::Page& Area::refine(Address offset, unsigned size) {
-  auto& directory = directories_[offset / page_bytes / directory_pages];
-  if (!directory) directory = std::make_unique<Directory>();
-  Page& page = (*directory)[offset / page_bytes % directory_pages];
-  if (page.cells.empty()) {
-    used_pages_.push_back(offset / page_bytes);
-    const Address start = origin_ + offset / page_bytes * page_bytes;
-    const Address begin = std::max(start, segment.address) - segment.address;
-    const Address end = std::min<Address>(start + page_bytes - segment.address, segment.size);
-    if (memory_ != nullptr) memory_->prepare(segment, begin, end - begin);
-  }
-  std::vector<Cell> finer(page_bytes / size);
-  for (std::size_t i = 0; i < finer.size() && !page.cells.empty(); ++i)
-    finer[i] = page.cells[i * size >> page.cell_shift];
-  page = {std::move(finer), static_cast<unsigned>(std::countr_zero(size))};
-  return page;
+void GlobalMemory::prepare_page(Address page) {
+  const Segment& segment = area.segment;
+  const Address begin = std::max<Address>(page * page_bytes, segment.address);
+  const Address end = std::min<Address>((page + 1) * page_bytes, segment.address + segment.size);
+  memory_.prepare(segment, begin - segment.address, end - begin);
+  prepared_[page - segment.address / page_bytes] = true;
 }
 
-Stretch Area::stretch(Address address, unsigned size) {
-  const Address offset = address - origin_;
-  Page& page = (*directories_[offset / page_bytes / directory_pages])[offset / page_bytes % directory_pages];
-  const Address page_start = address - offset % page_bytes;
-  if (size != 1U << page.cell_shift || page_start < segment.address) return {};
-  const std::size_t first = page_start - segment.address;
-  const std::size_t bytes = std::min(page_bytes, segment.size - first) / size * size;
-  return {page_start, bytes, page.cells.data(), {segment.data + first, segment.written, first, this}};
+SharedMemory::SharedMemory(Address address, std::size_t size, std::size_t serial)
+    : data_(size),
+      written_(size / 64 + 1),
+      area{Area::Kind::shared, {address, size, data_.data(), written_.data()}, serial} {}
+
+void SharedMemory::clear() {
+  const bool is_reserved = area.segment.address == layout::window + layout::reserved_shared;
+  std::ranges::fill(data_, is_reserved ? std::byte{0} : poison);
+  std::ranges::fill(written_, is_reserved ? ~Bits{0} : 0);
 }
 
-void Area::forget() {
-  for (const Address page : used_pages_) {
-    std::ranges::fill((*directories_[page / directory_pages])[page % directory_pages].cells, Cell{});
-  }
+void Stacks::forget(unsigned lane, std::size_t begin, std::size_t end) {
+  for (std::size_t at = begin; at < std::min(end, each_); at += 64) written_[(start_of(lane) + at) / 64] = 0;
 }
 
-Footprint Area::footprint(const Program& program) const {
-  Footprint found{segment.address, {}};
-  std::vector<Address> pages = used_pages_;
-  std::ranges::sort(pages);
-  for (const Address number : pages) {
-    const Page& page = (*directories_[number / directory_pages])[number % directory_pages];
-    const Address size = Address{1} << page.cell_shift;
-    for (Address address = origin_ + number * page_bytes; const Cell& cell : page.cells) {
-      const Touch& touch = cell.write.instruction != 0 ? cell.write : cell.reads[0];
-      if (touch.instruction != 0) {
-        // An atomic or volatile access may meet another kernel's.
-        const bool is_strong = program.code[touch.instruction - 1].access.scope == Scope::device;
-        const Effect effect = is_strong                     ? Effect::updates
-                              : cell.write.instruction != 0 ? Effect::writes
-                                                            : Effect::reads;
-        auto& ranges = found.ranges[static_cast<std::size_t>(effect)];
-        if (ranges.empty() || ranges.back().end != address) ranges.push_back({address, address});
-        ranges.back().end += size;
-      }
-      address += size;
-    }
+void Stacks::forget() { std::ranges::fill(written_, 0); }
+
+void Stacks::grow(std::size_t bytes) {
+  const std::size_t each = std::bit_ceil(std::max<std::size_t>(bytes, 64));
+  std::vector data(each * lane_count, poison);
+  std::vector<std::uint64_t> written(data.size() / 64);
+  for (unsigned lane = 0; lane < lane_count; ++lane) {
+    std::copy_n(data_.data() + start_of(lane), each_, &data[lane * each]);
+    std::copy_n(written_.data() + start_of(lane) / 64, each_ / 64, &written[lane * each / 64]);
   }
-  return found;
+  each_ = each;
+  data_ = std::move(data);
+  written_ = std::move(written);
+  area_.segment = {0, data_.size(), data_.data(), written_.data()};
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -1,69 +1,17 @@
-// Memory that threads share, with the latest accesses to each part of it.
+// The pieces of memory that a kernel reaches.
 #pragma once
 
-#include <memory>
-
 #include "emulator/ptx/launch.hpp"
-#include "emulator/ptx/observers/ordering.hpp"
 
 namespace cudaxx::emulator::ptx {
 
-/// The history of some bytes that have always been touched together. Two readers are enough: whoever writes next
-/// differs from one of them.
-struct Cell {
-  Touch write;
-  std::array<Touch, 2> reads;
+/// What memory holds until it is written.
+constexpr std::byte poison{0xff};
 
-  /// Where a new read is noted. It replaces the first only if it is known to come after that one.
-  Touch& next_read(bool follows_first) { return reads[follows_first ? 0 : 1]; }
-};
-
-struct Stretch;
-
-/// A global allocation or a shared variable. Its cells are made a page at a time, when first needed.
-class Area {
- public:
-  /// `memory` is null for a shared variable.
-  Area(const Segment& whole, DeviceMemory* memory);
-
-  bool holds(Address address, std::size_t size) const {
-    return address - segment.address < segment.size && size <= segment.size - (address - segment.address);
-  }
-
-  /// The cells of an aligned access.
-  std::span<Cell> cells(Address address, unsigned size) {
-    const Address offset = address - origin_;
-    Directory* const directory = directories_[offset / page_bytes / directory_pages].get();
-    Page* page = directory != nullptr ? &(*directory)[offset / page_bytes % directory_pages] : nullptr;
-    if (page == nullptr || size >> page->cell_shift == 0) page = &refine(offset, size);
-    return {&page->cells[offset % page_bytes >> page->cell_shift], size >> page->cell_shift};
-  }
-
-  /// The page around an access that has been made. It is empty unless its cells have that access's size.
-  Stretch stretch(Address address, unsigned size);
-
-  void forget();
-  Footprint footprint(const Program& program) const;
-
-  const Segment segment;
-
- private:
-  static constexpr std::size_t page_bytes = 1024;
-  static constexpr std::size_t directory_pages = 64;
-
-  /// Its cells are as large as the smallest access so far.
-  struct Page {
-    std::vector<Cell> cells;
-    unsigned cell_shift = std::countr_zero(page_bytes);
-  };
-  using Directory = std::array<Page, directory_pages>;
-
-  Page& refine(Address offset, unsigned size);
-
-  DeviceMemory* memory_;
-  Address origin_;
-  std::vector<std::unique_ptr<Directory>> directories_;
-  std::vector<Address> used_pages_;
+/// A byte on its way from one place to another.
+struct CarriedByte {
+  std::byte value;
+  bool is_written;
 };
 
 /// Some bytes of any memory, and their bits in a map of what was written.
@@ -71,26 +19,105 @@ struct Place {
   std::byte* data;
   std::uint64_t* written;  ///< Null if all count as written.
   std::size_t bit;
-  Area* area = nullptr;  ///< Null for what only one thread can write.
+
+  Place after(std::size_t bytes) const { return {data + bytes, written, bit + bytes}; }
 
   /// A value counts as written if any byte of it is, since programs copy padding and pack unlike things together.
-  bool is_written(unsigned offset, unsigned size) const {
-    return written == nullptr || (written[(bit + offset) / 64] >> (bit + offset) % 64 & low_mask(size)) != 0;
+  bool is_written(unsigned size) const {
+    return written == nullptr || (written[bit / 64] >> bit % 64 & low_mask(size)) != 0;
   }
-  void set_written(unsigned offset, unsigned size, bool value) const {
+  void set_written(unsigned size, bool value) const {
     if (written == nullptr) return;
-    std::uint64_t& word = written[(bit + offset) / 64];
-    const Bits mask = low_mask(size) << (bit + offset) % 64;
-    word = value ? word | mask : word & ~mask;
+    const Bits mask = low_mask(size) << bit % 64;
+    written[bit / 64] = value ? written[bit / 64] | mask : written[bit / 64] & ~mask;
+  }
+
+  CarriedByte get() const { return {*data, is_written(1)}; }
+  void put(CarriedByte byte) const {
+    *data = byte.value;
+    set_written(1, byte.is_written);
   }
 };
 
-/// Whole elements of one size that lie side by side, with one cell each.
-struct Stretch {
-  Address start = 0;
-  std::size_t size = 0;
-  Cell* cells = nullptr;
-  Place place{};
+/// A global allocation, a shared variable, the kernel's parameters, or the stacks of a warp's lanes.
+struct Area {
+  enum class Kind : std::uint8_t { global, shared, parameters, stacks };
+
+  /// Whether a thread can see another's writes there.
+  bool is_common() const { return kind == Kind::global || kind == Kind::shared; }
+  bool holds(Address address, std::size_t size) const {
+    return address - segment.address < segment.size && size <= segment.size - (address - segment.address);
+  }
+  Place start() const { return {segment.data, segment.written, 0}; }
+
+  Kind kind;
+  Segment segment;
+  std::size_t serial = 0;  ///< Among the launch's common areas.
+};
+
+/// The parts of an allocation are made ready when they are first touched.
+class GlobalMemory {
+ public:
+  static constexpr std::size_t page_bytes = 1U << 14U;
+
+  GlobalMemory(const Segment& segment, DeviceMemory& memory, std::size_t serial);
+
+  /// Makes the page around `address` ready.
+  void prepare(Address address) {
+    if (!prepared_[address / page_bytes - area.segment.address / page_bytes]) prepare_page(address / page_bytes);
+  }
+
+  const Area area;
+
+ private:
+  void prepare_page(Address page);
+
+  DeviceMemory& memory_;
+  std::vector<bool> prepared_;
+};
+
+/// A shared variable, which blocks that run one after another reuse.
+class SharedMemory {
+  std::vector<std::byte> data_;
+  std::vector<std::uint64_t> written_;
+
+ public:
+  SharedMemory(Address address, std::size_t size, std::size_t serial);
+
+  /// Gives it the bytes that a block finds there at first.
+  void clear();
+
+  const Area area;
+  bool is_in_use = false;  ///< By this block, and not just by an earlier one.
+};
+
+/// The stacks of a warp's lanes, one after another. They grow together, when one is touched.
+class Stacks {
+ public:
+  /// Makes each stack at least that long, which may move them all.
+  void reserve(std::size_t bytes) {
+    if (bytes > each_) grow(bytes);
+  }
+  /// Where a lane's stack starts in `area()`.
+  std::size_t start_of(unsigned lane) const { return lane * each_; }
+  /// Makes room for those bytes of a lane's stack.
+  Place place(unsigned lane, std::size_t offset, std::size_t size) {
+    reserve(offset + size);
+    return area_.start().after(start_of(lane) + offset);
+  }
+  /// Makes part of a lane's stack, or all of every stack, unwritten. The bounds are multiples of 64.
+  void forget(unsigned lane, std::size_t begin, std::size_t end);
+  void forget();
+
+  const Area& area() const { return area_; }
+
+ private:
+  void grow(std::size_t bytes);
+
+  std::size_t each_ = 0;
+  std::vector<std::byte> data_;
+  std::vector<std::uint64_t> written_;
+  Area area_{Area::Kind::stacks, {}};
 };
 
 }  // namespace cudaxx::emulator::ptx

@@ -104,10 +104,9 @@ void Decoder::take_operands(std::size_t count) {
   if (instruction.outputs.size() > 2 || instruction.inputs.size() != count) throw Mismatch{};
 }
 
-void Decoder::take_address(const Argument& from) {
+AddressOperand Decoder::address(const Argument& from, Space space) {
   if (!from.is_address) throw Mismatch{};
-  instruction.access.base = constants_.operand_of(from.terms.front());
-  instruction.access.offset = from.offset;
+  return {constants_.operand_of(from.terms.front()), from.offset, space};
 }
 
 void Decoder::finish() const {

@@ -77,7 +77,7 @@ class Decoder {
   void take_operands(std::size_t count);
   /// Takes the arguments from `first` on as operands, of which there may be `most`.
   void take_inputs(std::size_t first, std::size_t most);
-  void take_address(const Argument& from);
+  AddressOperand address(const Argument& from, Space space);
   /// Throws unless every suffix was taken.
   void finish() const;
 

@@ -12,6 +12,14 @@ std::string coordinates(std::uint64_t number, const Extent& extent) {
 
 }  // namespace
 
+Grid::Grid(const Launch& what, DeviceMemory& where)
+    : launch(what),
+      program(what.program),
+      memory(where),
+      block_size(what.block[0] * what.block[1] * what.block[2]),
+      parameters{Area::Kind::parameters,
+                 {layout::window + layout::parameters, what.parameters.size(), what.parameters.data()}} {}
+
 std::string Grid::name_of(ThreadId thread) const {
   return "block " + coordinates(thread / block_size, launch.grid) + ", thread " +
          coordinates(thread % block_size, launch.block);
@@ -36,7 +44,7 @@ Registers* Warp::make_registers(std::uint32_t function) {
 
 std::string Warp::describe(const Instruction& instruction, unsigned lane) const {
   constexpr std::size_t most_callers = 4;
-  std::string text = grid.name_of(order.first_thread + lane) + " at " + grid.program.place_of(instruction);
+  std::string text = grid.name_of(first_thread + lane) + " at " + grid.program.place_of(instruction);
   const auto& frames = threads[lane].frames;
   for (std::size_t i = 1; i <= std::min(frames.size(), most_callers); ++i) {
     text += ", called from " + grid.program.place_of(*frames[frames.size() - i].call);
@@ -48,16 +56,6 @@ Report Warp::report(Report::Kind kind, const Instruction& instruction, unsigned 
                     const std::string& problem) const {
   return {kind, "kernel " + grid.program.functions[grid.launch.kernel].name + ": " + describe(instruction, lane) + ' ' +
                     problem};
-}
-
-void Warp::report_unwritten(const Instruction& instruction, unsigned lane, const char* what) {
-  const std::uint32_t at = grid.number_of(instruction);
-  if (!grid.is_news(Report::Kind::uninitialized, at, at)) return;
-  std::string problem = std::string("decides ") + what + " by a value from memory that was never written";
-  if (last_unwritten_load != nullptr) {
-    problem += "; its warp last loaded such a value at " + grid.program.place_of(*last_unwritten_load);
-  }
-  grid.findings.push_back({report(Report::Kind::uninitialized, instruction, lane, problem), at, at});
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -1,9 +1,11 @@
 // The state of a running launch: its grid, the blocks that are under way, and their warps.
 #pragma once
 
-#include <set>
+#include <deque>
+#include <memory>
 
 #include "emulator/ptx/area.hpp"
+#include "emulator/ptx/observer.hpp"
 
 namespace cudaxx::emulator::ptx {
 
@@ -14,8 +16,13 @@ struct Fault {
 };
 
 struct Grid {
-  Grid(const Launch& what, DeviceMemory& where)
-      : launch(what), program(what.program), memory(where), block_size(what.block[0] * what.block[1] * what.block[2]) {}
+  Grid(const Launch& what, DeviceMemory& where);
+
+  /// Calls a hook of each observer.
+  template <class Hook, class... Arguments>
+  void tell(Hook hook, Arguments&&... arguments) const {
+    for (const auto& observer : observers) (*observer.*hook)(arguments...);
+  }
 
   /// Such as `block (1, 0, 0), thread (7, 0, 0)`.
   std::string name_of(ThreadId thread) const;
@@ -30,35 +37,26 @@ struct Grid {
     Report report;
     std::uint32_t first;
     std::uint32_t second;
-    std::optional<std::uint32_t> unless_peek{};  ///< It is dropped if this load turns out to be among `peeks`.
   };
 
   const Launch& launch;
   const Program& program;
   DeviceMemory& memory;
   const unsigned block_size;
-  Ordering ordering{block_size};
-  std::map<Address, Area> areas;
+  const Area parameters;
+  std::map<Address, GlobalMemory> allocations;  ///< Those that it has touched.
+  std::size_t common_areas = 0;                 ///< How many it has made.
+  std::vector<std::unique_ptr<Observer>> observers;
   std::vector<Finding> findings;
-  /// Plain loads that only guess a value for an atomic on the same address, as a compare-and-swap loop begins.
-  std::set<std::uint32_t> peeks;
   std::string printed;
   std::map<Bits, Bits> conditions;
-  std::uint64_t thread_instructions = 0;
-  std::uint64_t steps_since_progress = 0;
   std::uint64_t clock = 0;
 };
 
-/// A function's registers in one warp.
+/// A function's registers in one warp. Like a byte of memory, each value carries a mark of whether it was written.
 struct Registers {
   std::unique_ptr<Row[]> rows;
   std::vector<Lanes> unwritten;  ///< For each row, the lanes whose value comes from memory that nothing wrote.
-};
-
-/// A byte on its way from one place to another.
-struct CarriedByte {
-  std::byte value;
-  bool is_written;
 };
 
 struct Thread {
@@ -69,24 +67,27 @@ struct Thread {
     std::uint32_t base;
     std::vector<std::pair<Bits, bool>> outer_registers;  ///< Those of the same function further out, in a recursion.
   };
-  struct AsyncCopy {
-    const Instruction* instruction;
-    Address destination;
-    std::vector<CarriedByte> bytes;
-    std::uint64_t group;
-  };
 
   std::vector<Frame> frames;
-  std::vector<std::byte> stack;  ///< It grows when it is touched.
-  std::vector<std::uint64_t> stack_written;
-  std::vector<AsyncCopy> copies;
-  std::uint64_t committed_groups = 0;
+  std::uint64_t committed_groups = 0;  ///< Of asynchronous copies.
 };
 
-struct Block;
+/// What the lanes of one asynchronous copy have read, until it lands.
+struct AsyncCopy {
+  struct Piece {
+    unsigned lane;
+    std::uint64_t group;
+    Address destination;
+    std::array<CarriedByte, 16> bytes;
+  };
+
+  const Instruction* instruction;
+  std::vector<Piece> pieces;
+};
 
 struct Warp {
-  Warp(Grid& of, Block& in) : grid(of), block(in), registers(of.program.functions.size()) {}
+  Warp(Grid& of, Block& in, std::size_t nth)
+      : grid(of), block(in), serial(nth), registers(of.program.functions.size()) {}
 
   /// Makes `function`'s registers the ones that operands name.
   void enter(std::uint32_t function) {
@@ -109,11 +110,10 @@ struct Warp {
     Lanes& marks = current->unwritten[operand.row];
     marks = (marks & ~lanes) | (unwritten_lanes & lanes);
   }
-  /// Reports it if `operand` is unwritten in any of the lanes. `what` is what it decides.
-  void require_written(const Instruction& instruction, Operand operand, Lanes lanes, const char* what) {
-    if ((unwritten(operand) & lanes) != 0) report_unwritten(instruction, first_of(unwritten(operand) & lanes), what);
+  /// Tells the observers that `operand` is about to decide `what`, such as "a branch".
+  void decide(const Instruction& instruction, Operand operand, Lanes lanes, const char* what) {
+    grid.tell(&Observer::deciding, *this, instruction, operand, lanes, what);
   }
-  void report_unwritten(const Instruction& instruction, unsigned lane, const char* what);
 
   /// The thread, and where it is.
   std::string describe(const Instruction& instruction, unsigned lane) const;
@@ -133,12 +133,15 @@ struct Warp {
 
   Grid& grid;
   Block& block;
-  unsigned number = 0;  ///< In its block.
-  WarpOrder order;
+  const std::size_t serial;  ///< Among the warps that the launch has made. Later blocks reuse them.
+  unsigned number = 0;       ///< In its block.
+  ThreadId first_thread = 0;
   std::vector<std::unique_ptr<Registers>> registers;
   Registers* current = nullptr;
   std::array<Position, lane_count> positions{};
   std::array<Thread, lane_count> threads;
+  Stacks stacks;
+  std::vector<AsyncCopy> copies;
 
   Lanes alive = 0;
   Lanes gathering = 0;   ///< They wait for other lanes, at `waits_at`.
@@ -147,9 +150,8 @@ struct Warp {
   std::array<const Instruction*, lane_count> waits_at{};
   std::array<Lanes, lane_count> waits_for{};
   Lanes carry = 0;
-  Lanes awaited_previous_kernel = 0;
 
-  /// What it has done to memory that threads share.
+  /// What it has done to memory that threads share, by which the scheduler guesses whether it waits.
   struct Activity {
     bool polled = false;  ///< Since the last backward branch, like the next.
     bool changed = false;
@@ -157,11 +159,6 @@ struct Warp {
     bool loaded_in_turn = false;
     bool changed_in_turn = false;
   } activity;
-
-  /// Where its accesses went lately. A loop often takes turns between two arrays.
-  std::array<Area*, 2> recent_areas{};
-  std::array<std::pair<Address, const Instruction*>, lane_count> last_plain_load{};
-  const Instruction* last_unwritten_load = nullptr;
 };
 
 struct Barrier {
@@ -171,18 +168,11 @@ struct Barrier {
 };
 
 struct Block {
-  struct SharedMemory {
-    SharedMemory(Address address, std::size_t size)
-        : data(size), written(size / 64 + 1), area({address, size, data.data(), written.data()}, nullptr) {}
+  explicit Block(std::size_t nth) : serial(nth) {}
 
-    std::vector<std::byte> data;
-    std::vector<std::uint64_t> written;
-    Area area;
-    bool is_in_use = false;  ///< By this block, and not just by an earlier one.
-  };
-
+  const std::size_t serial;  ///< Among those that the launch has made. A block that ends is reused.
   Extent index{};
-  BlockOrder order;
+  ThreadId first_thread = 0;
   std::deque<Warp> warps;
   unsigned live_warps = 0;
   std::array<Barrier, 16> barriers;

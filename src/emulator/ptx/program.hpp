@@ -45,8 +45,6 @@ struct Form {
   Type type;
   Type source;  ///< Of the operands, where that differs from the result's.
   Rounding rounding = Rounding::nearest;
-  std::uint8_t mode = 0;  ///< Which variant, such as which comparison. Each instruction numbers its own.
-  std::uint8_t second_mode = 0;
   bool flushes = false;    ///< `.ftz`
   bool saturates = false;  ///< `.sat`
   bool rectifies = false;  ///< `.relu`
@@ -54,18 +52,15 @@ struct Form {
 
 /// The threads with which an access may coincide without racing.
 enum class Scope : std::uint8_t { none, block, device };
-enum class Space : std::uint8_t { generic, global, low };
 enum class Effect : std::uint8_t { reads, writes, updates };
+/// The state space that an instruction names. Shared, local and parameter addresses are `low`.
+enum class Space : std::uint8_t { generic, global, constant, low };
 
-/// How an instruction touches memory, at `base + offset`.
-struct MemoryAccess {
+/// As in `[base + offset]`. An instruction keeps as many as it has among its details.
+struct AddressOperand {
   Operand base;
   Address offset = 0;
   Space space = Space::generic;
-  Effect effect = Effect::reads;
-  Scope scope = Scope::none;
-  bool releases = false;
-  bool is_constant = false;
 };
 
 struct Warp;
@@ -91,7 +86,6 @@ struct Instruction {
   std::optional<Operand> guard;
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
-  MemoryAccess access;
   /// Whatever else `run` needs, such as addresses or which comparison to make, in a type of its family's own.
   std::any details;
   std::uint32_t function = 0;
@@ -156,6 +150,8 @@ struct Location {
 };
 
 struct Program {
+  static constexpr std::size_t most_instructions = std::size_t{1} << 21U;
+
   int target = 0;  ///< 80 for `sm_80`.
   std::vector<Instruction> code;
   std::vector<Row> constants{Row{}};

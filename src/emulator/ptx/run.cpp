@@ -9,14 +9,13 @@
 #include <random>
 
 #include "emulator/ptx/machine.hpp"
+#include "emulator/ptx/observers/observers.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {
 
 /// How many branches a warp takes before another has its turn.
 constexpr unsigned branches_a_turn = 4096;
-/// An instruction costs the budget one step for each lane, and this many for the warp.
-constexpr unsigned steps_a_warp = 8;
 /// Blocks start in order, as code that waits for earlier blocks assumes, but for a shuffle within this many.
 constexpr std::uint64_t shuffled_blocks = 8;
 /// As many as a large GPU holds at once.
@@ -29,8 +28,7 @@ Lanes runnable(const Warp& warp) { return warp.alive & ~warp.gathering & ~warp.a
 Lanes pass_guard(Warp& warp, const Instruction& instruction, Operand guard, Lanes group) {
   const Row& predicate = warp.in(guard);
   const Lanes holds = lanes_where(group, [&](unsigned lane) { return predicate[lane] % 2 == 1; });
-  if (instruction.transfers_control || instruction.outputs.empty())
-    warp.require_written(instruction, guard, group, "a branch");
+  if (instruction.transfers_control || instruction.outputs.empty()) warp.decide(instruction, guard, group, "a branch");
   return instruction.guard_is_negated ? group & ~holds : holds;
 }
 
@@ -55,16 +53,7 @@ Lanes run_lowest(Warp& warp, Lanes ready) {
   const unsigned transfers = position != others ? 1 : 0;
   for_each_lane(group, [&](unsigned lane) { warp.positions[lane] = position + transfers; });
 
-  const std::uint64_t count = static_cast<std::uint64_t>(instruction - first) + transfers;
-  const auto lane_total = static_cast<unsigned>(std::popcount(group));
-  grid.thread_instructions += count * lane_total;
-  grid.steps_since_progress += count * (lane_total + steps_a_warp);
-  if (grid.steps_since_progress > grid.launch.step_budget) {
-    warp.fail(Report::Kind::deadlock, *instruction, first_of(group),
-              "seems to loop for ever, or to wait for what never comes: no thread has ended in " +
-                  std::to_string(grid.launch.step_budget) +
-                  " steps. If the kernel is only long, raise that with set_step_budget");
-  }
+  grid.tell(&Observer::advanced, warp, std::span(first, instruction + transfers), group);
   if (const Lanes lanes = transfers == 1 ? active() : 0) instruction->run(warp, *instruction, lanes);
   return group;
 }
@@ -126,7 +115,7 @@ class Scheduler {
         while (upcoming_.size() < shuffled_blocks && numbered_ < block_count_) upcoming_.push_back(numbered_++);
         std::ranges::shuffle(upcoming_, random_);
       }
-      if (idle_.empty()) idle_.emplace_back();
+      if (idle_.empty()) idle_.emplace_back(resident_.size());
       resident_.splice(resident_.end(), idle_, idle_.begin());
       start_block(resident_.back(), upcoming_.back());
       upcoming_.pop_back();
@@ -137,31 +126,27 @@ class Scheduler {
     const Extent& extent = grid_.launch.grid;
     block.index = {static_cast<unsigned>(number % extent[0]), static_cast<unsigned>(number / extent[0] % extent[1]),
                    static_cast<unsigned>(number / extent[0] / extent[1])};
-    block.order = {{}, static_cast<ThreadId>(number * grid_.block_size)};
+    block.first_thread = static_cast<ThreadId>(number * grid_.block_size);
     block.live_warps = static_cast<unsigned>(warp_order_.size());
     for (Barrier& barrier : block.barriers) barrier.arrived_warps = 0;
     for (auto& [address, memory] : block.shared) memory.is_in_use = false;
-    while (block.warps.size() < block.live_warps) block.warps.emplace_back(grid_, block);
+    while (block.warps.size() < block.live_warps) block.warps.emplace_back(grid_, block, warps_made_++);
     for (unsigned i = 0; i < block.live_warps; ++i) start_warp(block.warps[i], i);
+    grid_.tell(&Observer::started, block);
   }
 
   void start_warp(Warp& warp, unsigned number) const {
     const Launch& launch = grid_.launch;
     warp.number = number;
-    warp.order.reset(warp.block.order, warp.block.order.first_thread + number * lane_count);
+    warp.first_thread = warp.block.first_thread + number * lane_count;
     warp.alive = static_cast<Lanes>(low_mask(grid_.block_size - number * lane_count));
-    warp.awaited_previous_kernel = launch.overlaps_previous ? 0 : all_lanes;
     warp.activity = {};
-    warp.recent_areas = {};
-    warp.last_plain_load = {};
-    warp.last_unwritten_load = nullptr;
+    warp.stacks.forget();
     warp.enter(launch.kernel);
     std::ranges::fill(warp.current->unwritten, 0);
     warp.out(frame_register).fill(layout::local);
     for_each_lane(warp.alive, [&](unsigned lane) {
-      Thread& thread = warp.threads[lane];
-      thread.frames.clear();
-      std::ranges::fill(thread.stack_written, 0);
+      warp.threads[lane].frames.clear();
       warp.jump(lane, grid_.program.functions[launch.kernel].entry);
     });
   }
@@ -185,6 +170,7 @@ class Scheduler {
   Grid& grid_;
   std::uint64_t block_count_;
   std::uint64_t numbered_ = 0;
+  std::size_t warps_made_ = 0;
   std::vector<std::uint64_t> upcoming_;
   std::list<Block> resident_;
   std::list<Block> idle_;  ///< They have ended, and later blocks reuse their memory.
@@ -212,21 +198,24 @@ class DefaultFloatingPoint {
 Outcome run(const Launch& launch, DeviceMemory& memory) {
   const DefaultFloatingPoint floating_point;
   Grid grid(launch, memory);
+  for (const auto observe : all_observers) {
+    if (auto observer = observe(grid)) grid.observers.push_back(std::move(observer));
+  }
   std::optional<Fault> fault;
   try {
     Scheduler(grid).run();
   } catch (const Fault& caught) {
     fault = caught;
   }
-  Outcome outcome{
-      fault ? fault->end : Outcome::End::finished, {}, {}, std::move(grid.printed), grid.thread_instructions};
+  Outcome outcome;
+  grid.tell(&Observer::finished, outcome);
+  outcome.printed = std::move(grid.printed);
   outcome.conditions = std::move(grid.conditions);
-  for (Grid::Finding& finding : grid.findings) {
-    if (!finding.unless_peek || !grid.peeks.contains(*finding.unless_peek))
-      outcome.reports.push_back(std::move(finding.report));
+  for (Grid::Finding& finding : grid.findings) outcome.reports.push_back(std::move(finding.report));
+  if (fault) {
+    outcome.end = fault->end;
+    outcome.reports.push_back(fault->report);
   }
-  if (fault) outcome.reports.push_back(fault->report);
-  for (const auto& [address, area] : grid.areas) outcome.footprints.push_back(area.footprint(launch.program));
   return outcome;
 }
 

@@ -9,7 +9,6 @@
 namespace cudaxx::emulator::ptx {
 namespace {
 
-constexpr std::size_t most_instructions = std::size_t{1} << 21U;
 constexpr std::size_t most_registers = std::size_t{1} << 17U;
 constexpr std::size_t most_constants = std::size_t{1} << 18U;
 constexpr std::size_t most_terms = 256;
@@ -32,7 +31,7 @@ bool is_lacking_register(std::string_view name) {
 }  // namespace
 
 void FunctionReader::emit(Instruction instruction) {
-  if (program_.code.size() == most_instructions || program_.constants.size() > most_constants)
+  if (program_.code.size() == Program::most_instructions || program_.constants.size() > most_constants)
     lexer_.fail("The module is too large");
   instruction.function = number_;
   instruction.location = location_;

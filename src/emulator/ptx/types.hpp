@@ -17,6 +17,9 @@ using Bits = std::uint64_t;
 using Address = std::uint64_t;
 __extension__ using Wide = __int128;
 
+/// Its block's number times the block's size, plus its place in the block.
+using ThreadId = std::uint32_t;
+
 /// One bit for each lane.
 using Lanes = std::uint32_t;
 constexpr Lanes all_lanes = ~Lanes{0};
@@ -25,6 +28,8 @@ constexpr unsigned lane_count = limits::warp_size;
 constexpr Lanes only(unsigned lane) { return Lanes{1} << lane; }
 constexpr bool has(Lanes lanes, unsigned lane) { return (lanes >> lane & 1U) != 0; }
 constexpr unsigned first_of(Lanes lanes) { return static_cast<unsigned>(std::countr_zero(lanes)); }
+/// The lanes of `lanes` that come before all of `others`.
+constexpr Lanes before_any(Lanes lanes, Lanes others) { return lanes & (others - 1) & ~others; }
 
 template <class Visit>
 void for_each_lane(Lanes lanes, Visit visit) {

@@ -1,5 +1,6 @@
 #include "emulator/ptx/instructions/asynchronous.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "emulator/ptx/access.hpp"
@@ -8,67 +9,98 @@
 namespace cudaxx::emulator::ptx {
 namespace {
 
-Access destination_of(Warp& warp, const Instruction& instruction, unsigned lane, Address address, unsigned size) {
-  return {warp, instruction, lane, address, size, Effect::writes};
+void require_common(const Access& access) {
+  if (access.area->is_common()) return;
+  access.warp.fail(Report::Kind::out_of_bounds, access.instruction, first_of(access.lanes),
+                   "takes a local address for a shared one");
 }
 
-Place shared_place(const Access& access) {
-  const Place place = access.locate();
-  if (place.area == nullptr)
-    access.warp.fail(Report::Kind::out_of_bounds, access.instruction, access.lane,
-                     "takes a local address for a shared one");
-  return place;
+/// Its input limits how many bytes come from the source; the rest are zeros.
+struct Copy {
+  AddressOperand destination;
+  AddressOperand source;
+  unsigned size;
+};
+
+/// The input is a count, or a predicate that says to ignore the source.
+unsigned bytes_to_read(const Warp& warp, const Instruction& instruction, unsigned lane) {
+  const unsigned size = instruction.details_as<Copy>().size;
+  const Bits limit = warp.in(instruction.in(0))[lane];
+  if (instruction.in(0).width == 1) return limit % 2 == 1 ? 0 : size;
+  return static_cast<unsigned>(std::min<Bits>(u32.truncate(limit), size));
 }
 
-/// The source is read at once, but the bytes land only when something waits. `mode` is the size.
-///
-/// The inputs are the source's base and offset, and how many bytes come from there; the rest are zeros.
+/// Fills the lanes' pieces. A lane that wants only part of its source reads that a byte at a time.
+void read_source(Warp& warp, const Instruction& instruction, Lanes lanes,
+                 std::span<AsyncCopy::Piece, lane_count> pieces) {
+  const auto& copy = instruction.details_as<Copy>();
+  const auto read = [&](Lanes readers, unsigned first, unsigned size) {
+    const Addresses from = addresses_of(warp, {copy.source.base, copy.source.offset + first});
+    access_memory(warp, instruction, readers, from, {Purpose::copy_start, Effect::reads, size},
+                  [&](const Access& access) {
+                    for_each_lane(access.lanes, [&](unsigned lane) {
+                      for (unsigned i = 0; i < size; ++i)
+                        pieces[lane].bytes[first + i] = access.place(lane).after(i).get();
+                    });
+                  });
+  };
+  const Lanes partial =
+      lanes_where(lanes, [&](unsigned lane) { return bytes_to_read(warp, instruction, lane) < copy.size; });
+  while (lanes != 0) {
+    const unsigned lane = first_of(lanes);
+    const Lanes whole = before_any(lanes, lanes & partial);
+    if (whole != 0) read(whole, 0, copy.size);
+    for (unsigned byte = 0; whole == 0 && byte < bytes_to_read(warp, instruction, lane); ++byte)
+      read(only(lane), byte, 1);
+    lanes &= ~(whole | only(lane));
+  }
+}
+
+/// The source is read at once, but the bytes land only when something waits.
 void begin_copy(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const unsigned size = instruction.form.mode;
-  for (const Operand operand : {instruction.access.base, instruction.in(0)})
-    warp.require_written(instruction, operand, lanes, "an address");
+  const auto& copy = instruction.details_as<Copy>();
+  for (const Operand base : {copy.destination.base, copy.source.base})
+    warp.decide(instruction, base, lanes, "an address");
+  const Addresses to = addresses_of(warp, copy.destination);
+  std::array<AsyncCopy::Piece, lane_count> pieces{};
   for_each_lane(lanes, [&](unsigned lane) {
-    const Address source = warp.in(instruction.in(0))[lane] + warp.in(instruction.in(1))[lane];
-    const Bits limit = warp.in(instruction.in(2))[lane];
-    const bool is_flag = instruction.in(2).width == 1;
-    const auto wanted =
-        static_cast<unsigned>(is_flag ? (limit % 2 == 1 ? 0 : size) : std::min<Bits>(u32.truncate(limit), size));
-    std::vector<CarriedByte> bytes(size, {std::byte{0}, true});
-    const unsigned step = wanted == size ? size : 1;
-    for (unsigned done = 0; done < wanted; done += step) {
-      const Access from{warp, instruction, lane, source + done, step, Effect::reads};
-      const Place place = from.locate();
-      if (place.area != nullptr) from.note_read(*place.area);
-      for (unsigned i = 0; i < step; ++i) bytes[done + i] = {place.data[i], place.is_written(i, 1)};
-    }
-    const Access to = destination_of(warp, instruction, lane,
-                                     address_of(instruction.access, warp.in(instruction.access.base)[lane]), size);
-    to.note_write(*shared_place(to).area, true, Touch::in_flight);
-    Thread& thread = warp.threads[lane];
-    thread.copies.push_back({&instruction, to.address, std::move(bytes), thread.committed_groups});
+    pieces[lane] = {lane, warp.threads[lane].committed_groups, to.of_lane[lane], {}};
+    pieces[lane].bytes.fill({std::byte{0}, true});
   });
+  read_source(warp, instruction, lanes, pieces);
+  access_memory(warp, instruction, lanes, to, {Purpose::copy_start, Effect::writes, copy.size}, require_common);
+  AsyncCopy& begun = warp.copies.emplace_back(AsyncCopy{&instruction, {}});
+  for_each_lane(lanes, [&](unsigned lane) { begun.pieces.push_back(pieces[lane]); });
 }
 
-/// Lands the copies of the groups before `end`.
-void finish_copies(Warp& warp, unsigned lane, std::uint64_t end) {
-  std::erase_if(warp.threads[lane].copies, [&](const Thread::AsyncCopy& copy) {
-    if (copy.group >= end) return false;
-    const Access to =
-        destination_of(warp, *copy.instruction, lane, copy.destination, static_cast<unsigned>(copy.bytes.size()));
-    const Place place = shared_place(to);
-    for (unsigned i = 0; i < to.size; ++i) {
-      place.data[i] = copy.bytes[i].value;
-      place.set_written(i, 1, copy.bytes[i].is_written);
+/// Lands the pieces for which `is_due`.
+template <class IsDue>
+void finish_copies(Warp& warp, IsDue is_due) {
+  for (AsyncCopy& copy : warp.copies) {
+    const unsigned size = copy.instruction->details_as<Copy>().size;
+    Addresses to{{}, Space::low};
+    std::array<const AsyncCopy::Piece*, lane_count> due{};
+    for (const AsyncCopy::Piece& piece : copy.pieces) {
+      if (is_due(piece)) due[piece.lane] = &piece;
+      to.of_lane[piece.lane] = piece.destination;
     }
-    for (Cell& cell : place.area->cells(to.address, to.size)) cell.write = to.touch();
-    return true;
-  });
+    const Lanes lanes = lanes_where(all_lanes, [&](unsigned lane) { return due[lane] != nullptr; });
+    access_memory(warp, *copy.instruction, lanes, to, {Purpose::copy_end, Effect::writes, size},
+                  [&](const Access& access) {
+                    for_each_lane(access.lanes, [&](unsigned lane) {
+                      for (unsigned i = 0; i < size; ++i) access.place(lane).after(i).put(due[lane]->bytes[i]);
+                    });
+                  });
+    std::erase_if(copy.pieces, is_due);
+  }
+  std::erase_if(warp.copies, [](const AsyncCopy& copy) { return copy.pieces.empty(); });
 }
 
+/// The input is how many of the latest groups may stay in flight.
 void wait_for_groups(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  for_each_lane(lanes, [&](unsigned lane) {
-    const std::uint64_t committed = warp.threads[lane].committed_groups;
-    finish_copies(warp, lane, committed - std::min(committed, warp.in(instruction.in(0))[lane]));
+  const Row& allowed = warp.in(instruction.in(0));
+  finish_copies(warp, [&](const AsyncCopy::Piece& piece) {
+    return has(lanes, piece.lane) && warp.threads[piece.lane].committed_groups - piece.group > allowed[piece.lane];
   });
 }
 
@@ -81,60 +113,85 @@ struct MemoryBarrier {
 
 enum class BarrierStep : std::uint8_t { init, inval, arrive, arrive_drop, test_wait, try_wait, after_copies };
 
-/// `second_mode` is 1 for `.parity`, and for `.noinc`.
-void step_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const auto step = static_cast<BarrierStep>(instruction.form.mode);
-  Ordering& ordering = warp.grid.ordering;
-  for_each_lane(lanes, [&](unsigned lane) {
-    const Access access =
-        destination_of(warp, instruction, lane, address_of(instruction.access, warp.in(instruction.access.base)[lane]),
-                       sizeof(MemoryBarrier));
-    const Place place = shared_place(access);
-    place.area->cells(access.address, access.size);  // It prepares the bytes.
-    const Channel channel{access.address, Scope::block};
-    const Bits operand = !instruction.inputs.empty() ? warp.in(instruction.in(0))[lane] : 1;
-    const auto count = static_cast<std::uint32_t>(operand) & 0xfffffU;
-    Bits& result = warp.out(instruction.out(0))[lane];
-    MemoryBarrier barrier{};
-    std::memcpy(&barrier, place.data, sizeof barrier);
-    if (step != BarrierStep::init && !place.is_written(0, access.size)) {
-      warp.fail(Report::Kind::trap, instruction, lane, "uses an mbarrier that is not initialised");
-    }
+struct BarrierUse {
+  BarrierStep step;
+  AddressOperand address{};
+  bool by_parity = false;  ///< A wait's input is a phase's parity, and not a state.
+  bool counts = true;      ///< An arrival lowers the pending count.
+};
 
-    if (step == BarrierStep::test_wait || step == BarrierStep::try_wait) {
-      const Bits awaited = instruction.form.second_mode == 1 ? operand : std::bit_cast<MemoryBarrier>(operand).phase;
-      result = (awaited ^ barrier.phase) % 2;
-      if (result == 1) ordering.acquire(warp.order, lane, channel);
-      warp.activity.polled = true;
-      return;
-    }
-    if (step == BarrierStep::init) barrier = {count & 0xfffffU, count & 0xfffffU, 0};
-    if (step == BarrierStep::after_copies) finish_all_copies(warp, lane);
-    if (step >= BarrierStep::arrive) {
-      ordering.publish(warp.order, lane, channel, true);
-      result = std::bit_cast<Bits>(barrier);
-      if (step == BarrierStep::arrive_drop) barrier.expected = (barrier.expected - count) & 0xfffffU;
-      if (step != BarrierStep::after_copies || instruction.form.second_mode == 1)
-        barrier.pending = (barrier.pending - count) & 0xfffffU;
-      if (barrier.pending == 0) barrier = {barrier.expected, barrier.expected, (barrier.phase + 1U) & 0xffffffU};
-    }
-    std::memcpy(place.data, &barrier, sizeof barrier);
-    place.set_written(0, access.size, step != BarrierStep::inval);
-  });
+/// Calls `change(barrier, operand)` on each lane's barrier in turn, which gives the lane's result.
+template <class Change>
+void use_barriers(Warp& warp, const Instruction& instruction, Lanes lanes, const Addresses& addresses, Change change) {
+  constexpr unsigned size = sizeof(MemoryBarrier);
+  const BarrierStep step = instruction.details_as<BarrierUse>().step;
+  access_memory(warp, instruction, lanes, addresses, {Purpose::barrier, Effect::writes, size},
+                [&](const Access& access) {
+                  require_common(access);
+                  for_each_lane(access.lanes, [&](unsigned lane) {
+                    const Place place = access.place(lane);
+                    if (step != BarrierStep::init && !place.is_written(size))
+                      warp.fail(Report::Kind::trap, instruction, lane, "uses an mbarrier that is not initialised");
+                    MemoryBarrier barrier{};
+                    std::memcpy(&barrier, place.data, size);
+                    warp.out(instruction.out(0))[lane] =
+                        change(barrier, instruction.inputs.empty() ? 1 : warp.in(instruction.in(0))[lane]);
+                    std::memcpy(place.data, &barrier, size);
+                    place.set_written(size, step != BarrierStep::inval);
+                  });
+                });
   warp.mark(instruction.out(0), lanes, 0);
 }
 
+/// `init` and `inval`.
+void reset_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const auto& use = instruction.details_as<BarrierUse>();
+  use_barriers(warp, instruction, lanes, addresses_of(warp, use.address), [&](MemoryBarrier& barrier, Bits count) {
+    if (use.step == BarrierStep::init) barrier = {count & 0xfffffU, count & 0xfffffU, 0};
+    return Bits{0};
+  });
+}
+
+void arrive_on_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const auto& use = instruction.details_as<BarrierUse>();
+  const Addresses addresses = addresses_of(warp, use.address);
+  if (use.step == BarrierStep::after_copies) finish_all_copies(warp, lanes);
+  use_barriers(warp, instruction, lanes, addresses, [&](MemoryBarrier& barrier, Bits count) {
+    const auto state = std::bit_cast<Bits>(barrier);
+    if (use.step == BarrierStep::arrive_drop) barrier.expected = (barrier.expected - count) & 0xfffffU;
+    if (use.counts) barrier.pending = (barrier.pending - count) & 0xfffffU;
+    if (barrier.pending == 0) barrier = {barrier.expected, barrier.expected, (barrier.phase + 1U) & 0xffffffU};
+    return state;
+  });
+  warp.grid.tell(&Observer::arrived, warp, lanes, addresses.of_lane);
+}
+
+void test_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const auto& use = instruction.details_as<BarrierUse>();
+  const Addresses addresses = addresses_of(warp, use.address);
+  use_barriers(warp, instruction, lanes, addresses, [&](const MemoryBarrier& barrier, Bits operand) {
+    const Bits awaited = use.by_parity ? operand : std::bit_cast<MemoryBarrier>(operand).phase;
+    return (awaited ^ barrier.phase) % 2;
+  });
+  const Row& results = warp.out(instruction.out(0));
+  warp.grid.tell(&Observer::passed, warp, lanes_where(lanes, [&](unsigned lane) { return results[lane]; }),
+                 addresses.of_lane);
+  warp.activity.polled = true;
+}
+
 Handler decode_memory_barrier(Decoder& d, BarrierStep step) {
-  d.form.mode = static_cast<std::uint8_t>(step);
-  d.form.second_mode = d.take_any({"parity", "noinc"}) ? 1 : 0;
-  d.instruction.access.space = d.take_any({"shared", "shared::cta"}) ? Space::low : Space::generic;
+  BarrierUse use{
+      .step = step, .by_parity = d.take("parity"), .counts = step != BarrierStep::after_copies || d.take("noinc")};
+  const Space space = d.take_any({"shared", "shared::cta"}) ? Space::low : Space::generic;
   d.take_any({"release", "acquire", "relaxed"});
   for (const char* harmless : {"cta", "noComplete", "b64"}) d.take(harmless);
   const std::size_t address = d.argument(0).is_address ? 0 : 1;
   if (address == 1) d.add_outputs(d.argument(0));
-  d.take_address(d.argument(address));
+  use.address = d.address(d.argument(address), space);
   d.take_inputs(address + 1, 2);
-  return step_barrier;
+  d.instruction.details = use;
+  if (step == BarrierStep::init || step == BarrierStep::inval) return reset_barrier;
+  return step == BarrierStep::test_wait || step == BarrierStep::try_wait ? test_barrier : arrive_on_barrier;
 }
 
 Handler decode_copy(Decoder& d) {
@@ -142,19 +199,18 @@ Handler decode_copy(Decoder& d) {
   d.choose({"global"});
   d.ignore_cache_hints();
   const Bits size = d.argument(2).terms.front().value;
-  if (!d.argument(1).is_address || (size != 4 && size != 8 && size != 16)) throw Mismatch{};
-  d.form.mode = static_cast<std::uint8_t>(size);
-  d.instruction.access.space = Space::low;
-  d.instruction.access.effect = Effect::writes;
-  d.take_address(d.argument(0));
-  d.add_inputs({{d.argument(1).terms.front(), Term{{}, d.argument(1).offset}}});
-  d.add_inputs(d.arguments.back());
+  if (size != 4 && size != 8 && size != 16) throw Mismatch{};
+  d.instruction.details =
+      Copy{d.address(d.argument(0), Space::low), d.address(d.argument(1), Space::generic), static_cast<unsigned>(size)};
+  d.take_inputs(d.arguments.size() - 1, 1);
   return begin_copy;
 }
 
 }  // namespace
 
-void finish_all_copies(Warp& warp, unsigned lane) { finish_copies(warp, lane, ~std::uint64_t{0}); }
+void finish_all_copies(Warp& warp, Lanes lanes) {
+  finish_copies(warp, [&](const AsyncCopy::Piece& piece) { return has(lanes, piece.lane); });
+}
 
 Handler decode_asynchronous(Decoder& d) {
   if (d.name == "mbarrier" && d.take("pending_count")) {
@@ -163,7 +219,7 @@ Handler decode_asynchronous(Decoder& d) {
   }
   if (d.name == "mbarrier") {
     return decode_memory_barrier(
-        d, static_cast<BarrierStep>(d.choose({"init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"})));
+        d, d.choose<BarrierStep>({"init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"}));
   }
   if (d.name != "cp") return nullptr;
   d.choose({"async"});
@@ -174,9 +230,7 @@ Handler decode_asynchronous(Decoder& d) {
     };
   }
   if (d.take("wait_all")) {
-    return [](Warp& warp, const Instruction&, Lanes lanes) {
-      for_each_lane(lanes, [&](unsigned lane) { finish_all_copies(warp, lane); });
-    };
+    return [](Warp& warp, const Instruction&, Lanes lanes) { finish_all_copies(warp, lanes); };
   }
   if (!d.take("wait_group")) return decode_copy(d);
   d.take_inputs(0, 1);

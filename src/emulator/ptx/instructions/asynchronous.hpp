@@ -5,7 +5,7 @@
 
 namespace cudaxx::emulator::ptx {
 
-/// Lands all the copies that a lane has begun.
-void finish_all_copies(Warp& warp, unsigned lane);
+/// Lands all the copies that the lanes have begun.
+void finish_all_copies(Warp& warp, Lanes lanes);
 
 }  // namespace cudaxx::emulator::ptx

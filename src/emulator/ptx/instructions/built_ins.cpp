@@ -15,10 +15,11 @@ struct Caller {
   unsigned lane;
 
   Bits number(Address address, unsigned size) const {
-    const Place place = Access{warp, call, lane, address, size, Effect::reads}.locate();
-    if (place.area != nullptr) place.area->cells(address, size);  // It prepares the bytes.
+    Addresses where{{}, Space::generic};
+    where.of_lane[lane] = address;
     Bits value = 0;
-    std::memcpy(&value, place.data, size);
+    access_memory(warp, call, only(lane), where, {Purpose::built_in, Effect::reads, size},
+                  [&](const Access& access) { std::memcpy(&value, access.place(lane).data, size); });
     return value;
   }
 

@@ -159,11 +159,14 @@ void elect(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
 }
 
 void synchronize_warp(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
-  warp.grid.ordering.synchronize(warp.order, lanes, lanes == warp.alive);
+  warp.grid.tell(&Observer::lanes_met, warp, lanes);
 }
 
-Channel channel_of(const Block& block, const Barrier& barrier) {
-  return {layout::window + static_cast<Address>(&barrier - block.barriers.data()), Scope::block};
+/// For observers, in every lane: an address that no variable has.
+Row address_of(const Block& block, const Barrier& barrier) {
+  Row row;
+  row.fill(layout::window + static_cast<Address>(&barrier - block.barriers.data()));
+  return row;
 }
 
 void give_reductions(const Barrier& barrier) {
@@ -188,25 +191,18 @@ void give_reductions(const Barrier& barrier) {
 
 const Instruction& barrier_instruction(const Warp& warp) { return *warp.waits_at[first_of(warp.at_barrier)]; }
 
-void open_if_complete(Block& block, Barrier& barrier, Ordering& ordering) {
+void open_if_complete(const Grid& grid, Block& block, Barrier& barrier) {
   if (barrier.arrived_warps == 0 ||
       barrier.arrived_warps < (barrier.expected_warps != 0 ? barrier.expected_warps : block.live_warps))
     return;
   if (!barrier.waiting.empty() &&
       kind_of<BarrierKind>(barrier_instruction(*barrier.waiting.front())) != BarrierKind::waits)
     give_reductions(barrier);
-  const bool is_whole_block = barrier.waiting.size() == block.live_warps;
-  Lanes awaited_previous_kernel = 0;
+  grid.tell(&Observer::warps_met, block, barrier.waiting);
   for (Warp* warp : barrier.waiting) {
-    awaited_previous_kernel |= warp->awaited_previous_kernel;
-    if (is_whole_block) ordering.share_with_block(warp->order);
-    if (barrier.expected_warps != 0)
-      for_each_lane(warp->at_barrier,
-                    [&](unsigned lane) { ordering.acquire(warp->order, lane, channel_of(block, barrier)); });
+    if (barrier.expected_warps != 0) grid.tell(&Observer::passed, *warp, warp->at_barrier, address_of(block, barrier));
     warp->at_barrier = 0;
   }
-  if (is_whole_block) ordering.synchronize(block.order);
-  for (Warp* warp : barrier.waiting) warp->awaited_previous_kernel = awaited_previous_kernel != 0 ? all_lanes : 0;
   barrier.waiting.clear();
   barrier.arrived_warps = 0;
 }
@@ -226,9 +222,7 @@ void arrive_at_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) 
   Barrier& barrier = warp.block.barriers[leader.in(0) % warp.block.barriers.size()];
   barrier.expected_warps = static_cast<unsigned>((u32.truncate(leader.in(1)) + lane_count - 1) / lane_count);
   if (barrier.expected_warps != 0) {
-    for_each_lane(lanes, [&](unsigned lane) {
-      warp.grid.ordering.publish(warp.order, lane, channel_of(warp.block, barrier), true);
-    });
+    warp.grid.tell(&Observer::arrived, warp, lanes, address_of(warp.block, barrier));
   } else if (!barrier.waiting.empty()) {
     require_same_barrier(warp, leader.lane, *barrier.waiting.front(), first_of(barrier.waiting.front()->at_barrier));
   }
@@ -237,7 +231,7 @@ void arrive_at_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) 
     warp.at_barrier = lanes;
     barrier.waiting.push_back(&warp);
   }
-  open_if_complete(warp.block, barrier, warp.grid.ordering);
+  open_if_complete(warp.grid, warp.block, barrier);
 }
 
 Handler decode_barrier(Decoder& d) {
@@ -273,7 +267,7 @@ void stop_waiting_for_ended(Warp& warp) {
   run_complete_collectives(warp);
   if (warp.alive != 0) return;
   --warp.block.live_warps;
-  for (Barrier& barrier : warp.block.barriers) open_if_complete(warp.block, barrier, warp.grid.ordering);
+  for (Barrier& barrier : warp.block.barriers) open_if_complete(warp.grid, warp.block, barrier);
 }
 
 Handler decode_collective(Decoder& d) {

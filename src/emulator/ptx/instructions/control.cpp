@@ -1,6 +1,5 @@
 #include "emulator/ptx/instructions/control.hpp"
 
-#include "emulator/ptx/access.hpp"
 #include "emulator/ptx/decoder.hpp"
 #include "emulator/ptx/instructions/asynchronous.hpp"
 #include "emulator/ptx/instructions/built_ins.hpp"
@@ -26,7 +25,7 @@ void append_number(Carried& bytes, Bits value, std::size_t size, bool is_written
 
 /// The bytes of slots of the lane's innermost function, one after another. `like` gives their sizes.
 Carried read_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::span<const Slot> like) {
-  Thread& thread = warp.threads[lane];
+  const Thread& thread = warp.threads[lane];
   Carried bytes;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     const Slot& slot = slots[i];
@@ -34,8 +33,8 @@ Carried read_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::
       append_number(bytes, warp.in(*slot.operand)[lane], like[i].size, !has(warp.unwritten(*slot.operand), lane));
       continue;
     }
-    const Place place = stack_place(thread, frame_base(thread) + slot.offset, like[i].size);
-    for (unsigned byte = 0; byte < like[i].size; ++byte) bytes.push_back({place.data[byte], place.is_written(byte, 1)});
+    const Place place = warp.stacks.place(lane, frame_base(thread) + slot.offset, like[i].size);
+    for (unsigned byte = 0; byte < like[i].size; ++byte) bytes.push_back(place.after(byte).get());
   }
   return bytes;
 }
@@ -43,7 +42,7 @@ Carried read_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::
 /// The reverse.
 void write_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::span<const Slot> like,
                  std::span<const CarriedByte> bytes) {
-  Thread& thread = warp.threads[lane];
+  const Thread& thread = warp.threads[lane];
   for (std::size_t i = 0; i < slots.size(); bytes = bytes.subspan(like[i++].size)) {
     const Slot& slot = slots[i];
     const auto own = bytes.first(like[i].size);
@@ -52,11 +51,8 @@ void write_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::sp
       warp.mark(*slot.operand, only(lane), std::ranges::none_of(own, &CarriedByte::is_written) ? all_lanes : 0);
       continue;
     }
-    const Place place = stack_place(thread, frame_base(thread) + slot.offset, like[i].size);
-    for (unsigned byte = 0; byte < own.size(); ++byte) {
-      place.data[byte] = own[byte].value;
-      place.set_written(byte, 1, own[byte].is_written);
-    }
+    const Place place = warp.stacks.place(lane, frame_base(thread) + slot.offset, like[i].size);
+    for (unsigned byte = 0; byte < own.size(); ++byte) place.after(byte).put(own[byte]);
   }
 }
 
@@ -101,8 +97,7 @@ void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_
   const std::uint32_t end = end_of(frame.base, function);
   if (thread.frames.size() == deepest || end > layout::stack_bytes)
     warp.fail(Report::Kind::out_of_bounds, call, lane, "overflows its stack");
-  for (std::size_t word = frame.base / 64; word < std::min<std::size_t>(end / 64, thread.stack_written.size()); ++word)
-    thread.stack_written[word] = 0;
+  warp.stacks.forget(lane, frame.base, end);
 
   warp.enter(function);
   if (std::ranges::count(thread.frames, function, &Thread::Frame::function) > 0) {
@@ -116,11 +111,9 @@ void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_
 }
 
 void end_threads(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
-  for_each_lane(lanes, [&](unsigned lane) {
-    if (!warp.threads[lane].copies.empty()) finish_all_copies(warp, lane);
-  });
+  finish_all_copies(warp, lanes);
   warp.alive &= ~lanes;
-  warp.grid.steps_since_progress = 0;
+  warp.grid.tell(&Observer::ended, warp, lanes);
   stop_waiting_for_ended(warp);
 }
 
@@ -168,7 +161,7 @@ void branch(Warp& warp, const Instruction& instruction, Lanes lanes) {
 
 void branch_by_table(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const auto& table = warp.grid.program.jump_tables[instruction.details_as<TableBranch>().table];
-  warp.require_written(instruction, instruction.in(0), lanes, "a branch");
+  warp.decide(instruction, instruction.in(0), lanes, "a branch");
   for_each_lane(lanes, [&](unsigned lane) {
     const Bits index = u32.truncate(warp.in(instruction.in(0))[lane]);
     if (index >= table.size())
@@ -179,7 +172,7 @@ void branch_by_table(Warp& warp, const Instruction& instruction, Lanes lanes) {
 
 void call_function(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const Program& program = warp.grid.program;
-  warp.require_written(instruction, instruction.in(0), lanes, "a call");
+  warp.decide(instruction, instruction.in(0), lanes, "a call");
   for_each_lane(lanes, [&](unsigned lane) {
     warp.enter(instruction.function);
     const Function& callee = callee_at(warp, instruction, lane, warp.in(instruction.in(0))[lane]);
@@ -220,7 +213,9 @@ Handler decode_control(Decoder& d) {
   if (d.name == "griddepcontrol") {
     // The previous kernel has always ended, so there is nothing to let start early, or to wait for.
     if (d.choose({"launch_dependents", "wait"}) == 0) return do_nothing;
-    return [](Warp& warp, const Instruction&, Lanes lanes) { warp.awaited_previous_kernel |= lanes | ~warp.alive; };
+    return [](Warp& warp, const Instruction&, Lanes lanes) {
+      warp.grid.tell(&Observer::awaited_previous_kernel, warp, lanes);
+    };
   }
   if (!d.is({"prefetch", "prefetchu", "applypriority", "createpolicy", "pmevent"})) return nullptr;
   // These only advise the caches or the profiler.

@@ -9,150 +9,74 @@
 namespace cudaxx::emulator::ptx {
 namespace {
 
-constexpr unsigned most_elements = 8;
+enum class Update : std::uint8_t { add, inc, dec, min, max, bit_and, bit_or, bit_xor, exchange, compare_and_swap };
+
+/// The details of a load, a store or an atomic.
+struct Transfer {
+  AddressOperand address;
+  Manner manner;
+  Update update = Update::add;  ///< Of an atomic.
+};
 
 template <class Element>
-Bits read_element(const std::byte* data) {
+Element read_element(const std::byte* data) {
   Element value;
   std::memcpy(&value, data, sizeof value);
   return value;
 }
 
-/// Calls `visit(access)` for each lane.
-template <class Visit>
-void for_each_access(Warp& warp, const Instruction& instruction, Lanes lanes, unsigned size, Visit visit) {
-  const MemoryAccess access = instruction.access;
-  warp.require_written(instruction, access.base, lanes, "an address");
-  const Row& bases = warp.in(access.base);
-  for (; lanes != 0; lanes &= lanes - 1) {
-    const unsigned lane = first_of(lanes);
-    const Address address = address_of(access, bases[lane]);
-    if (access.space == Space::global && layout::in_window(address)) {
-      warp.fail(Report::Kind::out_of_bounds, instruction, lane, "takes a shared or local address for a global one");
-    }
-    visit(Access{warp, instruction, lane, address, size});
-  }
-}
-
-void note_change(Warp& warp, bool changes) {
-  warp.activity.changed |= changes;
-  warp.activity.changed_in_turn |= changes;
-}
-
+/// Gives whether that changes the bytes.
 template <class Element>
-void load_lane_by_lane(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  constexpr unsigned size = sizeof(Element);
-  const Type type = instruction.form.type;
-  const auto count = static_cast<unsigned>(instruction.outputs.size());
-  const bool is_strong = instruction.access.scope != Scope::none;
-  std::array<Lanes, most_elements> unwritten{};
-  for_each_access(warp, instruction, lanes, count * size, [&](const Access& access) {
-    const Place place = access.locate();
-    if (place.area != nullptr) {
-      access.note_read(*place.area);
-      warp.activity.loaded_in_turn = true;
-      if (is_strong) {
-        warp.activity.polled = true;
-        warp.grid.ordering.acquire(warp.order, access.lane, access.channel());
-      } else {
-        warp.last_plain_load[access.lane] = {access.address, &instruction};
-      }
-    }
-    for (unsigned i = 0; i < count; ++i) {
-      const Bits value = read_element<Element>(place.data + std::size_t{i} * size);
-      warp.out(instruction.out(i))[access.lane] = type.is_signed() ? type.extend(value) : value;
-      if (!place.is_written(i * size, size)) unwritten[i] |= only(access.lane);
-    }
-  });
-  for (unsigned i = 0; i < count; ++i) {
-    warp.mark(instruction.out(i), lanes, unwritten[i]);
-    if (unwritten[i] != 0) warp.last_unwritten_load = &instruction;
-  }
+bool replace(std::byte* data, Element value) {
+  const bool differs = read_element<Element>(data) != value;
+  std::memcpy(data, &value, sizeof value);
+  return differs;
 }
 
-/// Does a plain load of one element for the first of `lanes`, and for each next one, for as long as they read from
-/// `near` and there is nothing to report. Gives the lanes that are left.
-template <class Element>
-Lanes load_from_stretch(Warp& warp, const Instruction& instruction, const Lanes lanes, const Stretch near) {
-  constexpr unsigned size = sizeof(Element);
-  const MemoryAccess access = instruction.access;
-  const Type type = instruction.form.type;
-  const Viewpoint view = warp.grid.ordering.viewpoint(warp.order);
-  const Touch of_first_lane = Access{warp, instruction, 0, near.start, size}.touch();
-  const Row& bases = warp.in(access.base);
-  Row& results = warp.out(instruction.out(0));
-  Lanes left = lanes;
-  for (; left != 0; left &= left - 1) {
-    const unsigned lane = first_of(left);
-    const Address offset = address_of(access, bases[lane]) - near.start;
-    if (offset >= near.size || offset % size != 0) break;
-    Cell& cell = near.cells[offset / size];
-    if (!view.sees(cell.write, lane) || !near.place.is_written(static_cast<unsigned>(offset), size)) break;
-    Touch& read = cell.next_read(view.sees(cell.reads[0], lane));
-    read = of_first_lane;
-    read.thread += lane;
-    warp.last_plain_load[lane] = {near.start + offset, &instruction};
-    const Bits value = read_element<Element>(near.place.data + offset);
-    results[lane] = type.is_signed() ? type.extend(value) : value;
-  }
-  warp.mark(instruction.out(0), lanes & ~left, 0);
-  return left;
+template <class Move>
+void transfer(Warp& warp, const Instruction& instruction, Lanes lanes, Move move) {
+  const auto& how = instruction.details_as<Transfer>();
+  warp.decide(instruction, how.address.base, lanes, "an address");
+  access_memory(warp, instruction, lanes, addresses_of(warp, how.address), how.manner, move);
 }
 
-/// Loads take most of a kernel's time, and neighbouring lanes mostly read neighbouring elements. So one lane goes the
-/// long way, and those after it use the page that it found.
+/// A signed `Element` fills the register with its sign.
 template <class Element>
 void load(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const MemoryAccess& access = instruction.access;
-  warp.require_written(instruction, access.base, lanes, "an address");
-  bool has_neighbours = instruction.outputs.size() == 1 && access.scope == Scope::none;
-  while (has_neighbours && lanes != 0) {
-    const unsigned lane = first_of(lanes);
-    const Access leader{warp, instruction, lane, address_of(access, warp.in(access.base)[lane]), sizeof(Element)};
-    load_lane_by_lane<Element>(warp, instruction, only(lane));
-    const Lanes others = lanes & ~only(lane);
-    lanes = load_from_stretch<Element>(warp, instruction, others, leader.stretch());
-    has_neighbours = lanes != others;
-  }
-  if (lanes != 0) load_lane_by_lane<Element>(warp, instruction, lanes);
+  transfer(warp, instruction, lanes, [&](const Access& access) {
+    for (const std::byte* element = access.area->segment.data; const Operand output : instruction.outputs) {
+      Row& results = warp.out(output);
+      for_each_lane(access.lanes, [&](unsigned lane) {
+        results[lane] = static_cast<Bits>(read_element<Element>(element + access.offsets[lane]));
+      });
+      element += sizeof(Element);
+    }
+  });
 }
 
 /// A parameter of the kernel is the same in every lane.
 template <class Element>
 void load_parameter(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  load_lane_by_lane<Element>(warp, instruction, only(first_of(lanes)));
-  for (unsigned i = 0; i < instruction.outputs.size(); ++i) {
-    Row& row = warp.out(instruction.out(i));
+  load<Element>(warp, instruction, only(first_of(lanes)));
+  for (const Operand output : instruction.outputs) {
+    Row& row = warp.out(output);
     for_each_lane(lanes, [&, value = row[first_of(lanes)]](unsigned lane) { row[lane] = value; });
-    warp.mark(instruction.out(i), lanes, 0);
+    warp.mark(output, lanes, 0);
   }
 }
 
 template <class Element>
 void store(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  constexpr unsigned size = sizeof(Element);
-  const auto count = static_cast<unsigned>(instruction.inputs.size());
-  Ordering& ordering = warp.grid.ordering;
-  for_each_access(warp, instruction, lanes, count * size, [&](const Access& access) {
-    const Place place = access.locate();
-    if (place.area != nullptr) place.area->cells(access.address, access.size);  // It prepares the bytes.
-    bool changes = false;
-    for (unsigned i = 0; i < count; ++i) {
-      const auto value = static_cast<Element>(warp.in(instruction.in(i))[access.lane]);
-      std::byte* const data = place.data + std::size_t{i} * size;
-      changes |= read_element<Element>(data) != value;
-      std::memcpy(data, &value, size);
-      place.set_written(i * size, size, !has(warp.unwritten(instruction.in(i)), access.lane));
+  transfer(warp, instruction, lanes, [&](Access& access) {
+    for (std::byte* element = access.area->segment.data; const Operand input : instruction.inputs) {
+      const Row& values = warp.in(input);
+      access.changed |= lanes_where(access.lanes, [&](unsigned lane) {
+        return replace(element + access.offsets[lane], static_cast<Element>(values[lane]));
+      });
+      element += sizeof(Element);
     }
-    if (place.area == nullptr) return;
-    access.note_write(*place.area, changes, ordering.now());
-    note_change(warp, changes);
-    if (instruction.access.scope != Scope::none)
-      ordering.publish(warp.order, access.lane, access.channel(), instruction.access.releases);
   });
 }
-
-enum class Update : std::uint8_t { add, inc, dec, min, max, bit_and, bit_or, bit_xor, exchange, compare_and_swap };
 
 /// Atomic additions of `f32` flush subnormal numbers, except in shared memory.
 Bits add_floats(Type type, Bits old, Bits operand, bool in_shared_memory) {
@@ -165,11 +89,10 @@ Bits add_floats(Type type, Bits old, Bits operand, bool in_shared_memory) {
       type, [&](Bits a, Bits b) { return finish(form, round_to(type, number(a) + number(b))); }, old, operand);
 }
 
-Bits updated(const Form& form, Bits old, Bits a, Bits b, bool in_shared_memory) {
-  const Type type = form.type;
+Bits updated(Type type, Update update, Bits old, Bits a, Bits b, bool in_shared_memory) {
   const Wide value = type.value_of(old);
   const Wide operand = type.value_of(a);
-  switch (static_cast<Update>(form.mode)) {
+  switch (update) {
     case Update::add: return type.is_floating() ? add_floats(type, old, a, in_shared_memory) : old + a;
     case Update::inc: return value >= operand ? 0 : old + 1;
     case Update::dec: return value == 0 || value > operand ? a : old - 1;
@@ -186,39 +109,30 @@ Bits updated(const Form& form, Bits old, Bits a, Bits b, bool in_shared_memory) 
 
 template <class Element>
 void atomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  constexpr unsigned size = sizeof(Element);
-  Grid& grid = warp.grid;
-  const Lanes unwritten_operands = warp.unwritten_inputs(instruction);
-  Lanes unwritten = 0;
-  for_each_access(warp, instruction, lanes, size, [&](const Access& access) {
-    const unsigned lane = access.lane;
-    const Place place = access.locate();
-    if (place.area == nullptr)
-      warp.fail(Report::Kind::out_of_bounds, instruction, lane, "applies an atomic to local memory");
-    place.area->cells(access.address, size);  // It prepares the bytes.
-    const Bits old = read_element<Element>(place.data);
-    const auto value =
-        static_cast<Element>(updated(instruction.form, old, warp.in(instruction.in(0))[lane],
-                                     warp.in(instruction.in(1))[lane], layout::in_window(access.address)));
-    std::memcpy(place.data, &value, size);
-    warp.out(instruction.out(0))[lane] = old;
-
-    if (!place.is_written(0, size)) unwritten |= only(lane);
-    const bool replaces = static_cast<Update>(instruction.form.mode) == Update::exchange;
-    place.set_written(0, size, !has(unwritten_operands, lane) && (replaces || !has(unwritten, lane)));
-    if (warp.last_plain_load[lane].first == access.address)
-      grid.peeks.insert(grid.number_of(*warp.last_plain_load[lane].second));
-    access.note_write(*place.area, true, grid.ordering.now());
-    note_change(warp, value != old);
-    grid.ordering.acquire(warp.order, lane, access.channel());
-    grid.ordering.publish(warp.order, lane, access.channel(), instruction.access.releases);
+  const Update update = instruction.details_as<Transfer>().update;
+  const Row& a = warp.in(instruction.in(0));
+  const Row& b = warp.in(instruction.in(1));
+  Row& results = warp.out(instruction.out(0));
+  transfer(warp, instruction, lanes, [&](Access& access) {
+    if (!access.area->is_common())
+      warp.fail(Report::Kind::out_of_bounds, instruction, first_of(access.lanes), "applies an atomic to local memory");
+    const bool in_shared_memory = access.area->kind == Area::Kind::shared;
+    access.changed = lanes_where(access.lanes, [&](unsigned lane) {
+      std::byte* const data = access.place(lane).data;
+      const Bits old = read_element<Element>(data);
+      const Bits value = updated(instruction.form.type, update, old, a[lane], b[lane], in_shared_memory);
+      results[lane] = old;
+      return replace(data, static_cast<Element>(value));
+    });
   });
-  warp.mark(instruction.out(0), lanes, unwritten);
-  if (unwritten != 0) warp.last_unwritten_load = &instruction;
-  warp.activity.polled |= !instruction.outputs.empty();
 }
 
 enum Window : std::uint8_t { global_space, constant_space, shared_space, local_space, parameter_space };
+
+Space space_of(std::optional<Window> window) {
+  if (!window) return Space::generic;
+  return window == global_space ? Space::global : window == constant_space ? Space::constant : Space::low;
+}
 
 std::optional<Window> take_window(Decoder& d) {
   if (d.take_any({"shared", "shared::cta", "shared::cluster"})) return shared_space;
@@ -229,18 +143,18 @@ std::optional<Window> take_window(Decoder& d) {
 }
 
 void test_space(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const auto wanted = instruction.details_as<Window>();
   const auto window_of = [&](Address address) {
     if (layout::in_window(address)) {
       const Address low = address - layout::window;
       return low < layout::local ? shared_space : low < layout::parameters ? local_space : parameter_space;
     }
     const auto holds = [&](const GlobalVariable& v) { return v.is_constant && address - v.address < v.size; };
-    return instruction.form.mode == constant_space && std::ranges::any_of(warp.grid.program.globals, holds)
-               ? constant_space
-               : global_space;
+    return wanted == constant_space && std::ranges::any_of(warp.grid.program.globals, holds) ? constant_space
+                                                                                             : global_space;
   };
   for_each_lane(lanes, [&](unsigned lane) {
-    warp.out(instruction.out(0))[lane] = Bits{window_of(warp.in(instruction.in(0))[lane]) == instruction.form.mode};
+    warp.out(instruction.out(0))[lane] = Bits{window_of(warp.in(instruction.in(0))[lane]) == wanted};
   });
   warp.mark(instruction.out(0), lanes, warp.unwritten_inputs(instruction));
 }
@@ -248,8 +162,8 @@ void test_space(Warp& warp, const Instruction& instruction, Lanes lanes) {
 Handler decode_address(Decoder& d) {
   const auto window = take_window(d);
   if (!window) throw Mismatch{};
-  d.form.mode = *window;
   if (d.name == "isspacep") {
+    d.instruction.details = *window;
     d.take_operands(1);
     return test_space;
   }
@@ -268,10 +182,10 @@ Scope take_scope(Decoder& d, Scope otherwise) {
 
 Handler decode_fence(Decoder& d) {
   const bool only_acquires = d.take_any({"acquire", "sc", "acq_rel", "release"}) == 0;
-  d.instruction.access.scope = take_scope(d, Scope::device);
+  d.instruction.details = take_scope(d, Scope::device);
   if (only_acquires) return [](Warp&, const Instruction&, Lanes) {};
   return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
-    warp.grid.ordering.fence(warp.order, lanes, instruction.access.scope);
+    warp.grid.tell(&Observer::fenced, warp, lanes, instruction.details_as<Scope>());
   };
 }
 
@@ -285,18 +199,54 @@ Handler for_size(unsigned bytes, Choose choose) {
   throw Mismatch{};
 }
 
-Handler decode_atomic(Decoder& d) {
-  d.instruction.access.effect = Effect::updates;
-  d.form.mode = d.choose({"add", "inc", "dec", "min", "max", "and", "or", "xor", "exch", "cas"});
-  if (d.take_any({"v2", "v4", "v8"}) || (d.form.type.is_floating() && d.form.mode != 0)) throw Unsupported{};
+/// Takes the suffixes that say how an access is ordered.
+Manner take_manner(Decoder& d, Effect effect) {
+  Manner manner{Purpose::registers, effect, d.form.type.bytes()};
+  d.take_any({"nc", "weak"});
+  d.take("mmio");
+  manner.releases = d.take_any({"release", "acq_rel"}).has_value();
+  const bool is_strong = d.take_any({"volatile", "relaxed", "acquire"}) || manner.releases || effect == Effect::updates;
+  manner.scope = take_scope(d, is_strong ? Scope::device : Scope::none);
+  return manner;
+}
+
+Handler decode_atomic(Decoder& d, Space space) {
+  Manner manner = take_manner(d, Effect::updates);
+  const auto update = d.choose<Update>({"add", "inc", "dec", "min", "max", "and", "or", "xor", "exch", "cas"});
+  if (d.take_any({"v2", "v4", "v8"}) || (d.form.type.is_floating() && update != Update::add)) throw Unsupported{};
+  manner.exchanges = update == Update::exchange;
   d.take("noftz");
   const std::size_t address = d.name == "atom" ? 1 : 0;
   if (address == 1) d.add_outputs(d.argument(0));
-  d.take_address(d.argument(address));
+  d.instruction.details = Transfer{d.address(d.argument(address), space), manner, update};
   d.take_inputs(address + 1, 2);
-  if (d.instruction.inputs.size() != (static_cast<Update>(d.form.mode) == Update::compare_and_swap ? 2 : 1))
+  if (d.instruction.inputs.size() != (update == Update::compare_and_swap ? 2 : 1)) throw Mismatch{};
+  return for_size(manner.size, []<class Element>(Element) -> Handler { return atomic<Element>; });
+}
+
+Handler decode_load_or_store(Decoder& d, std::optional<Window> window) {
+  constexpr unsigned most_registers = 8;
+  const bool stores = d.name == "st";
+  const unsigned bytes = d.form.type.bytes();
+  const unsigned elements = 1U << d.take_any({"", "v2", "v4", "v8"}).value_or(0);
+  const unsigned registers = elements * (bytes == 16 ? 2 : 1);
+  if (d.arguments.size() != 2 || registers > most_registers || d.argument(stores ? 1 : 0).terms.size() != registers)
     throw Mismatch{};
-  return for_size(d.form.type.bytes(), []<class Element>(Element) -> Handler { return atomic<Element>; });
+  Transfer how{d.address(d.argument(stores ? 0 : 1), space_of(window)),
+               take_manner(d, stores ? Effect::writes : Effect::reads)};
+  how.manner.size *= elements;
+  d.instruction.details = how;
+  if (stores) {
+    d.add_inputs(d.argument(1));
+    return for_size(bytes, []<class Element>(Element) -> Handler { return store<Element>; });
+  }
+  d.add_outputs(d.argument(0));
+  const bool is_uniform = window == parameter_space && how.address.base.is_constant;
+  return for_size(bytes, [&]<class Element>(Element) -> Handler {
+    using Signed = std::make_signed_t<Element>;
+    if (d.form.type.is_signed()) return is_uniform ? load_parameter<Signed> : load<Signed>;
+    return is_uniform ? load_parameter<Element> : load<Element>;
+  });
 }
 
 }  // namespace
@@ -305,33 +255,10 @@ Handler decode_memory(Decoder& d) {
   if (d.is({"cvta", "isspacep"})) return decode_address(d);
   if (d.is({"fence", "membar"})) return decode_fence(d);
   if (!d.is({"ld", "ldu", "st", "atom", "red"})) return nullptr;
-  MemoryAccess& access = d.instruction.access;
-  const unsigned bytes = d.take_only_type().bytes();
+  d.take_only_type();
   const auto window = take_window(d);
-  access.space = !window ? Space::generic : *window <= constant_space ? Space::global : Space::low;
-  access.is_constant = window == constant_space;
   d.ignore_cache_hints();
-  d.take_any({"nc", "weak"});
-  d.take("mmio");
-  access.releases = d.take_any({"release", "acq_rel"}).has_value();
-  const bool is_strong = d.take_any({"volatile", "relaxed", "acquire"}) || access.releases || d.is({"atom", "red"});
-  access.scope = take_scope(d, is_strong ? Scope::device : Scope::none);
-  if (d.is({"atom", "red"})) return decode_atomic(d);
-
-  const unsigned count = (1U << d.take_any({"", "v2", "v4", "v8"}).value_or(0)) * (bytes == 16 ? 2 : 1);
-  const bool stores = d.name == "st";
-  if (d.arguments.size() != 2 || count > most_elements || d.argument(stores ? 1 : 0).terms.size() != count)
-    throw Mismatch{};
-  d.take_address(d.argument(stores ? 0 : 1));
-  if (stores) {
-    access.effect = Effect::writes;
-    d.add_inputs(d.argument(1));
-    return for_size(bytes, []<class Element>(Element) -> Handler { return store<Element>; });
-  }
-  d.add_outputs(d.argument(0));
-  const bool is_uniform = window == parameter_space && access.base.is_constant;
-  return for_size(
-      bytes, [&]<class Element>(Element) -> Handler { return is_uniform ? load_parameter<Element> : load<Element>; });
+  return d.is({"atom", "red"}) ? decode_atomic(d, space_of(window)) : decode_load_or_store(d, window);
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -44,7 +44,7 @@ void Ordering::learn(Party& party, Knowledge* source) {
 }
 
 bool Ordering::is_before(const Touch& touch, const WarpOrder& warp, unsigned lane) {
-  if (is_plainly_before(touch, warp, lane)) return true;
+  if (viewpoint(warp).sees(touch, lane)) return true;
   if (const unsigned other = touch.thread - warp.first_thread; other < lane_count && in_block(touch, warp)) {
     if (touch.time < std::max(warp.synchronized, warp.met[lane][other])) return true;
   }

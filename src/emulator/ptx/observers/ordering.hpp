@@ -17,8 +17,6 @@
 namespace cudaxx::emulator::ptx {
 
 using Time = std::uint32_t;
-/// Its block's number times the block's size, plus its place in the block.
-using ThreadId = std::uint32_t;
 
 /// An access, as memory remembers it.
 struct Touch {
@@ -27,8 +25,11 @@ struct Touch {
 
   ThreadId thread = 0;
   Time time = settled;
-  std::uint32_t instruction = 0;  ///< Its number plus 1; 0 if there was no access.
+  std::uint32_t instruction : 24 = 0;  ///< Its number plus 1; 0 if there was no access.
+  Effect effect : 4 = Effect::reads;
+  Scope scope : 4 = Scope::none;
 };
+static_assert(Program::most_instructions < 1U << 24U);
 
 /// An address that was released, or a thread, warp or block that has acquired one.
 struct Knowledge {
@@ -92,10 +93,7 @@ class Ordering {
     return touch.thread - warp.block->first_thread < block_size_;
   }
 
-  /// The quick part of `is_before`.
-  bool is_plainly_before(const Touch& touch, const WarpOrder& warp, unsigned lane) const {
-    return viewpoint(warp).sees(touch, lane);
-  }
+  /// For the quick part of `is_before`.
   Viewpoint viewpoint(const WarpOrder& warp) const {
     return {warp.first_thread, warp.block->first_thread, block_size_, warp.block->synchronized};
   }

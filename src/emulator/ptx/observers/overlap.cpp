@@ -1,0 +1,47 @@
+// Reports global memory that a launch touches while the kernel before it may still run.
+#include <algorithm>
+
+#include "emulator/ptx/access.hpp"
+#include "emulator/ptx/observers/observers.hpp"
+
+namespace cudaxx::emulator::ptx {
+namespace {
+
+class OverlapObserver : public Observer {
+ public:
+  void started(const Block& block) override {
+    for (const Warp& warp : block.warps) awaited_.of(warp) = 0;
+  }
+
+  void awaited_previous_kernel(Warp& warp, Lanes lanes) override { awaited_.of(warp) |= lanes | ~warp.alive; }
+
+  /// One thread may wait for all that then meet it.
+  void warps_met(const Block& /*block*/, std::span<Warp* const> warps) override {
+    if (std::ranges::none_of(warps, [&](const Warp* warp) { return awaited_.of(*warp) != 0; })) return;
+    for (const Warp* warp : warps) awaited_.of(*warp) = all_lanes;
+  }
+
+  void accessed(const Access& access) override {
+    const Lanes early = access.lanes & ~awaited_.of(access.warp);
+    if (early == 0 || access.area->kind != Area::Kind::global || access.addresses.space == Space::constant) return;
+    Grid& grid = access.warp.grid;
+    const std::uint32_t at = grid.number_of(access.instruction);
+    if (!grid.is_news(Report::Kind::race, at, at)) return;
+    const std::string problem =
+        access.action(first_of(early)) +
+        " before cudaGridDependencySynchronize(), in a launch that may overlap the previous kernel";
+    grid.findings.push_back(
+        {access.warp.report(Report::Kind::race, access.instruction, first_of(early), problem), at, at});
+  }
+
+ private:
+  Notes<Warp, Lanes> awaited_;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> observe_overlap(Grid& grid) {
+  return grid.launch.overlaps_previous ? std::make_unique<OverlapObserver>() : nullptr;
+}
+
+}  // namespace cudaxx::emulator::ptx
