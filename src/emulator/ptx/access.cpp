@@ -51,21 +51,25 @@ class Locator {
         wanted_, lanes_where(wanted_, [&](unsigned lane) { return !is_aligned(addresses_[lane]) || !fits(lane); }));
   }
 
-  /// Takes the lanes that follow the leader into `area`. Gives the bits in which their addresses may differ.
-  Address enter(const Area& area) {
-    const Row addresses = addresses_;
+  /// Takes the lanes that follow the leader into `area`.
+  void enter(const Area& area) {
     const Address start = area.segment.address;
-    Address spread = 0;
-    for_each_lane(wanted_, [&](unsigned lane) {
-      access_.offsets[lane] = addresses[lane] - start;
-      spread |= addresses[lane] ^ address_;
-    });
-    // Those bits bound all the addresses, which mostly spares a test of each.
-    const bool all_fit =
-        is_aligned(spread) && area.holds(address_ & ~spread, size_) && area.holds(address_ | spread, size_);
-    access_.lanes = all_fit ? wanted_ : leading([&](unsigned lane) { return area.holds(addresses_[lane], size_); });
+    const Row addresses = addresses_;
+    for (unsigned lane = 0; lane < lane_count; ++lane) access_.offsets[lane] = addresses[lane] - start;
     access_.area = &area;
-    return spread;
+
+    // The bits in which the addresses differ bound them all, which mostly spares a test of each.
+    Address spread = 0;
+    for_each_lane(wanted_, [&](unsigned lane) { spread |= addresses[lane] ^ address_; });
+    const Address lowest = address_ & ~spread;
+    const Address highest = address_ | spread;
+    if (is_aligned(spread) && area.holds(lowest, size_) && area.holds(highest, size_)) {
+      access_.lanes = wanted_;
+      access_.bounds = {lowest - start, highest + size_ - start};
+    } else {
+      access_.lanes = leading([&](unsigned lane) { return area.holds(addresses_[lane], size_); });
+      access_.bounds = {0, area.segment.size};
+    }
   }
 
   GlobalMemory& find_allocation() const {
@@ -82,7 +86,11 @@ class Locator {
     if (!memory.area.holds(address_, size_)) out_of_bounds(offset_within(address_, memory.area, "an allocation"));
     if (memory.area.segment.is_read_only && access_.manner.effect != Effect::reads)
       out_of_bounds("which is registered read-only");
-    const bool is_one_page = enter(memory.area) < GlobalMemory::page_bytes;
+    enter(memory.area);
+    const auto page_of = [&](Address offset) {
+      return (memory.area.segment.address + offset) / GlobalMemory::page_bytes;
+    };
+    const bool is_one_page = page_of(access_.bounds.begin) == page_of(access_.bounds.end - 1);
     for_each_lane(is_one_page ? only(leader_) : access_.lanes,
                   [&](unsigned lane) { memory.prepare(addresses_[lane]); });
   }
@@ -130,6 +138,7 @@ class Locator {
     for_each_lane(lanes, [&](unsigned lane) { access_.offsets[lane] = stacks.start_of(lane) + stack_offset(lane); });
     access_.lanes = lanes;
     access_.area = &stacks.area();
+    access_.bounds = {0, stacks.area().segment.size};
   }
 
   Access& access_;
@@ -144,7 +153,7 @@ class Locator {
 }  // namespace
 
 Addresses addresses_of(const Warp& warp, const AddressOperand& operand) {
-  const Row& bases = warp.in(operand.base);
+  const Row bases = warp.in(operand.base);  // As a copy, it lets the loop be vectorised.
   const Bits base_mask = low_mask(operand.base.width);
   const Address offset = operand.offset;
   const Address window = operand.space == Space::low ? layout::window : 0;

@@ -52,6 +52,7 @@ struct Access {
   Lanes lanes = 0;
   const Area* area = nullptr;
   Row offsets;        ///< In the area.
+  Range bounds{};     ///< Offsets between which all its bytes lie.
   Lanes changed = 0;  ///< Those whose store or atomic has left other bytes than it found.
 };
 

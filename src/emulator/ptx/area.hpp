@@ -1,6 +1,8 @@
 // The pieces of memory that a kernel reaches.
 #pragma once
 
+#include <algorithm>
+
 #include "emulator/ptx/launch.hpp"
 
 namespace cudaxx::emulator::ptx {
@@ -47,6 +49,12 @@ struct Area {
   bool is_common() const { return kind == Kind::global || kind == Kind::shared; }
   bool holds(Address address, std::size_t size) const {
     return address - segment.address < segment.size && size <= segment.size - (address - segment.address);
+  }
+  /// A quick test, which may say no for bytes that were written if their neighbours were not.
+  bool is_surely_written(Range offsets) const {
+    return segment.written == nullptr ||
+           std::all_of(segment.written + offsets.begin / 64, segment.written + (offsets.end + 63) / 64,
+                       [](std::uint64_t word) { return ~word == 0; });
   }
   Place start() const { return {segment.data, segment.written, 0}; }
 

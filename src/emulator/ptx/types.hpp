@@ -34,6 +34,7 @@ constexpr Lanes before_any(Lanes lanes, Lanes others) { return lanes & (others -
 template <class Visit>
 void for_each_lane(Lanes lanes, Visit visit) {
   if (lanes == all_lanes) {
+#pragma GCC unroll 4
     for (unsigned lane = 0; lane < lane_count; ++lane) visit(lane);
   } else {
     for (; lanes != 0; lanes &= lanes - 1) visit(first_of(lanes));

@@ -32,20 +32,15 @@ First pick(Kind kind, First first, Others... others) {
   return std::array<First, 1 + sizeof...(others)>{first, others...}[static_cast<std::size_t>(kind)];
 }
 
-/// A waiting lane's view of its own instruction.
+/// A waiting lane's view of its own instruction. It holds until the next is made.
 struct Member {
-  Member(Warp& of, unsigned which) : warp(of), lane(which), instruction(*of.waits_at[which]) {}
+  Member(Warp& of, unsigned which) : warp(of), lane(which), instruction(*of.waits_at[which]) {
+    warp.enter(instruction.function);
+  }
 
-  Bits in(unsigned index) const {
-    warp.enter(instruction.function);
-    return warp.in(instruction.in(index))[lane];
-  }
-  bool is_unwritten(unsigned index) const {
-    warp.enter(instruction.function);
-    return has(warp.unwritten(instruction.in(index)), lane);
-  }
+  Bits in(unsigned index) const { return warp.in(instruction.in(index))[lane]; }
+  bool is_unwritten(unsigned index) const { return has(warp.unwritten(instruction.in(index)), lane); }
   void set(unsigned index, Bits value, bool unwritten) const {
-    warp.enter(instruction.function);
     warp.out(instruction.out(index))[lane] = value;
     warp.mark(instruction.out(index), only(lane), unwritten ? all_lanes : 0);
   }

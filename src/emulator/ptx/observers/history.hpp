@@ -30,9 +30,16 @@ class History {
       Cell* const cells = page.cells.data();
       const unsigned shift = page.cell_shift;
       const unsigned count = size >> shift;
-      for (; lanes != 0 && addresses[first_of(lanes)] - start < page_bytes; lanes &= lanes - 1) {
+      for (; lanes != 0; lanes &= lanes - 1) {
         const unsigned lane = first_of(lanes);
-        for (Cell& cell : std::span(cells + ((addresses[lane] - start) >> shift), count)) visit(lane, cell);
+        const Address offset = addresses[lane] - start;
+        if (offset >= page_bytes) break;
+        Cell* const first = cells + (offset >> shift);
+        if (count == 1) [[likely]] {
+          visit(lane, *first);
+        } else {
+          for (Cell& cell : std::span(first, count)) visit(lane, cell);
+        }
       }
     }
   }

@@ -23,6 +23,12 @@ struct Touch {
   static constexpr Time settled = 0;           ///< It is before everything, or there was none.
   static constexpr Time in_flight = ~Time{0};  ///< An asynchronous copy that nothing has waited for.
 
+  /// Becomes that lane's part of a warp's access, which is given as its first lane's.
+  void record(const Touch& of_warp, unsigned lane) {
+    *this = of_warp;
+    thread = of_warp.thread + lane;
+  }
+
   ThreadId thread = 0;
   Time time = settled;
   std::uint32_t instruction : 24 = 0;  ///< Its number plus 1; 0 if there was no access.

@@ -81,24 +81,28 @@ class RaceObserver : public Observer {
 
   History& history_of(const Area& area) { return histories_.of(area, area.segment); }
 
-  /// Calls `visit(lane, cell, touch)` for the cells of those lanes, with the touch that each leaves.
   template <class Visit>
-  void for_each_cell(const Access& access, Lanes lanes, Time time, Visit visit) {
-    const Touch of_first_lane{access.warp.first_thread, time, (grid_.number_of(access.instruction) + 1) & 0xffffffU,
-                              access.manner.effect, access.manner.scope};
-    history_of(*access.area)
-        .for_each_cell(lanes, access.addresses.of_lane, access.manner.size, [&](unsigned lane, Cell& cell) {
-          Touch touch = of_first_lane;
-          touch.thread += lane;
-          visit(lane, cell, touch);
-        });
+  void for_each_cell(const Access& access, Lanes lanes, Visit visit) {
+    history_of(*access.area).for_each_cell(lanes, access.addresses.of_lane, access.manner.size, visit);
+  }
+
+  /// What the access would leave in the history for the warp's first lane.
+  Touch touch_of(const Access& access, Time time) const {
+    return Touch{access.warp.first_thread, time, (grid_.number_of(access.instruction) + 1) & 0xffffffU,
+                 access.manner.effect, access.manner.scope};
   }
 
   void note_plain(const Access& access) {
     if (access.manner.effect != Effect::reads) return note_writes(access, access.lanes, ordering_.now());
     note_reads(access, access.lanes);
     LastLoads& last = last_loads_.of(access.warp);
-    for_each_lane(access.lanes, [&, at = grid_.number_of(access.instruction)](unsigned lane) {
+    const std::uint32_t at = grid_.number_of(access.instruction);
+    if (access.lanes == all_lanes) {
+      last.addresses = access.addresses.of_lane;
+      last.instructions.fill(at);
+      return;
+    }
+    for_each_lane(access.lanes, [&](unsigned lane) {
       last.addresses[lane] = access.addresses.of_lane[lane];
       last.instructions[lane] = at;
     });
@@ -126,10 +130,11 @@ class RaceObserver : public Observer {
 
   void note_reads(const Access& access, Lanes lanes) {
     const Viewpoint view = ordering_.viewpoint(warps_.of(access.warp));
-    for_each_cell(access, lanes, ordering_.now(), [&](unsigned lane, Cell& cell, const Touch& touch) {
+    const Touch touch = touch_of(access, ordering_.now());
+    for_each_cell(access, lanes, [&, view, touch](unsigned lane, Cell& cell) {
       if (!view.sees(cell.write, lane)) compare(access, lane, cell.write);
       // It replaces the first read only if it is known to come after that one.
-      cell.reads[view.sees(cell.reads[0], lane) ? 0 : 1] = touch;
+      cell.reads[view.sees(cell.reads[0], lane) ? 0 : 1].record(touch, lane);
     });
   }
 
@@ -138,25 +143,26 @@ class RaceObserver : public Observer {
     const Manner& manner = access.manner;
     const Viewpoint view = ordering_.viewpoint(warps_.of(access.warp));
     const bool is_store = manner.purpose == Purpose::registers && manner.effect == Effect::writes;
-    for_each_cell(access, lanes, time, [&](unsigned lane, Cell& cell, const Touch& touch) {
+    const Touch touch = touch_of(access, time);
+    for_each_cell(access, lanes, [&, view, touch](unsigned lane, Cell& cell) {
       const bool matters = !is_store || has(access.changed, lane) || cell.write.time == Touch::in_flight;
       if (matters && !view.sees(cell.write, lane)) compare(access, lane, cell.write);
       for (Touch& read : cell.reads) {
         if (!view.sees(read, lane)) compare(access, lane, read);
       }
       if (manner.scope == Scope::none) cell.reads = {};
-      cell.write = touch;
+      cell.write.record(touch, lane);
     });
   }
 
   /// The copy was checked when it began.
   void note_landing(const Access& access) {
-    for_each_cell(access, access.lanes, ordering_.now(),
-                  [](unsigned, Cell& cell, const Touch& touch) { cell.write = touch; });
+    const Touch touch = touch_of(access, ordering_.now());
+    for_each_cell(access, access.lanes, [&](unsigned lane, Cell& cell) { cell.write.record(touch, lane); });
   }
 
   /// For an earlier access that neither program order nor a barrier of the block puts before the lane's.
-  void compare(const Access& access, unsigned lane, Touch& earlier) {
+  [[gnu::noinline]] void compare(const Access& access, unsigned lane, Touch& earlier) {
     const Manner& ours = access.manner;
     const WarpOrder& order = warps_.of(access.warp);
     const Scope theirs = earlier.scope;

@@ -38,10 +38,13 @@ class UnwrittenObserver : public Observer {
   void loaded(const Access& access) {
     const auto& outputs = access.instruction.outputs;
     const auto size = access.manner.size / static_cast<unsigned>(outputs.size());
+    // Lanes mostly read close together, and then it is quicker to test all the bytes among them.
+    constexpr std::size_t close = 2048;
+    const bool all_are_written =
+        access.bounds.end - access.bounds.begin <= close && access.area->is_surely_written(access.bounds);
     for (Place element = access.area->start(); const Operand output : outputs) {
-      mark_result(access, output, lanes_where(access.lanes, [&](unsigned lane) {
-                    return !element.after(access.offsets[lane]).is_written(size);
-                  }));
+      const auto is_unwritten = [&](unsigned lane) { return !element.after(access.offsets[lane]).is_written(size); };
+      mark_result(access, output, all_are_written ? 0 : lanes_where(access.lanes, is_unwritten));
       element = element.after(size);
     }
   }
