@@ -1,7 +1,7 @@
 // libFuzzer's entry to the parser, and to the interpreter for whatever parses. CONTRIBUTING.md has the command.
 
-#include "emulator/ptx/parser.hpp"
-#include "emulator/ptx/run.hpp"
+#include "emulator/ptx/parser/parser.hpp"
+#include "emulator/ptx/scheduler/run.hpp"
 
 namespace {
 

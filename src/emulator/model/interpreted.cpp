@@ -4,6 +4,8 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "emulator/ptx/scheduler/run.hpp"
+
 namespace cudaxx::emulator {
 namespace {
 

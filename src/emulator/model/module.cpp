@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/ptx/parser.hpp"
+#include "emulator/ptx/parser/parser.hpp"
 
 namespace cudaxx::emulator {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "emulator/ptx/run.hpp"
+#include "emulator/ptx/launch.hpp"
 
 namespace cudaxx::emulator {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "emulator/ptx/access.hpp"
-#include "emulator/ptx/decoder.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

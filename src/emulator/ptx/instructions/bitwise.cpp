@@ -1,5 +1,5 @@
 // Moves, logic, shifts and bit fields.
-#include "emulator/ptx/decoder.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "emulator/ptx/decoder.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

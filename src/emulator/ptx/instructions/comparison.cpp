@@ -1,8 +1,8 @@
 // Comparisons and selections.
 #include <cmath>
 
-#include "emulator/ptx/decoder.hpp"
 #include "emulator/ptx/floats.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

@@ -1,9 +1,9 @@
 #include "emulator/ptx/instructions/control.hpp"
 
-#include "emulator/ptx/decoder.hpp"
 #include "emulator/ptx/instructions/asynchronous.hpp"
 #include "emulator/ptx/instructions/built_ins.hpp"
 #include "emulator/ptx/instructions/collective.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <functional>
 
-#include "emulator/ptx/decoder.hpp"
 #include "emulator/ptx/floats.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

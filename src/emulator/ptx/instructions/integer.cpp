@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "emulator/ptx/decoder.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "emulator/ptx/access.hpp"
-#include "emulator/ptx/decoder.hpp"
 #include "emulator/ptx/floats.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

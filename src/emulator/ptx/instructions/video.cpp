@@ -1,5 +1,5 @@
 // The video instructions behind intrinsics such as `__vabsdiffu4`, without their selectors.
-#include "emulator/ptx/decoder.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

@@ -1,6 +1,6 @@
 // The scheduler. One host thread runs a block until it ends or seems to wait for another, and within it a warp at a
 // time.
-#include "emulator/ptx/run.hpp"
+#include "emulator/ptx/scheduler/run.hpp"
 
 #include <algorithm>
 #include <cfenv>

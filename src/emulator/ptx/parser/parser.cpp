@@ -1,8 +1,8 @@
-#include "emulator/ptx/parser.hpp"
+#include "emulator/ptx/parser/parser.hpp"
 
 #include <charconv>
 
-#include "emulator/ptx/function_reader.hpp"
+#include "emulator/ptx/parser/function_reader.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

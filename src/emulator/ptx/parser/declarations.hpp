@@ -1,9 +1,9 @@
 // The names that are in scope while PTX is read, and the declarations and literals that give them meaning.
 #pragma once
 
-#include "emulator/ptx/decoder.hpp"
-#include "emulator/ptx/lexer.hpp"
-#include "emulator/ptx/target.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
+#include "emulator/ptx/parser/lexer.hpp"
+#include "emulator/ptx/parser/target.hpp"
 
 namespace cudaxx::emulator::ptx {
 

@@ -1,4 +1,4 @@
-#include "emulator/ptx/decoder.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 #include <algorithm>
 

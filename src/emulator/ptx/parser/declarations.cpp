@@ -1,4 +1,4 @@
-#include "emulator/ptx/declarations.hpp"
+#include "emulator/ptx/parser/declarations.hpp"
 
 #include <charconv>
 #include <locale>

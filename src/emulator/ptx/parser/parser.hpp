@@ -1,8 +1,8 @@
 // Reads PTX text, by NVIDIA's published PTX ISA.
 #pragma once
 
-#include "emulator/ptx/lexer.hpp"
-#include "emulator/ptx/target.hpp"
+#include "emulator/ptx/parser/lexer.hpp"
+#include "emulator/ptx/parser/target.hpp"
 
 namespace cudaxx::emulator::ptx {
 

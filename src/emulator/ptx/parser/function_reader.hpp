@@ -1,7 +1,7 @@
 // Reads one function: its parameters, its variables and its statements.
 #pragma once
 
-#include "emulator/ptx/declarations.hpp"
+#include "emulator/ptx/parser/declarations.hpp"
 
 namespace cudaxx::emulator::ptx {
 

@@ -2,9 +2,9 @@
 //
 // An instruction's inputs are only registers and constants. Anything else, such as a special register or the address of
 // a local variable, is first put in a temporary register by an instruction of its own.
-#include "emulator/ptx/function_reader.hpp"
 #include "emulator/ptx/instructions/control.hpp"
 #include "emulator/ptx/instructions/special.hpp"
+#include "emulator/ptx/parser/function_reader.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {

@@ -1,4 +1,4 @@
-#include "emulator/ptx/function_reader.hpp"
+#include "emulator/ptx/parser/function_reader.hpp"
 
 #include "emulator/ptx/instructions/control.hpp"
 

@@ -1,4 +1,4 @@
-#include "emulator/ptx/lexer.hpp"
+#include "emulator/ptx/parser/lexer.hpp"
 
 #include <algorithm>
 #include <charconv>
