@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "emulator/ptx/access.hpp"
+#include "emulator/ptx/observers/notes.hpp"
 #include "emulator/ptx/observers/observers.hpp"
 
 namespace cudaxx::emulator::ptx {

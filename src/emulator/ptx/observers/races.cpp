@@ -5,6 +5,7 @@
 
 #include "emulator/ptx/access.hpp"
 #include "emulator/ptx/observers/history.hpp"
+#include "emulator/ptx/observers/notes.hpp"
 #include "emulator/ptx/observers/observers.hpp"
 
 namespace cudaxx::emulator::ptx {

@@ -1,6 +1,7 @@
 // Reports a value that nothing wrote when it decides something. Such a value bears a mark, which this moves between
 // memory and registers. Instructions pass it on from their inputs to their results.
 #include "emulator/ptx/access.hpp"
+#include "emulator/ptx/observers/notes.hpp"
 #include "emulator/ptx/observers/observers.hpp"
 
 namespace cudaxx::emulator::ptx {
