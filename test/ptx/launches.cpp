@@ -2,7 +2,7 @@
 
 #include <cudaxx/testing/emulator.hpp>
 
-#include "support/common.hpp"
+#include "ptx/interpreted.hpp"
 
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -13,7 +13,6 @@ namespace {
 
 namespace emulator = cudaxx::testing::emulator;
 using Catch::Matchers::ContainsSubstring;
-using Kind = emulator::KernelFault::Kind;
 
 constexpr std::string_view launch_kernels = R"(.version 8.0
 .target sm_90
@@ -46,35 +45,13 @@ constexpr std::string_view launch_kernels = R"(.version 8.0
 .entry spin() { again: bra again; }
 )";
 
-struct Interpreted : Gpu {
-  Interpreted() {
-    skip_unless_emulator();
-    REQUIRE_OK(emulator::set_compute_capability({9, 0}));
-    code = REQUIRE_OK(cudaxx::Module::load(stream.context(), launch_kernels));
-  }
-
-  template <class... Arguments>
-  Result<void> launch(const cudaxx::Stream& on, const char* name, const cudaxx::LaunchConfig& shape,
-                      Arguments&&... arguments) const {
-    return cudaxx::launch(on, CUDAXX_TRY(code.value().kernel(name)), shape, arguments...);
-  }
-
-  /// Waits, and requires exactly one fault.
-  void check_fault(Kind kind, const std::string& text) const {
-    const bool survives = kind == Kind::race || kind == Kind::uninitialized;
-    CHECK(stream.synchronize().has_value() == survives);
-    const auto faults = emulator::take_kernel_faults();
-    REQUIRE(faults.size() == 1);
-    CHECK(faults[0].kind == kind);
-    CHECK_THAT(faults[0].description, ContainsSubstring(text));
-  }
-
-  std::optional<cudaxx::Module> code;
+struct Launches : ptx_test::Interpreted {
+  Launches() : Interpreted(launch_kernels) {}
 };
 
 }  // namespace
 
-TEST_CASE_METHOD(Interpreted, "a run repeats for a seed, and other seeds order warps and blocks differently", "[ptx]") {
+TEST_CASE_METHOD(Launches, "a run repeats for a seed, and other seeds order warps and blocks differently", "[ptx]") {
   const auto shape = GENERATE(cudaxx::LaunchConfig{.grid = {8}, .block = {32}}, cudaxx::LaunchConfig{.block = {256}});
   const auto tickets = [&](std::uint64_t seed) {
     REQUIRE_OK(emulator::set_schedule_seed(seed));
@@ -86,7 +63,7 @@ TEST_CASE_METHOD(Interpreted, "a run repeats for a seed, and other seeds order w
   CHECK(std::set{tickets(1), tickets(2), tickets(3)}.size() == 3);
 }
 
-TEST_CASE_METHOD(Interpreted, "streams race only on the bytes that a kernel touched", "[ptx]") {
+TEST_CASE_METHOD(Launches, "streams race only on the bytes that a kernel touched", "[ptx]") {
   const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
   auto x = upload(std::vector<int>(64));
   const bool kernel_is_first = GENERATE(true, false);
@@ -112,7 +89,7 @@ TEST_CASE_METHOD(Interpreted, "streams race only on the bytes that a kernel touc
         }) == 0);
 }
 
-TEST_CASE_METHOD(Interpreted, "atomics of two streams do not race", "[ptx]") {
+TEST_CASE_METHOD(Launches, "atomics of two streams do not race", "[ptx]") {
   const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
   auto x = upload<int>({0});
   for (const auto& on : {stream, other}) REQUIRE_OK(launch(on, "count", {.block = {8}}, x));
@@ -120,7 +97,7 @@ TEST_CASE_METHOD(Interpreted, "atomics of two streams do not race", "[ptx]") {
   CHECK_THAT(x, holds({16}));
 }
 
-TEST_CASE_METHOD(Interpreted, "memory may be freed behind a kernel, but not ahead of it", "[ptx]") {
+TEST_CASE_METHOD(Launches, "memory may be freed behind a kernel, but not ahead of it", "[ptx]") {
   std::optional x = upload<int>({0});
   int* const address = x->data();
   REQUIRE_OK(launch(stream, "count", {}, address));
@@ -130,14 +107,14 @@ TEST_CASE_METHOD(Interpreted, "memory may be freed behind a kernel, but not ahea
               "set_every_other: block (0, 0, 0), thread (0, 0, 0) at line 13 of the PTX writes 4 bytes");
 }
 
-TEST_CASE_METHOD(Interpreted, "a kernel cannot reach ordinary host memory", "[ptx]") {
+TEST_CASE_METHOD(Launches, "a kernel cannot reach ordinary host memory", "[ptx]") {
   int on_host = 0;
   REQUIRE_OK(launch(stream, "count", {}, &on_host));
   check_fault(Kind::out_of_bounds, "not memory that a device can reach");
   CHECK(on_host == 0);
 }
 
-TEST_CASE_METHOD(Interpreted, "a graph runs its kernel at each launch", "[ptx]") {
+TEST_CASE_METHOD(Launches, "a graph runs its kernel at each launch", "[ptx]") {
   auto x = upload<int>({0});
   const auto graph =
       REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return launch(stream, "count", {.block = {5}}, x); }));
@@ -146,7 +123,7 @@ TEST_CASE_METHOD(Interpreted, "a graph runs its kernel at each launch", "[ptx]")
   CHECK(emulator::thread_instruction_count() == std::uint64_t{3} * 5 * 3);
 }
 
-TEST_CASE_METHOD(Interpreted, "an unwritten value may be moved, but may not decide an address", "[ptx]") {
+TEST_CASE_METHOD(Launches, "an unwritten value may be moved, but may not decide an address", "[ptx]") {
   auto x = REQUIRE_OK(cudaxx::DeviceBuffer<int>::allocate(stream, 2));
   REQUIRE_OK(x.subspan(1, 1)->fill(stream, -1));
   REQUIRE_OK(launch(stream, "follow_index", {}, x));
@@ -158,26 +135,26 @@ TEST_CASE_METHOD(Interpreted, "an unwritten value may be moved, but may not deci
   check_fault(Kind::uninitialized, "at line 20 of the PTX decides an address");
 }
 
-TEST_CASE_METHOD(Interpreted, "an overlapped launch must wait before it touches memory", "[ptx]") {
+TEST_CASE_METHOD(Launches, "an overlapped launch must wait before it touches memory", "[ptx]") {
   auto x = upload<int>({0});
   REQUIRE_OK(launch(stream, "wait_and_set", {.overlap_previous = true}, x));
   REQUIRE_OK(launch(stream, "count", {.overlap_previous = true}, x));
   check_fault(Kind::race, "before cudaGridDependencySynchronize()");
 }
 
-TEST_CASE_METHOD(Interpreted, "endless recursion overflows the stack", "[ptx]") {
+TEST_CASE_METHOD(Launches, "endless recursion overflows the stack", "[ptx]") {
   REQUIRE_OK(launch(stream, "overflow", {}));
   check_fault(Kind::out_of_bounds, "overflows its stack");
 }
 
-TEST_CASE_METHOD(Interpreted, "an endless loop spends the default budget", "[ptx][slow]") {
+TEST_CASE_METHOD(Launches, "an endless loop spends the default budget", "[ptx][slow]") {
   CHECK_THAT(emulator::set_step_budget(0), is_refused("budget of 0"));
   REQUIRE_OK(launch(stream, "spin", {.grid = {1000}, .block = {1024}}));
   check_fault(Kind::deadlock, "no thread has ended in 400000000 steps");
 }
 
-TEST_CASE_METHOD(Interpreted,
-                 "a kernel with an instruction that the emulator lacks is refused, unless it has a stand-in", "[ptx]") {
+TEST_CASE_METHOD(Launches, "a kernel with an instruction that the emulator lacks is refused, unless it has a stand-in",
+                 "[ptx]") {
   CHECK_THAT(launch(stream, "uses_tensor_cores", {}),
              fails_with(Errc::not_supported, "movmatrix.sync.aligned.m8n8.trans.b16, at line 24 of the PTX"));
   auto x = upload<int>({0});
@@ -189,13 +166,13 @@ TEST_CASE_METHOD(Interpreted,
   CHECK_THAT(x, holds({11}));
 }
 
-TEST_CASE_METHOD(Interpreted, "a bare fatbin's launch says how to do better", "[ptx]") {
+TEST_CASE_METHOD(Launches, "a bare fatbin's launch says how to do better", "[ptx]") {
   constexpr std::array<unsigned, 4> fatbin{0xba55ed50, 0x00100001, 0, 0};
   code = REQUIRE_OK(cudaxx::Module::load(stream.context(), std::as_bytes(std::span(fatbin))));
   CHECK_THAT(launch(stream, "any", {}), fails_with(Errc::not_supported, "NVRTC or cudaxx-embed"));
 }
 
-TEST_CASE_METHOD(Interpreted, "a leak check reports a kernel's fault", "[ptx]") {
+TEST_CASE_METHOD(Launches, "a leak check reports a kernel's fault", "[ptx]") {
   auto x = upload<int>({0});
   auto check = REQUIRE_OK(cudaxx::testing::LeakCheck::begin());
   REQUIRE_OK(launch(stream, "count", {.overlap_previous = true}, x));

@@ -40,6 +40,10 @@ TEST_CASE("PTX that is malformed, too deep or too long is refused at its line", 
            {body("here: here: ret;"), "Duplicate definition of label"},
            {body("add.u32 a, a, b;"), "Unknown symbol 'b'"},
            {body("add.u32 a, a;"), "Arguments mismatch"},
+           {body("add.u32 {a, a, a}, a, a;"), "Arguments mismatch"},
+           {body("mov.b32 a, {a, a, a, a, a, a, a, a, a};"), "Arguments mismatch"},
+           {body("ld.v8.b128 {a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a}, [a];"), "Arguments mismatch"},
+           {body("bar.sync 0, 32, 1;"), "Arguments mismatch"},
            {body(".local .b8 t[4000000000];"), "The function uses too much local memory"}}) {
     CAPTURE(line.substr(0, 60));
     CHECK_THAT(cudaxx::Module::load(gpu.stream.context(), ".version 7.0\n.target sm_75\n" + line),

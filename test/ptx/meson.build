@@ -1,4 +1,4 @@
-suites += {'ptx': files('form.cpp', 'forms.cpp', 'launches.cpp', 'malformed.cpp', 'patterns.cpp')}
+suites += {'ptx': files('accesses.cpp', 'form.cpp', 'forms.cpp', 'launches.cpp', 'malformed.cpp', 'patterns.cpp')}
 if has_kernels
   # One architecture is enough here, since a GPU of another compiles the PTX.
   embed_for_tests = [embed, '@INPUT@', '@OUTPUT@', '--nvcc', nvcc, '--architectures', '80', '--', nvcc_flags, '-w']
