@@ -24,9 +24,13 @@ struct Touch {
   static constexpr Time in_flight = ~Time{0};  ///< An asynchronous copy that nothing has waited for.
 
   /// Becomes that lane's part of a warp's access, which is given as its first lane's.
+  /// It copies field by field: a whole copy, changed afterwards, stalls the host's processor at every load.
   void record(const Touch& of_warp, unsigned lane) {
-    *this = of_warp;
     thread = of_warp.thread + lane;
+    time = of_warp.time;
+    instruction = of_warp.instruction;
+    effect = of_warp.effect;
+    scope = of_warp.scope;
   }
 
   ThreadId thread = 0;
