@@ -74,8 +74,10 @@ class Locator {
 
   GlobalMemory& find_allocation() const {
     Grid& grid = warp_.grid;
-    auto found = grid.allocations.upper_bound(address_);
-    if (found != grid.allocations.begin() && (--found)->second.area.holds(address_, 1)) return found->second;
+    if (const auto above = grid.allocations.upper_bound(address_); above != grid.allocations.begin()) {
+      GlobalMemory& nearest = std::prev(above)->second;
+      if (nearest.area.holds(address_, 1)) return nearest;
+    }
     const auto segment = grid.memory.find(address_);
     if (!segment) out_of_bounds(grid.memory.explain(address_));
     return grid.allocations.try_emplace(segment->address, *segment, grid.memory, grid.common_areas++).first->second;

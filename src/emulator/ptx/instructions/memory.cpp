@@ -47,6 +47,7 @@ void load(Warp& warp, const Instruction& instruction, Lanes lanes) {
     for (const std::byte* element = access.area->segment.data; const Operand output : instruction.outputs) {
       Row& results = warp.out(output);
       for_each_lane(access.lanes, [&](unsigned lane) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse)
         results[lane] = static_cast<Bits>(read_element<Element>(element + access.offsets[lane]));
       });
       element += sizeof(Element);

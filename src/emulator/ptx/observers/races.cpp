@@ -61,8 +61,8 @@ class RaceObserver : public Observer {
   }
 
   void finished(Outcome& outcome) override {
-    for (auto excuse = excuses_.rbegin(); excuse != excuses_.rend(); ++excuse) {
-      if (peeks_.contains(excuse->load)) grid_.findings.erase(grid_.findings.begin() + excuse->finding);
+    for (const Excuse& excuse : std::views::reverse(excuses_)) {
+      if (peeks_.contains(excuse.load)) grid_.findings.erase(grid_.findings.begin() + excuse.finding);
     }
     for (const auto& [address, memory] : grid_.allocations)
       outcome.footprints.push_back(history_of(memory.area).footprint());
