@@ -1,10 +1,9 @@
 #include "emulator/ptx/instructions/control.hpp"
 
-#include "emulator/ptx/access.hpp"
-#include "emulator/ptx/decoder.hpp"
 #include "emulator/ptx/instructions/asynchronous.hpp"
 #include "emulator/ptx/instructions/built_ins.hpp"
 #include "emulator/ptx/instructions/collective.hpp"
+#include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {
@@ -26,7 +25,7 @@ void append_number(Carried& bytes, Bits value, std::size_t size, bool is_written
 
 /// The bytes of slots of the lane's innermost function, one after another. `like` gives their sizes.
 Carried read_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::span<const Slot> like) {
-  Thread& thread = warp.threads[lane];
+  const Thread& thread = warp.threads[lane];
   Carried bytes;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     const Slot& slot = slots[i];
@@ -34,8 +33,8 @@ Carried read_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::
       append_number(bytes, warp.in(*slot.operand)[lane], like[i].size, !has(warp.unwritten(*slot.operand), lane));
       continue;
     }
-    const Place place = stack_place(thread, frame_base(thread) + slot.offset, like[i].size);
-    for (unsigned byte = 0; byte < like[i].size; ++byte) bytes.push_back({place.data[byte], place.is_written(byte, 1)});
+    const Place place = warp.stacks.place(lane, frame_base(thread) + slot.offset, like[i].size);
+    for (unsigned byte = 0; byte < like[i].size; ++byte) bytes.push_back(place.after(byte).get());
   }
   return bytes;
 }
@@ -43,7 +42,7 @@ Carried read_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::
 /// The reverse.
 void write_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::span<const Slot> like,
                  std::span<const CarriedByte> bytes) {
-  Thread& thread = warp.threads[lane];
+  const Thread& thread = warp.threads[lane];
   for (std::size_t i = 0; i < slots.size(); bytes = bytes.subspan(like[i++].size)) {
     const Slot& slot = slots[i];
     const auto own = bytes.first(like[i].size);
@@ -52,11 +51,8 @@ void write_slots(Warp& warp, unsigned lane, std::span<const Slot> slots, std::sp
       warp.mark(*slot.operand, only(lane), std::ranges::none_of(own, &CarriedByte::is_written) ? all_lanes : 0);
       continue;
     }
-    const Place place = stack_place(thread, frame_base(thread) + slot.offset, like[i].size);
-    for (unsigned byte = 0; byte < own.size(); ++byte) {
-      place.data[byte] = own[byte].value;
-      place.set_written(byte, 1, own[byte].is_written);
-    }
+    const Place place = warp.stacks.place(lane, frame_base(thread) + slot.offset, like[i].size);
+    for (unsigned byte = 0; byte < own.size(); ++byte) place.after(byte).put(own[byte]);
   }
 }
 
@@ -66,7 +62,7 @@ const Function& callee_at(Warp& warp, const Instruction& call, unsigned lane, Ad
     warp.fail(Report::Kind::out_of_bounds, call, lane, "calls through a pointer that is no function's");
   }
   const Function& callee = functions[address - layout::functions];
-  const Signature& given = warp.grid.program.calls[call.target];
+  const auto& given = call.details_as<Signature>();
   if (given.arguments.size() != callee.signature.arguments.size() ||
       given.results.size() > callee.signature.results.size()) {
     warp.fail(Report::Kind::trap, call, lane, "calls " + callee.name + " with the wrong number of arguments");
@@ -86,7 +82,7 @@ void run_built_in(Warp& warp, const Instruction& call, unsigned lane, const Func
   const Bits result = call_built_in(warp, call, lane, callee, std::move(arguments));
   Carried results;
   for (const Slot& slot : callee.signature.results) append_number(results, result, slot.size, true);
-  write_slots(warp, lane, warp.grid.program.calls[call.target].results, callee.signature.results, results);
+  write_slots(warp, lane, call.details_as<Signature>().results, callee.signature.results, results);
 }
 
 void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_t function) {
@@ -101,8 +97,7 @@ void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_
   const std::uint32_t end = end_of(frame.base, function);
   if (thread.frames.size() == deepest || end > layout::stack_bytes)
     warp.fail(Report::Kind::out_of_bounds, call, lane, "overflows its stack");
-  for (std::size_t word = frame.base / 64; word < std::min<std::size_t>(end / 64, thread.stack_written.size()); ++word)
-    thread.stack_written[word] = 0;
+  warp.stacks.forget(lane, frame.base, end);
 
   warp.enter(function);
   if (std::ranges::count(thread.frames, function, &Thread::Frame::function) > 0) {
@@ -116,17 +111,14 @@ void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_
 }
 
 void end_threads(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
-  for_each_lane(lanes, [&](unsigned lane) {
-    if (!warp.threads[lane].copies.empty()) finish_all_copies(warp, lane);
-  });
+  finish_all_copies(warp, lanes);
   warp.alive &= ~lanes;
-  warp.grid.steps_since_progress = 0;
+  warp.grid.tell(&Observer::ended, warp, lanes);
   stop_waiting_for_ended(warp);
 }
 
 void return_from_function(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const Program& program = warp.grid.program;
-  const Function& function = program.functions[instruction.function];
+  const Function& function = warp.grid.program.functions[instruction.function];
   if (function.is_kernel) return end_threads(warp, instruction, lanes);
   for_each_lane(lanes, [&](unsigned lane) {
     Thread& thread = warp.threads[lane];
@@ -139,7 +131,7 @@ void return_from_function(Warp& warp, const Instruction& instruction, Lanes lane
       warp.mark({row++, false}, only(lane), is_unwritten ? all_lanes : 0);
     }
     warp.enter(frame.call->function);
-    write_slots(warp, lane, program.calls[frame.call->target].results, function.signature.results, results);
+    write_slots(warp, lane, frame.call->details_as<Signature>().results, function.signature.results, results);
     warp.jump(lane, warp.grid.number_of(*frame.call) + 1);
   });
 }
@@ -164,14 +156,14 @@ void do_nothing(Warp& /*warp*/, const Instruction& /*instruction*/, Lanes /*lane
 }  // namespace
 
 void branch(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  go_to(warp, instruction, lanes, instruction.target);
+  go_to(warp, instruction, lanes, instruction.details_as<Branch>().target);
 }
 
 void branch_by_table(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const auto& table = warp.grid.program.jump_tables[instruction.target];
-  warp.require_written(instruction, instruction.in[0], lanes, "a branch");
+  const auto& table = warp.grid.program.jump_tables[instruction.details_as<TableBranch>().table];
+  warp.decide(instruction, instruction.in(0), lanes, "a branch");
   for_each_lane(lanes, [&](unsigned lane) {
-    const Bits index = u32.truncate(warp.in(instruction.in[0])[lane]);
+    const Bits index = u32.truncate(warp.in(instruction.in(0))[lane]);
     if (index >= table.size())
       warp.fail(Report::Kind::out_of_bounds, instruction, lane, "jumps past the end of a table of branches");
     go_to(warp, instruction, only(lane), table[index]);
@@ -180,12 +172,12 @@ void branch_by_table(Warp& warp, const Instruction& instruction, Lanes lanes) {
 
 void call_function(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const Program& program = warp.grid.program;
-  warp.require_written(instruction, instruction.in[0], lanes, "a call");
+  warp.decide(instruction, instruction.in(0), lanes, "a call");
   for_each_lane(lanes, [&](unsigned lane) {
     warp.enter(instruction.function);
-    const Function& callee = callee_at(warp, instruction, lane, warp.in(instruction.in[0])[lane]);
+    const Function& callee = callee_at(warp, instruction, lane, warp.in(instruction.in(0))[lane]);
     const auto& formals = callee.signature.arguments;
-    const Carried arguments = read_slots(warp, lane, program.calls[instruction.target].arguments, formals);
+    const Carried arguments = read_slots(warp, lane, instruction.details_as<Signature>().arguments, formals);
     if (is_built_in(callee)) return run_built_in(warp, instruction, lane, callee, arguments);
     push_frame(warp, instruction, lane, static_cast<std::uint32_t>(&callee - program.functions.data()));
     write_slots(warp, lane, formals, formals, arguments);
@@ -212,16 +204,18 @@ Handler decode_control(Decoder& d) {
   }
   if (d.name == "nanosleep") {
     d.take_type();
-    d.take_inputs();
+    d.take_inputs(0, 1);
     return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
-      warp.grid.clock += u32.truncate(warp.in(instruction.in[0])[first_of(lanes)]);
+      warp.grid.clock += u32.truncate(warp.in(instruction.in(0))[first_of(lanes)]);
       warp.activity.polled = true;
     };
   }
   if (d.name == "griddepcontrol") {
     // The previous kernel has always ended, so there is nothing to let start early, or to wait for.
     if (d.choose({"launch_dependents", "wait"}) == 0) return do_nothing;
-    return [](Warp& warp, const Instruction&, Lanes lanes) { warp.awaited_previous_kernel |= lanes | ~warp.alive; };
+    return [](Warp& warp, const Instruction&, Lanes lanes) {
+      warp.grid.tell(&Observer::awaited_previous_kernel, warp, lanes);
+    };
   }
   if (!d.is({"prefetch", "prefetchu", "applypriority", "createpolicy", "pmevent"})) return nullptr;
   // These only advise the caches or the profiler.
