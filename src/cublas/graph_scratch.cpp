@@ -2,7 +2,7 @@
 
 #include <cudaxx/buffer.hpp>
 
-#include "driver/held_memory.hpp"
+#include "driver/memory/held_memory.hpp"
 
 namespace cudaxx::cublas::detail {
 

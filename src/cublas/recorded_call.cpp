@@ -1,7 +1,7 @@
 #include "cublas/recorded_call.hpp"
 
-#include "driver/graph_nodes.hpp"
-#include "driver/held_memory.hpp"
+#include "driver/graph/graph_nodes.hpp"
+#include "driver/memory/held_memory.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

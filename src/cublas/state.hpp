@@ -4,7 +4,7 @@
 
 #include "cublas/graph_scratch.hpp"
 #include "cublas/tuned/kernels/arguments.hpp"
-#include "driver/handle_pool.hpp"
+#include "driver/device/handle_pool.hpp"
 #include "loader/cublas_api.hpp"
 
 #include <optional>

@@ -1,7 +1,7 @@
 #include <cudaxx/cublas/tensor_map.hpp>
 
-#include "driver/bytes.hpp"
 #include "driver/call.hpp"
+#include "driver/memory/bytes.hpp"
 
 #include <bit>
 

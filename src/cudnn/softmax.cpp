@@ -1,5 +1,5 @@
 #include "cudnn/state.hpp"
-#include "driver/visit.hpp"
+#include "driver/memory/visit.hpp"
 
 #include <limits>
 

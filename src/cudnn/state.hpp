@@ -2,7 +2,7 @@
 
 #include <cudaxx/cudnn.hpp>
 
-#include "driver/handle_pool.hpp"
+#include "driver/device/handle_pool.hpp"
 #include "loader/cudnn_api.hpp"
 
 namespace cudaxx::cudnn::detail {

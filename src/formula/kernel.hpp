@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 #include "formula/formula.hpp"
 
 namespace cudaxx::detail {

@@ -1,8 +1,8 @@
 // Hands operations to NCCL. A group collects its operations first, so that a refusal or an exception leaves NCCL with
 // nothing half done, and no other thread can abort a communicator in the middle of it.
 
-#include "driver/held_memory.hpp"
-#include "driver/visit.hpp"
+#include "driver/memory/held_memory.hpp"
+#include "driver/memory/visit.hpp"
 #include "nccl/checks.hpp"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "core/message.hpp"
 #include "core/text.hpp"
-#include "driver/image.hpp"
+#include "driver/module/image.hpp"
 #include "loader/nvrtc_api.hpp"
 #include "nvrtc/builtins.hpp"
 #include "nvrtc/include_folders.hpp"

@@ -47,7 +47,7 @@ struct CUDAXX_EXPORT HeldMemory {
   void* data = nullptr;
   std::size_t size = 0;  ///< In elements.
 
-  // The rest is the library's; see src/driver/held_memory.hpp.
+  // The rest is the library's; see src/driver/memory/held_memory.hpp.
   Kind kind;
   int keepers = 1;                ///< Its owner, and each graph.
   std::size_t bytes = 0;          ///< 0 unless it is published.

@@ -8,7 +8,7 @@
 #include "cublas/call/shapes.hpp"
 #include "cublas/recorded_call.hpp"
 #include "driver/call.hpp"
-#include "driver/visit.hpp"
+#include "driver/memory/visit.hpp"
 
 #include <optional>
 #include <span>

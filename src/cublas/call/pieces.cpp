@@ -1,7 +1,7 @@
 #include "cublas/call/pieces.hpp"
 
 #include "core/rounding.hpp"
-#include "driver/copy.hpp"
+#include "driver/memory/copy.hpp"
 
 #include <bit>
 #include <cstdlib>

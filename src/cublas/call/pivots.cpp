@@ -1,6 +1,6 @@
 #include "cublas/call/pivots.hpp"
 
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "cublas/call/pointer_table.hpp"
 
 #include "core/rounding.hpp"
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -4,7 +4,7 @@
 // tiny or NaN is computed again, by a kernel that every build has.
 
 #include "cublas/state.hpp"
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 namespace cudaxx::cublas::detail {
 

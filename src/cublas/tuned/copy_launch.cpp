@@ -3,7 +3,7 @@
 #include "core/rounding.hpp"
 #include "cublas/tuned/copy_tiles.hpp"
 #include "cublas/tuned/images.hpp"
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 #include <string>
 

@@ -2,7 +2,7 @@
 
 #include "cublas/state.hpp"
 #include "cublas/tuned/kernels/fused_arguments.hpp"
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 #include <array>
 

@@ -4,7 +4,7 @@
 #include <cudaxx/pinned.hpp>
 
 #include "cublas/tuned/kernels/arguments.hpp"
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 #include <array>
 #include <optional>

@@ -16,7 +16,7 @@
 #include "cublas/tuned/describe.hpp"
 #include "cublas/tuned/images.hpp"
 #include "cublas/tuned/kernels/split_arguments.hpp"
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <cudaxx/exported_buffer.hpp>
 
 #include "core/rounding.hpp"
-#include "driver/bytes.hpp"
 #include "driver/call.hpp"
+#include "driver/memory/bytes.hpp"
 
 #include <bit>
 #include <random>

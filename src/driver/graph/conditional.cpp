@@ -3,9 +3,9 @@
 #include <cudaxx/buffer.hpp>
 #include <cudaxx/graph.hpp>
 
-#include "driver/kernel_cache.hpp"
-#include "driver/recording.hpp"
-#include "driver/visit.hpp"
+#include "driver/graph/recording.hpp"
+#include "driver/memory/visit.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 namespace cudaxx::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "driver/kernel_cache.hpp"
+#include "driver/module/kernel_cache.hpp"
 
 #include "core/own_kernels.hpp"
 #include "driver/capture.hpp"

@@ -2,9 +2,9 @@
 
 #include "core/immortal.hpp"
 #include "driver/call.hpp"
+#include "driver/device/initialize.hpp"
 #include "driver/event_state.hpp"
 #include "driver/host_call.hpp"
-#include "driver/initialize.hpp"
 #include "loader/status.hpp"
 
 #include <ostream>

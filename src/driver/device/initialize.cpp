@@ -1,4 +1,4 @@
-#include "driver/initialize.hpp"
+#include "driver/device/initialize.hpp"
 
 #include "loader/driver_api.hpp"
 #include "loader/status.hpp"

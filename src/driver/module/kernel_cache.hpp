@@ -3,7 +3,7 @@
 // The kernels that cudaxx loads for its own use, each on first need. Every one takes a single struct.
 
 #include "core/function_ref.hpp"
-#include "driver/module_state.hpp"
+#include "driver/module/module_state.hpp"
 
 namespace cudaxx::detail {
 

@@ -1,7 +1,7 @@
 #include <cudaxx/graph.hpp>
 
 #include "driver/event_state.hpp"
-#include "driver/graph_nodes.hpp"
+#include "driver/graph/graph_nodes.hpp"
 #include "loader/status.hpp"
 
 #include <optional>

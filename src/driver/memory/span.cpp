@@ -1,9 +1,9 @@
 #include <cudaxx/detail/memory.hpp>
 
-#include "driver/bytes.hpp"
 #include "driver/call.hpp"
-#include "driver/held_memory.hpp"
-#include "driver/initialize.hpp"
+#include "driver/device/initialize.hpp"
+#include "driver/memory/bytes.hpp"
+#include "driver/memory/held_memory.hpp"
 
 #include <array>
 

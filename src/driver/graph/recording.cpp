@@ -1,4 +1,4 @@
-#include "driver/recording.hpp"
+#include "driver/graph/recording.hpp"
 
 #include <cudaxx/event.hpp>
 

@@ -2,7 +2,7 @@
 
 // What cudaxx reads from, and mends in, the nodes that the driver has recorded.
 
-#include "driver/recording.hpp"
+#include "driver/graph/recording.hpp"
 
 #include <array>
 

@@ -3,8 +3,8 @@
 #include <cudaxx/detail/memory.hpp>
 
 #include "driver/call.hpp"
-#include "driver/copy.hpp"
-#include "driver/visit.hpp"
+#include "driver/memory/copy.hpp"
+#include "driver/memory/visit.hpp"
 #include "loader/status.hpp"
 
 #include <algorithm>

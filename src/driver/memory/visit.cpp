@@ -1,7 +1,7 @@
-#include "driver/visit.hpp"
+#include "driver/memory/visit.hpp"
 
 #include "driver/call.hpp"
-#include "driver/held_memory.hpp"
+#include "driver/memory/held_memory.hpp"
 
 namespace cudaxx::detail {
 

@@ -2,9 +2,9 @@
 
 #include <cudaxx/detail/held_memory.hpp>
 
-#include "driver/bytes.hpp"
 #include "driver/call.hpp"
-#include "driver/visit.hpp"
+#include "driver/memory/bytes.hpp"
+#include "driver/memory/visit.hpp"
 #include "loader/status.hpp"
 
 namespace cudaxx::detail {

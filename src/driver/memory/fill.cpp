@@ -1,7 +1,7 @@
 #include <cudaxx/detail/memory.hpp>
 
 #include "driver/call.hpp"
-#include "driver/visit.hpp"
+#include "driver/memory/visit.hpp"
 
 #include <algorithm>
 #include <cstring>

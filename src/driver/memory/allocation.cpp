@@ -2,8 +2,8 @@
 
 #include <cudaxx/detail/held_memory.hpp>
 
-#include "driver/bytes.hpp"
 #include "driver/call.hpp"
+#include "driver/memory/bytes.hpp"
 #include "loader/status.hpp"
 
 namespace cudaxx::detail {

@@ -1,4 +1,4 @@
-#include "driver/image.hpp"
+#include "driver/module/image.hpp"
 
 #include "core/message.hpp"
 #include "core/text.hpp"

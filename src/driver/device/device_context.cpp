@@ -2,8 +2,8 @@
 
 #include "core/immortal.hpp"
 #include "driver/call.hpp"
+#include "driver/device/initialize.hpp"
 #include "driver/host_call.hpp"
-#include "driver/initialize.hpp"
 #include "loader/status.hpp"
 
 #include <limits>

@@ -1,9 +1,9 @@
-#include "driver/held_memory.hpp"
+#include "driver/memory/held_memory.hpp"
 
 #include "core/immortal.hpp"
 #include "driver/call.hpp"
-#include "driver/memory_list.hpp"
-#include "driver/visit.hpp"
+#include "driver/memory/memory_list.hpp"
+#include "driver/memory/visit.hpp"
 
 #include <algorithm>
 

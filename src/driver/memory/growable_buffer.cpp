@@ -1,9 +1,9 @@
 #include <cudaxx/growable_buffer.hpp>
 
 #include "core/rounding.hpp"
-#include "driver/bytes.hpp"
 #include "driver/call.hpp"
-#include "driver/held_memory.hpp"
+#include "driver/memory/bytes.hpp"
+#include "driver/memory/held_memory.hpp"
 
 #include <algorithm>
 

@@ -2,8 +2,8 @@
 
 #include "core/text.hpp"
 #include "driver/call.hpp"
-#include "driver/image.hpp"
-#include "driver/module_state.hpp"
+#include "driver/module/image.hpp"
+#include "driver/module/module_state.hpp"
 #include "loader/status.hpp"
 
 #include <algorithm>

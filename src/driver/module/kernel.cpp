@@ -1,7 +1,7 @@
 #include <cudaxx/kernel.hpp>
 
 #include "driver/call.hpp"
-#include "driver/module_state.hpp"
+#include "driver/module/module_state.hpp"
 
 #include <ostream>
 

@@ -1,8 +1,8 @@
 #include <cudaxx/launch.hpp>
 
 #include "driver/call.hpp"
-#include "driver/module_state.hpp"
-#include "driver/visit.hpp"
+#include "driver/memory/visit.hpp"
+#include "driver/module/module_state.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "driver/graph_nodes.hpp"
+#include "driver/graph/graph_nodes.hpp"
 
 #include <algorithm>
 #include <set>

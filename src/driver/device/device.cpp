@@ -2,7 +2,7 @@
 
 #include "core/immortal.hpp"
 #include "core/message.hpp"
-#include "driver/initialize.hpp"
+#include "driver/device/initialize.hpp"
 #include "loader/driver_api.hpp"
 #include "loader/status.hpp"
 
