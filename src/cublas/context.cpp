@@ -1,7 +1,7 @@
 #include <cudaxx/cublas/context.hpp>
 
-#include "cublas/recorded_call.hpp"
-#include "cublas/tuned/engine.hpp"
+#include "cublas/kernels/level1/launch.hpp"
+#include "cublas/state/recorded_call.hpp"
 #include "driver/call.hpp"
 
 #include <ostream>

@@ -1,7 +1,7 @@
 // Checks a formula's operands, and launches its kernel.
 
 #include "cublas/call/call.hpp"
-#include "cublas/tuned/fused_launch.hpp"
+#include "cublas/kernels/fused/launch.hpp"
 #include "formula/kernel.hpp"
 
 #include <array>

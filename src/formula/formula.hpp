@@ -2,7 +2,7 @@
 
 #include <cudaxx/detail/formula.hpp>
 
-#include "cublas/tuned/kernels/fused_arguments.hpp"
+#include "cublas/kernels/fused/arguments.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-// Writes and compiles a formula's kernel, around cublas/tuned/kernels/fused.cuh.
+// Writes and compiles a formula's kernel, around cublas/kernels/fused/fused.cuh.
 
 #include "formula/kernel.hpp"
 
@@ -77,7 +77,7 @@ std::string operand_class(const FormulaOperand& operand) {
 std::string includes_for(const Formula& formula) {
   const auto mentions = [&](std::string_view part) { return formula.text.find(part) != std::string_view::npos; };
   std::string lines =
-      "#include \"cublas/tuned/kernels/fused.cuh\"\n"
+      "#include \"cublas/kernels/fused/fused.cuh\"\n"
       "#include \"formula/math.cuh\"\n"
       "#include \"formula/watch.cuh\"\n";
   // NVRTC makes each of these a variable of the module, even if it is not used.

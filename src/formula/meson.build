@@ -1,10 +1,10 @@
 formula_headers = []
 foreach name : [
-  'cublas/tuned/kernels/basics.cuh',
-  'cublas/tuned/kernels/fused.cuh',
-  'cublas/tuned/kernels/fused_arguments.hpp',
-  'cublas/tuned/kernels/merge.cuh',
-  'cublas/tuned/kernels/scratch.hpp',
+  'cublas/kernels/basics.cuh',
+  'cublas/kernels/fused/fused.cuh',
+  'cublas/kernels/fused/arguments.hpp',
+  'cublas/kernels/merge.cuh',
+  'cublas/state/scratch.hpp',
   'formula/complex.cuh',
   'formula/constants.cuh',
   'formula/math.cuh',

@@ -1,7 +1,7 @@
 // Which products the automatic engine takes from cuBLAS.
 
 #include "cublas/engines.hpp"
-#include "cublas/state.hpp"
+#include "cublas/state/state.hpp"
 
 namespace automatic {
 namespace {

@@ -1,7 +1,7 @@
 // The owning matrix, fill and copy, and calls on results.
 
 #include "cublas/engines.hpp"
-#include "cublas/tuned/copy_tiles.hpp"
+#include "cublas/kernels/copy/tiles.hpp"
 
 #include <array>
 #include <cstring>

@@ -1,7 +1,7 @@
 // The corners of the arithmetic: reversed and empty operands, NaN, infinities and extreme sizes.
 
 #include "cublas/engines.hpp"
-#include "cublas/state.hpp"
+#include "cublas/state/state.hpp"
 
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 

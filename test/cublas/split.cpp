@@ -1,7 +1,7 @@
 // MathMode::split against plain gemm and an exact product. The emulator takes small products in small panels.
 
 #include "cublas/engines.hpp"
-#include "cublas/state.hpp"
+#include "cublas/state/state.hpp"
 #include "cublas/trial.hpp"
 
 #include <cmath>

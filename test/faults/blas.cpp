@@ -1,6 +1,6 @@
 #include <complex>
 
-#include "cublas/state.hpp"
+#include "cublas/state/state.hpp"
 #include "faults/sweep.hpp"
 #include "support/own_kernels.hpp"
 

@@ -1,6 +1,6 @@
 // Every routine gives the same result however far apart its operands' lines are, and however its work is cut.
 
-#include "cublas/state.hpp"
+#include "cublas/state/state.hpp"
 #include "large/routines.hpp"
 #include "support/common.hpp"
 #include "support/own_kernels.hpp"

@@ -6,7 +6,7 @@
 #include "cublas/call/constants.hpp"
 #include "cublas/call/operand_checks.hpp"
 #include "cublas/call/shapes.hpp"
-#include "cublas/recorded_call.hpp"
+#include "cublas/state/recorded_call.hpp"
 #include "driver/call.hpp"
 #include "driver/memory/visit.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <cudaxx/cublas/mixed.hpp>
 
-#include "cublas/state.hpp"
+#include "cublas/state/state.hpp"
 
 namespace cudaxx::cublas::detail {
 

@@ -5,8 +5,8 @@
 #include <cudaxx/cublas/batched.hpp>
 
 #include "cublas/call/batches.hpp"
+#include "cublas/kernels/products/launch.hpp"
 #include "cublas/routines/scale_only.hpp"
-#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "cublas/call/batches.hpp"
 #include "cublas/call/layouts.hpp"
-#include "cublas/call/pivots.hpp"
-#include "cublas/call/pointer_table.hpp"
 #include "cublas/call/structured.hpp"
+#include "cublas/kernels/batches/pivots.hpp"
+#include "cublas/kernels/batches/pointer_table.hpp"
 #include "cublas/routines/scale_only.hpp"
 
 namespace cudaxx::cublas::detail {

@@ -3,7 +3,7 @@
 #include <cudaxx/cublas/matrix.hpp>
 
 #include "cublas/call/pieces.hpp"
-#include "cublas/tuned/copy_launch.hpp"
+#include "cublas/kernels/copy/launch.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cudaxx/cublas/level3.hpp>
 
+#include "cublas/kernels/products/launch.hpp"
 #include "cublas/routines/scale_only.hpp"
-#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 

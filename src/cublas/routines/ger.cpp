@@ -3,8 +3,8 @@
 #include <cudaxx/cublas/level2.hpp>
 
 #include "cublas/call/structured.hpp"
+#include "cublas/kernels/products/launch.hpp"
 #include "cublas/routines/scale_only.hpp"
-#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

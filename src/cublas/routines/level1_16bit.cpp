@@ -3,8 +3,8 @@
 #include <cudaxx/cublas/half.hpp>
 
 #include "cublas/call/call.hpp"
-#include "cublas/tuned/fused_launch.hpp"
-#include "cublas/tuned/images.hpp"
+#include "cublas/kernels/fused/launch.hpp"
+#include "cublas/kernels/images.hpp"
 
 #include <string>
 

@@ -2,7 +2,7 @@
 
 #include <cudaxx/cublas/level1.hpp>
 
-#include "cublas/routines/mend_norm.hpp"
+#include "cublas/kernels/level1/mend_norm.hpp"
 #include "cublas/tuned/choose_engine.hpp"
 
 namespace cudaxx::cublas::detail {

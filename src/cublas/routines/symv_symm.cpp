@@ -4,8 +4,8 @@
 
 #include "cublas/call/layouts.hpp"
 #include "cublas/call/structured.hpp"
+#include "cublas/kernels/products/launch.hpp"
 #include "cublas/routines/scale_only.hpp"
-#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "cublas/call/layouts.hpp"
 #include "cublas/call/structured.hpp"
+#include "cublas/kernels/products/launch.hpp"
+#include "cublas/plan/wins.hpp"
 #include "cublas/routines/scale_only.hpp"
 #include "cublas/tuned/call_scratch.hpp"
-#include "cublas/tuned/product_wins.hpp"
-#include "cublas/tuned/products.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

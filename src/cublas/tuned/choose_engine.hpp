@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cublas/call/call.hpp"
-#include "cublas/tuned/engine.hpp"
-#include "cublas/tuned/products.hpp"
+#include "cublas/kernels/level1/launch.hpp"
+#include "cublas/kernels/products/launch.hpp"
 
 namespace cudaxx::cublas::detail {
 

@@ -3,7 +3,7 @@
 #include <cudaxx/module.hpp>
 
 #include "core/own_kernels.hpp"
-#include "cublas/tuned/images.hpp"
+#include "cublas/kernels/images.hpp"
 
 namespace cudaxx::cublas::detail {
 

@@ -3,7 +3,7 @@
 #include <cudaxx/kernel.hpp>
 #include <cudaxx/pinned.hpp>
 
-#include "cublas/tuned/kernels/arguments.hpp"
+#include "cublas/kernels/level1/arguments.hpp"
 #include "driver/module/kernel_cache.hpp"
 
 #include <array>

@@ -3,8 +3,8 @@
 // What the launches of all kernels of levels 2 and 3 share.
 
 #include "core/rounding.hpp"
+#include "cublas/kernels/products/launch.hpp"
 #include "cublas/tuned/call_scratch.hpp"
-#include "cublas/tuned/products.hpp"
 
 #include <bit>
 

@@ -1,6 +1,6 @@
-#include "cublas/tuned/products.hpp"
+#include "cublas/kernels/products/launch.hpp"
 
-#include "cublas/tuned/images.hpp"
+#include "cublas/kernels/images.hpp"
 #include "cublas/tuned/product_launch.hpp"
 
 namespace cudaxx::cublas::detail {

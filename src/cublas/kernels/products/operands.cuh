@@ -1,0 +1,191 @@
+#pragma once
+
+// How the kernels of levels 2 and 3 read their operands, sum their terms and store their results.
+
+#include "cublas/kernels/basics.cuh"
+#include "cublas/kernels/merge.cuh"
+#include "cublas/kernels/number.cuh"
+#include "cublas/plan/problem.hpp"
+
+#include <cuda_pipeline_primitives.h>
+
+namespace cudaxx::cublas::kernels {
+
+using Index = std::int64_t;
+
+__device__ inline unsigned thread_number() { return blockIdx.x * product_block + threadIdx.x; }
+
+struct Division {
+  unsigned quotient;
+  unsigned remainder;
+};
+
+/// A division takes 20 instructions, so it skips the many that need none.
+__device__ inline Division divide(unsigned number, unsigned divisor) {
+  if (divisor == 1) return {number, 0};
+  if (number < divisor) return {0, number};
+  return {number / divisor, number % divisor};
+}
+
+template <class T>
+__device__ T value_of(const Factor& factor) {
+  T value;
+  memcpy(&value, factor.on_host, sizeof(T));
+  if (factor.on_device == nullptr) return value;
+  if (factor.is_real) return T{*static_cast<const decltype(magnitude(value))*>(factor.on_device)};
+  return *static_cast<const T*>(factor.on_device);
+}
+
+template <class T>
+__device__ T conjugate_if(bool conjugates, T value) {
+  return conjugates ? conjugate(value) : value;
+}
+
+template <class T>
+__device__ T* address(const Strided& a, Index row, Index col = 0, Index member = 0) {
+  return static_cast<T*>(const_cast<void*>(a.data)) + (row * a.row_step + col * a.col_step + member * a.member_step);
+}
+
+template <class T>
+__device__ T read(const Strided& a, Index row, Index col = 0, Index member = 0) {
+  return conjugate_if(a.conjugated, *address<T>(a, row, col, member));
+}
+
+template <class T>
+__device__ T* address(const Banded& a, int row, int col) {
+  return static_cast<T*>(const_cast<void*>(a.data)) + (row + col * a.pitch + a.curve * (Index{col} * (col + 1) >> 1));
+}
+
+/// Walks along a row, one column at a time. In packed storage each step differs from the last.
+template <class T>
+class RowWalk {
+ public:
+  __device__ RowWalk(const Banded& a, int row, int col)
+      : place_(address<T>(a, row, col)), step_(a.pitch + a.curve * (col + 1)), curve_(a.curve) {}
+
+  __device__ T* next() {
+    T* const place = place_;
+    move_by(place_, step_);
+    step_ += curve_;
+    return place;
+  }
+
+ private:
+  T* place_;
+  Index step_;
+  int curve_;
+};
+
+/// The indices from `first` up to, but not including, `end`.
+struct Range {
+  __device__ bool has(int index) const { return index >= first && index < end; }
+
+  int first;
+  int end;
+};
+
+__device__ inline Range stored_rows(const Banded& a, int col) {
+  return {max(col - a.upper, 0), col < a.cols ? min(col + a.lower + 1, a.rows) : 0};
+}
+
+__device__ inline Range stored_cols(const Banded& a, int row) {
+  return {max(row - a.lower, 0), row < a.rows ? min(row + a.upper + 1, a.cols) : 0};
+}
+
+/// Walks along evenly spaced elements.
+template <class T>
+struct Line {
+  /// The next element, or a zero that is not loaded.
+  __device__ T next(bool exists) {
+    const T element = exists ? *place : T{};
+    move_by(place, step);
+    return conjugate_if(conjugated, element);
+  }
+
+  const T* place;
+  Index step;
+  bool conjugated;
+};
+
+/// Every `spacing`th element of a row of `a`, from that column on.
+template <class T>
+__device__ Line<T> along_row(const Strided& a, Index row, Index col, Index member = 0, unsigned spacing = 1) {
+  return {address<T>(a, row, col, member), a.col_step * spacing, a.conjugated};
+}
+
+/// Starts to copy an element into shared memory. It takes no register, so any number can be under way.
+template <class T>
+__device__ void stage(T& place, const T* source) {
+  __pipeline_memcpy_async(&place, source, sizeof(T));
+}
+
+/// Waits until all that the block has staged is there.
+__device__ inline void wait_for_staged() {
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
+}
+
+/// How many of the terms from `first` up to `end` a lane gets, if it takes `first` and every `lanes`th after it.
+__device__ inline int terms_of_lane(int first, int end, int lanes) {
+  return (end - first + lanes - 1) >> (__ffs(lanes) - 1);
+}
+
+/// The sum of `count` products. It loads `Batch` of them before it uses any, to keep the memory busy.
+template <int Batch, class T>
+__device__ T sum_of_products(Line<T> left, Line<T> right, int count) {
+  T sum{};
+#pragma unroll 1
+  for (; count > 0; count -= Batch) {
+    T loaded[Batch][2];
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      loaded[i][0] = left.next(i < count);
+      loaded[i][1] = right.next(i < count);
+    }
+#pragma unroll
+    for (const auto& [one, other] : loaded) sum = multiply_add(one, other, sum);
+  }
+  return sum;
+}
+
+/// The first of each `lanes` neighbouring threads gets their sum. The whole warp must call it.
+template <class T>
+__device__ T sum_over_lanes(T own, unsigned lanes) {
+  for (unsigned distance = lanes / 2; distance > 0; distance /= 2) {
+    Words<T> other(own);
+#pragma unroll
+    for (unsigned& word : other.word) word = __shfl_down_sync(~0U, word, distance);
+    own = own + other.value();
+  }
+  return own;
+}
+
+__device__ inline bool is_in(Written part, Index row, Index col) {
+  return part == Written::all || (part == Written::lower ? row >= col : row <= col);
+}
+
+/// Stores sums in an `Output`. It reads the factors once. A factor of 0 hides what it multiplies, even a NaN.
+template <class T>
+class Store {
+ public:
+  __device__ explicit Store(const Output& c) : c_(c), alpha_(value_of<T>(c.alpha)), beta_(value_of<T>(c.beta)) {}
+
+  __device__ void operator()(T sum, Index row, Index col = 0, Index member = 0) const {
+    at(*address<T>(c_.place, row, col, member), sum, c_.has_real_diagonal && row == col);
+  }
+  __device__ void at(T& place, T sum, bool is_real = false) const {
+    const auto settle = [&](T value) { return is_real ? real_part(value) : value; };
+    const T term = is_zero(alpha_) ? T{} : alpha_ * sum;
+    const T result = settle(is_zero(beta_) ? term : multiply_add(beta_, settle(place), term));
+    // A complex 1 would spread an infinity to the other part, as NaN.
+    if (RealNumber<T> || !is_zero(alpha_) || !is_zero(beta_ + -T{1})) place = result;
+  }
+
+ private:
+  const Output& c_;
+  T alpha_;
+  T beta_;
+};
+
+}  // namespace cudaxx::cublas::kernels
