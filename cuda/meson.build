@@ -79,6 +79,7 @@ if has_kernels
   embed_command = [
     embed, '@INPUT@', '@OUTPUT@', '--depfile', '@DEPFILE@', '--nvcc', nvcc, '--architectures', ','.join(architectures),
     '--', nvcc_flags, '-O3', '--expt-relaxed-constexpr', '-I' + meson.project_source_root() / 'src',
+    '-I' + meson.project_source_root() / 'include',
     get_option('werror') ? ['-Werror', 'all-warnings'] : [],
   ]
 endif

@@ -4,10 +4,11 @@ dl = dependency('dl')
 threads = dependency('threads')
 
 # The emulator serves only the libraries of its own build: those that agree on all that passes between them.
-fs.read('emulator/control.hpp') # so that an edit to it configures again
+fs.read('emulator/control.hpp') # so that an edit configures again
+fs.read('loader/hooks.hpp')
 configure_file(output: 'build_name.hpp', configuration: {'CUDAXX_BUILD_NAME': '"@0@ (controls @1@, @2@)"'.format(
   meson.project_version(),
-  fs.hash('emulator/control.hpp', 'sha256').substring(0, 8),
+  fs.hash('emulator/control.hpp', 'sha256').substring(0, 4) + fs.hash('loader/hooks.hpp', 'sha256').substring(0, 4),
   cpp.get_define('CUDAXX_STANDARD_LIBRARY', prefix: '#include <cudaxx/detail/standard_library.hpp>', include_directories: public_includes),
 )})
 

@@ -35,7 +35,7 @@ configure_file(output: 'build_options.hpp', configuration: {
 })
 
 catch2_test = {
-  'args': '--allow-running-no-tests', # a program whose cases all skip has not failed
+  'args': '--allow-running-no-tests', # a program whose cases all skip has not failed; see support/report.cpp
   'suite': 'catch2',
   'depends': emulator_lib,
   'timeout': 600,
@@ -81,6 +81,7 @@ suites = {
   'driver': files('driver/device.cpp', 'driver/foreign_memory.cpp', 'driver/graph_updates.cpp', 'driver/graphs.cpp',
     'driver/growable_buffer.cpp', 'driver/kept_memory.cpp', 'driver/kernels.cpp', 'driver/loops.cpp', 'driver/memory.cpp',
     'driver/overlap.cpp', 'driver/raw_statuses.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp', 'driver/typed_launches.cpp'),
+  'plan': files('plan/plans.cpp', '../src/cublas/plan/plan.cpp', '../src/cublas/plan/wins.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp', 'heap/driver_calls.cpp', 'heap/emulator_calls.cpp', 'heap/watch.cpp'),
@@ -118,6 +119,9 @@ foreach name, sources : suites
   # These two watch the device's free memory or take most of it, so they need it to themselves, and go last.
   alone = name in ['machine', 'large']
   test(name, program, is_parallel: not alone, priority: alone ? -1 : (name in ['pospace', 'faults']).to_int(), kwargs: catch2_test)
+  if name == 'core'
+    test('empty-filter', program, args: [catch2_test['args'], '[no-such-tag]'], should_fail: true, depends: emulator_lib)
+  endif
 endforeach
 
 foreach name, program : example_programs

@@ -2,7 +2,7 @@
 
 #include "cublas/kernels/level1/launch.hpp"
 #include "cublas/state/recorded_call.hpp"
-#include "driver/call.hpp"
+#include "loader/open.hpp"
 
 #include <ostream>
 
@@ -10,7 +10,6 @@ namespace cudaxx::cublas {
 
 using cudaxx::detail::Access;
 using cudaxx::detail::in_context;
-using detail::Custody;
 using detail::State;
 
 static_assert(static_cast<int>(PointerMode::host) == CUBLAS_POINTER_MODE_HOST);
@@ -26,39 +25,29 @@ Result<State*> state_of(const char* routine, const Context& context) {
 template <class Body>
 Result<void> with_handle(const char* routine, const Context& context, Body body) {
   const State* state = CUDAXX_TRY(state_of(routine, context));
-  return in_context({routine}, *state->queue.context, [&] { return body(state->handle); });
+  return in_context({routine}, *state->queue.context, [&] { return body(state->handle.get()); });
 }
 
 Result<std::shared_ptr<State>> make_state(const Stream& stream) {
   auto scratch = CUDAXX_TRY(DeviceBuffer<kernels::Scratch>::allocate(stream, 1));
   auto state = cudaxx::detail::make_shared_state<State>(stream, std::move(scratch));
-  CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle,
-                                          [&] { return state->prepare_scratch(state->scratch.data()); }));
-  if (!CUDAXX_TRY(cudaxx::detail::is_capturing(state->queue))) state->scratch_prepared = state->queue.mark();
-  if (CUDAXX_TRY(detail::TunedEngine::was_measured_on(stream.device()))) {
-    auto tuned = detail::TunedEngine::create(stream);
-    if (!tuned && tuned.error().code() != Errc::not_supported) return unexpected(std::move(tuned).error());
-    state->tuned = std::move(tuned).value_or(nullptr);  // With none, cuBLAS serves.
-  }
-  if (CUDAXX_TRY(backend()) == Backend::cuda)
-    state->least_win = state->tuned ? detail::Win::some : detail::Win::fivefold;
+  CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle, [&] { return state->scratch.prepare(); }));
+  detail::Table& table = state->planner.table = detail::Table::of(CUDAXX_TRY(state->device.compute_capability()));
+  if (CUDAXX_TRY(loader::hooks())->favours_cublas) table.least_win.reset();
+  if (table.least_win != detail::Win::some) return state;
+  // Level 1 is about to need its kernels, and to load one may wait for the device.
+  const Result<void> loaded = detail::load_level1(*state);
+  if (!loaded && loaded.error().code() != Errc::not_supported) return unexpected(loaded.error());
+  if (!loaded) table.least_win.reset();
   return state;
-}
-
-Result<void> bind_fresh_handle(State& state) {
-  CUDAXX_TRY(state.pool->take(state.handle));
-  state.custody = Custody::ours_alone;
-  return detail::bind_handle(state.handle, state.queue.handle, *state.workspace, PointerMode::host,
-                             CUBLAS_DEFAULT_MATH);
 }
 
 Result<std::shared_ptr<State>> create_state(const Stream& stream) {
   auto state = CUDAXX_TRY(make_state(stream));
-  CUDAXX_TRY(state->allocate_workspace());
-  state->pool = state->queue.context->attachment<detail::HandlePool>();
+  const auto workspace = CUDAXX_TRY(state->scratch.workspace(nullptr));
   CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle, [&]() -> Result<void> {
-    auto bound = bind_fresh_handle(*state);
-    return bound ? bound : cudaxx::detail::diagnose(state->queue, bound.error());
+    auto taken = state->handle.take(workspace);
+    return taken ? taken : cudaxx::detail::diagnose(state->queue, taken.error());
   }));
   return state;
 }
@@ -67,7 +56,7 @@ Result<std::shared_ptr<State>> borrow_state(cublasHandle_t handle) {
   CUstream stream = nullptr;
   CUDAXX_TRY(api::cublasGetStream_v2(handle, &stream));
   auto state = CUDAXX_TRY(Stream::borrow(stream).and_then(make_state));
-  state->handle = handle;
+  state->handle.borrow(handle);
   return state;
 }
 
@@ -94,7 +83,7 @@ Context::~Context() = default;
 
 Result<void> Context::destroy() && {
   const Context last(std::move(*this));
-  const auto detached = CUDAXX_TRY(state_of("destroy", last))->release_handle();
+  const auto detached = CUDAXX_TRY(state_of("destroy", last))->handle.release();
   return detached ? detached : cudaxx::detail::prefixed({"destroy"}, detached.error());
 }
 
@@ -105,21 +94,19 @@ Result<Version> Context::version() const {
 
 Result<PointerMode> Context::pointer_mode() const {
   const State* state = CUDAXX_TRY(state_of("pointer_mode", *this));
-  return in_context({"pointer_mode"}, *state->queue.context, [&] {
-    return state->custody == Custody::ours_alone ? state->resting_mode : state->ask_cublas_for_mode();
-  });
+  return in_context({"pointer_mode"}, *state->queue.context, [&] { return state->handle.resting_mode(); });
 }
 
 Result<void> Context::set_pointer_mode(PointerMode mode) {
-  return with_handle("set_pointer_mode", *this,
-                     [&](auto) { return state_->set_mode(mode).transform([&] { state_->resting_mode = mode; }); });
+  return with_handle("set_pointer_mode", *this, [&](auto) { return state_->handle.set_resting_mode(mode); });
 }
 
 Result<MathMode> Context::math_mode() const {
   cublasMath_t mode{};
   CUDAXX_TRY(with_handle("math_mode", *this, [&](auto handle) { return api::cublasGetMathMode(handle, &mode); }));
   switch (const int base = mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) {
-    case CUBLAS_DEFAULT_MATH: return state_->asked_math == MathMode::split ? MathMode::split : MathMode::full_precision;
+    case CUBLAS_DEFAULT_MATH:
+      return state_->planner.math == MathMode::split ? MathMode::split : MathMode::full_precision;
     case CUBLAS_PEDANTIC_MATH: return MathMode::pedantic;
     case CUBLAS_TF32_TENSOR_OP_MATH: return MathMode::tf32;
     default: return cudaxx::detail::failure(Errc::not_supported, "math_mode", {"a raw call has set mode ", base});
@@ -131,20 +118,17 @@ Result<void> Context::set_math_mode(MathMode mode) {
                               : mode == MathMode::tf32   ? CUBLAS_TF32_TENSOR_OP_MATH
                                                          : CUBLAS_DEFAULT_MATH;
   CUDAXX_TRY(with_handle("set_math_mode", *this, [&](auto handle) { return api::cublasSetMathMode(handle, native); }));
-  state_->asked_math = mode;
+  state_->planner.math = mode;
   return {};
 }
 
-Engine Context::engine() const noexcept { return state_ ? state_->engine : Engine::automatic; }
+Engine Context::engine() const noexcept { return state_ ? state_->planner.engine : Engine::automatic; }
 
 Result<void> Context::set_engine(Engine engine) {
   State* state = CUDAXX_TRY(state_of("set_engine", *this));
-  if (engine == Engine::tuned && !state->tuned) {
-    auto tuned = detail::TunedEngine::create(state->stream);
-    if (!tuned) return cudaxx::detail::prefixed({"set_engine"}, tuned.error());
-    state->tuned = *std::move(tuned);
-  }
-  state->engine = engine;
+  if (const auto loaded = engine == Engine::tuned ? detail::load_level1(*state) : Result<void>(); !loaded)
+    return cudaxx::detail::prefixed({"set_engine"}, loaded.error());
+  state->planner.engine = engine;
   return {};
 }
 
@@ -157,14 +141,10 @@ cublasHandle_t Context::native_handle() const {
   state_->queue.may_be_captured = true;
   if (auto* capture = cudaxx::detail::this_threads_capture) {
     capture->work.keep(state_);
-    if (state_->pool && capture->has_stream(state_->queue.handle))
+    if (state_->handle.is_owned() && capture->has_stream(state_->queue.handle))
       cudaxx::detail::report_release("the workspace of a graph", detail::prepare_for_raw_calls(state_, *capture));
   }
-  if (std::exchange(state_->custody, Custody::lent) == Custody::ours_alone &&
-      state_->handle_mode != state_->resting_mode) {
-    static_cast<void>(state_->restore_mode(state_->resting_mode));  // cuBLAS fails it only for a null handle
-  }
-  return state_->handle;
+  return state_->handle.lend();
 }
 
 std::ostream& operator<<(std::ostream& out, PointerMode mode) {

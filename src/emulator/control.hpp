@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "loader/hooks.hpp"
+
 namespace cudaxx::emulator {
 
 struct Settings {
@@ -118,10 +120,5 @@ extern "C" {
 /// What is wrong with the environment variables; empty if nothing is. The loader asks before it uses the emulator.
 [[gnu::visibility("default")]] const char* cudaxx_emulator_bad_variable();
 
-/// Why the launch that has just failed with `CUDA_ERROR_NOT_SUPPORTED` did so. It lasts until this thread asks again.
-[[gnu::visibility("default")]] const char* cudaxx_emulator_last_refusal();
-
-/// A letter for each parameter that a `CUfunction`'s PTX declares: `i` for an integer, `f` for floating point, or `?`.
-/// It lasts until this thread asks again.
-[[gnu::visibility("default")]] const char* cudaxx_emulator_parameter_kinds(const void* kernel);
+[[gnu::visibility("default")]] extern const cudaxx::loader::Hooks cudaxx_emulator_hooks;
 }

@@ -1,5 +1,4 @@
 emulator_sources = files(
-  'controls.cpp',
   'cublas/call.cpp',
   'cublas/handle.cpp',
   'cublas/level1.cpp',
@@ -13,6 +12,7 @@ emulator_sources = files(
   'driver/allocation.cpp',
   'driver/capture.cpp',
   'driver/contexts.cpp',
+  'driver/controls.cpp',
   'driver/copies.cpp',
   'driver/devices.cpp',
   'driver/graph_nodes.cpp',

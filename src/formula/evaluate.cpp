@@ -98,10 +98,8 @@ Result<void> evaluate_formula(cublas::Context& context, std::string_view text,
       launch.add_scalar(operand.data, cublas::PointerMode::device, operand.element_size);
     }
   }
-  return call.beside_engines([&]() -> Result<void> {
-    const auto cache = kernel_cache(call.state().queue);
-    return launch.enqueue(call.state(), *CUDAXX_TRY(kernel_of(formula, *cache, call.state().kernel_key)));
-  });
+  return call.beside_engines(
+      [&]() -> Result<void> { return launch.enqueue(call, *CUDAXX_TRY(kernel_of(formula, *call.state().cache))); });
 }
 
 }  // namespace cudaxx::detail

@@ -6,6 +6,7 @@
 
 #include "core/message.hpp"
 #include "core/text.hpp"
+#include "cublas/plan/types.hpp"
 #include "formula/formula_headers.hpp"
 
 #include <bit>
@@ -44,23 +45,26 @@ Result<void> check_words(const Formula& formula) {
 
 /// The type in memory, as the kernel spells it.
 std::string stored_type(const FormulaOperand& operand) {
-  constexpr std::array integers{"char", "short", "int", "long long"};
-  const auto integer = [&] { return integers[static_cast<std::size_t>(std::countr_zero(operand.element_size))]; };
   switch (operand.type) {
-    case NumberClass::boolean: return "bool";
-    case NumberClass::signed_integer: return concat({"signed ", integer()});
-    case NumberClass::unsigned_integer: return concat({"unsigned ", integer()});
-    case NumberClass::real: return operand.element_size == 4 ? "float" : "double";
-    case NumberClass::complex:
-      return operand.element_size == 8 ? "::cuda::std::complex<float>" : "::cuda::std::complex<double>";
-    case NumberClass::half: return "Half";
-    default: return "Bfloat16";
+    case DataType::boolean: return "bool";
+    case DataType::f32: return "float";
+    case DataType::f64: return "double";
+    case DataType::c32: return "::cuda::std::complex<float>";
+    case DataType::c64: return "::cuda::std::complex<double>";
+    case DataType::f16: return "Half";
+    case DataType::bf16: return "Bfloat16";
+    default: break;
   }
+  constexpr std::array integers{"char", "short", "int", "long long"};
+  const bool is_signed =
+      std::ranges::count(std::array{DataType::i8, DataType::i16, DataType::i32, DataType::i64}, operand.type) > 0;
+  return concat({is_signed ? "signed " : "unsigned ",
+                 integers.at(static_cast<std::size_t>(std::countr_zero(operand.element_size)))});
 }
 
 /// The type in the text.
 std::string seen_type(const FormulaOperand& operand) {
-  const bool is_narrow = operand.type == NumberClass::half || operand.type == NumberClass::bfloat16;
+  const bool is_narrow = operand.type == DataType::f16 || operand.type == DataType::bf16;
   return is_narrow ? "float" : stored_type(operand);
 }
 
@@ -84,7 +88,7 @@ std::string includes_for(const Formula& formula) {
   if (std::ranges::any_of(std::array{"M_", "_MAX", "_MIN", "FLT_", "DBL_", "CHAR_BIT"}, mentions)) {
     lines += "#include \"formula/constants.cuh\"\n";
   }
-  if (std::ranges::count(formula.operands, NumberClass::complex, &FormulaOperand::type) > 0 || mentions("complex")) {
+  if (std::ranges::any_of(formula.operands, cublas::detail::is_complex, &FormulaOperand::type) || mentions("complex")) {
     lines += "#include \"formula/complex.cuh\"\n";
   }
   if (mentions("half")) lines += "#include <cuda_fp16.h>\n";
@@ -179,16 +183,17 @@ Result<OwnKernel> compile_formula(const Formula& formula, const DeviceContext& c
 
 }  // namespace
 
-Result<const OwnKernel*> kernel_of(const Formula& formula, KernelCache& cache, std::string& key) {
+Result<const OwnKernel*> kernel_of(const Formula& formula, KernelCache& cache) {
   if (formula.text.size() > longest_text) {
     return bad_formula({"the text has ", formula.text.size(), " bytes, but at most ", longest_text, " are allowed"});
   }
   // All that the source depends on. No other kernel's key has a space.
+  thread_local std::string key;  // so that a repeated call allocates nothing
   key.assign(1, static_cast<char>(formula.operands.size()));
   for (const FormulaOperand& operand : formula.operands) {
     key.append(operand.name);
     key.append({' ', static_cast<char>(operand.use), operand.kind == FormulaKind::vector ? 'v' : 's',
-                static_cast<char>(operand.type), static_cast<char>(operand.element_size)});
+                static_cast<char>(operand.type)});
   }
   key.append(formula.text);
   return cache.find(key, [&](const DeviceContext& context) { return compile_formula(formula, context); });

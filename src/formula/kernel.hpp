@@ -5,7 +5,7 @@
 
 namespace cudaxx::detail {
 
-/// The kernel of a formula whose names are identifiers. It spells the key in `key`, and only the first use compiles.
-Result<const OwnKernel*> kernel_of(const Formula& formula, KernelCache& cache, std::string& key);
+/// The kernel of a formula whose names are identifiers. Only the first use compiles.
+Result<const OwnKernel*> kernel_of(const Formula& formula, KernelCache& cache);
 
 }  // namespace cudaxx::detail

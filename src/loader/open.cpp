@@ -141,6 +141,12 @@ Result<void*> loader::open(Library library) {
   return handle;
 }
 
+Result<const loader::Hooks*> loader::hooks() {
+  static constexpr Hooks plain;
+  if (CUDAXX_TRY(backend()) == Backend::cuda) return &plain;
+  return static_cast<const Hooks*>(dlsym(CUDAXX_TRY(open(Library::driver)), "cudaxx_emulator_hooks"));
+}
+
 std::string loader::path_of(void* handle) {
   link_map* map = nullptr;
   dlinfo(handle, RTLD_DI_LINKMAP, &map);

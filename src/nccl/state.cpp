@@ -1,6 +1,7 @@
 #include "nccl/state.hpp"
 
 #include "driver/event_state.hpp"
+#include "loader/open.hpp"
 
 #include <algorithm>
 
@@ -110,8 +111,8 @@ void CommunicatorState::check_on_latest_work() {
   const std::scoped_lock lock(watch.mutex);
   if (!is_busy() || !latest_work_ || !is_overdue(*latest_work_)) return;
   latest_work_.reset();
-  // The emulator runs work only when it is asked for the second time.
-  for (int asked = 0; asked < 2; ++asked) {
+  const auto hooks = loader::hooks();
+  for (int asked = 0; hooks && asked < (*hooks)->queries_for_an_answer; ++asked) {
     if (cudaxx::detail::has_happened(*Access::state(after_latest_work_)).value_or(true)) return;
   }
   const Result<bool> healthy = is_settled();

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "driver/module/image.hpp"
 #include "loader/nvrtc_api.hpp"
+#include "loader/open.hpp"
 #include "nvrtc/builtins.hpp"
 #include "nvrtc/include_folders.hpp"
 
@@ -94,10 +95,10 @@ std::vector<std::string> all_flags(const Options& options, const std::string& ar
   std::erase_if(flags, sets_architecture);
   flags.push_back(architecture);
   flags.insert(flags.begin(), concat({"--pre-include=", detail::builtins_name}));
-  // The emulator's reports then name lines of the source. A debug build has them already.
+  // A driver that runs the PTX can then name lines of the source. A debug build has them already.
   const bool is_debug = std::ranges::count(flags, "-G") + std::ranges::count(flags, "--device-debug") > 0;
   const bool has_lines = std::ranges::count(flags, "-lineinfo") + std::ranges::count(flags, "--generate-line-info") > 0;
-  if (!is_debug && !has_lines && backend().value_or(Backend::cuda) == Backend::emulator)
+  if (const auto hooks = loader::hooks(); !is_debug && !has_lines && hooks && (*hooks)->runs_ptx)
     flags.emplace_back("-lineinfo");
   for (const auto& folder : include_folders) flags.push_back("-I" + folder.string());
   return flags;

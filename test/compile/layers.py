@@ -25,14 +25,24 @@ BELOW = {
     "pospace": API,
     "emulator": set(),
 }
-# Within these two layers, the other folders that each folder may include. "" is the layer's own.
-INNER = {
+# Within these layers, the other folders that each folder may include. "" is the layer's own.
+INNER: dict[str, dict[str, set[str]]] = {
+    "driver": {
+        "": set(),
+        "device": {""},
+        "stream": {"", "device"},
+        "memory": {"", "device"},
+        "module": {"", "memory"},
+        "graph": {"", "memory", "module"},
+    },
     "cublas": {
-        "": {"tuned"},
-        "call": {""},
-        "tuned": {"", "call"},
-        "routines": {"", "call", "tuned"},
-        "matmul": {"", "call"},
+        "plan": set(),
+        "state": {"plan"},
+        "call": {"plan", "state"},
+        "kernels": {"plan", "state", "call"},
+        "routines": {"plan", "state", "call", "kernels"},
+        "matmul": {"plan", "state", "call"},
+        "": {"state", "kernels"},
     },
     "emulator": {
         "ptx": set(),
@@ -40,13 +50,14 @@ INNER = {
         "driver": {"model", "ptx"},
         "cublas": {"model", "ptx"},
         "nccl": {"model"},
-        "": {"model"},
+        "": set(),
     },
 }
 PUBLIC_API_ONLY = {"testing", "pospace"}
 EXCEPTIONS = {
     ("testing", "src/emulator/control.hpp"),  # the controls' interface
     ("emulator", "src/emulator/control.hpp"),
+    ("emulator", "src/loader/hooks.hpp"),  # the table that it supplies
     ("pospace", "src/core/own_kernels.hpp"),  # needs nothing but public headers
 }
 # The public headers whose path does not name their layer. Any other such is the driver's.
@@ -89,6 +100,8 @@ def fault(file: Path, name: str) -> str | None:
         return "a public header may not need a vendor's" if public and own != "interop" and not standard else None
     if public and target.parts[0] == "src":
         return "a public header may not need a private one"
+    if file.is_relative_to("src/cublas/plan") and target.parts[:2] in {("src", "driver"), ("src", "loader")}:
+        return "the planner may not reach the driver"
     if (own, str(target)) in EXCEPTIONS:
         return None
     if layer(target) == own:
@@ -124,6 +137,18 @@ class Layers(unittest.TestCase):
         graph = {file: {locate(name, file) for name in names} for file, names in INCLUDES.items()}
         graphlib.TopologicalSorter(graph).prepare()
 
+    def test_folders_have_no_cycle(self) -> None:
+        graph: dict[Path, set[Path]] = {}
+        for file, names in INCLUDES.items():
+            used = {target.parent for name in names if (target := locate(name, file)) and target.parts[0] == "src"}
+            graph.setdefault(file.parent, set()).update(used - {file.parent})
+        self.assertGreater(len(graph), 30)
+        graphlib.TopologicalSorter(graph).prepare()
+
+    def test_above_the_loader_no_code_knows_of_the_emulator(self) -> None:
+        knowing = {layer(file) for file in INCLUDES if file.parts[0] == "src" and "emulator" in (ROOT / file).read_text().lower()}
+        self.assertEqual(knowing, {"loader", "testing", "emulator"})
+
     def test_the_emulator_s_model_has_no_cycle_through_its_sources(self) -> None:
         """A header and its source count as one."""
         graph: dict[Path, set[Path]] = {}
@@ -148,7 +173,9 @@ class Layers(unittest.TestCase):
             ("src/emulator/model/state.cpp", "cudaxx/error.hpp"),
             ("src/emulator/model/state.cpp", "emulator/cublas/call.hpp"),
             ("src/emulator/ptx/limits.hpp", "emulator/model/memory.hpp"),
-            ("src/cublas/call/call.cpp", "cublas/routines/scale_only.hpp"),
+            ("src/cublas/call/call.cpp", "cublas/routines/run.hpp"),
+            ("src/cublas/plan/plan.cpp", "driver/call.hpp"),
+            ("src/driver/call.cpp", "driver/memory/visit.hpp"),
             ("src/pospace/pospace.cpp", "../driver/call.hpp"),
             ("src/pospace/pospace.cpp", "cudaxx/detail/access.hpp"),
         ]:

@@ -13,7 +13,7 @@ using cublas::detail::Win;
 struct Products : Gpu {
   static constexpr std::int64_t rows = 8192;
 
-  std::optional<Win>& least_win() { return cublas::detail::Access::state(blas)->least_win; }
+  std::optional<Win>& least_win() { return cublas::detail::Access::state(blas)->planner.table.least_win; }
 
   bool serves_a_long_band() {
     return serves(rows, 1,

@@ -87,7 +87,8 @@ namespace {
 struct EachNorm : Gpu {
   EachNorm() {
     if (way == "vendor") REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));
-    if (way == "another GPU") cublas::detail::Access::state(blas)->least_win = cublas::detail::Win::fivefold;
+    if (way == "another GPU")
+      cublas::detail::Access::state(blas)->planner.table.least_win = cublas::detail::Win::fivefold;
     if (way == "tuned" && own_kernels_must_run()) REQUIRE_OK(blas.set_engine(cublas::Engine::tuned));
   }
 

@@ -20,7 +20,7 @@ struct Splitting : Gpu {
     limits().least_side = 8;
   }
 
-  cublas::detail::SplitLimits& limits() { return cublas::detail::Access::state(blas)->split_limits; }
+  cublas::detail::SplitLimits& limits() { return cublas::detail::Access::state(blas)->planner.table.split; }
 
   /// The product of column-major matrices with `side` rows or columns.
   std::vector<float> product(cublas::MathMode mode, const std::vector<float>& a, const std::vector<float>& b,

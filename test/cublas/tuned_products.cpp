@@ -67,11 +67,9 @@ void check_triangular_product(Trial<T>& t, Index order, auto routine) {
   t.check(routine(t.blas, a.view, x.view), x, a.value * x.value, !t.conjugated);
 }
 
-using TwoTypes = std::tuple<float, std::complex<double>>;
-
 }  // namespace
 
-TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][racecheck]", TwoTypes) {
+TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
   at_sizes<T, Shape>("gemm",
                      {{700, 8, 8},
@@ -114,7 +112,7 @@ TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][rac
                      });
 }
 
-TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cublas][racecheck]", TwoTypes) {
+TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
   const std::initializer_list<Index> orders{128, 129, 260};
   at_sizes<T, Index>("symv", {33, 260, 801},
@@ -137,7 +135,7 @@ TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cubla
   });
 }
 
-TEMPLATE_LIST_TEST_CASE("own products of small batches are right", "[cublas][racecheck]", TwoTypes) {
+TEMPLATE_LIST_TEST_CASE("own products of small batches are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
   at_sizes<T, Shape>("gemm_batched", {{35, 40, 60}, {3, 2, 50}, {20, 1, 150}}, [](Trial<T>& t, Shape shape) {
     constexpr Index count = 3;
@@ -234,7 +232,7 @@ TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is i
 }
 
 TEMPLATE_LIST_TEST_CASE("to an own product, a 0 on the device hides NaN as one on the host does", "[cublas]",
-                        TwoTypes) {
+                        Elements) {
   using T = TestType;
   using Real = cublas::Real<T>;
   Tuned gpu;
@@ -288,7 +286,7 @@ TEMPLATE_LIST_TEST_CASE("to an own product, a 0 on the device hides NaN as one o
   if (keep == 1) check("ger", 12, [&](auto a) { return cublas::ger(blas, zero, x(3), x(4), matrix(a, 3, 4)); });
   check_syrk("syrk", 5, 40);
   CHECK(blas.engine_counts().vendor == 0);
-  if constexpr (cublas::ComplexElement<T>) {
+  if constexpr (std::is_same_v<T, std::complex<double>>) {
     check_syrk("syrk by way of gemm", 120, 850);
     CHECK(blas.engine_counts().vendor == 2);
   }

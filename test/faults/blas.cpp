@@ -106,12 +106,12 @@ SWEEP_BRIEFLY("an own product of two launches") {
 }
 SWEEP_BRIEFLY("the first product that the automatic engine takes") {
   skip_without_own_kernels();
-  cublas::detail::Access::state(s.blas)->least_win = cublas::detail::Win::some;
+  cublas::detail::Access::state(s.blas)->planner.table.least_win = cublas::detail::Win::some;
   return cublas::gemv(s.blas, 1, s.a, s.x, 0, s.y);
 }
 SWEEP_BRIEFLY("a split gemm") {
   skip_without_own_kernels();
-  cublas::detail::Access::state(s.blas)->split_limits.least_side = 4;
+  cublas::detail::Access::state(s.blas)->planner.table.split.least_side = 4;
   CUDAXX_TRY(s.blas.set_math_mode(cublas::MathMode::split));
   return cublas::gemm(s.blas, s.alpha, s.a, s.b, 0, s.c);
 }

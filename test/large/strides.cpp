@@ -74,7 +74,7 @@ TEMPLATE_LIST_TEST_CASE("a result does not change when the work is cut into smal
   constexpr Index most = 40;
   auto cutting = REQUIRE_OK(cublas::Context::create(gpu.stream));
   REQUIRE_OK(cutting.set_engine(cublas::Engine::vendor));
-  cublas::detail::Access::state(cutting)->limits = {
+  cublas::detail::Access::state(cutting)->planner.table.limits = {
       .index = 6 * period, .dimension = 15, .tile = 8, .copy_bytes = 8000};
   auto memory = REQUIRE_OK(Memory::allocate(gpu.stream, (most + 1) * period * sizeof(TestType)));
   for (const auto& [name, routine] : routines<TestType>()) {
@@ -91,7 +91,7 @@ TEMPLATE_LIST_TEST_CASE("a result does not change when the work is cut into smal
 TEST_CASE("a call in pieces counts once, takes device scalars, and can be captured", "[large]") {
   Gpu gpu;
   REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
-  cublas::detail::Access::state(gpu.blas)->limits = {.index = 8, .dimension = 2, .tile = 2};
+  cublas::detail::Access::state(gpu.blas)->planner.table.limits = {.index = 8, .dimension = 2, .tile = 2};
   const auto memory = gpu.upload<float>({1, 2, 3, 4, 5, 6, 7, 8, 9});
   auto y = gpu.upload<float>({1, 0, 0, 0, 0, 0, 0, 0, 1});
   const auto two = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(gpu.stream, 2));
@@ -115,7 +115,7 @@ TEST_CASE("a call in pieces that runs out of memory changes nothing", "[large]")
   skip_unless_emulator("needs an allocation to fail");
   REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
   // c is cut in two, and each part needs a packed copy.
-  cublas::detail::Access::state(gpu.blas)->limits = {.index = 64, .dimension = 4, .tile = 4};
+  cublas::detail::Access::state(gpu.blas)->planner.table.limits = {.index = 64, .dimension = 4, .tile = 4};
   const auto ones = gpu.upload(std::vector(64, 1.F));
   auto memory = gpu.upload(std::vector(16 * 6, 7.F));
   const auto a = cublas::as_matrix(ones, 2, 2).value();

@@ -1,4 +1,4 @@
-// Makes every test program print its backend, what it skipped, and a count of test cases.
+// Makes every test program print its backend, what it skipped, and a count of test cases. It fails if there are none.
 
 #include <cudaxx/cudaxx.hpp>
 
@@ -6,6 +6,7 @@
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 
+#include <cstdlib>
 #include <iostream>
 
 namespace {
@@ -33,6 +34,9 @@ class Report : public Catch::EventListenerBase {
     std::cout << cudaxx::Device().name().value_or("no device") << '\n'
               << skips_ << "cases: " << cases.passed + cases.failedButOk << " passed, " << cases.failed << " failed, "
               << cases.skipped << " skipped\n";
+    if (cases.total() > 0) return;
+    std::cout << "no test case matches" << std::endl;
+    std::_Exit(EXIT_FAILURE);
   }
 
  private:

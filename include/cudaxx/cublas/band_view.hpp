@@ -107,17 +107,17 @@ struct BandInput {
 ///
 /// Fails with `Errc::invalid_argument` if a size or a bandwidth is negative, the leading dimension is below
 /// `lower + upper + 1`, the view reaches past the end, or the memory is not aligned to the element's size.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<BandView<T>> as_band(Memory&& memory, std::int64_t rows, std::int64_t cols, Bandwidth bandwidth, Layout layout,
                             std::int64_t leading_dimension) {
-  const DeviceSpan<T> span = memory.span();
+  const DeviceSpan<T> span = CUDAXX_TRY(detail::span_in(memory));
   CUDAXX_TRY(detail::check_band(detail::range_of(span), rows, cols, bandwidth, layout, leading_dimension));
   return detail::Access::make<BandView<T>>(span.data(), rows, cols, bandwidth, layout, leading_dimension,
                                            detail::Access::residence(span));
 }
 
 /// Views a buffer or span as a band matrix with a leading dimension of `lower + upper + 1`.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<BandView<T>> as_band(Memory&& memory, std::int64_t rows, std::int64_t cols, Bandwidth bandwidth,
                             Layout layout = Layout::column_major) {
   return as_band(memory, rows, cols, bandwidth, layout, detail::band_width(bandwidth));

@@ -105,10 +105,10 @@ struct BatchInput {
 ///
 /// Fails with `Errc::invalid_argument` where `as_matrix` would for any member, if the count is negative, or if members
 /// that are not empty are less than 1 apart. To share a matrix, pass its `MatrixView` to the routine.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std::int64_t rows, std::int64_t cols,
                                        Layout layout, std::int64_t leading_dimension, std::int64_t batch_stride) {
-  const DeviceSpan<T> span = memory.span();
+  const DeviceSpan<T> span = CUDAXX_TRY(detail::span_in(memory));
   CUDAXX_TRY(
       detail::check_matrix_batch(detail::range_of(span), count, rows, cols, layout, leading_dimension, batch_stride));
   const auto first = detail::Access::make<MatrixView<T>>(
@@ -117,7 +117,7 @@ Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std:
 }
 
 /// Views a buffer or span as `count` packed matrices, one after another.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std::int64_t rows, std::int64_t cols,
                                        Layout layout = Layout::column_major) {
   // If this wraps, one member is already too large, and is refused.
@@ -126,25 +126,27 @@ Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std:
 }
 
 /// The batch of one triangle of each matrix, or `Errc::invalid_argument` if they are not square.
-template <class T>
-Result<Batch<TriangularView<T>>> as_triangular(MatrixBatch<T> a, Triangle triangle,
+template <class Matrices, class T = detail::Stored<decltype(std::declval<detail::Plain<Matrices>>().at(0))>>
+  requires std::is_same_v<detail::Plain<Matrices>, MatrixBatch<T>>
+Result<Batch<TriangularView<T>>> as_triangular(const Matrices& matrices, Triangle triangle,
                                                Diagonal diagonal = Diagonal::stored) {
+  const MatrixBatch<T> a = CUDAXX_TRY(Result<MatrixBatch<T>>(matrices));
   const auto first = CUDAXX_TRY(as_triangular(detail::Access::state(a), triangle, diagonal));
   return detail::Access::make<Batch<TriangularView<T>>>(first, a.count(), a.batch_stride());
 }
 
 /// Views a buffer or span as `count` vectors, `batch_stride` elements apart. It fails as `as_matrix_batch` does.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<VectorBatch<T>> as_vector_batch(Memory&& memory, std::int64_t count, std::int64_t size, std::int64_t stride,
                                        std::int64_t batch_stride) {
-  const DeviceSpan<T> span = memory.span();
+  const DeviceSpan<T> span = CUDAXX_TRY(detail::span_in(memory));
   CUDAXX_TRY(detail::check_vector_batch(detail::range_of(span), count, size, stride, batch_stride));
   const auto first = detail::Access::make<VectorView<T>>(span.data(), size, stride, detail::Access::residence(span));
   return detail::Access::make<VectorBatch<T>>(first, count, first.empty() ? 0 : batch_stride);
 }
 
 /// Views a buffer or span as `count` contiguous vectors, one after another.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<VectorBatch<T>> as_vector_batch(Memory&& memory, std::int64_t count, std::int64_t size) {
   return as_vector_batch(memory, count, size, 1, size);
 }

@@ -14,30 +14,36 @@
 
 #include <cudaxx/cublas/batch_view.hpp>
 #include <cudaxx/cublas/context.hpp>
-#include <cudaxx/cublas/detail/batched.hpp>
+#include <cudaxx/cublas/detail/product.hpp>
 #include <cudaxx/cublas/parameters.hpp>
 
 namespace cudaxx::cublas {
 
 /// A read-only batch of matrices, or one shared matrix.
 template <class T>
-using MatrixBatchInputOf = BatchInput<MatrixInputOf<T>>;
+using MatrixBatchInputOf = std::type_identity_t<OrResult<BatchInput<MatrixInput<T>>>>;
 /// A read-only batch of vectors, or one shared vector.
 template <class T>
-using VectorBatchInputOf = BatchInput<InputOf<T>>;
+using VectorBatchInputOf = std::type_identity_t<OrResult<BatchInput<VectorView<const T>>>>;
+/// The first, of `Operand`'s element type.
+template <class Operand>
+using MatrixBatchInputFor = MatrixBatchInputOf<element_t<Operand>>;
+/// The second, likewise.
+template <class Operand>
+using VectorBatchInputFor = VectorBatchInputOf<element_t<Operand>>;
 
 /// Enqueues `y[i] = alpha * a[i] * x[i] + beta * y[i]` for each member, as `gemv` would.
-template <Element T>
-Result<void> gemv_batched(Context& context, ScalarOf<T> alpha, MatrixBatchInputOf<T> a, VectorBatchInputOf<T> x,
-                          ScalarOf<T> beta, VectorBatch<T> y) {
-  return detail::gemv_batched<T>(context, alpha, a, x, beta, y);
+template <class T = void, OutputView<VectorBatch<T>> Y = VectorBatch<T>>
+Result<void> gemv_batched(Context& context, ScalarFor<Y> alpha, MatrixBatchInputFor<Y> a, VectorBatchInputFor<Y> x,
+                          ScalarFor<Y> beta, const Y& y) {
+  return detail::on_values(detail::product, "gemv_batched", context, alpha, a, x, beta, y);
 }
 
 /// Enqueues `c[i] = alpha * a[i] * b[i] + beta * c[i]` for each member, as `gemm` would.
-template <Element T>
-Result<void> gemm_batched(Context& context, ScalarOf<T> alpha, MatrixBatchInputOf<T> a, MatrixBatchInputOf<T> b,
-                          ScalarOf<T> beta, MatrixBatch<T> c) {
-  return detail::gemm_batched<T>(context, alpha, a, b, beta, c);
+template <class T = void, OutputView<MatrixBatch<T>> C = MatrixBatch<T>>
+Result<void> gemm_batched(Context& context, ScalarFor<C> alpha, MatrixBatchInputFor<C> a, MatrixBatchInputFor<C> b,
+                          ScalarFor<C> beta, const C& c) {
+  return detail::on_values(detail::product, "gemm_batched", context, alpha, a, b, beta, c);
 }
 
 }  // namespace cudaxx::cublas

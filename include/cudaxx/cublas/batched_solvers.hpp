@@ -30,37 +30,41 @@ namespace cudaxx::cublas {
 /// Enqueues replacing each square `a[i]` by its LU factors, with partial pivoting, in LAPACK's form: the pivots count
 /// from 1. A row-major member gets the factors of its transpose, which the routines below expect, so the
 /// factors must keep their layout.
-template <Element T>
-Result<void> getrf_batched(Context& context, MatrixBatch<T> a, DeviceSpan<int> pivots, DeviceSpan<int> info) {
-  return detail::getrf_batched<T>(context, a, pivots, info);
+template <class T = void, OutputView<MatrixBatch<T>> A = MatrixBatch<T>>
+Result<void> getrf_batched(Context& context, const A& a, OrResult<DeviceSpan<int>> pivots,
+                           OrResult<DeviceSpan<int>> info) {
+  return detail::on_values(detail::getrf_batched<element_t<A>>, context, a, pivots, info);
 }
 
 /// Enqueues `b[i] = inverse(a[i]) * b[i]`, from what `getrf_batched` left. To solve with the transpose or the adjoint,
 /// pass `a.transposed()` or `a.adjoint()`. `b` must be column-major, or one contiguous column.
-template <Element T>
-Result<void> getrs_batched(Context& context, MatrixBatchInputOf<T> a, DeviceSpan<const int> pivots, MatrixBatch<T> b) {
-  return detail::getrs_batched<T>(context, a, pivots, b);
+template <class T = void, OutputView<MatrixBatch<T>> B = MatrixBatch<T>>
+Result<void> getrs_batched(Context& context, MatrixBatchInputFor<B> a, OrResult<DeviceSpan<const int>> pivots,
+                           const B& b) {
+  return detail::on_values(detail::getrs_batched<element_t<B>>, context, a, pivots, b);
 }
 
 /// Enqueues `inverse[i] = inverse(a[i])`, from what `getrf_batched` left. The two must have one layout.
-template <Element T>
-Result<void> getri_batched(Context& context, BatchInput<MatrixViewOf<T>> a, DeviceSpan<const int> pivots,
-                           MatrixBatch<T> inverse, DeviceSpan<int> info) {
-  return detail::getri_batched<T>(context, a, pivots, inverse, info);
+template <class T = void, OutputView<MatrixBatch<T>> Inverse = MatrixBatch<T>>
+Result<void> getri_batched(Context& context, OrResult<BatchInput<MatrixView<const element_t<Inverse>>>> a,
+                           OrResult<DeviceSpan<const int>> pivots, const Inverse& inverse,
+                           OrResult<DeviceSpan<int>> info) {
+  return detail::on_values(detail::getri_batched<element_t<Inverse>>, context, a, pivots, inverse, info);
 }
 
 /// Enqueues finding the `x` that makes `a[i] * x - b[i]` shortest, column by column. It replaces the first rows of
 /// `b[i]`, and QR factors replace `a[i]`. Both must be column-major, and `a` may have no more columns than rows.
-template <Element T>
-Result<void> gels_batched(Context& context, MatrixBatch<T> a, MatrixBatch<T> b, DeviceSpan<int> info) {
-  return detail::gels_batched<T>(context, a, b, info);
+template <class T = void, OutputView<MatrixBatch<T>> B = MatrixBatch<T>>
+Result<void> gels_batched(Context& context, OrResult<MatrixBatch<element_t<B>>> a, const B& b,
+                          OrResult<DeviceSpan<int>> info) {
+  return detail::on_values(detail::gels_batched<element_t<B>>, context, a, b, info);
 }
 
 /// Enqueues `trsm` for each member. `a` is `as_triangular` of a batch, or one triangle that all share.
-template <Element T>
-Result<void> trsm_batched(Context& context, Side side, ScalarOf<T> alpha,
-                          BatchInput<TriangularView<const std::type_identity_t<T>>> a, MatrixBatch<T> b) {
-  return detail::trsm_batched<T>(context, side, alpha, a, b);
+template <class T = void, OutputView<MatrixBatch<T>> B = MatrixBatch<T>>
+Result<void> trsm_batched(Context& context, Side side, ScalarFor<B> alpha,
+                          OrResult<BatchInput<TriangularView<const element_t<B>>>> a, const B& b) {
+  return detail::on_values(detail::trsm_batched<element_t<B>>, context, side, alpha, a, b);
 }
 
 }  // namespace cudaxx::cublas

@@ -7,6 +7,8 @@
 /// static_assert(std::same_as<cublas::Real<std::complex<float>>, float>);
 /// ```
 
+#include <cudaxx/cublas/results.hpp>
+
 #include <complex>
 #include <concepts>
 #include <type_traits>
@@ -42,8 +44,8 @@ struct RealOf<std::complex<T>> {
 template <class T>
 using Real = typename detail::RealOf<T>::type;
 
-/// The element type of a buffer, span, view or device scalar, without `const`.
+/// The element type of a buffer, span, view or device scalar, without `const`. It may be in a `Result`.
 template <class Operand>
-using element_t = typename std::remove_cvref_t<Operand>::value_type;
+using element_t = typename detail::Plain<Operand>::value_type;
 
 }  // namespace cudaxx::cublas

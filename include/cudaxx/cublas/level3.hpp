@@ -27,102 +27,101 @@ enum class Side { left, right };
 ///
 /// With a host `alpha` of 0, `a` and `b` are not read; with a device `alpha` of 0 their NaNs do reach `c`. The adjoint
 /// of a complex matrix whose layout is not `c`'s is `Errc::not_supported`: cuBLAS cannot conjugate without transposing.
-template <Element T>
-Result<void> gemm(Context& context, ScalarOf<T> alpha, MatrixInputOf<T> a, MatrixInputOf<T> b, ScalarOf<T> beta,
-                  MatrixView<T> c) {
-  return detail::gemm<T>(context, alpha, a, b, beta, c);
+template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+Result<void> gemm(Context& context, ScalarFor<C> alpha, MatrixInputFor<C> a, MatrixInputFor<C> b, ScalarFor<C> beta,
+                  const C& c) {
+  return detail::on_values(detail::product, "gemm", context, alpha, a, b, beta, c);
 }
 
 /// Enqueues `c = alpha * a * b + beta * c`, or with `b * a` on the right side. With `beta` 0, `c` is only written.
 ///
 /// `Errc::not_supported` unless `b` and `c` have one layout.
-template <Element T>
-Result<void> symm(Context& context, Side side, ScalarOf<T> alpha, SymmetricView<const std::type_identity_t<T>> a,
-                  MatrixViewOf<T> b, ScalarOf<T> beta, MatrixView<T> c) {
-  return detail::symmetric_times_matrix<T>(context, side, alpha, detail::structured(a), b, beta, c);
+template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+Result<void> symm(Context& context, Side side, ScalarFor<C> alpha, OrResult<SymmetricView<const element_t<C>>> a,
+                  MatrixViewFor<C> b, ScalarFor<C> beta, const C& c) {
+  return detail::on_values(detail::symmetric_times_matrix<element_t<C>>, context, side, alpha, a, b, beta, c);
 }
 
 /// As `symm`, for a Hermitian matrix. A complex one must have that layout too.
-template <Element T>
-Result<void> hemm(Context& context, Side side, ScalarOf<T> alpha, HermitianView<const std::type_identity_t<T>> a,
-                  MatrixViewOf<T> b, ScalarOf<T> beta, MatrixView<T> c) {
-  return detail::symmetric_times_matrix<T>(context, side, alpha, detail::structured(a), b, beta, c);
+template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+Result<void> hemm(Context& context, Side side, ScalarFor<C> alpha, OrResult<HermitianView<const element_t<C>>> a,
+                  MatrixViewFor<C> b, ScalarFor<C> beta, const C& c) {
+  return detail::on_values(detail::symmetric_times_matrix<element_t<C>>, context, side, alpha, a, b, beta, c);
 }
 
 /// Enqueues `c = alpha * a * transpose(a) + beta * c`. With `beta` 0, `c` is only written.
-template <Element T>
-Result<void> syrk(Context& context, ScalarOf<T> alpha, MatrixViewOf<T> a, ScalarOf<T> beta, SymmetricView<T> c) {
-  return detail::syrk<T>(context, alpha, a, beta, detail::structured(c));
+template <class T = void, OutputView<SymmetricView<T>> C = SymmetricView<T>>
+Result<void> syrk(Context& context, ScalarFor<C> alpha, MatrixViewFor<C> a, ScalarFor<C> beta, const C& c) {
+  return detail::on_values(detail::syrk<element_t<C>>, context, alpha, a, beta, c);
 }
 
 /// Enqueues `c = alpha * a * adjoint(a) + beta * c`. With `beta` 0, `c` is only written.
 ///
 /// A complex `a` must be a matrix in `c`'s layout or the adjoint of one; otherwise it is `Errc::not_supported`.
-template <Element T>
-Result<void> herk(Context& context, RealScalarOf<T> alpha, MatrixInputOf<T> a, RealScalarOf<T> beta,
-                  HermitianView<T> c) {
-  return detail::herk<T>(context, alpha, a, beta, detail::structured(c));
+template <class T = void, OutputView<HermitianView<T>> C = HermitianView<T>>
+Result<void> herk(Context& context, RealScalarFor<C> alpha, MatrixInputFor<C> a, RealScalarFor<C> beta, const C& c) {
+  return detail::on_values(detail::herk<element_t<C>>, context, alpha, a, beta, c);
 }
 
 /// Enqueues `c = alpha * a * transpose(b) + alpha * b * transpose(a) + beta * c`. With `beta` 0, `c` is only written.
 ///
 /// `Errc::not_supported` unless `a` and `b` have one layout.
-template <Element T>
-Result<void> syr2k(Context& context, ScalarOf<T> alpha, MatrixViewOf<T> a, MatrixViewOf<T> b, ScalarOf<T> beta,
-                   SymmetricView<T> c) {
-  return detail::syr2k<T>(context, alpha, a, b, beta, detail::structured(c));
+template <class T = void, OutputView<SymmetricView<T>> C = SymmetricView<T>>
+Result<void> syr2k(Context& context, ScalarFor<C> alpha, MatrixViewFor<C> a, MatrixViewFor<C> b, ScalarFor<C> beta,
+                   const C& c) {
+  return detail::on_values(detail::syr2k<element_t<C>>, context, alpha, a, b, beta, c);
 }
 
 /// Enqueues `c = alpha * a * adjoint(b) + conj(alpha) * b * adjoint(a) + beta * c`, with the limits of both `herk` and
 /// `syr2k`.
-template <Element T>
-Result<void> her2k(Context& context, ScalarOf<T> alpha, MatrixInputOf<T> a, MatrixInputOf<T> b, RealScalarOf<T> beta,
-                   HermitianView<T> c) {
-  return detail::her2k<T>(context, alpha, a, b, beta, detail::structured(c));
+template <class T = void, OutputView<HermitianView<T>> C = HermitianView<T>>
+Result<void> her2k(Context& context, ScalarFor<C> alpha, MatrixInputFor<C> a, MatrixInputFor<C> b,
+                   RealScalarFor<C> beta, const C& c) {
+  return detail::on_values(detail::her2k<element_t<C>>, context, alpha, a, b, beta, c);
 }
 
 /// Enqueues `b = alpha * a * b`, or with `b * a` on the right side.
 ///
 /// The adjoint of a complex matrix whose layout is not `b`'s is `Errc::not_supported`.
-template <Element T>
-Result<void> trmm(Context& context, Side side, ScalarOf<T> alpha, TriangularView<const std::type_identity_t<T>> a,
-                  MatrixView<T> b) {
-  return detail::trmm_in_place<T>(context, side, alpha, detail::structured(a), b);
+template <class T = void, OutputView<MatrixView<T>> B = MatrixView<T>>
+Result<void> trmm(Context& context, Side side, ScalarFor<B> alpha, OrResult<TriangularView<const element_t<B>>> a,
+                  const B& b) {
+  return detail::on_values(detail::trmm_in_place<element_t<B>>, context, side, alpha, a, b);
 }
 
 /// The same into `c`, which may be `b` itself. `Errc::not_supported` unless `b` and `c` have one layout.
-template <Element T>
-Result<void> trmm(Context& context, Side side, ScalarOf<T> alpha, TriangularView<const std::type_identity_t<T>> a,
-                  MatrixViewOf<T> b, MatrixView<T> c) {
-  return detail::trmm<T>(context, side, alpha, detail::structured(a), b, c);
+template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+Result<void> trmm(Context& context, Side side, ScalarFor<C> alpha, OrResult<TriangularView<const element_t<C>>> a,
+                  MatrixViewFor<C> b, const C& c) {
+  return detail::on_values(detail::trmm<element_t<C>>, context, side, alpha, a, b, c);
 }
 
 /// Enqueues `b = alpha * inverse(a) * b`, or with `b * inverse(a)` on the right side. A singular `a` is not detected,
 /// and gives infinities or NaN.
 ///
 /// The adjoint of a complex matrix whose layout is not `b`'s is `Errc::not_supported`.
-template <Element T>
-Result<void> trsm(Context& context, Side side, ScalarOf<T> alpha, TriangularView<const std::type_identity_t<T>> a,
-                  MatrixView<T> b) {
-  return detail::trsm<T>(context, side, alpha, detail::structured(a), b);
+template <class T = void, OutputView<MatrixView<T>> B = MatrixView<T>>
+Result<void> trsm(Context& context, Side side, ScalarFor<B> alpha, OrResult<TriangularView<const element_t<B>>> a,
+                  const B& b) {
+  return detail::on_values(detail::trsm<element_t<B>>, context, side, alpha, a, b);
 }
 
 /// Enqueues `c = alpha * a + beta * b`, in any mix of layouts; so it also transposes. `c` may be `a` or `b` itself. A
 /// matrix whose host factor is 0 is not read.
 ///
 /// The adjoint of a complex matrix whose layout is not `c`'s is `Errc::not_supported`.
-template <Element T>
-Result<void> geam(Context& context, ScalarOf<T> alpha, MatrixInputOf<T> a, ScalarOf<T> beta, MatrixInputOf<T> b,
-                  MatrixView<T> c) {
-  return detail::geam<T>(context, alpha, a, beta, b, c);
+template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+Result<void> geam(Context& context, ScalarFor<C> alpha, MatrixInputFor<C> a, ScalarFor<C> beta, MatrixInputFor<C> b,
+                  const C& c) {
+  return detail::on_values(detail::geam<element_t<C>>, context, alpha, a, beta, b, c);
 }
 
 /// Enqueues `c = diag(d) * a`, or with `a * diag(d)` on the right side. `c` may be `a` itself.
 ///
 /// `Errc::not_supported` unless `a` and `c` have one layout.
-template <Element T>
-Result<void> dgmm(Context& context, Side side, InputOf<T> d, MatrixViewOf<T> a, MatrixView<T> c) {
-  return detail::dgmm<T>(context, side, d, a, c);
+template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+Result<void> dgmm(Context& context, Side side, InputFor<C> d, MatrixViewFor<C> a, const C& c) {
+  return detail::on_values(detail::dgmm<element_t<C>>, context, side, d, a, c);
 }
 
 }  // namespace cudaxx::cublas

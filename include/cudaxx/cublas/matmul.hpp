@@ -41,36 +41,29 @@ struct Bias {
   BiasAxis axis;
 };
 
-/// The bias `d(i, j) += values[i]`, whatever the layout of `d`.
+/// The `Bias` `d(i, j) += values[i]`, whatever the layout of `d`.
 template <class Values, class T = element_t<Values>>
-  requires std::is_convertible_v<Values, VectorView<const T>>
-Bias<T> per_row(Values&& values) noexcept {
-  return {values, BiasAxis::per_row};
+  requires GivesOperand<Values, VectorView<const T>>
+auto per_row(Values&& values) noexcept {
+  return detail::made_from(values, [](VectorView<const T> view) { return Bias<T>{view, BiasAxis::per_row}; });
 }
 
-/// The bias `d(i, j) += values[j]`, whatever the layout of `d`.
+/// The `Bias` `d(i, j) += values[j]`, whatever the layout of `d`.
 template <class Values, class T = element_t<Values>>
-  requires std::is_convertible_v<Values, VectorView<const T>>
-Bias<T> per_column(Values&& values) noexcept {
-  return {values, BiasAxis::per_column};
+  requires GivesOperand<Values, VectorView<const T>>
+auto per_column(Values&& values) noexcept {
+  return detail::made_from(values, [](VectorView<const T> view) { return Bias<T>{view, BiasAxis::per_column}; });
 }
-
-/// @cond
-CUDAXX_VIEW_ON_RESULT(per_row)
-CUDAXX_VIEW_ON_RESULT(per_column)
-/// @endcond
 
 /// The rest of `d = activation(alpha * (a_scale * a) * (b_scale * b) + beta * d + bias)`, for a `d` of `Out`.
-///
-/// An `Option<T>` is a `T`. It also takes a `Result`, whose error the call then gives.
 template <class Out>
 struct MatmulOptions {
-  detail::Option<Scalar<Accumulator<Out>>> alpha = 1;
-  detail::Option<Scalar<Accumulator<Out>>> beta = 0;  ///< With 0, `d` is only written.
-  detail::Option<std::optional<Bias<Out>>> bias{};
+  OrResult<Scalar<Accumulator<Out>>> alpha = 1;
+  OrResult<Scalar<Accumulator<Out>>> beta = 0;  ///< With 0, `d` is only written.
+  OrResult<std::optional<Bias<Out>>> bias{};
   Activation activation = Activation::none;
-  detail::Option<std::optional<DeviceRef<const float>>> a_scale{};  ///< For FP8 only. It is read when the work runs.
-  detail::Option<std::optional<DeviceRef<const float>>> b_scale{};  ///< For FP8 only. It is read when the work runs.
+  OrResult<std::optional<DeviceRef<const float>>> a_scale{};  ///< For FP8 only. It is read when the work runs.
+  OrResult<std::optional<DeviceRef<const float>>> b_scale{};  ///< For FP8 only. It is read when the work runs.
 };
 
 /// All `float` or all `double`; two inputs of one 16-bit type with a result of that type or `float`; or FP8 inputs,
@@ -163,12 +156,12 @@ class CUDAXX_EXPORT MatmulPlan {
 
  private:
   friend struct cudaxx::detail::Access;
-  explicit MatmulPlan(std::shared_ptr<detail::Plan> state) noexcept : state_(std::move(state)) {}
+  explicit MatmulPlan(std::shared_ptr<detail::LtPlan> state) noexcept : state_(std::move(state)) {}
   static Result<MatmulPlan> create(Context& context, const detail::MatmulArguments& given);
   Result<Tuning> tune(Context& context, const detail::MatmulArguments& given);
   Result<void> run(Context& context, const detail::MatmulArguments& given);
 
-  std::shared_ptr<detail::Plan> state_;
+  std::shared_ptr<detail::LtPlan> state_;
 };
 
 }  // namespace cudaxx::cublas

@@ -73,28 +73,25 @@ class Matrix {
 };
 
 /// Enqueues setting every element of `a` to `value`, which is read now.
-template <DeviceStorable T>
-  requires(!std::is_const_v<T>)
-Result<void> fill(Context& context, const std::type_identity_t<T>& value, MatrixView<T> a) {
-  return detail::fill_matrix(context, &value, a);
+template <class T = void, detail::IsView<MatrixView<T>> A = MatrixView<T>>
+Result<void> fill(Context& context, const element_t<A>& value, const A& a) {
+  return detail::on_values(detail::fill_matrix, context, &value, a);
 }
 
 /// The same for a vector view, span or buffer.
 template <class X, class T = element_t<X>>
-  requires std::is_convertible_v<X, VectorView<T>>
+  requires GivesOperand<X, VectorView<T>>
 Result<void> fill(Context& context, const std::type_identity_t<T>& value, X&& x) {
-  const VectorView<T> view = x;
-  return fill(context, value, CUDAXX_TRY(as_matrix(view.stride() < 0 ? view.reversed() : view)));
+  return detail::on_values(detail::fill_matrix, context, &value, x);
 }
 
 /// Enqueues `b = a`, bit for bit, in any two layouts. With `a.transposed()`, it transposes.
 ///
 /// It is `Errc::invalid_argument`, and changes nothing, if the shapes differ, an operand is on another device, or the
 /// two overlap and are not the same view.
-template <DeviceStorable T>
-  requires(!std::is_const_v<T>)
-Result<void> copy(Context& context, MatrixViewOf<T> a, MatrixView<T> b) {
-  return detail::copy_matrix(context, a, b);
+template <class T = void, detail::IsView<MatrixView<T>> B = MatrixView<T>>
+Result<void> copy(Context& context, MatrixViewFor<B> a, const B& b) {
+  return detail::on_values(detail::copy_matrix, context, a, b);
 }
 
 }  // namespace cudaxx::cublas

@@ -9,6 +9,7 @@
 /// float sum = CUDAXX_TRY(cublas::asum(blas, corner.diagonal()));
 /// ```
 
+#include <cudaxx/cublas/layout.hpp>
 #include <cudaxx/cublas/vector_view.hpp>
 
 #include <cstdint>
@@ -17,14 +18,6 @@
 #include <vector>
 
 namespace cudaxx::cublas {
-
-/// Which of a matrix's lines are contiguous.
-enum class Layout { column_major, row_major };
-
-/// The layout in which the same memory holds the transpose.
-constexpr Layout flipped(Layout layout) noexcept {
-  return layout == Layout::column_major ? Layout::row_major : Layout::column_major;
-}
 
 template <class T>
 class AdjointView;
@@ -156,6 +149,21 @@ class MatrixView {
   detail::Residence device_;
 };
 
+namespace detail {
+
+template <class Matrix>
+struct StoredIn {};
+template <class T>
+struct StoredIn<MatrixView<T>> {
+  using type = T;
+};
+
+/// The `T` of a `MatrixView<T>`, or of a `Result` of one.
+template <class Matrix>
+using Stored = typename StoredIn<Plain<Matrix>>::type;
+
+}  // namespace detail
+
 /// The conjugate transpose of a matrix. It is read-only and has no rows or blocks, so the conjugation cannot be lost.
 template <class T>
 class AdjointView {
@@ -189,16 +197,16 @@ struct MatrixInput {
 
 /// A read-only matrix of `Operand`'s element type.
 template <class Operand>
-using MatrixInputFor = MatrixInput<element_t<Operand>>;
+using MatrixInputFor = OrResult<MatrixInput<element_t<Operand>>>;
 
 /// Views a buffer or span as a matrix whose columns, or rows in row-major layout, are `leading_dimension` apart.
 ///
 /// Fails with `Errc::invalid_argument` if a size is negative, the leading dimension is too small, the view reaches past
 /// the end, or the memory is not aligned to the element's size.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<MatrixView<T>> as_matrix(Memory&& memory, std::int64_t rows, std::int64_t cols, Layout layout,
                                 std::int64_t leading_dimension) {
-  const DeviceSpan<T> span = memory.span();
+  const DeviceSpan<T> span = CUDAXX_TRY(detail::span_in(memory));
   CUDAXX_TRY(
       detail::check_matrix(detail::range_of(span), rows, cols, layout == Layout::column_major, leading_dimension));
   return detail::Access::make<MatrixView<T>>(
@@ -206,16 +214,17 @@ Result<MatrixView<T>> as_matrix(Memory&& memory, std::int64_t rows, std::int64_t
 }
 
 /// Views a buffer or span as a packed matrix.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<MatrixView<T>> as_matrix(Memory&& memory, std::int64_t rows, std::int64_t cols,
                                 Layout layout = Layout::column_major) {
   return as_matrix(memory, rows, cols, layout, layout == Layout::column_major ? rows : cols);
 }
 
 /// Views a vector as a matrix of one column. A reversed one is `Errc::invalid_argument`.
-template <class X, class T = typename decltype(detail::vector_of(std::declval<X>()))::element_type>
+template <class X, class T = typename decltype(detail::vector_of(std::declval<detail::Unwrapped<X>>()))::element_type>
 Result<MatrixView<T>> as_matrix(X&& x) {
-  const VectorView<T> view = x;
+  const OrResult<VectorView<T>> view = x;
+  CUDAXX_TRY(view.status());
   CUDAXX_TRY(detail::check_ascending(view.size(), view.stride()));
   const bool has_gaps = view.size() > 1 && view.stride() > 1;
   const std::int64_t pitch = has_gaps ? view.stride() : view.empty() ? 1 : view.size();

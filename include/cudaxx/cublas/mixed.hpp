@@ -13,8 +13,8 @@
 /// ```
 
 #include <cudaxx/cublas/context.hpp>
-#include <cudaxx/cublas/detail/mixed.hpp>
-#include <cudaxx/cublas/matrix_view.hpp>
+#include <cudaxx/cublas/detail/product.hpp>
+#include <cudaxx/cublas/parameters.hpp>
 
 namespace cudaxx::cublas {
 
@@ -37,16 +37,17 @@ concept MixedGemmElements =
     ((HalfElement<A> && (std::same_as<Out, std::remove_const_t<A>> || std::same_as<Out, float>)) ||
      (std::same_as<const A, const std::int8_t> && std::same_as<Out, std::int32_t>));
 
-/// Enqueues `c = alpha * a * b + beta * c`, summing in `Accumulator<Out>` throughout and rounding to `Out` once.
+/// Enqueues `c = alpha * a * b + beta * c`, for three `MatrixView`s. It sums in `c`'s `Accumulator` throughout, and
+/// rounds once.
 ///
 /// The rules are those of the plain `gemm`. `int8_t` inputs need addresses and leading dimensions that are multiples of
 /// 4. Every GPU takes a row-major `a` and a column-major `b` if the inner size, and `c`'s leading dimension and
 /// contiguous extent, are multiples of 4 too. Some take more; the rest is `Errc::not_supported`.
-template <class A, class B, class Out>
-  requires MixedGemmElements<A, B, Out>
-Result<void> gemm(Context& context, Scalar<Accumulator<Out>> alpha, MatrixView<A> a, MatrixView<B> b,
-                  Scalar<Accumulator<Out>> beta, MatrixView<Out> c) {
-  return detail::mixed_gemm(context, alpha, a, b, beta, c);
+template <class A, class B, class C>
+  requires MixedGemmElements<detail::Stored<A>, detail::Stored<B>, detail::Stored<C>>
+Result<void> gemm(Context& context, ScalarOf<Accumulator<element_t<C>>> alpha, const A& a, const B& b,
+                  ScalarOf<Accumulator<element_t<C>>> beta, const C& c) {
+  return detail::on_values(detail::product, "gemm", context, alpha, a, b, beta, c);
 }
 
 }  // namespace cudaxx::cublas

@@ -40,15 +40,15 @@ struct ModifiedRotation {
 
 /// Enqueues `(x, y) = (c * x + s * y, c * y - conj(s) * x)`.
 template <MutableVector X>
-Result<void> rot(Context& context, X&& x, VectorView<element_t<X>> y, RealScalarFor<X> c, ScalarFor<X> s) {
-  return detail::rot<element_t<X>>(context, x, y, c, s);
+Result<void> rot(Context& context, X&& x, OutputFor<X> y, RealScalarFor<X> c, ScalarFor<X> s) {
+  return detail::on_values(detail::rot<element_t<X>>, context, x, y, c, s);
 }
 
 /// Enqueues rotating complex vectors by a real `s`.
-template <MutableVector X, std::convertible_to<RealScalarFor<X>> Sine>
+template <MutableVector X, GivesOperand<Scalar<Real<element_t<X>>>> Sine>
   requires ComplexElement<element_t<X>>
-Result<void> rot(Context& context, X&& x, VectorView<element_t<X>> y, RealScalarFor<X> c, Sine&& s) {
-  return detail::real_rot<element_t<X>>(context, x, y, c, s);
+Result<void> rot(Context& context, X&& x, OutputFor<X> y, RealScalarFor<X> c, Sine&& s) {
+  return detail::on_values(detail::real_rot<element_t<X>>, context, x, y, c, s);
 }
 
 /// The rotation that zeroes `b`.
@@ -59,22 +59,21 @@ Result<Rotation<T>> rotg(Context& context, T a, T b) {
 
 /// Enqueues `rotg` on device scalars. It sets `c` and `s`, and leaves `r` in `a` and, for real types, `z` in `b`.
 template <MutableDeviceScalar A>
-Result<void> rotg_into(Context& context, A&& a, DeviceRef<element_t<A>> b, DeviceRef<Real<element_t<A>>> c,
-                       DeviceRef<element_t<A>> s) {
-  return detail::rotg_into<element_t<A>>(context, a, b, c, s);
+Result<void> rotg_into(Context& context, A&& a, DeviceRefOf<element_t<A>> b, DeviceRefOf<Real<element_t<A>>> c,
+                       DeviceRefOf<element_t<A>> s) {
+  return detail::on_values(detail::rotg_into<element_t<A>>, context, a, b, c, s);
 }
 
 /// Enqueues `(x, y) = (h11 * x + h12 * y, h21 * x + h22 * y)`. An unknown flag is `Errc::invalid_argument`.
-template <MutableVector X>
-Result<void> rotm(Context& context, X&& x, VectorView<element_t<X>> y, const ModifiedRotation<element_t<X>>& h) {
-  return detail::rotm<element_t<X>>(context, x, y, h);
+template <MutableVector X, GivesOperand<ModifiedRotation<element_t<X>>> H = ModifiedRotation<element_t<X>>>
+Result<void> rotm(Context& context, X&& x, OutputFor<X> y, const H& h) {
+  return detail::on_values(detail::rotm<element_t<X>>, context, x, y, h);
 }
 
 /// The same with an `h` on the device, which is read when the work runs.
 template <MutableVector X>
-Result<void> rotm(Context& context, X&& x, VectorView<element_t<X>> y,
-                  DeviceRef<const ModifiedRotation<element_t<X>>> h) {
-  return detail::device_rotm<element_t<X>>(context, x, y, h);
+Result<void> rotm(Context& context, X&& x, OutputFor<X> y, DeviceRefOf<const ModifiedRotation<element_t<X>>> h) {
+  return detail::on_values(detail::device_rotm<element_t<X>>, context, x, y, h);
 }
 
 /// The transformation that zeroes the second of (`sqrt(d1) * x1`, `sqrt(d2) * y1`). On success it updates `d1`, `d2`
@@ -86,9 +85,9 @@ Result<ModifiedRotation<T>> rotmg(Context& context, T& d1, T& d2, T& x1, std::ty
 
 /// Enqueues `h = rotmg(d1, d2, x1, y1)` on device scalars.
 template <MutableDeviceScalar D>
-Result<void> rotmg_into(Context& context, D&& d1, DeviceRef<element_t<D>> d2, DeviceRef<element_t<D>> x1,
-                        DeviceRef<const element_t<D>> y1, DeviceRef<ModifiedRotation<element_t<D>>> h) {
-  return detail::rotmg_into<element_t<D>>(context, d1, d2, x1, y1, h);
+Result<void> rotmg_into(Context& context, D&& d1, DeviceRefOf<element_t<D>> d2, DeviceRefOf<element_t<D>> x1,
+                        DeviceRefOf<const element_t<D>> y1, DeviceRefOf<ModifiedRotation<element_t<D>>> h) {
+  return detail::on_values(detail::rotmg_into<element_t<D>>, context, d1, d2, x1, y1, h);
 }
 
 }  // namespace cudaxx::cublas

@@ -54,14 +54,18 @@ class Scalar {
 
 /// A scalar of `Operand`'s element type.
 template <class Operand>
-using ScalarFor = Scalar<element_t<Operand>>;
+using ScalarFor = OrResult<Scalar<element_t<Operand>>>;
 
 /// A scalar of the real type beneath `Operand`'s element type.
 template <class Operand>
-using RealScalarFor = Scalar<Real<element_t<Operand>>>;
+using RealScalarFor = OrResult<Scalar<Real<element_t<Operand>>>>;
+
+/// A device scalar of `T`.
+template <class T>
+using DeviceRefOf = OrResult<DeviceRef<T>>;
 
 /// A `DeviceScalar` that is not a temporary, or a `DeviceRef`, that can be written.
 template <class S>
-concept MutableDeviceScalar = Element<element_t<S>> && std::convertible_to<S, DeviceRef<element_t<S>>>;
+concept MutableDeviceScalar = Element<element_t<S>> && GivesOperand<S, DeviceRef<element_t<S>>>;
 
 }  // namespace cudaxx::cublas

@@ -89,6 +89,10 @@ class StructuredView {
     return view;
   }
 
+  /// @cond
+  operator const detail::Structured<T>&() const noexcept { return state_; }
+  /// @endcond
+
  private:
   friend struct cudaxx::detail::Access;
   StructuredView(const detail::Form& form, T* data) noexcept : state_{form, data} {}
@@ -107,11 +111,6 @@ template <class T, Storage storage = Storage::dense>
 using HermitianView = StructuredView<T, Structure::hermitian, storage>;
 
 namespace detail {
-
-template <class View>
-const auto& structured(const View& view) noexcept {
-  return Access::state(view);
-}
 
 template <Structure structure, class T>
 Result<StructuredView<T, structure, Storage::dense>> half_of(MatrixView<T> a, Triangle triangle, Diagonal diagonal) {
@@ -141,40 +140,43 @@ Result<StructuredView<T, structure, Storage::packed>> half_of(PackedView<T> a, T
 
 }  // namespace detail
 
-/// A `MatrixView`, a `BandView` or a `PackedView`.
+/// A `MatrixView`, a `BandView` or a `PackedView`, or a `Result` of one.
 template <class View>
 concept MatrixStorage =
-    requires(View a) { detail::half_of<Structure::triangular>(a, Triangle::lower, Diagonal::stored); };
+    requires(detail::Plain<View> a) { detail::half_of<Structure::triangular>(a, Triangle::lower, Diagonal::stored); };
 
 /// Views a buffer or span as one packed triangle of an `order` x `order` matrix.
 ///
 /// Fails with `Errc::invalid_argument` if the order is negative, the view reaches past the end, or the memory is not
 /// aligned to the element's size.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<PackedView<T>> as_packed(Memory&& memory, std::int64_t order, Layout layout = Layout::column_major) {
-  const DeviceSpan<T> span = memory.span();
+  const DeviceSpan<T> span = CUDAXX_TRY(detail::span_in(memory));
   CUDAXX_TRY(detail::check_packed(detail::range_of(span), order));
   return detail::Access::make<PackedView<T>>(span.data(), order, layout, detail::Access::residence(span));
 }
 
 /// Gives a `TriangularView` of one triangle of `a`, or `Errc::invalid_argument` if `a` is not square.
 template <MatrixStorage View>
-auto as_triangular(View a, Triangle triangle, Diagonal diagonal = Diagonal::stored) {
-  return detail::half_of<Structure::triangular>(a, triangle, diagonal);
+auto as_triangular(const View& a, Triangle triangle, Diagonal diagonal = Diagonal::stored) {
+  return detail::made_from(a,
+                           [&](auto view) { return detail::half_of<Structure::triangular>(view, triangle, diagonal); });
 }
 
 /// Gives a `SymmetricView` of one triangle of `a`, or `Errc::invalid_argument` if `a` is not square.
 template <MatrixStorage View>
-auto as_symmetric(View a, Triangle triangle) {
-  return detail::half_of<Structure::symmetric>(a, triangle, Diagonal::stored);
+auto as_symmetric(const View& a, Triangle triangle) {
+  return detail::made_from(
+      a, [&](auto view) { return detail::half_of<Structure::symmetric>(view, triangle, Diagonal::stored); });
 }
 
 /// Gives a `HermitianView` of one triangle of `a`, or `Errc::invalid_argument` if `a` is not square.
 ///
 /// The diagonal's imaginary parts count as 0. Real elements are allowed, so that generic code needs no second path.
 template <MatrixStorage View>
-auto as_hermitian(View a, Triangle triangle) {
-  return detail::half_of<Structure::hermitian>(a, triangle, Diagonal::stored);
+auto as_hermitian(const View& a, Triangle triangle) {
+  return detail::made_from(
+      a, [&](auto view) { return detail::half_of<Structure::hermitian>(view, triangle, Diagonal::stored); });
 }
 
 }  // namespace cudaxx::cublas

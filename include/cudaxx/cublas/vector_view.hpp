@@ -107,9 +107,9 @@ class VectorView {
 ///
 /// Fails with `Errc::invalid_argument` if the size is negative, the stride is below 1, the view reaches past the end,
 /// or the memory is not aligned to the element's size.
-template <DeviceMemory Memory, class T = detail::SpanElement<Memory>>
+template <detail::Viewable Memory, class T = detail::SpanElement<Memory>>
 Result<VectorView<T>> as_vector(Memory&& memory, std::int64_t size, std::int64_t stride = 1) {
-  const DeviceSpan<T> span = memory.span();
+  const DeviceSpan<T> span = CUDAXX_TRY(detail::span_in(memory));
   CUDAXX_TRY(detail::check_vector(detail::range_of(span), size, stride));
   return detail::Access::make<VectorView<T>>(span.data(), size, stride, detail::Access::residence(span));
 }
@@ -130,14 +130,18 @@ VectorView<SpanElement<Memory>> vector_of(Memory&& memory) noexcept {
 
 /// What a routine can read as a vector: a view, a span, or a buffer that is not a temporary.
 template <class X>
-concept Vector = Element<element_t<X>> && std::is_convertible_v<X, VectorView<const element_t<X>>>;
+concept Vector = Element<element_t<X>> && GivesOperand<X, VectorView<const element_t<X>>>;
 
 /// A `Vector` that a routine can write.
 template <class X>
-concept MutableVector = Vector<X> && std::is_convertible_v<X, VectorView<element_t<X>>>;
+concept MutableVector = Vector<X> && GivesOperand<X, VectorView<element_t<X>>>;
 
 /// A read-only vector of `Operand`'s element type.
 template <class Operand>
-using InputFor = VectorView<const element_t<Operand>>;
+using InputFor = OrResult<VectorView<const element_t<Operand>>>;
+
+/// A writable one.
+template <class Operand>
+using OutputFor = OrResult<VectorView<element_t<Operand>>>;
 
 }  // namespace cudaxx::cublas

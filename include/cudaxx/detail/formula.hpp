@@ -3,7 +3,6 @@
 // A formula's operands, as the library takes them.
 
 #include <cudaxx/cublas/context.hpp>
-#include <cudaxx/cublas/detail/results.hpp>
 #include <cudaxx/cublas/vector_view.hpp>
 #include <cudaxx/detail/data_type.hpp>
 
@@ -16,27 +15,16 @@ inline constexpr std::size_t most_formula_operands = 32;
 
 enum class FormulaUse : char { in, out, inout, sum };
 enum class FormulaKind : char { vector, device_scalar, number };
-/// With its size, this names an element type.
-enum class NumberClass : char { boolean, signed_integer, unsigned_integer, real, complex, half, bfloat16 };
 
 template <class T>
 concept FormulaElement =
     cublas::Element<T> || OneOf<T, __half, __nv_bfloat16> || (std::is_integral_v<T> && sizeof(T) <= 8);
 
-template <FormulaElement T>
-inline constexpr NumberClass number_class = std::is_same_v<T, bool>     ? NumberClass::boolean
-                                            : cublas::RealElement<T>    ? NumberClass::real
-                                            : cublas::ComplexElement<T> ? NumberClass::complex
-                                            : OneOf<T, __half>          ? NumberClass::half
-                                            : OneOf<T, __nv_bfloat16>   ? NumberClass::bfloat16
-                                            : std::is_signed_v<T>       ? NumberClass::signed_integer
-                                                                        : NumberClass::unsigned_integer;
-
 struct FormulaOperand {
   std::string_view name;
   FormulaUse use;
   FormulaKind kind;
-  NumberClass type;
+  DataType type;
   unsigned char element_size;
   Residence device{};
   const void* data = nullptr;
@@ -50,7 +38,7 @@ FormulaOperand bind_operand(std::string_view name, Operand&& operand) noexcept {
   using Plain = std::remove_cvref_t<Operand>;
   if constexpr (FormulaElement<Plain>) {
     static_assert(use == FormulaUse::in, "a formula cannot write to a number on the host; use a DeviceScalar");
-    FormulaOperand bound{name, use, FormulaKind::number, number_class<Plain>, sizeof(Plain)};
+    FormulaOperand bound{name, use, FormulaKind::number, data_type_of<Plain>, sizeof(Plain)};
     __builtin_memcpy(bound.number, &operand, sizeof(Plain));
     return bound;
   } else {
@@ -59,7 +47,7 @@ FormulaOperand bind_operand(std::string_view name, Operand&& operand) noexcept {
     static_assert(FormulaElement<T>, "a formula's elements must be real, complex, integer, half or bfloat16");
     if constexpr (std::is_convertible_v<Operand, DeviceRef<Seen>>) {
       const DeviceRef<Seen> scalar = operand;
-      return {name,         use, FormulaKind::device_scalar, number_class<T>, sizeof(T), Access::residence(scalar),
+      return {name,         use, FormulaKind::device_scalar, data_type_of<T>, sizeof(T), Access::residence(scalar),
               scalar.data()};
     } else {
       static_assert(use != FormulaUse::sum, "a sum must go to a DeviceScalar or DeviceRef that can be written");
@@ -67,7 +55,7 @@ FormulaOperand bind_operand(std::string_view name, Operand&& operand) noexcept {
                     "an operand must be a number, a view, or a buffer or scalar that is not a temporary; and one that "
                     "the formula writes must not be const");
       const cublas::VectorView<Seen> x = operand;
-      return {name,     use,      FormulaKind::vector, number_class<T>, sizeof(T), Access::residence(x),
+      return {name,     use,      FormulaKind::vector, data_type_of<T>, sizeof(T), Access::residence(x),
               x.data(), x.size(), x.stride()};
     }
   }

@@ -88,18 +88,18 @@ constexpr bool is_in_range(const Given& value) noexcept {
   if constexpr (std::is_enum_v<Given>) {
     return is_in_range<Parameter>(static_cast<std::underlying_type_t<Given>>(value));
   } else if constexpr (!std::is_arithmetic_v<Given> || !std::is_arithmetic_v<Parameter> ||
-                       std::is_same_v<Parameter, Given> || std::is_same_v<Parameter, bool>) {
-    return true;  // NOLINT(bugprone-branch-clone)
+                       std::is_same_v<Parameter, Given> || std::is_same_v<Parameter, bool> ||
+                       (std::is_floating_point_v<Parameter> &&
+                        (std::is_integral_v<Given> || sizeof(Given) <= sizeof(Parameter)))) {
+    return true;
   } else if constexpr (std::is_integral_v<Given> && std::is_integral_v<Parameter>) {
     return std::cmp_greater_equal(+value, +Limits::min()) && std::cmp_less_equal(+value, +Limits::max());
   } else if constexpr (std::is_integral_v<Parameter>) {
     constexpr auto half_of_end = static_cast<Given>(Parameter{1} << (Limits::digits - 1));
     return value < 2 * half_of_end && value - static_cast<Given>(Limits::min()) > -1;
-  } else if constexpr (std::is_floating_point_v<Given> && sizeof(Given) > sizeof(Parameter)) {
+  } else {
     const Given size = value < 0 ? -value : value;
     return !(size > Limits::max() && size <= std::numeric_limits<Given>::max());
-  } else {
-    return true;
   }
 }
 

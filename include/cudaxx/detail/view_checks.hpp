@@ -2,6 +2,7 @@
 
 // The untyped checks behind the views.
 
+#include <cudaxx/cublas/results.hpp>
 #include <cudaxx/span.hpp>
 
 #include <cstddef>
@@ -18,7 +19,17 @@ using cudaxx::detail::Residence;
 
 /// The element type, `const` or not, of the span that `Memory` gives.
 template <class Memory>
-using SpanElement = typename cudaxx::detail::SpanOf<Memory>::element_type;
+using SpanElement = typename cudaxx::detail::SpanOf<Unwrapped<Memory>>::element_type;
+
+/// `DeviceMemory`, or a `Result` of it.
+template <class Memory>
+concept Viewable = DeviceMemory<Unwrapped<Memory>>;
+
+template <class Memory>
+Result<DeviceSpan<SpanElement<Memory&>>> span_in(Memory& memory) {
+  if (const Error* error = detail::error_in(memory)) return unexpected(*error);
+  return detail::unwrapped(memory).span();
+}
 
 /// Checks that `count` runs of `width` elements, `pitch` apart, lie within aligned `memory`.
 CUDAXX_EXPORT Result<void> check_runs(const char* routine, DeviceRange memory, std::int64_t count, std::int64_t width,

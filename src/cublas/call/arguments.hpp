@@ -30,29 +30,11 @@ constexpr auto& pick(Single& single, Double& twice) noexcept {
   return pick<T>(single, twice, single, twice);
 }
 
-/// The increment of a vector. That of a single element may be anything, so it is made harmless.
-template <class T>
-std::int64_t inc(VectorView<T> x) noexcept {
-  return x.size() > 1 ? x.stride() : 1;
-}
+/// The increment of a vector.
+inline std::int64_t inc(const Strided& x) noexcept { return x.row_step; }
 
-/// A vector that is not reversed, as a matrix of one column. cuBLAS sees that as one row.
-template <class T>
-MatrixView<T> as_column(VectorView<T> x) noexcept {
-  return Access::make<MatrixView<T>>(x.data(), x.size(), 1, Layout::row_major, inc(x), Access::residence(x));
-}
-
-/// The leading dimension of a matrix. That of a single line may be anything, so it is made harmless.
-template <class T>
-std::int64_t ld(MatrixView<T> a) noexcept {
-  const MatrixView<T> stored = as_stored(a);
-  return stored.cols() > 1 && !a.empty() ? a.leading_dimension() : std::max<std::int64_t>(stored.rows(), 1);
-}
-
-template <class T>
-std::int64_t ld(const MatrixInput<T>& a) noexcept {
-  return ld(a.view);
-}
+/// The leading dimension of a matrix.
+inline std::int64_t ld(const Strided& a) noexcept { return a.pitch(); }
 
 /// The flag with which cuBLAS reads a matrix into a result of that layout; nothing if it would have to only conjugate.
 inline std::optional<cublasOperation_t> operation(Layout layout, bool conjugated, Layout result) noexcept {
@@ -61,48 +43,43 @@ inline std::optional<cublasOperation_t> operation(Layout layout, bool conjugated
   return CUBLAS_OP_N;
 }
 
-template <class T>
-std::optional<cublasOperation_t> operation(const MatrixInput<T>& a, Layout result) noexcept {
-  return operation(a.view.layout(), a.conjugated, result);
+inline std::optional<cublasOperation_t> operation(const Strided& a, Layout result) noexcept {
+  return operation(a.layout, a.conjugated, result);
 }
 
+/// An address that converts to the pointer which an entry takes. The entry must be for the elements' type.
+struct Address {
+  template <class T>
+  operator T*() const noexcept {
+    return static_cast<T*>(const_cast<void*>(value));
+  }
+
+  const void* value;
+};
+
 template <class Plain>
-  requires std::is_scalar_v<Plain>
+  requires std::is_arithmetic_v<Plain> || std::is_enum_v<Plain>
 Plain to_c(Plain value) noexcept {
   return value;
 }
-inline cuComplex* to_c(std::complex<float>* pointer) noexcept { return reinterpret_cast<cuComplex*>(pointer); }
-inline cuDoubleComplex* to_c(std::complex<double>* pointer) noexcept {
-  return reinterpret_cast<cuDoubleComplex*>(pointer);
+inline Address to_c(const void* address) noexcept { return {address}; }
+/// cuBLAS wants a vector's lowest address, even with a negative increment.
+inline Address to_c(const Strided& a) noexcept { return {ascending(a).data}; }
+template <class T>
+Address to_c(DeviceRef<T> scalar) noexcept {
+  return {scalar.data()};
 }
-inline const cuComplex* to_c(const std::complex<float>* pointer) noexcept {
-  return reinterpret_cast<const cuComplex*>(pointer);
-}
-inline const cuDoubleComplex* to_c(const std::complex<double>* pointer) noexcept {
-  return reinterpret_cast<const cuDoubleComplex*>(pointer);
+template <class T>
+Address to_c(const Scalar<T>& scalar) noexcept {
+  return {scalar.address()};
 }
 
-/// cuBLAS wants a vector's lowest address, even with a negative increment.
-template <class T>
-auto* to_c(VectorView<T> x) noexcept {
-  return to_c(ascending(x).data());
-}
-template <class T>
-auto* to_c(MatrixView<T> a) noexcept {
-  return to_c(a.data());
-}
-template <class T>
-auto* to_c(const MatrixInput<T>& a) noexcept {
-  return to_c(a.view);
-}
-template <class T>
-auto* to_c(DeviceRef<T> scalar) noexcept {
-  return to_c(scalar.data());
-}
-template <class T>
-auto* to_c(const Scalar<T>& scalar) noexcept {
-  return to_c(scalar.address());
-}
+constexpr cudaDataType c_type(DataType type) noexcept { return static_cast<cudaDataType>(type); }
+
+static_assert(c_type(DataType::f32) == CUDA_R_32F && c_type(DataType::f64) == CUDA_R_64F);
+static_assert(c_type(DataType::f16) == CUDA_R_16F && c_type(DataType::bf16) == CUDA_R_16BF);
+static_assert(c_type(DataType::e4m3) == CUDA_R_8F_E4M3 && c_type(DataType::e5m2) == CUDA_R_8F_E5M2);
+static_assert(c_type(DataType::i8) == CUDA_R_8I && c_type(DataType::i32) == CUDA_R_32I);
 
 /// Calls `entry` with each argument converted.
 template <class Entry, class... Args>

@@ -54,9 +54,9 @@ class Call {
 
   /// `Errc::not_supported` for a dimension of 2^31 or more.
   Result<void> require_int_size(std::int64_t size) const {
-    if (size < state_->limits.index) return {};
+    if (size < limits().index) return {};
     return unsupported({"a dimension of ", size, " cannot be cut into pieces, and cuBLAS is not reliable from ",
-                        state_->limits.index, " on"});
+                        limits().index, " on"});
   }
 
   /// Runs one cuBLAS function. Views and scalars pass as their addresses.
@@ -65,24 +65,19 @@ class Call {
     return run_vendor([&](cublasHandle_t handle) { return invoke(entry, handle, arguments...); });
   }
   /// Runs several cuBLAS functions as one call.
-  Result<void> vendor_steps(FunctionRef<Result<void>(cublasHandle_t)> steps) const;
-  /// Runs one of cudaxx's own kernels.
-  Result<void> tuned(FunctionRef<Result<void>(TunedEngine&)> launch) const;
+  Result<void> vendor_steps(Steps steps) const { return run_vendor(steps); }
+  /// Runs cudaxx's own kernels.
+  Result<void> tuned(FunctionRef<Result<void>()> enqueue) const;
   /// Runs work that cuBLAS has no routine for, and that so belongs to neither engine.
   Result<void> beside_engines(FunctionRef<Result<void>()> enqueue) const;
 
-  /// Device memory that lasts for as long as the call's work needs it.
-  struct Memory {
-    std::byte* data = nullptr;
-    std::optional<DeviceBuffer<std::byte>> owner{};  ///< None in a graph, which keeps it.
-  };
-  Result<Memory> allocate(std::size_t bytes) const;
+  Result<CallMemory> allocate(std::size_t bytes) const { return state_->scratch.allocate(recording(), bytes); }
+  Result<kernels::Scratch*> small_scratch() const { return state_->scratch.small(recording()); }
 
   /// `Errc::not_supported`, for what cuBLAS cannot express.
   [[nodiscard, gnu::cold]] unexpected<Error> unsupported(cudaxx::detail::Parts why) const;
   /// The flag with which cuBLAS reads operand `name` into a result of that layout.
-  template <class T>
-  Result<cublasOperation_t> operation_on(const char* name, const MatrixInput<T>& a, Layout result) const {
+  Result<cublasOperation_t> operation_on(const char* name, const Strided& a, Layout result) const {
     if (const auto flag = operation(a, result)) return *flag;
     return unsupported({name,
                         " is the adjoint of a complex matrix in the other layout than the result's, and cuBLAS "
@@ -91,6 +86,8 @@ class Call {
 
   [[nodiscard]] const char* routine() const noexcept { return routine_; }
   [[nodiscard]] State& state() const noexcept { return *state_; }
+  [[nodiscard]] const IndexLimits& limits() const noexcept { return state_->planner.table.limits; }
+  [[nodiscard]] PointerMode mode() const noexcept { return mode_; }
   /// The graph's work that the call becomes part of, or null.
   [[nodiscard]] RecordedWork* recording() const noexcept { return visit_.recording(); }
   /// For steps that pass scalars of their own.
@@ -108,7 +105,7 @@ class Call {
   template <class Body>
   Result<void> run(std::uint64_t& count, const Body& body) const {
     const auto counted = [&]() -> Result<void> {
-      if (state_->custody == Custody::lent) CUDAXX_TRY(require_own_stream());
+      CUDAXX_TRY(state_->handle.require_own_stream());
       CUDAXX_TRY(body());
       ++count;
       return {};
@@ -117,17 +114,14 @@ class Call {
     return cudaxx::detail::enqueue_on({routine_}, state_->queue, counted);
   }
 
-  template <class Steps>
-  Result<void> run_vendor(const Steps& steps) const {
+  template <class Body>
+  Result<void> run_vendor(const Body& steps) const {
     return run(state_->counts.vendor, [&]() -> Result<void> {
       const Result<void> done = recording() != nullptr ? record_steps(*state_, *recording(), mode_, steps)
-                                                       : in_pointer_mode(*state_, mode_, steps);
+                                                       : state_->handle.in_mode(mode_, steps);
       return done ? Result<void>() : cudaxx::detail::diagnose(state_->queue, done.error());
     });
   }
-
-  /// Refuses a handle on which a raw call has set another stream.
-  Result<void> require_own_stream() const;
 
   const char* routine_;
   State* state_;

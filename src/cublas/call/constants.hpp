@@ -2,58 +2,53 @@
 
 // cuBLAS wants all of a call's scalars on one side. A context keeps 0 and 1 on the device, to stand in for the host's.
 
-#include <cudaxx/cublas/mixed.hpp>
-
+#include "cublas/call/operand.hpp"
 #include "cublas/state/state.hpp"
 
 namespace cudaxx::cublas::detail {
 
-template <class T>
-DeviceRef<const T> device_zero(const State& state) noexcept {
-  return Access::make<DeviceRef<const T>>(reinterpret_cast<const T*>(&state.scratch.data()->constants.zero),
-                                          state.device);
+/// Whether `scalar` is on the host, and is that number.
+inline bool is_host_number(AnyScalar scalar, int number) noexcept {
+  if (scalar.mode != PointerMode::host) return false;
+  const auto equals = [&]<class T>(T) {
+    return *static_cast<const T*>(scalar.address) == static_cast<Real<T>>(number);
+  };
+  return scalar.type == DataType::i32 ? equals(std::int32_t{}) : with_blas_type(scalar.type, equals);
 }
 
-template <class T>
-DeviceRef<const T> device_one(const State& state) noexcept {
-  const kernels::Constants* constants = &state.scratch.data()->constants;
-  const void* address = &constants->integer_one;
-  if (std::is_same_v<Real<T>, float>) address = &constants->float_one;
-  if (std::is_same_v<Real<T>, double>) address = &constants->double_one;
-  return Access::make<DeviceRef<const T>>(static_cast<const T*>(address), state.device);
+/// Whether `alpha` is known to be 0, which one on the device never is.
+inline bool is_zero(AnyScalar alpha) noexcept { return is_host_number(alpha, 0); }
+
+/// The address of the number 1, of any type that a scalar can have, on that side.
+inline const void* one_on(PointerMode side, State& state, DataType type) noexcept {
+  static constexpr kernels::Constants on_host{{}, {1}, {1}, 1, -1};
+  const kernels::Constants* constants = side == PointerMode::host ? &on_host : &state.scratch.small()->constants;
+  if (type == DataType::i32) return &constants->integer_one;
+  return real_type(type) == DataType::f32 ? static_cast<const void*>(constants->float_one) : constants->double_one;
 }
 
 /// Puts a host 0 or 1 on the device, and leaves any other scalar as it is.
-template <class T>
-void move_to_device(const State& state, Scalar<T>& scalar) noexcept {
-  if (scalar.mode() == PointerMode::device) return;
-  const T value = *scalar.address();
-  if (value == T{0}) scalar = device_zero<T>(state);
-  if (value == T{1}) scalar = device_one<T>(state);
-}
-
-inline void move_to_device(const State& state, AnyScalar& scalar) noexcept {
-  if (scalar.mode == PointerMode::device) return;
-  const auto move = [&]<class T>(const T* value) {
-    Scalar<T> typed = *value;
-    move_to_device(state, typed);
-    if (typed.mode() == PointerMode::device) scalar = typed;
-  };
-  if (scalar.type == DataType::f64) return move(static_cast<const double*>(scalar.address));
-  if (scalar.type == DataType::f32) return move(static_cast<const float*>(scalar.address));
-  move(static_cast<const std::int32_t*>(scalar.address));
+inline void move_to_device(State& state, AnyScalar& scalar) noexcept {
+  const bool is_one = is_host_number(scalar, 1);
+  if (!is_one && !is_zero(scalar)) return;
+  scalar.address = is_one ? one_on(PointerMode::device, state, scalar.type) : &state.scratch.small()->constants.zero;
+  scalar.mode = PointerMode::device;
+  scalar.device = state.device;
 }
 
 template <class T>
-PointerMode side_of(const Scalar<T>& scalar) noexcept {
-  return scalar.mode();
+void move_to_device(State& state, Scalar<T>& scalar) noexcept {
+  AnyScalar any = scalar;
+  move_to_device(state, any);
+  if (any.mode != scalar.mode())
+    scalar = Access::make<DeviceRef<const T>>(static_cast<const T*>(any.address), any.device);
 }
-inline PointerMode side_of(const AnyScalar& scalar) noexcept { return scalar.mode; }
 
 /// Comes before `Call::check`, which refuses whatever this cannot mend.
 template <class First, class Second>
 void bring_to_one_side(const Context& context, First& first, Second& second) noexcept {
-  if (side_of(first) == side_of(second) || !Access::state(context)) return;
+  if (AnyScalar(first).mode == AnyScalar(second).mode || !Access::state(context)) [[likely]]
+    return;
   move_to_device(*Access::state(context), first);
   move_to_device(*Access::state(context), second);
 }

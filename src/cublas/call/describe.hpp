@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns views and scalars into the arguments of the kernels of levels 2 and 3.
+// Turns views and scalars into the parts of a problem.
 
 #include "cublas/call/structured.hpp"
 #include "cublas/plan/problem.hpp"
@@ -9,39 +9,30 @@
 
 namespace cudaxx::cublas::detail {
 
-/// A factor for a routine on `T`. It may be real where `T` is complex.
-template <Element T, class Number>
-kernels::Factor factor_for(const Scalar<Number>& scalar) noexcept {
-  kernels::Factor factor{{}, nullptr, !std::is_same_v<T, Number>};
-  if (scalar.mode() == PointerMode::device) factor.on_device = scalar.address();
-  if (scalar.mode() == PointerMode::host) std::memcpy(factor.on_host, scalar.address(), sizeof(Number));
+/// A factor of a routine on elements of `type`. It may be real where they are complex.
+inline kernels::Factor factor_for(DataType type, AnyScalar scalar) noexcept {
+  kernels::Factor factor{{}, nullptr, scalar.type != type, is_zero(scalar)};
+  if (scalar.mode == PointerMode::device) {
+    factor.on_device = scalar.address;
+  } else {
+    const auto copy = [&]<class T>(T) { std::memcpy(factor.on_host, scalar.address, sizeof(T)); };
+    scalar.type == DataType::i32 ? copy(std::int32_t{}) : with_blas_type(scalar.type, copy);
+  }
   return factor;
 }
 
-template <class T>
-kernels::Strided strided(VectorView<T> x, std::int64_t member_step = 0) noexcept {
-  return {x.data(), inc(x), 0, member_step, false};
+inline kernels::Output output_for(AnyScalar alpha, AnyScalar beta, const Strided& place) noexcept {
+  return {place, factor_for(place.type, alpha), factor_for(place.type, beta)};
 }
 
-template <class T>
-kernels::Strided strided(MatrixView<T> a, std::int64_t member_step = 0) noexcept {
-  const kernels::Strided stored{a.data(), 1, ld(a), member_step, false};
-  return a.layout() == Layout::column_major ? stored : stored.transposed();
+/// Takes sums as they are.
+inline kernels::Output plain_output(const Strided& place) noexcept {
+  return with_blas_type(place.type, [&]<class T>(T) { return output_for(Scalar<T>(1), Scalar<T>(0), place); });
 }
 
-inline kernels::Strided conjugated_if(bool conjugates, kernels::Strided a) noexcept {
+inline Strided conjugated_if(bool conjugates, Strided a) noexcept {
   a.conjugated = a.conjugated != conjugates;
   return a;
-}
-
-template <class T>
-kernels::Strided strided(const MatrixInput<T>& a, std::int64_t member_step = 0) noexcept {
-  return conjugated_if(a.conjugated, strided(a.view, member_step));
-}
-
-template <Element T, class Number>
-kernels::Output output_for(const Scalar<Number>& alpha, const Scalar<Number>& beta, kernels::Strided place) noexcept {
-  return {place, factor_for<T>(alpha), factor_for<T>(beta)};
 }
 
 /// A matrix whose columns are `pitch` apart. A size that is too large for the kernels is cut to their limit, at which
@@ -73,19 +64,19 @@ kernels::Banded banded(const Structured<T>& a) noexcept {
 
 /// The product of a matrix that is stored in `layout`, and enters only once.
 inline kernels::BandedProduct one_way_product(const kernels::Banded& a, Layout layout, bool conjugates,
-                                              kernels::Strided x, const kernels::Output& y) noexcept {
+                                              const Strided& x, const kernels::Output& y) noexcept {
   using enum kernels::Entry;
-  kernels::BandedProduct product{a, absent, absent, absent, x, y};
+  kernels::BandedProduct product{a, absent, absent, absent, true, x, y};
   (layout == Layout::column_major ? product.as_stored : product.transposed) = conjugates ? conjugated : plain;
   return product;
 }
 
 /// The product of a triangular, symmetric or Hermitian matrix.
 template <class T>
-kernels::BandedProduct structured_product(const Structured<T>& a, kernels::Strided x,
-                                          const kernels::Output& y) noexcept {
+kernels::BandedProduct structured_product(const Structured<T>& a, const Strided& x, const kernels::Output& y) noexcept {
   using enum kernels::Entry;
   kernels::BandedProduct product = one_way_product(banded(a), a.layout, a.conjugated, x, y);
+  product.is_band = a.storage == Storage::band;
   (fill_flag(a) == CUBLAS_FILL_MODE_LOWER ? product.a.upper : product.a.lower) = -1;
   if (a.structure == Structure::triangular) {
     product.diagonal = a.diagonal == Diagonal::unit ? one : a.conjugated ? conjugated : plain;
@@ -99,8 +90,8 @@ kernels::BandedProduct structured_product(const Structured<T>& a, kernels::Strid
 
 /// `a += alpha * x * transpose(y)` for a matrix that is stored in `layout`.
 inline kernels::RankOne rank_one_update(const kernels::Banded& a, Layout layout, const kernels::Factor& alpha,
-                                        kernels::Strided x, kernels::Strided y, bool is_hermitian = false) noexcept {
-  if (layout == Layout::row_major) std::swap(x, y);
+                                        const Strided& x, const Strided& y, bool is_hermitian = false) noexcept {
+  if (layout == Layout::row_major) return {a, y, x, alpha, is_hermitian};
   return {a, x, y, alpha, is_hermitian};
 }
 

@@ -9,15 +9,13 @@
 namespace cudaxx::cublas::detail {
 
 /// Whether `a`'s elements form a matrix in `layout`. Those of a single line do in either.
-template <class T>
-bool fits(MatrixView<T> a, Layout layout) noexcept {
-  return a.layout() == layout || a.empty() || as_stored(a).cols() == 1 || a.leading_dimension() == 1;
+inline bool fits(const Strided& a, Layout layout) noexcept {
+  return a.layout == layout || a.empty() || a.lines() == 1 || a.pitch() == 1;
 }
 
 /// The leading dimension of `a` in a layout that it `fits`.
-template <class T>
-std::int64_t ld(MatrixView<T> a, Layout layout) noexcept {
-  return a.layout() == layout ? ld(a) : std::max<std::int64_t>(as_stored(a).cols(), 1);
+inline std::int64_t ld(const Strided& a, Layout layout) noexcept {
+  return a.layout == layout ? ld(a) : std::max<std::int64_t>(a.lines(), 1);
 }
 
 /// The layout that `suits`, trying `preferred` first.
@@ -30,10 +28,8 @@ std::optional<Layout> find_layout(Layout preferred, Suits suits) {
 
 /// A result's shape as cuBLAS sees it, which in row-major layout is that of the transpose.
 struct Extents {
-  template <class T>
-  Extents(MatrixView<T> c, Layout layout) noexcept
-      : m(layout == Layout::column_major ? c.rows() : c.cols()),
-        n(layout == Layout::column_major ? c.cols() : c.rows()) {}
+  Extents(const Strided& c, Layout layout) noexcept
+      : m(layout == Layout::column_major ? c.rows : c.cols), n(layout == Layout::column_major ? c.cols : c.rows) {}
 
   std::int64_t m;
   std::int64_t n;

@@ -2,10 +2,11 @@
 
 // Describes a routine's operands to `Call::check`.
 
+#include <cudaxx/cublas/detail/product.hpp>
 #include <cudaxx/cublas/matrix_view.hpp>
-#include <cudaxx/cublas/scalar.hpp>
 
 #include "cublas/call/overlap.hpp"
+#include "cublas/plan/types.hpp"
 
 #include <optional>
 
@@ -29,41 +30,41 @@ struct Operand {
   std::optional<Pieces> pieces = std::nullopt;  ///< If set, what it really covers, which `bytes` only bounds.
 };
 
+template <class T>
+constexpr std::byte* bytes_of(T* data) noexcept {
+  return static_cast<std::byte*>(const_cast<void*>(static_cast<const void*>(data)));
+}
+
 /// The same elements in the order of their addresses.
-template <class T>
-VectorView<T> ascending(VectorView<T> x) noexcept {
-  return x.stride() < 0 ? x.reversed() : x;
+inline Strided ascending(Strided x) noexcept {
+  if (x.row_step >= 0) return x;
+  x.data = bytes_of(x.data) + (x.rows - 1) * x.row_step * x.element_size;
+  x.row_step = -x.row_step;
+  return x;
 }
 
-/// The same memory as cuBLAS sees it, which for a row-major matrix is its transpose.
-template <class T>
-MatrixView<T> as_stored(MatrixView<T> a) noexcept {
-  return a.layout() == Layout::column_major ? a : a.transposed();
+/// Widens the operand of a batch's first member to the whole batch, whose members are `step` bytes apart.
+inline Operand repeated(Operand first, std::int64_t count, std::int64_t step) noexcept {
+  if (count == 0) first.bytes = {};
+  if (first.bytes.empty() || step == 0) return first;
+  const Pieces members{first.bytes, count, step};
+  const std::int64_t width = members[count - 1].end() - first.bytes.start;
+  first.bytes = {first.bytes.start, width, width, 1};
+  first.pieces = members;
+  return first;
 }
 
-template <class T>
-inline Operand in(const char* name, VectorView<T> x) noexcept {
-  const VectorView<T> up = ascending(x);
-  const bool is_reversed = x.stride() < 0 && x.size() > 1;
-  return {
-      name,       footprint(up.data(), 1, up.stride(), x.size()), Access::residence(x), sizeof(T), Operand::Kind::array,
-      is_reversed};
-}
-
-template <class T>
-Operand in(const char* name, MatrixView<T> a) noexcept {
-  const MatrixView<T> stored = as_stored(a);
-  return {name,
-          footprint(a.data(), stored.rows(), a.leading_dimension(), stored.cols()),
-          Access::residence(a),
-          sizeof(T),
-          Operand::Kind::array,
-          a.layout() == Layout::row_major && a.rows() > 1 && a.cols() > 1};
-}
-
-template <class T>
-Operand in(const char* name, const MatrixInput<T>& a) noexcept {
-  return in(name, a.view);
+inline Operand in(const char* name, const Strided& a) noexcept {
+  const Strided up = ascending(a);
+  const std::int64_t size = a.element_size;
+  const bool is_flipped = a.row_step < 0 || (!a.by_columns() && a.rows > 1 && a.cols > 1);
+  const Operand first{name,
+                      footprint(bytes_of(up.data), a.width() * size, up.pitch() * size, a.lines()),
+                      a.device,
+                      static_cast<unsigned char>(size_of(a.type)),
+                      Operand::Kind::array,
+                      is_flipped};
+  return a.is_batch ? repeated(first, a.members, a.member_step * size) : first;
 }
 
 template <class T>
@@ -72,10 +73,11 @@ Operand in(const char* name, DeviceRef<T> scalar) noexcept {
           sizeof(T), Operand::Kind::device_scalar,      false};
 }
 
-template <class T>
-Operand in(const char* name, const Scalar<T>& scalar) noexcept {
-  if (scalar.mode() == PointerMode::host) return {name, {}, {}, 1, Operand::Kind::host_scalar, false};
-  return in(name, Access::make<DeviceRef<const T>>(scalar.address(), Access::residence(scalar)));
+inline Operand in(const char* name, AnyScalar scalar) noexcept {
+  if (scalar.mode == PointerMode::host) return {name, {}, {}, 1, Operand::Kind::host_scalar, false};
+  const auto size = static_cast<unsigned char>(size_of(scalar.type));
+  return {name, footprint(bytes_of(scalar.address), size, size, 1), scalar.device, size, Operand::Kind::device_scalar,
+          false};
 }
 
 /// An operand that is written, and so must overlap no other.

@@ -2,7 +2,7 @@
 
 // Checks that operands fit each other, and names both shapes if they do not.
 
-#include <cudaxx/cublas/matrix_view.hpp>
+#include <cudaxx/cublas/detail/strided.hpp>
 
 #include <iosfwd>
 
@@ -10,12 +10,8 @@ namespace cudaxx::cublas::detail {
 
 /// A named operand's shape. Prints as `a is 2 x 3` or `x has 3 elements`.
 struct Shape {
-  template <class T>
-  Shape(const char* operand, VectorView<T> x) noexcept : name(operand), rows(x.size()), cols(1), is_vector(true) {}
-  template <class T>
-  Shape(const char* operand, MatrixView<T> a) noexcept : name(operand), rows(a.rows()), cols(a.cols()) {}
-  template <class T>
-  Shape(const char* operand, const MatrixInput<T>& a) noexcept : Shape(operand, a.view) {}
+  Shape(const char* operand, const Strided& a) noexcept
+      : name(operand), rows(a.rows), cols(a.cols), is_vector(a.is_vector) {}
   Shape(const char* operand, std::int64_t row_count, std::int64_t col_count) noexcept
       : name(operand), rows(row_count), cols(col_count) {}
 

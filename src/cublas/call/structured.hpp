@@ -21,6 +21,14 @@ inline cublasDiagType_t diagonal_flag(const Form& a) noexcept {
 /// The leading dimension of a dense or band matrix. That of a single line may be anything, so it is made harmless.
 inline std::int64_t ld(const Form& a) noexcept { return a.order > 1 ? a.leading_dimension : a.bandwidth + 1; }
 
+/// The lines that hold `a`, as a column-major matrix.
+template <class T>
+Strided storage_of(const Structured<T>& a) noexcept {
+  const std::int64_t width = a.storage == Storage::band ? a.bandwidth + 1 : a.order;
+  return Access::make<MatrixView<T>>(a.data, width, a.storage == Storage::packed ? 1 : a.order, Layout::column_major,
+                                     a.leading_dimension, a.device);
+}
+
 inline Shape shape(const char* name, const Form& a) noexcept { return {name, a.order, a.order}; }
 
 /// Whether `a` differs from its transpose by a conjugation.

@@ -38,9 +38,8 @@ Result<void> make_descriptor(Owner& owner, Entry& entry, Args... arguments) {
 
 template <class Owner>
 Result<void> make_layout(Owner& owner, const MatrixForm& a) {
-  return make_descriptor(owner, api::cublasLtMatrixLayoutCreate, to_c(a.type),
-                         static_cast<std::uint64_t>(line_length(a)), static_cast<std::uint64_t>(line_count(a)),
-                         a.leading_dimension);
+  return make_descriptor(owner, api::cublasLtMatrixLayoutCreate, c_type(a.type), static_cast<std::uint64_t>(a.width()),
+                         static_cast<std::uint64_t>(a.lines()), a.leading_dimension);
 }
 
 void report_descriptor(const Result<void>& destroyed) noexcept {
@@ -74,7 +73,7 @@ Result<LtProduct> LtProduct::create(const LtSite& site, const Problem& problem, 
 
 Result<void> LtProduct::describe() {
   CUDAXX_TRY(make_descriptor(operation_, api::cublasLtMatmulDescCreate, compute_type_of(problem_),
-                             to_c(problem_.accumulator())));
+                             c_type(problem_.accumulator())));
   const auto flag = [&](const MatrixForm& input) {
     return input.layout == problem_.d.layout ? CUBLAS_OP_N : CUBLAS_OP_T;
   };

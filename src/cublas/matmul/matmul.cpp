@@ -9,19 +9,12 @@ namespace detail {
 /// What a context keeps for matmul, from its first one on.
 struct MatmulState {
   Supplies supplies;
-  std::vector<std::shared_ptr<Plan>> plans;  ///< The most recently used is first.
+  std::vector<std::shared_ptr<LtPlan>> plans;  ///< The most recently used is first.
 };
 
 namespace {
 
 using BenchBody = FunctionRef<Result<void>(const Workbench&, const Problem&)>;
-
-Result<DeviceSpan<std::byte>> workspace_for(const Call& call) {
-  State& state = call.state();
-  if (call.recording() != nullptr) return recorded_workspace(state, *call.recording(), Workspace::whole);
-  if (!state.workspace) CUDAXX_TRY(state.allocate_workspace());
-  return state.workspace->span();
-}
 
 Supplies& supplies_for(const Call& call) {
   if (call.recording() == nullptr) return call.state().matmul->supplies;
@@ -36,7 +29,8 @@ Result<void> on_workbench(const Call& call, cublasHandle_t handle, const MatmulA
   State& state = call.state();
   if (!state.matmul) state.matmul = std::make_shared<MatmulState>();
   // A cuBLAS handle serves as a cuBLASLt one, which spares a second handle whose destruction would wait.
-  const LtSite site{reinterpret_cast<cublasLtHandle_t>(handle), state.queue.handle, CUDAXX_TRY(workspace_for(call))};
+  const LtSite site{reinterpret_cast<cublasLtHandle_t>(handle), state.queue.handle,
+                    CUDAXX_TRY(state.scratch.workspace(call.recording()))};
   const Problem problem = CUDAXX_TRY(problem_of(handle, arguments, ignores_inputs));
   return body({call, site, supplies_for(call)}, problem);
 }
@@ -49,46 +43,42 @@ Result<void> call_on_workbench(const Call& call, const MatmulArguments& argument
 Result<void> run_with_kept_plan(const Call& call, cublasHandle_t handle, const MatmulArguments& arguments) {
   const auto run = [&](const Workbench& bench, const Problem& problem) -> Result<void> {
     auto& plans = call.state().matmul->plans;
-    auto found = std::ranges::find(plans, problem, &Plan::problem);
+    auto found = std::ranges::find(plans, problem, &LtPlan::problem);
     if (found == plans.end()) {
-      auto plan = CUDAXX_TRY(Plan::create(bench, problem, arguments));
+      auto plan = CUDAXX_TRY(LtPlan::create(bench, problem, arguments));
       if (plans.size() == matmul_cache_capacity) plans.pop_back();
       found = plans.insert(plans.end(), std::move(plan));
     }
     std::rotate(plans.begin(), found, found + 1);
     return plans.front()->run(bench, arguments);
   };
-  return on_workbench(call, handle, arguments, is_host_zero(arguments.alpha), run);
+  return on_workbench(call, handle, arguments, is_zero(arguments.alpha), run);
 }
 
 /// `a`, `b`, `d` and the bias. The sums stay whole, since the activation needs them so.
-AllLines lines_of(const MatmulArguments& arguments) {
-  const AnyBias& bias = arguments.bias;
-  const Axis along = !bias.is_given ? Axis::whole : bias.axis == BiasAxis::per_row ? Axis::m : Axis::n;
-  return {reads(arguments.a, Axis::m, Axis::whole).lines, reads(arguments.b, Axis::whole, Axis::n).lines,
-          writes(arguments.d, Axis::m, Axis::n).lines,
-          Lines{bytes_of(bias.data), element_size(arguments.d.type), 1, bias.size, bias.stride, Axis::whole, along}};
+Cuttables cuttables_of(const MatmulArguments& arguments) {
+  const Axis along = !arguments.has_bias() ? Axis::whole : arguments.bias_axis == BiasAxis::per_row ? Axis::m : Axis::n;
+  return {reads(arguments.a, Axis::m, Axis::whole), reads(arguments.b, Axis::whole, Axis::n),
+          writes(arguments.d, Axis::m, Axis::n), reads(arguments.bias, along)};
 }
 
 /// Only the kernels for aligned matrices count in 64 bits.
 Reach reach_of(const MatmulArguments& arguments) {
-  const auto is_aligned = [](const AnyMatrix& a) {
-    return (reinterpret_cast<std::int64_t>(a.data) | a.leading_dimension * element_size(a.type)) % 16 == 0;
+  const auto is_aligned = [](const Strided& a) {
+    return (reinterpret_cast<std::int64_t>(a.data) | ld(a) * size_of(a.type)) % 16 == 0;
   };
   return is_aligned(arguments.a) && is_aligned(arguments.b) && is_aligned(arguments.d) ? Reach::one_tile
                                                                                        : Reach::padded_lines;
 }
 
 Result<void> run_cached(const Call& call, const MatmulArguments& whole) {
-  return run_in_pieces(call, reach_of(whole), lines_of(whole), [&](const Piece& piece, const AllLines& parts) {
+  return run_in_pieces(call, reach_of(whole), cuttables_of(whole), [&](const Piece& piece, const Cuttables& parts) {
     const auto& [a, b, d, bias] = parts;
     MatmulArguments part = whole;
-    part.a = viewed_like(whole.a, a);
-    part.b = viewed_like(whole.b, b);
-    part.d = viewed_like(whole.d, d);
-    part.bias.data = bias.data;
-    part.bias.size = bias.lines;
-    part.bias.stride = bias.pitch;
+    part.a = a.matrix;
+    part.b = b.matrix;
+    part.d = d.matrix;
+    part.bias = bias.matrix;
     return run_with_kept_plan(call, piece.handle, part);
   });
 }
@@ -101,11 +91,11 @@ MatmulArguments on_one_side(const Context& context, MatmulArguments arguments) {
 /// Checks a call that makes or uses an explicit plan.
 Result<Call> check_planned(const char* routine, Context& context, const MatmulArguments& arguments) {
   Call call = CUDAXX_TRY(check_matmul(routine, context, arguments));
-  if (is_empty(arguments.d)) {
-    return cudaxx::detail::refusal(routine, {shape_of("d", arguments.d), ", and an empty product has no plan"});
+  if (arguments.d.empty()) {
+    return cudaxx::detail::refusal(routine, {Shape("d", arguments.d), ", and an empty product has no plan"});
   }
   CUDAXX_TRY(call.require_int_size(arguments.a.cols));
-  if (is_one_piece(call.state().limits, reach_of(arguments), lines_of(arguments))) return call;
+  if (is_one_piece(call.limits(), reach_of(arguments), cuttables_of(arguments))) return call;
   return call.unsupported(
       {"a dimension, leading dimension or stride is too large for one call of cuBLASLt, so there is "
        "no single plan; matmul takes this product in pieces"});
@@ -113,8 +103,8 @@ Result<Call> check_planned(const char* routine, Context& context, const MatmulAr
 
 /// Runs `body(plan, bench)` if the arguments are the plan's problem.
 Result<void> with_plan(const Call& call, const MatmulPlan& owner, const MatmulArguments& arguments,
-                       FunctionRef<Result<void>(Plan&, const Workbench&)> body) {
-  Plan& plan = *CUDAXX_TRY(cudaxx::detail::state_of(call.routine(), "the plan", owner));
+                       FunctionRef<Result<void>(LtPlan&, const Workbench&)> body) {
+  LtPlan& plan = *CUDAXX_TRY(cudaxx::detail::state_of(call.routine(), "the plan", owner));
   CUDAXX_TRY(cudaxx::detail::require_on_device(call.routine(), "the plan", plan.device(), false,
                                                call.state().stream.device()));
   return call_on_workbench(call, arguments, [&](const Workbench& bench, const Problem& problem) -> Result<void> {
@@ -128,7 +118,7 @@ Result<void> with_plan(const Call& call, const MatmulPlan& owner, const MatmulAr
 Result<void> matmul(Context& context, const MatmulArguments& given) {
   const auto arguments = on_one_side(context, given);
   const Call call = CUDAXX_TRY(check_matmul("matmul", context, arguments));
-  return is_empty(arguments.d) ? Result<void>() : run_cached(call, arguments);
+  return arguments.d.empty() ? Result<void>() : run_cached(call, arguments);
 }
 
 }  // namespace detail
@@ -143,7 +133,7 @@ Result<MatmulPlan> MatmulPlan::create(Context& context, const detail::MatmulArgu
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::create", context, arguments));
   MatmulPlan plan(nullptr);
   CUDAXX_TRY(detail::call_on_workbench(call, arguments, [&](const auto& bench, const auto& problem) -> Result<void> {
-    plan.state_ = CUDAXX_TRY(detail::Plan::create(bench, problem, arguments));
+    plan.state_ = CUDAXX_TRY(detail::LtPlan::create(bench, problem, arguments));
     return {};
   }));
   return plan;
@@ -163,7 +153,7 @@ Result<Tuning> MatmulPlan::tune(Context& context, const detail::MatmulArguments&
 Result<void> MatmulPlan::run(Context& context, const detail::MatmulArguments& given) {
   const auto arguments = detail::on_one_side(context, given);
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::run", context, arguments));
-  if (detail::is_host_zero(arguments.alpha)) {
+  if (detail::is_zero(arguments.alpha)) {
     CUDAXX_TRY(detail::with_plan(call, *this, arguments, [](auto&, const auto&) { return Result<void>(); }));
     return detail::run_cached(call, arguments);
   }

@@ -31,24 +31,24 @@ LtAddresses addresses_of(const MatmulArguments& arguments) noexcept {
           arguments.b_scale ? arguments.b_scale->data() : nullptr};
 }
 
-Result<std::shared_ptr<Plan>> Plan::create(const Workbench& bench, const Problem& problem,
-                                           const MatmulArguments& arguments) {
+Result<std::shared_ptr<LtPlan>> LtPlan::create(const Workbench& bench, const Problem& problem,
+                                               const MatmulArguments& arguments) {
   const Device device = bench.call.state().device;
   if (problem.is_fp8()) CUDAXX_TRY(require_fp8_rules(problem, device));
   const LtAddresses addresses = addresses_of(arguments);
   if (!problem.bias || may_fuse_bias(problem, CUDAXX_TRY(device.compute_capability()))) {
     auto whole = LtProduct::create(bench.site, problem, addresses);
-    if (whole) return std::make_shared<Plan>(problem, device, std::nullopt, *std::move(whole));
+    if (whole) return std::make_shared<LtPlan>(problem, device, std::nullopt, *std::move(whole));
     if (!problem.bias || whole.error().code() != Errc::not_supported) return unexpected(std::move(whole).error());
   }
   Problem rest = problem;
   rest.bias.reset();
   auto product = CUDAXX_TRY(LtProduct::create(bench.site, rest, addresses));
   auto bias_pass = CUDAXX_TRY(LtProduct::create(bench.site, bias_pass_of(problem), addresses));
-  return std::make_shared<Plan>(problem, device, std::move(bias_pass), std::move(product));
+  return std::make_shared<LtPlan>(problem, device, std::move(bias_pass), std::move(product));
 }
 
-Result<void> Plan::run(const Workbench& bench, const MatmulArguments& arguments) {
+Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& arguments) {
   LtAddresses addresses = addresses_of(arguments);
   if (problem_.scales_a) addresses.a_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.a_scale, 0));
   if (problem_.scales_b) addresses.b_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.b_scale, 1));

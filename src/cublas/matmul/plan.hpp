@@ -16,12 +16,12 @@ struct Workbench {
 ///
 /// The first of two is `d = bias * ones + beta * d`, which the second adds to. So the sum is still wide when it meets
 /// the bias and the activation.
-class Plan {
+class LtPlan {
  public:
-  static Result<std::shared_ptr<Plan>> create(const Workbench& bench, const Problem& problem,
-                                              const MatmulArguments& arguments);
+  static Result<std::shared_ptr<LtPlan>> create(const Workbench& bench, const Problem& problem,
+                                                const MatmulArguments& arguments);
 
-  Plan(const Problem& problem, Device device, std::optional<LtProduct> bias_pass, LtProduct product) noexcept
+  LtPlan(const Problem& problem, Device device, std::optional<LtProduct> bias_pass, LtProduct product) noexcept
       : problem_(problem), device_(device), bias_pass_(std::move(bias_pass)), product_(std::move(product)) {}
 
   Result<void> run(const Workbench& bench, const MatmulArguments& arguments);

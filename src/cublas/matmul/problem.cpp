@@ -13,38 +13,27 @@ std::uint32_t alignment_of(const void* address) {
   return std::uint32_t{1} << std::countr_zero(reinterpret_cast<std::uintptr_t>(address) | best_alignment);
 }
 
-MatrixForm form_of(const AnyMatrix& a) { return {a.rows, a.cols, ld(a), a.layout, a.type, alignment_of(a.data)}; }
+MatrixForm form_of(const Strided& a) { return {a.rows, a.cols, ld(a), a.layout, a.type, alignment_of(a.data)}; }
 
-BiasForm form_of(const AnyBias& bias, DataType type) {
-  MatrixForm values = (bias.axis == BiasAxis::per_row ? MatrixForm::column : MatrixForm::row)(type, bias.size);
-  values.alignment = alignment_of(bias.data);
-  if (bias.size > 1 && bias.stride != 1) {
-    values.layout = flipped(values.layout);
-    values.leading_dimension = bias.stride;
+BiasForm bias_form(const MatmulArguments& arguments) {
+  Strided values = arguments.bias;
+  if (inc(values) == 1) {
+    values.layout = Layout::column_major;
+    values.set_pitch(values.rows);
   }
-  return {values, bias.axis};
-}
-
-Operand bias_operand(const AnyBias& bias, DataType type) {
-  const std::int64_t stride = bias.size > 1 ? bias.stride : 1;
-  const auto* lowest = static_cast<const std::byte*>(bias.data) +
-                       std::min<std::int64_t>(stride, 0) * (bias.size - 1) * element_size(type);
-  return in_runs("the bias", lowest, type, bias.device, 1, std::abs(stride), bias.size);
+  return {form_of(arguments.bias_axis == BiasAxis::per_row ? values : values.transposed()), arguments.bias_axis};
 }
 
 /// A scale is always on the device, whichever side `alpha` and `beta` are on, so it passes as an array.
-Operand scale_operand(const char* name, const DeviceRef<const float>* scale) {
-  if (scale == nullptr) return in_runs(name, nullptr, DataType::f32, {}, 0, 0, 0);
-  return in_runs(name, scale->data(), DataType::f32, Access::residence(*scale), 1, 1, 1);
-}
+Strided scale_array(const DeviceRef<const float>* scale) { return scale != nullptr ? Strided(*scale) : Strided(); }
 
-Result<void> check_bias(const Call& call, const AnyBias& bias, const AnyMatrix& d) {
-  const bool by_row = bias.axis == BiasAxis::per_row;
-  if (bias.size != (by_row ? d.rows : d.cols)) {
-    return cudaxx::detail::refusal(call.routine(), {"the bias has ", bias.size, " elements, one per ",
-                                                    by_row ? "row" : "column", ", but ", shape_of("d", d)});
+Result<void> check_bias(const Call& call, const Strided& bias, BiasAxis axis, const Strided& d) {
+  const bool by_row = axis == BiasAxis::per_row;
+  if (bias.rows != (by_row ? d.rows : d.cols)) {
+    return cudaxx::detail::refusal(call.routine(), {"the bias has ", bias.rows, " elements, one per ",
+                                                    by_row ? "row" : "column", ", but ", Shape("d", d)});
   }
-  if (bias.stride < 0 && bias.size > 1) return call.unsupported({"cuBLASLt cannot read a reversed bias"});
+  if (inc(bias) < 0) return call.unsupported({"cuBLASLt cannot read a reversed bias"});
   return {};
 }
 
@@ -105,8 +94,8 @@ unexpected<Error> broken_rule(cudaxx::detail::Parts rule) {
 }
 
 Result<void> require_fp8_alignment(const char* name, const MatrixForm& a) {
-  const auto is_whole = [&](std::int64_t elements) { return elements * element_size(a.type) % best_alignment == 0; };
-  if (a.alignment == best_alignment && is_whole(a.leading_dimension) && is_whole(line_length(a))) return {};
+  const auto is_whole = [&](std::int64_t elements) { return elements * size_of(a.type) % best_alignment == 0; };
+  if (a.alignment == best_alignment && is_whole(a.leading_dimension) && is_whole(a.width())) return {};
   return broken_rule(
       {"FP8 needs every address, leading dimension and contiguous extent to be a multiple of 16 bytes, but ", name,
        " is ", describe_form(a)});
@@ -115,23 +104,23 @@ Result<void> require_fp8_alignment(const char* name, const MatrixForm& a) {
 }  // namespace
 
 Result<Call> check_matmul(const char* routine, Context& context, const MatmulArguments& arguments) {
-  const auto& [a, b, d, alpha, beta, bias, activation, a_scale, b_scale] = arguments;
+  const auto& [a, b, d, alpha, beta, bias, bias_axis, activation, a_scale, b_scale] = arguments;
   Call call = CUDAXX_TRY(
       Call::check(routine, context,
-                  {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("d", d),
-                   bias_operand(bias, d.type), scale_operand("a_scale", a_scale), scale_operand("b_scale", b_scale)}));
-  CUDAXX_TRY(require_product(routine, shape_of("a", a), shape_of("b", b), shape_of("d", d)));
-  if (bias.is_given) CUDAXX_TRY(check_bias(call, bias, d));
-  if ((a_scale || b_scale) && element_size(a.type) != 1) {
+                  {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("d", d), in("the bias", bias),
+                   in("a_scale", scale_array(a_scale)), in("b_scale", scale_array(b_scale))}));
+  CUDAXX_TRY(require_product(routine, Shape("a", a), Shape("b", b), Shape("d", d)));
+  if (arguments.has_bias()) CUDAXX_TRY(check_bias(call, bias, bias_axis, d));
+  if ((a_scale || b_scale) && size_of(a.type) != 1) {
     return cudaxx::detail::refusal(routine, {"scales are for FP8, but a and b are ", type_name(a.type), "; use alpha"});
   }
   return call;
 }
 
 Result<Problem> problem_of(cublasHandle_t handle, const MatmulArguments& arguments, bool ignores_inputs) {
-  const AnyMatrix& d = arguments.d;
+  const Strided& d = arguments.d;
   Problem problem{.d = form_of(d), .a = MatrixForm::column(d.type, d.rows), .b = MatrixForm::row(d.type, d.cols)};
-  if (arguments.bias.is_given) problem.bias = form_of(arguments.bias, d.type);
+  if (arguments.has_bias()) problem.bias = bias_form(arguments);
   problem.activation = arguments.activation;
   problem.scalars = arguments.alpha.mode;
   problem.vanishes = ignores_inputs || arguments.a.cols == 0;

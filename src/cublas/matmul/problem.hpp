@@ -4,7 +4,6 @@
 
 #include <cudaxx/cublas/matmul.hpp>
 
-#include "cublas/call/any_matrix.hpp"
 #include "cublas/call/call.hpp"
 
 namespace cudaxx::cublas::detail {
@@ -22,6 +21,8 @@ struct MatrixForm {
   static MatrixForm row(DataType type, std::int64_t size) noexcept {
     return {1, size, size, Layout::row_major, type, best_alignment};
   }
+  [[nodiscard]] std::int64_t width() const noexcept { return layout == Layout::column_major ? rows : cols; }
+  [[nodiscard]] std::int64_t lines() const noexcept { return layout == Layout::column_major ? cols : rows; }
 
   std::int64_t rows;
   std::int64_t cols;
@@ -64,7 +65,7 @@ struct Problem {
 inline bool may_fuse_bias(const Problem& problem, ComputeCapability capability) noexcept {
   const BiasForm& bias = *problem.bias;
   const bool along_lines = (bias.axis == BiasAxis::per_row) == (problem.d.layout == Layout::column_major);
-  const bool is_packed = line_count(bias.values) == 1;
+  const bool is_packed = bias.values.lines() == 1;
   // On 7.5 its heuristics overlook the bias's alignment, and choose kernels that fault.
   const bool is_aligned = bias.values.alignment == best_alignment || capability.major >= 8;
   // For a float result of FP8, it wants the bias in bfloat16.

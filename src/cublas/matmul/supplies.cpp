@@ -23,12 +23,12 @@ const void* host_one(DataType type) noexcept {
 }
 
 Result<const void*> Supplies::ones(const Call& call, DataType type, std::int64_t count) {
-  return CUDAXX_TRY(provide(call, ones_[type], static_cast<std::size_t>(count) * element_size(type),
-                            {static_cast<const std::byte*>(host_one(type)), element_size(type)}));
+  return CUDAXX_TRY(provide(call, ones_[type], static_cast<std::size_t>(count) * size_of(type),
+                            {static_cast<const std::byte*>(host_one(type)), size_of(type)}));
 }
 
 Result<const void*> Supplies::zeros(const Call& call, DataType type, std::int64_t count) {
-  return CUDAXX_TRY(provide(call, zeros_, static_cast<std::size_t>(count) * element_size(type), zero_byte));
+  return CUDAXX_TRY(provide(call, zeros_, static_cast<std::size_t>(count) * size_of(type), zero_byte));
 }
 
 Result<const float*> Supplies::aligned_scale(const Call& call, const float* scale, std::size_t slot) {

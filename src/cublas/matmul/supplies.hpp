@@ -20,7 +20,7 @@ class Supplies {
 
  private:
   struct Vector {
-    Call::Memory memory;
+    CallMemory memory;
     std::size_t bytes = 0;
     bool is_filled = false;
   };

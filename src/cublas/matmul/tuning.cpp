@@ -41,12 +41,12 @@ class Stopwatch {
 
 }  // namespace
 
-Result<Tuning> Plan::tune(const Workbench& bench, MatmulArguments arguments) {
+Result<Tuning> LtPlan::tune(const Workbench& bench, MatmulArguments arguments) {
   const MatrixForm& d = problem_.d;
   const auto offset = reinterpret_cast<std::uintptr_t>(arguments.d.data) % best_alignment;
-  const auto extent = static_cast<std::size_t>((line_count(d) - 1) * d.leading_dimension + line_length(d));
+  const auto extent = static_cast<std::size_t>((d.lines() - 1) * d.leading_dimension + d.width());
   auto scratch =
-      CUDAXX_TRY(DeviceBuffer<std::byte>::zeros(bench.call.state().stream, offset + extent * element_size(d.type)));
+      CUDAXX_TRY(DeviceBuffer<std::byte>::zeros(bench.call.state().stream, offset + extent * size_of(d.type)));
   arguments.d.data = scratch.data() + offset;
 
   const LtProduct::Algorithm before = product_.algorithm();

@@ -1,171 +1,156 @@
-// Chooses the kernel for a product of dense matrices.
+#include "cublas/plan/plan.hpp"
 
-#include "cublas/kernels/split/launch.hpp"
+#include "core/rounding.hpp"
 #include "cublas/plan/wins.hpp"
-#include "cublas/tuned/product_launch.hpp"
+
+#include <algorithm>
+#include <bit>
 
 namespace cudaxx::cublas::detail {
 namespace {
 
 using cudaxx::detail::count_of;
-using cudaxx::detail::round_up;
+using kernels::BandedProduct;
+using kernels::DenseProduct;
+using Way = Plan::Way;
 
+/// The kernels number their threads in 32 bits.
+constexpr std::int64_t most_threads = std::int64_t{1} << 31U;
 /// A row with more terms is long.
 constexpr std::int64_t most_short_terms = 32;
 /// With more long rows, cuBLAS fills the device.
 constexpr std::int64_t most_long_rows = 256;
-/// A long sum is cut into at most this many, which `add_partials` then loads in one go.
-constexpr std::int64_t most_partials = 512;
+/// Up to this order, the launches set the time of a triangle or band.
+constexpr std::int64_t small_order = 800;
+constexpr std::int64_t largest_square = 1024;
 
-/// Takes sums as they are.
-kernels::Output plain_output(Type type, kernels::Strided place) {
-  const bool is_single = type == Type::f32 || type == Type::c32;
-  return is_single ? output_for<float, float>(1, 0, place) : output_for<double, double>(1, 0, place);
+Plan row_sums(const DenseProduct& product, unsigned lanes, std::int64_t stretch) {
+  const bool is_long = std::min(product.terms(), stretch) > 4 * std::int64_t{lanes};
+  return {Way::kernel, is_long ? Kernel::row_sums_8 : Kernel::row_sums_4, lanes, stretch};
 }
 
-/// Turns the product over, if that makes the result's columns contiguous or leaves it only one.
-void make_column_major(kernels::DenseProduct& product) {
-  kernels::Strided& place = product.c.place;
-  if (product.cols == 1 || (product.rows > 1 && place.row_step <= place.col_step)) return;
-  product.a = std::exchange(product.b, product.a.transposed()).transposed();
-  place = place.transposed();
-  std::swap(product.rows, product.cols);
-  using enum kernels::Written;
-  if (product.c.part != all) product.c.part = product.c.part == lower ? upper : lower;
-}
-
-/// Runs `enqueue` on the product, with its sums cut into a batch of that many terms each if they are longer. A second
-/// launch then adds the partial sums.
-Result<bool> try_in_stretches(const Call& call, Type type, const kernels::DenseProduct& whole, std::int64_t stretch,
-                              FunctionRef<Result<void>(const kernels::CutProduct&)> enqueue) {
-  if (whole.terms <= stretch) return serve(call, [&] { return enqueue({whole, whole.terms}); });
-  kernels::DenseProduct parts = whole;
-  parts.terms = stretch;
-  parts.members = count_of(whole.terms, stretch);
-  const std::int64_t results = whole.rows * whole.cols;
-  const CallScratch partials = CUDAXX_TRY(scratch_for(call, parts.members * results, type));
-  if (!partials) return false;
-  parts.a.member_step = stretch * whole.a.col_step;
-  parts.b.member_step = stretch * whole.b.row_step;
-  parts.c = plain_output(type, {partials.data(), 1, whole.rows, results, false});
-  parts.c.part = whole.c.part;
-  return serve(call, [&]() -> Result<void> {
-    CUDAXX_TRY(enqueue({parts, whole.terms - (parts.members - 1) * stretch}));
-    return enqueue_partial_sums(call, type, {parts.c.place, whole.c, whole.rows, whole.cols, parts.members});
-  });
-}
-
-Result<void> enqueue_row_sums(const Call& call, Type type, const kernels::CutProduct& cut, unsigned lanes) {
-  const char* const name = cut.product.terms > 4 * std::int64_t{lanes} ? "row_sums_8" : "row_sums_4";
-  return enqueue_product_kernel(call, name, type, blocks_for(cut.product.members * cut.product.rows * lanes),
-                                kernels::SharedByLanes<kernels::CutProduct>{cut, lanes});
-}
-
-Result<bool> try_short_rows(const Call& call, Type type, const kernels::DenseProduct& product) {
-  if (!CUDAXX_TRY(takes_own_product(call, win_of_short_rows(type, product)))) return false;
+Plan short_rows(const Planner& planner, const DenseProduct& product) {
   // If a's rows are contiguous, neighbouring threads must share one to read neighbouring addresses.
-  const unsigned lanes = product.a.col_step == 1 ? lanes_for(product.terms) : 1;
-  if (product.members * product.rows * lanes > most_product_threads) return false;
-  return serve(call, [&] { return enqueue_row_sums(call, type, {product, product.terms}, lanes); });
+  const unsigned lanes = product.a.col_step == 1 ? lanes_for(product.terms()) : 1;
+  if (!planner.takes(win_of_short_rows(product)) || product.members() * product.rows() * lanes > most_threads)
+    return {};
+  return row_sums(product, lanes, product.terms());
 }
 
 /// For a small matrix and a vector. Up to a warp shares each row, so that few loads follow each other.
-Result<bool> try_small_rows(const Call& call, Type type, const kernels::DenseProduct& product) {
+Plan small_rows(const Planner& planner, const DenseProduct& product) {
   constexpr std::int64_t enough_threads = std::int64_t{1} << 16U;
-  if (!CUDAXX_TRY(takes_own_product(call, Win::some))) return false;
+  if (!planner.takes(Win::some)) return {};
   // The lanes of a scattered row share no cache line, so it gets only as many as it takes to fill the device.
-  const std::int64_t to_fill = std::clamp<std::int64_t>(enough_threads / (product.members * product.rows), 1, 32);
-  const unsigned lanes = lanes_for(product.terms, product.a.col_step == 1 ? 32 : narrow(to_fill));
-  return serve(call, [&] { return enqueue_row_sums(call, type, {product, product.terms}, lanes); });
+  const std::int64_t to_fill = std::clamp<std::int64_t>(enough_threads / (product.members() * product.rows()), 1, 32);
+  const unsigned lanes = lanes_for(product.terms(), product.a.col_step == 1 ? 32 : static_cast<unsigned>(to_fill));
+  return row_sums(product, lanes, product.terms());
 }
 
 /// For a few long and contiguous rows. A warp takes a stretch of one.
-Result<bool> try_long_rows(const Call& call, Type type, const kernels::DenseProduct& product) {
+Plan long_rows(const Planner& planner, const DenseProduct& product) {
   constexpr std::int64_t shortest_stretch = 1024;
-  if (!CUDAXX_TRY(takes_own_product(call, win_of_long_rows(type, product)))) return false;
-  const std::int64_t stretch = std::max(round_up(count_of(product.terms, most_partials), 256), shortest_stretch);
-  return try_in_stretches(call, type, product, stretch,
-                          [&](const kernels::CutProduct& cut) { return enqueue_row_sums(call, type, cut, 32); });
-}
-
-Result<bool> try_short_sums(const Call& call, Type type, const kernels::DenseProduct& product) {
-  if (!CUDAXX_TRY(takes_own_product(call, win_of_short_sums(type, product)))) return false;
-  const std::int64_t height = std::min<std::int64_t>(product.rows, kernels::product_block);
-  const std::int64_t width = std::min(product.cols, height);
-  const std::int64_t down = count_of(product.rows, height);
-  const std::int64_t across = count_of(product.cols, width);
-  const std::int64_t tiles = product.members * down * across;
-  if (std::max({tiles, product.rows, product.cols}) > most_product_threads / 2) return false;
-  const kernels::TiledProduct tiled{product,      narrow(height), narrow(width),
-                                    narrow(down), narrow(across), kernels::product_block / narrow(height)};
-  const char* const name = product.terms <= 4    ? "short_sums_4"
-                           : product.terms <= 8  ? "short_sums_8"
-                           : product.terms <= 16 ? "short_sums_16"
-                                                 : "short_sums_32";
-  return serve(call, [&] {
-    return enqueue_product_kernel(call, name, type, {count_of(narrow(tiles), tiled.tiles_of_block)}, tiled);
-  });
+  if (!planner.takes(win_of_long_rows(product))) return {};
+  const std::int64_t even_share = cudaxx::detail::round_up(count_of(product.terms(), kernels::most_partials), 256);
+  return row_sums(product, 32, std::max(even_share, shortest_stretch));
 }
 
 /// For a small result. A block takes a panel of the result, and a stretch of long sums.
-Result<bool> try_panel_sums(const Call& call, Type type, const kernels::DenseProduct& product) {
-  if (!CUDAXX_TRY(takes_own_product(call, win_of_panels(type, product)))) return false;
+Plan panel_sums(const Planner& planner, const DenseProduct& product) {
+  if (!planner.takes(win_of_panels(product))) return {};
   // Larger tiles load less for each product, but leave fewer blocks to fill the device.
-  const bool has_large_tiles = type == Type::f32 && std::min(product.rows, product.cols) > thin_side &&
-                               product.rows * product.cols * product.terms > (1 << 25);
-  const char* const name = has_large_tiles ? "panel_sums_8" : "panel_sums_4";
-  const std::int64_t tile = has_large_tiles ? 8 : 4;
-  const std::int64_t side = tile * kernels::tiles_of_panel;
-  const std::int64_t down = count_of(product.rows, side);
-  const std::int64_t across = count_of(product.cols, side);
-  const bool is_whole = product.c.part == kernels::Written::all;
-  const std::int64_t panels = is_whole ? down * across : down * (down + 1) / 2;
-  const std::int64_t resident = CUDAXX_TRY(find_product_kernel(call.state(), name, type))->resident_blocks;
-
-  const auto staged = [&](std::int64_t rows) { return bytes_for(round_up(std::min(rows, side), tile), type); };
-  const bool shares_rows = !is_whole && panels == 1;
-  const std::int64_t terms_of_fetch =
-      kernels::staged_bytes / (staged(product.rows) + (shares_rows ? 0 : staged(product.cols)));
-  const std::int64_t even_share =
-      count_of(product.terms, std::clamp<std::int64_t>(resident / panels, 1, most_partials));
-  // Two fetches take less time than a second launch.
-  const bool stays_whole = product.members > 1 || product.terms <= 2 * terms_of_fetch;
-  const std::int64_t stretch =
-      std::max(round_up(even_share, 32), std::min<std::int64_t>(terms_of_fetch / 32 * 32, 256));
-  const auto enqueue = [&](const kernels::CutProduct& cut) {
-    return enqueue_product_kernel(call, name, type, {narrow(cut.product.members), narrow(down), narrow(across)}, cut);
-  };
-  return try_in_stretches(call, type, product, stays_whole ? product.terms : stretch, enqueue);
+  const bool has_large_tiles = product.a.type == DataType::f32 &&
+                               std::min(product.rows(), product.cols()) > thin_side &&
+                               product.rows() * product.cols() * product.terms() > (1 << 25);
+  return {Way::kernel, has_large_tiles ? Kernel::panel_sums_8 : Kernel::panel_sums_4};
 }
 
-Result<bool> try_times_vector(const Call& call, Type type, const kernels::DenseProduct& product) {
-  if (product.terms <= most_short_terms) return try_short_rows(call, type, product);
-  if (is_small_gemv(type, product)) return try_small_rows(call, type, product);
-  if (product.members > 1 || product.rows > most_long_rows) return false;
-  return product.a.col_step == 1 ? try_long_rows(call, type, product) : try_panel_sums(call, type, product);
+Plan times_vector(const Planner& planner, const DenseProduct& product) {
+  if (product.terms() <= most_short_terms) return short_rows(planner, product);
+  if (is_small_gemv(product)) return small_rows(planner, product);
+  if (product.members() > 1 || product.rows() > most_long_rows) return {};
+  return product.a.col_step == 1 ? long_rows(planner, product) : panel_sums(planner, product);
 }
 
-Result<bool> try_times_matrix(const Call& call, Type type, const kernels::DenseProduct& product) {
-  const auto [fewer, more] = std::minmax(product.rows, product.cols);
-  const bool has_short_sums = fewer <= thin_side && bytes_for(product.terms, type) <= kernels::most_short_bytes;
-  if (has_short_sums && CUDAXX_TRY(try_short_sums(call, type, product))) return true;
-  const bool has_few_results = more <= thin_side && product.members == 1;
+bool fits_short_sums(const DenseProduct& product) {
+  const auto [fewer, more] = std::minmax({product.rows(), product.cols()});
+  if (fewer > thin_side || product.terms() * product.a.element_size > kernels::most_short_bytes) return false;
+  return std::max(more, product.members() * kernels::ShortTiles(product.rows(), product.cols()).count()) <=
+         most_threads / 2;
+}
+
+Plan times_matrix(const Planner& planner, const DenseProduct& product) {
+  if (fits_short_sums(product) && planner.takes(win_of_short_sums(product))) {
+    const std::int64_t terms = product.terms();
+    return {Way::kernel, terms <= 4    ? Kernel::short_sums_4
+                         : terms <= 8  ? Kernel::short_sums_8
+                         : terms <= 16 ? Kernel::short_sums_16
+                                       : Kernel::short_sums_32};
+  }
+  const bool has_few_results = std::max(product.rows(), product.cols()) <= thin_side && product.members() == 1;
   // The own kernels do not use the tensor cores that TF32 asks for.
-  const bool is_small = call.state().asked_math != MathMode::tf32 && is_small_gemm(type, product);
-  return has_few_results || is_small ? try_panel_sums(call, type, product) : false;
+  const bool is_small = planner.math != MathMode::tf32 && is_small_gemm(product);
+  return has_few_results || is_small ? panel_sums(planner, product) : Plan{};
+}
+
+/// cuBLAS's syrk gives each tile of the result to one block, however long the sums are, so a small result leaves the
+/// device idle. Its gemm does not, and computes the whole square where that is faster than the own kernels.
+Plan into_triangle(const Planner& planner, const DenseProduct& product) {
+  const std::int64_t order = product.rows();
+  if (order > largest_square || (order > thin_side && product.terms() < 2 * order)) return {};
+  const bool is_always_own = planner.engine == Engine::tuned && order <= thin_side;
+  if (is_always_own || !is_square_faster(product.a.type, order, product.terms())) return panel_sums(planner, product);
+  const bool wins = planner.takes(win_of_square(product.a.type, order, product.terms()));
+  return wins ? Plan{Way::square, Kernel::add_partials} : Plan{};
+}
+
+bool splits(const Planner& planner, const DenseProduct& product) {
+  return planner.math == MathMode::split && planner.table.has_fast_tensor_cores && product.a.type == DataType::f32 &&
+         std::min({product.rows(), product.cols(), product.terms()}) >= planner.table.split.least_side;
+}
+
+bool is_too_large(const kernels::Banded& a) { return std::max(a.rows, a.cols) >= kernels::Banded::size_limit; }
+
+Plan band_sums(const BandedProduct& product) {
+  const bool walks_rows = product.as_stored != kernels::Entry::absent;
+  const std::int64_t diagonals = std::int64_t{product.a.lower} + product.a.upper + 1;
+  const std::int64_t results = product.y.place.rows;
+  // A row is scattered, so many lanes read no two elements from one cache line. Only a small matrix needs them.
+  unsigned lanes = lanes_for(diagonals, walks_rows && results > small_order ? 4 : 32);
+  // One block can replace x with no second launch.
+  if (product.is_in_place() && results <= kernels::product_block)
+    lanes = std::min(lanes, std::bit_floor(kernels::product_block / static_cast<unsigned>(results)));
+  if (is_too_large(product.a) || results * lanes > most_threads) return {};
+  return {Way::kernel, Kernel::band_sums, lanes};
 }
 
 }  // namespace
 
-Result<bool> try_dense_product(const Call& call, Type type, kernels::DenseProduct product) {
-  make_column_major(product);
-  const bool is_whole = product.c.part == kernels::Written::all;
-  if (call.state().asked_math == MathMode::split && type == Type::f32 && is_whole &&
-      CUDAXX_TRY(try_split_product(call, product)))
-    return true;
-  if (!tries_own_products(call)) return false;
-  if (!is_whole) return try_panel_sums(call, type, product);
-  return product.cols == 1 ? try_times_vector(call, type, product) : try_times_matrix(call, type, product);
+unsigned lanes_for(std::int64_t terms, unsigned most) noexcept {
+  return std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(count_of(terms, 4), 1, most)));
+}
+
+Plan make_plan(const Planner& planner, const DenseProduct& product) noexcept {
+  // With an alpha of 0, the inputs must stay unread.
+  if (!is_blas_type(product.a.type) || product.terms() == 0 || product.c.alpha.is_host_zero) return {};
+  if (product.c.part != kernels::Written::all) return into_triangle(planner, product);
+  if (splits(planner, product)) return {Way::split, Kernel::join_sums};
+  if (!planner.takes(Win::fivefold)) return {};
+  const DenseProduct turned = product.by_columns();
+  return turned.cols() == 1 ? times_vector(planner, turned) : times_matrix(planner, turned);
+}
+
+Plan make_plan(const Planner& planner, const BandedProduct& product) noexcept {
+  if (!planner.takes(product.is_band ? win_of_band(product) : win_of_triangle(product))) return {};
+  // As a band, a small dense matrix takes one launch, though it is read twice.
+  const bool is_small = product.a.rows <= small_order && product.a.curve == 0 && !product.is_in_place();
+  return product.is_band || is_small ? band_sums(product) : Plan{Way::kernel, Kernel::triangle_sums};
+}
+
+Plan make_plan(const Planner& planner, const kernels::RankOne& update) noexcept {
+  const std::int64_t threads = std::int64_t{update.a.rows} * count_of(update.a.cols, kernels::rank_one_strip);
+  if (!planner.takes(win_of_rank_one(update)) || is_too_large(update.a) || threads > most_threads) return {};
+  return {Way::kernel, Kernel::rank_one};
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -1,40 +1,33 @@
 #pragma once
 
-// What the kernels of levels 2 and 3 and the code that launches them agree on. Steps count elements.
+// The problems that routines describe, for the planner and the kernels alike. Steps count elements.
 
-#include <cstddef>
-#include <cstdint>
+#include <cudaxx/cublas/detail/strided.hpp>
+
+#include "cublas/plan/kernel.hpp"
 
 namespace cudaxx::cublas::kernels {
 
-constexpr unsigned product_block = 256;
-/// How many threads' tiles lie along each side of the panel that a block of `panel_sums` takes.
-constexpr int tiles_of_panel = 8;
-/// How much of its operands that block fetches at once.
-constexpr int staged_bytes = 32768;
-/// The most bytes of a row of `a` that a thread of `short_sums` keeps.
-constexpr int most_short_bytes = 128;
-/// The side of the tile that a block of `triangle_sums` takes.
-constexpr int triangle_tile = 128;
-/// How many columns a thread of `rank_one` takes.
-constexpr int rank_one_strip = 8;
+using detail::Strided;
 
 /// `alpha` or `beta`.
 struct Factor {
+  [[nodiscard]] constexpr const void* address() const { return on_device != nullptr ? on_device : on_host; }
+
   alignas(16) std::byte on_host[16];
   const void* on_device;  ///< Null if it is on the host.
   bool is_real;           ///< Whether that on the device has no imaginary part to read.
+  bool is_host_zero;
 };
 
-/// A batch of matrices at any steps. A matrix is a batch of one, and a vector is one column.
-struct Strided {
-  [[nodiscard]] constexpr Strided transposed() const { return {data, col_step, row_step, member_step, conjugated}; }
-
-  const void* data;
-  std::int64_t row_step;
-  std::int64_t col_step;
-  std::int64_t member_step;
-  bool conjugated;
+/// Level 1. A routine of one vector has it as both.
+struct VectorWork {
+  Kernel kernel;  ///< The one that does it, if there is one.
+  Strided x;
+  Strided y;
+  Factor alpha{};
+  void* result = nullptr;
+  bool is_result_on_host = false;
 };
 
 enum class Written : unsigned char { all, lower, upper };
@@ -50,29 +43,23 @@ struct Output {
 
 /// `c = alpha * a * b + beta * c`, for each member.
 struct DenseProduct {
+  [[nodiscard]] constexpr std::int64_t rows() const { return c.place.rows; }
+  [[nodiscard]] constexpr std::int64_t cols() const { return c.place.cols; }
+  [[nodiscard]] constexpr std::int64_t terms() const { return a.cols; }
+  [[nodiscard]] constexpr std::int64_t members() const { return c.place.members; }
+
+  /// The product turned over, if that makes the result's columns contiguous or leaves it only one.
+  [[nodiscard]] constexpr DenseProduct by_columns() const {
+    if (cols() == 1 || (rows() > 1 && c.place.row_step <= c.place.col_step)) return *this;
+    DenseProduct turned{b.transposed(), a.transposed(), c};
+    turned.c.place = c.place.transposed();
+    if (c.part != Written::all) turned.c.part = c.part == Written::lower ? Written::upper : Written::lower;
+    return turned;
+  }
+
   Strided a;
   Strided b;
   Output c;
-  std::int64_t rows;
-  std::int64_t cols;
-  std::int64_t terms;
-  std::int64_t members = 1;
-};
-
-/// A product whose members may be the stretches of one long sum. The last then has fewer terms.
-struct CutProduct {
-  DenseProduct product;
-  std::int64_t terms_of_last_member;
-};
-
-/// A product whose results are cut into tiles.
-struct TiledProduct {
-  DenseProduct product;
-  unsigned height;  ///< At most a block's threads.
-  unsigned width;   ///< At most `height`.
-  unsigned tiles_down;
-  unsigned tiles_across;
-  unsigned tiles_of_block;
 };
 
 /// A column-major matrix in dense, band or packed storage. Element (i, j) is stored if `-upper <= i - j <= lower`, at
@@ -96,18 +83,15 @@ enum class Entry : unsigned char { absent, plain, conjugated, real, one };
 /// `y = alpha * (a + transpose(a) + diagonal(a)) * x + beta * y`, with each of the three entering in its own way. That
 /// covers general, triangular, symmetric and Hermitian matrices in either layout.
 struct BandedProduct {
+  [[nodiscard]] constexpr bool is_in_place() const { return y.place.data == x.data; }
+
   Banded a;
   Entry as_stored;
   Entry transposed;
   Entry diagonal;
+  bool is_band;  ///< If not, it is a dense or packed triangle.
   Strided x;
   Output y;
-};
-
-/// A product with a whole triangle, which leaves partial sums for `add_partials` to finish.
-struct TriangleProduct {
-  BandedProduct product;
-  void* partials;
 };
 
 /// `a += alpha * x * transpose(y)`, where `a` is stored.
@@ -117,22 +101,6 @@ struct RankOne {
   Strided y;
   Factor alpha;
   bool has_real_diagonal;
-};
-
-/// The sum of the members of `partials` goes to `c`.
-struct PartialSums {
-  Strided partials;
-  Output c;
-  std::int64_t rows;
-  std::int64_t cols;
-  std::int64_t members;
-};
-
-/// Work in which `lanes` neighbouring threads, a power of two up to 32, share each sum.
-template <class Work>
-struct SharedByLanes {
-  Work work;
-  unsigned lanes;
 };
 
 }  // namespace cudaxx::cublas::kernels

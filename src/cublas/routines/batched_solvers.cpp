@@ -7,18 +7,14 @@
 
 #include "cublas/call/batches.hpp"
 #include "cublas/call/layouts.hpp"
-#include "cublas/call/structured.hpp"
+#include "cublas/call/multiply.hpp"
 #include "cublas/kernels/batches/pivots.hpp"
 #include "cublas/kernels/batches/pointer_table.hpp"
-#include "cublas/routines/scale_only.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
 
 using cudaxx::detail::refusal;
-
-Operand numbers_in(const char* name, DeviceSpan<const int> numbers) { return in(name, VectorView<const int>(numbers)); }
-Operand numbers_out(const char* name, DeviceSpan<int> numbers) { return out(name, VectorView<int>(numbers)); }
 
 /// Requires `each` elements for each of `count` members.
 Result<void> require_size(const Call& call, const char* name, DeviceSpan<const int> numbers, std::int64_t count,
@@ -32,41 +28,25 @@ Result<void> require_square(const Call& call, const Shape& a) {
   return a.rows == a.cols ? Result<void>() : refusal(call.routine(), {a, ", but must be square"});
 }
 
-template <class Member>
-Result<void> require_batch(const Call& call, const BatchInput<Member>& a, const char* output, std::int64_t count) {
-  if (a.is_shared) return refusal(call.routine(), {"a must be the batch that getrf_batched factored, not one matrix"});
+Result<void> require_batch(const Call& call, const Strided& a, const char* output, std::int64_t count) {
+  if (!a.is_batch) return refusal(call.routine(), {"a must be the batch that getrf_batched factored, not one matrix"});
   return require_count(call.routine(), "a", a, output, count);
 }
 
 /// cuBLAS takes a member's sizes as ints, and counts through it in one.
-Result<void> require_small(const Call& call, std::int64_t lines, std::int64_t pitch) {
-  if (pitch <= (call.state().limits.index - 1) / lines) return {};
-  return call.unsupported(
-      {"a member has ", lines, " lines that are ", pitch, " elements apart, which is more than ", "cuBLAS can count"});
-}
-
-template <class T>
-Result<void> require_small(const Call& call, MatrixView<T> a) {
-  return require_small(call, as_stored(a).cols(), ld(a));
-}
-
-template <class T>
-Members members_of(T* first, std::int64_t batch_stride) {
-  return {first, size_in_bytes<T>(batch_stride)};
-}
-template <class T>
-Members members_of(const MatrixBatch<T>& batch) {
-  return members_of(Access::state(batch).data(), batch.batch_stride());
+Result<void> require_small(const Call& call, const Strided& a) {
+  if (a.pitch() <= (call.limits().index - 1) / a.lines()) return {};
+  return call.unsupported({"a member has ", a.lines(), " lines that are ", a.pitch(),
+                           " elements apart, which is more than cuBLAS can count"});
 }
 
 /// Runs `solve(handle, pointers to a's members, pointers to b's)`.
-template <class T, class Solve>
-Result<void> with_pointers(const Call& call, std::int64_t count, Members a, Members b, const Solve& solve) {
-  CUDAXX_TRY(call.require_int_size(count));
+Result<void> with_pointers(const Call& call, const Strided& a, const Strided& b,
+                           FunctionRef<Result<void>(cublasHandle_t, const void*, const void*)> solve) {
+  CUDAXX_TRY(call.require_int_size(b.members));
   return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
-    const auto table = CUDAXX_TRY(make_pointer_table(call, count, a, b));
-    auto* const pointers = reinterpret_cast<decltype(to_c(std::declval<T*>())) const*>(table.data);
-    return solve(handle, pointers, pointers + count);
+    const auto table = CUDAXX_TRY(make_pointer_table(call, a, b));
+    return solve(handle, table.data, reinterpret_cast<void**>(table.data) + b.members);
   });
 }
 
@@ -78,9 +58,9 @@ int as_int(std::int64_t size) { return static_cast<int>(size); }
 template <class T>
 Result<void> getrf_batched(Context& context, MatrixBatch<T> as, DeviceSpan<int> pivots, DeviceSpan<int> info) {
   const MatrixView<T> a = Access::state(as);
-  const Operand factors = batch_out("a", as);
+  const Operand factors = out("a", as);
   const Call call = CUDAXX_TRY(
-      Call::check("getrf_batched", context, {factors, numbers_out("pivots", pivots), numbers_out("info", info)}));
+      Call::check("getrf_batched", context, {factors, out("pivots", Strided(pivots)), out("info", Strided(info))}));
   CUDAXX_TRY(require_square(call, {"a", a}));
   CUDAXX_TRY(require_size(call, "info", info, as.count(), 1));
   CUDAXX_TRY(require_size(call, "pivots", pivots, as.count(), a.rows()));
@@ -89,8 +69,9 @@ Result<void> getrf_batched(Context& context, MatrixBatch<T> as, DeviceSpan<int> 
   CUDAXX_TRY(require_small(call, a));
   auto& entry =
       pick<T>(api::cublasSgetrfBatched, api::cublasDgetrfBatched, api::cublasCgetrfBatched, api::cublasZgetrfBatched);
-  return with_pointers<T>(call, as.count(), members_of(as), members_of(as), [&](auto handle, auto matrices, auto) {
-    return entry(handle, as_int(a.rows()), matrices, as_int(ld(a)), pivots.data(), info.data(), as_int(as.count()));
+  return with_pointers(call, as, as, [&](auto handle, auto matrices, auto) {
+    return invoke(entry, handle, as_int(a.rows()), matrices, as_int(ld(a)), pivots.data(), info.data(),
+                  as_int(as.count()));
   });
 }
 CUDAXX_INSTANTIATE_SDCZ(getrf_batched);
@@ -101,9 +82,9 @@ Result<void> getrs_batched(Context& context, BatchInput<MatrixInput<T>> as, Devi
   constexpr Layout by_columns = Layout::column_major;
   const MatrixView<const T> a = as.first.view;
   const MatrixView<T> b = Access::state(bs);
-  const Operand solutions = batch_out("b", bs);
+  const Operand solutions = out("b", bs);
   const Call call =
-      CUDAXX_TRY(Call::check("getrs_batched", context, {batch_in("a", as), numbers_in("pivots", pivots), solutions}));
+      CUDAXX_TRY(Call::check("getrs_batched", context, {in("a", as), in("pivots", Strided(pivots)), solutions}));
   CUDAXX_TRY(require_square(call, {"a", a}));
   CUDAXX_TRY(require_product(call.routine(), {"a", a}, {"b", b}, {"b", b}));
   CUDAXX_TRY(require_batch(call, as, "b", bs.count()));
@@ -121,11 +102,10 @@ Result<void> getrs_batched(Context& context, BatchInput<MatrixInput<T>> as, Devi
         copy_checked_pivots(call, pivots, as_int(a.rows()),
                             "getrs_batched: a pivot is not from 1 to the order, so its member's results mean nothing"));
     int bad_argument = 0;
-    return entry(handle, flag, as_int(b.rows()), as_int(b.cols()), factors, as_int(ld(a)),
-                 reinterpret_cast<const int*>(rows.data), sides, as_int(ld(b, by_columns)), &bad_argument,
-                 as_int(bs.count()));
+    return invoke(entry, handle, flag, as_int(b.rows()), as_int(b.cols()), factors, as_int(ld(a)), rows.data, sides,
+                  as_int(ld(b, by_columns)), &bad_argument, as_int(bs.count()));
   };
-  return with_pointers<T>(call, bs.count(), members_of(a.data(), as.batch_stride), members_of(bs), solve);
+  return with_pointers(call, as, bs, solve);
 }
 CUDAXX_INSTANTIATE_SDCZ(getrs_batched);
 
@@ -135,9 +115,9 @@ Result<void> getri_batched(Context& context, BatchInput<MatrixView<const T>> as,
   const MatrixView<const T> a = as.first;
   const MatrixView<T> inverse = Access::state(inverses);
   const std::int64_t count = inverses.count();
-  const Operand results = batch_out("inverse", inverses);
+  const Operand results = out("inverse", inverses);
   const Call call = CUDAXX_TRY(Call::check(
-      "getri_batched", context, {batch_in("a", as), numbers_in("pivots", pivots), results, numbers_out("info", info)}));
+      "getri_batched", context, {in("a", as), in("pivots", Strided(pivots)), results, out("info", Strided(info))}));
   CUDAXX_TRY(require_square(call, {"a", a}));
   CUDAXX_TRY(require_same_shape(call.routine(), {"a", a}, {"inverse", inverse}));
   CUDAXX_TRY(require_batch(call, as, "inverse", count));
@@ -154,10 +134,10 @@ Result<void> getri_batched(Context& context, BatchInput<MatrixView<const T>> as,
     const auto rows = CUDAXX_TRY(
         copy_checked_pivots(call, pivots, as_int(a.rows()),
                             "getri_batched: a pivot is not from 1 to the order, so its member's results mean nothing"));
-    return entry(handle, as_int(a.rows()), factors, as_int(ld(a)), reinterpret_cast<const int*>(rows.data), outputs,
-                 as_int(ld(inverse)), info.data(), as_int(count));
+    return invoke(entry, handle, as_int(a.rows()), factors, as_int(ld(a)), rows.data, outputs, as_int(ld(inverse)),
+                  info.data(), as_int(count));
   };
-  return with_pointers<T>(call, count, members_of(a.data(), as.batch_stride), members_of(inverses), invert);
+  return with_pointers(call, as, inverses, invert);
 }
 CUDAXX_INSTANTIATE_SDCZ(getri_batched);
 
@@ -166,11 +146,11 @@ Result<void> gels_batched(Context& context, MatrixBatch<T> as, MatrixBatch<T> bs
   constexpr Layout by_columns = Layout::column_major;
   const MatrixView<T> a = Access::state(as);
   const MatrixView<T> b = Access::state(bs);
-  const Operand factors = batch_out("a", as);
-  const Operand solutions = batch_out("b", bs);
-  const Call call = CUDAXX_TRY(Call::check("gels_batched", context, {factors, solutions, numbers_out("info", info)}));
+  const Operand factors = out("a", as);
+  const Operand solutions = out("b", bs);
+  const Call call = CUDAXX_TRY(Call::check("gels_batched", context, {factors, solutions, out("info", Strided(info))}));
   if (a.rows() != b.rows()) return mismatch(call.routine(), {"a", a}, {"b", b});
-  CUDAXX_TRY(require_count(call.routine(), "a", BatchInput<MatrixView<T>>(as), "b", bs.count()));
+  CUDAXX_TRY(require_count(call.routine(), "a", as, "b", bs.count()));
   CUDAXX_TRY(require_size(call, "info", info, bs.count(), 1));
   CUDAXX_TRY(require_members_apart(call.routine(), factors));
   CUDAXX_TRY(require_members_apart(call.routine(), solutions));
@@ -184,11 +164,11 @@ Result<void> gels_batched(Context& context, MatrixBatch<T> as, MatrixBatch<T> bs
   CUDAXX_TRY(require_small(call, b));
   auto& entry =
       pick<T>(api::cublasSgelsBatched, api::cublasDgelsBatched, api::cublasCgelsBatched, api::cublasZgelsBatched);
-  return with_pointers<T>(call, bs.count(), members_of(as), members_of(bs), [&](auto handle, auto left, auto right) {
+  return with_pointers(call, as, bs, [&](auto handle, auto left, auto right) {
     int bad_argument = 0;
-    return entry(handle, CUBLAS_OP_N, as_int(a.rows()), as_int(a.cols()), as_int(b.cols()), left,
-                 as_int(ld(a, by_columns)), right, as_int(ld(b, by_columns)), &bad_argument, info.data(),
-                 as_int(bs.count()));
+    return invoke(entry, handle, CUBLAS_OP_N, as_int(a.rows()), as_int(a.cols()), as_int(b.cols()), left,
+                  as_int(ld(a, by_columns)), right, as_int(ld(b, by_columns)), &bad_argument, info.data(),
+                  as_int(bs.count()));
   });
 }
 CUDAXX_INSTANTIATE_SDCZ(gels_batched);
@@ -196,32 +176,33 @@ CUDAXX_INSTANTIATE_SDCZ(gels_batched);
 template <class T>
 Result<void> trsm_batched(Context& context, Side side, Scalar<T> alpha, BatchInput<TriangularView<const T>> as,
                           MatrixBatch<T> bs) {
-  const Structured<const T>& a = structured(as.first);
+  const Structured<const T>& a = as.first;
   const MatrixView<T> b = Access::state(bs);
-  const Operand triangles = repeated(in("a", a), as.count, size_in_bytes<T>(as.batch_stride));
-  const Operand solutions = batch_out("b", bs);
+  Strided lines = storage_of(a);
+  lines.members = as.count;
+  lines.member_step = as.batch_stride;
+  lines.is_batch = !as.is_shared;
+  const Operand triangles = repeated(in("a", a), as.count, as.batch_stride * lines.element_size);
+  const Operand solutions = out("b", bs);
   const Call call = CUDAXX_TRY(Call::check("trsm_batched", context, {in("alpha", alpha), triangles, solutions}));
   CUDAXX_TRY(require_product(call.routine(), side, shape("a", a), {"b", b}, {"b", b}));
-  CUDAXX_TRY(require_count(call.routine(), "a", as, "b", bs.count()));
+  CUDAXX_TRY(require_count(call.routine(), "a", lines, "b", bs.count()));
   CUDAXX_TRY(require_members_apart(call.routine(), solutions));
   if (b.empty() || bs.count() == 0) return {};
   const auto layout =
       find_layout(b.layout(), [&](Layout l) { return fits(b, l) && operation(a.layout, a.conjugated, l); });
   if (!layout) return cannot_conjugate_beside_b(call);
-  CUDAXX_TRY(require_small(call, a.order, ld(a)));
+  CUDAXX_TRY(require_small(call, lines));
   CUDAXX_TRY(require_small(call, b));
   const Extents size(b, *layout);
-  if (is_zero(alpha)) {  // A product with no terms clears b, and reads nothing.
-    return call.vendor(gemm_batched_entry<T>, CUBLAS_OP_N, CUBLAS_OP_N, size.m, size.n, 0, alpha, a.data, size.m, 0,
-                       a.data, 1, 0, alpha, b, ld(b, *layout), bs.batch_stride(), bs.count());
-  }
+  if (is_zero(alpha)) return scale_only(call, output_for(alpha, alpha, bs));
   auto& entry = pick<T>(api::cublasStrsmBatched_64, api::cublasDtrsmBatched_64, api::cublasCtrsmBatched_64,
                         api::cublasZtrsmBatched_64);
   const auto solve = [&](auto handle, auto left, auto right) {
-    return entry(handle, side_flag(side, *layout), fill_flag(a), *operation(a.layout, a.conjugated, *layout),
-                 diagonal_flag(a), size.m, size.n, to_c(alpha), left, ld(a), right, ld(b, *layout), bs.count());
+    return invoke(entry, handle, side_flag(side, *layout), fill_flag(a), *operation(a.layout, a.conjugated, *layout),
+                  diagonal_flag(a), size.m, size.n, alpha, left, ld(a), right, ld(b, *layout), bs.count());
   };
-  return with_pointers<T>(call, bs.count(), members_of(a.data, as.batch_stride), members_of(bs), solve);
+  return with_pointers(call, lines, bs, solve);
 }
 CUDAXX_INSTANTIATE_SDCZ(trsm_batched);
 

@@ -2,73 +2,62 @@
 
 #include <cudaxx/cublas/matrix.hpp>
 
-#include "cublas/call/pieces.hpp"
+#include "cublas/call/call.hpp"
 #include "cublas/kernels/copy/launch.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
 
-Operand operand_of(const char* name, const OpaqueMatrix& a, Operand::Use use) {
-  const Footprint bytes =
-      footprint(bytes_of(a.data), line_length(a) * a.element_size, a.leading_dimension * a.element_size, line_count(a));
-  const bool is_flipped = a.layout == Layout::row_major && a.rows > 1 && a.cols > 1;
-  return {name, bytes, a.device, 1, Operand::Kind::array, is_flipped, use};
+/// The kernels take elements at any address.
+Operand unaligned(Operand operand) {
+  operand.alignment = 1;
+  return operand;
 }
 
-/// The way through `a` along the lines of the layout `order`.
-kernels::Walk walk_of(const OpaqueMatrix& a, Layout order) {
-  kernels::Walk walk{bytes_of(a.data), a.element_size, a.leading_dimension * a.element_size};
-  if (a.layout != order) std::swap(walk.step, walk.pitch);
-  return walk;
-}
-
-/// The work of writing `to`, from `from` if there is one. Lines that join up in both become one.
-MatrixCopy plan_copy(const OpaqueMatrix& to, const OpaqueMatrix* from, const void* value) {
-  const Layout order = line_length(to) > 1 ? to.layout : flipped(to.layout);
-  const auto [width, lines] = order == Layout::column_major ? std::pair{to.rows, to.cols} : std::pair{to.cols, to.rows};
-  MatrixCopy copy{
-      walk_of(to, order), from != nullptr ? walk_of(*from, order) : kernels::Walk{}, width, lines, to.element_size,
-      bytes_of(value)};
-  if (lines == 1 || (copy.to.pitch == width * copy.to.step && copy.from.pitch == width * copy.from.step)) {
-    copy.width *= std::exchange(copy.lines, 1);
-    copy.to.pitch = copy.from.pitch = 0;
+/// Turns both so that the lines of `to` are columns, and makes one of columns that join up in both.
+void along_columns(Strided& to, Strided& from) {
+  if (to.by_columns() != (to.width() > 1)) {
+    to = to.transposed();
+    from = from.transposed();
   }
-  if (copy.width == 1) copy.to.step = copy.from.step = to.element_size;
-  return copy;
+  const auto joins = [&](const Strided& a) { return a.data == nullptr || a.col_step == to.rows * a.row_step; };
+  const bool is_one_column = to.cols == 1 || (joins(to) && joins(from));
+  for (Strided* a : {&to, &from}) {
+    if (is_one_column) a->rows *= std::exchange(a->cols, 1);
+    if (is_one_column || a->data == nullptr) a->col_step = 0;
+    if (a->rows == 1) a->row_step = 1;
+  }
 }
 
-bool is_contiguous(const MatrixCopy& copy, const kernels::Walk& walk) {
-  return copy.lines == 1 && walk.step == copy.element_size;
-}
+bool is_contiguous(const Strided& a) { return a.cols == 1 && a.row_step == 1; }
 
-DeviceRange whole_line(const MatrixCopy& copy, const kernels::Walk& walk, Residence device) {
-  return {walk.data, static_cast<std::size_t>(copy.width), static_cast<std::size_t>(copy.element_size), device};
+DeviceRange whole_column(const Strided& a) {
+  return {a.data, static_cast<std::size_t>(a.rows), a.element_size, a.device};
 }
 
 }  // namespace
 
-Result<void> fill_matrix(Context& context, const void* value, const OpaqueMatrix& a) {
-  const Call call = CUDAXX_TRY(Call::check("fill", context, {operand_of("the view", a, Operand::Use::write)}));
-  if (a.rows == 0 || a.cols == 0) return {};
-  const State& state = call.state();
-  const MatrixCopy work = plan_copy(a, nullptr, value);
-  if (is_contiguous(work, work.to))
-    return cudaxx::detail::fill(state.stream, whole_line(work, work.to, a.device), value);
-  return call.beside_engines([&] { return enqueue_copy(state.queue, work); });
+Result<void> fill_matrix(Context& context, const void* value, const Strided& a) {
+  const Call call = CUDAXX_TRY(Call::check("fill", context, {unaligned(out("the view", a))}));
+  if (a.empty()) return {};
+  Strided to = ascending(a);
+  Strided nothing;
+  along_columns(to, nothing);
+  if (is_contiguous(to)) return cudaxx::detail::fill(call.state().stream, whole_column(to), value);
+  return call.beside_engines([&] { return enqueue_copy(call.state(), to, nothing, value); });
 }
 
-Result<void> copy_matrix(Context& context, const OpaqueMatrix& a, const OpaqueMatrix& b) {
-  const Call call = CUDAXX_TRY(Call::check(
-      "copy", context, {operand_of("a", a, Operand::Use::read), operand_of("b", b, Operand::Use::write_elementwise)}));
-  CUDAXX_TRY(require_same_shape("copy", {"a", a.rows, a.cols}, {"b", b.rows, b.cols}));
-  if (b.rows == 0 || b.cols == 0 || a.data == b.data) return {};
-  const State& state = call.state();
-  const MatrixCopy work = plan_copy(b, &a, nullptr);
-  if (is_contiguous(work, work.to) && is_contiguous(work, work.from)) {
-    return cudaxx::detail::copy_on_device(state.stream, whole_line(work, work.to, b.device),
-                                          whole_line(work, work.from, a.device));
-  }
-  return call.beside_engines([&] { return enqueue_copy(state.queue, work); });
+Result<void> copy_matrix(Context& context, const Strided& a, const Strided& b) {
+  const Call call =
+      CUDAXX_TRY(Call::check("copy", context, {unaligned(in("a", a)), unaligned(out_elementwise("b", b))}));
+  CUDAXX_TRY(require_same_shape("copy", {"a", a}, {"b", b}));
+  if (b.empty() || a.data == b.data) return {};
+  Strided to = b;
+  Strided from = a;
+  along_columns(to, from);
+  if (is_contiguous(to) && is_contiguous(from))
+    return cudaxx::detail::copy_on_device(call.state().stream, whole_column(to), whole_column(from));
+  return call.beside_engines([&] { return enqueue_copy(call.state(), to, from, nullptr); });
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -28,8 +28,10 @@ Result<void> geam(Context& context, Scalar<T> alpha, MatrixInput<T> a, Scalar<T>
   const auto op_a = CUDAXX_TRY(term_flag(call, "a", a, c));
   const auto op_b = CUDAXX_TRY(term_flag(call, "b", b, c));
   auto& entry = pick<T>(api::cublasSgeam_64, api::cublasDgeam_64, api::cublasCgeam_64, api::cublasZgeam_64);
-  const auto add = [&](const Piece& piece, auto first, auto second, auto sum) {
-    const auto ld_of = [&](auto term, auto op) { return op == CUBLAS_OP_N ? ld(term, c.layout()) : ld(term); };
+  const auto add = [&](const Piece& piece, const Strided& first, const Strided& second, const Strided& sum) {
+    const auto ld_of = [&](const Strided& term, auto op) {
+      return op == CUBLAS_OP_N ? ld(term, c.layout()) : ld(term);
+    };
     const auto [m, n] = Extents(sum, c.layout());
     return piece.run(entry, op_a, op_b, m, n, alpha, first, ld_of(first, op_a), beta, second, ld_of(second, op_b), sum,
                      ld(sum));
@@ -49,7 +51,7 @@ Result<void> dgmm(Context& context, Side side, VectorView<const T> d, MatrixView
   const auto layout = find_layout(c.layout(), [&](Layout l) { return fits(a, l) && fits(c, l); });
   if (!layout) return call.unsupported({"cuBLAS needs a and c in one layout"});
   auto& entry = pick<T>(api::cublasSdgmm_64, api::cublasDdgmm_64, api::cublasCdgmm_64, api::cublasZdgmm_64);
-  const auto scale = [&](const Piece& piece, auto factors, auto from, auto to) {
+  const auto scale = [&](const Piece& piece, const Strided& factors, const Strided& from, const Strided& to) {
     const auto [m, n] = Extents(to, *layout);
     return piece.run(entry, side_flag(side, *layout), m, n, from, ld(from, *layout), factors, inc(factors), to,
                      ld(to, *layout));

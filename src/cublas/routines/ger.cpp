@@ -2,9 +2,9 @@
 
 #include <cudaxx/cublas/level2.hpp>
 
-#include "cublas/call/structured.hpp"
-#include "cublas/kernels/products/launch.hpp"
-#include "cublas/routines/scale_only.hpp"
+#include "cublas/call/layouts.hpp"
+#include "cublas/call/multiply.hpp"
+#include "cublas/routines/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -18,25 +18,24 @@ Result<void> outer_product(const char* routine, Context& context, bool conjugate
   if (a.empty()) return {};
   const bool conjugates_x = conjugates && a.layout() == Layout::row_major;  // which only gemm can do
   if (conjugates_x) CUDAXX_TRY(require_level3_can_serve(call, Storage::dense, x, y));
-  if (const auto stored = as_stored(a); tries_own_products(call)) {
-    const auto matrix = banded(a.data(), stored.rows(), stored.cols(), {stored.rows(), stored.cols()}, ld(a));
-    const auto update =
-        rank_one_update(matrix, a.layout(), factor_for<T>(alpha), strided(x), conjugated_if(conjugates, strided(y)));
-    if (CUDAXX_TRY(try_rank_one(call, type_of<T>, update))) return {};
-  }
-  if (a.layout() == Layout::row_major) std::swap(x, y);
+  const Strided stored = a.layout() == Layout::column_major ? a : a.transposed();
+  const auto problem = rank_one_update(banded(a.data(), stored.rows, stored.cols, {stored.rows, stored.cols}, ld(a)),
+                                       a.layout(), factor_for(data_type_of<T>, alpha), x, conjugated_if(conjugates, y));
   auto& entry =
       conjugates
           ? pick<T>(api::cublasSger_v2_64, api::cublasDger_v2_64, api::cublasCgerc_v2_64, api::cublasZgerc_v2_64)
           : pick<T>(api::cublasSger_v2_64, api::cublasDger_v2_64, api::cublasCgeru_v2_64, api::cublasZgeru_v2_64);
-  const auto update = [&](const Piece& piece, auto u, auto v, auto part) -> Result<void> {
-    if (!conjugates_x) return piece.run(entry, u.size(), v.size(), alpha, u, inc(u), v, inc(v), part, ld(part));
-    const auto one = piece.one<T>(alpha.mode());
-    return piece.run(gemm_entry<T>, CUBLAS_OP_C, CUBLAS_OP_N, u.size(), v.size(), 1, alpha, u, inc(u), v, inc(v), one,
-                     part, ld(part));
+  const auto update = [&](const Piece& piece, const Strided& u, const Strided& v, const Strided& part) {
+    if (!conjugates_x) return piece.run(entry, u.rows, v.rows, alpha, u, inc(u), v, inc(v), part, ld(part));
+    auto& gemm =
+        pick<T>(api::cublasSgemm_v2_64, api::cublasDgemm_v2_64, api::cublasCgemm_v2_64, api::cublasZgemm_v2_64);
+    return piece.run(gemm, CUBLAS_OP_C, CUBLAS_OP_N, u.rows, v.rows, 1, alpha, u, inc(u), v, inc(v),
+                     piece.one(part.type), part, ld(part));
   };
-  return in_pieces(call, Reach::lines, update, reads(x, Axis::m), reads(y, Axis::n),
-                   writes(as_stored(a), Axis::m, Axis::n));
+  return run(call, problem, [&] {
+    return in_pieces(call, Reach::lines, update, reads(problem.x, Axis::m), reads(problem.y, Axis::n),
+                     writes(stored, Axis::m, Axis::n));
+  });
 }
 
 }  // namespace

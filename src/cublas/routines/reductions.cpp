@@ -2,118 +2,84 @@
 
 #include <cudaxx/cublas/level1.hpp>
 
+#include "cublas/call/reduction.hpp"
 #include "cublas/kernels/level1/mend_norm.hpp"
-#include "cublas/tuned/choose_engine.hpp"
+#include "cublas/routines/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
 
-/// Where a reduction puts its result.
-template <class R>
-struct Output {
-  Output(DeviceRef<R> on_device) noexcept : address(on_device.data()), operand(out("result", on_device)) {}
-  explicit Output(R* on_host) noexcept : address(on_host), operand(in("result", Scalar<float>(0))) {}
-
-  [[nodiscard]] bool is_on_host() const noexcept { return operand.kind == Operand::Kind::host_scalar; }
-
-  R* address;
-  Operand operand;
-};
-
-/// Runs `reduce` with an output on the host, and gives the value.
-template <class R, class Reduce>
-Result<R> returned(Reduce reduce) {
-  alignas(sizeof(R)) R value{};
-  CUDAXX_TRY(reduce(Output<R>(&value)));
-  return value;
-}
-
-template <class R, class... Inputs>
-Result<Call> check(const char* routine, Context& context, const Output<R>& result, const Inputs&... inputs) {
-  const Call call = CUDAXX_TRY(Call::check(routine, context, {inputs..., result.operand}));
-  return result.is_on_host() ? call.waiting() : call;
-}
-
-template <class R>
-Result<void> run_tuned(const Call& call, const Work& work, const Output<R>& result) {
-  const Destination destination{result.address, sizeof(R),
-                                result.is_on_host() ? PointerMode::host : PointerMode::device};
-  return call.tuned([&](TunedEngine& engine) -> Result<void> {
-    return engine.reduce(work, CUDAXX_TRY(call.state().scratch_for_call()), destination);
-  });
-}
-
 template <Element T>
-Result<void> absolute_sum(Context& context, VectorView<const T> x, Output<Real<T>> result) {
-  const Call call = CUDAXX_TRY(check("asum", context, result, in("x", x)));
-  if (const auto work = tuned_work<Real<T>>(call, Routine::asum, x, x)) return run_tuned(call, *work, result);
+Result<void> absolute_sum(Context& context, VectorView<const T> x, Outcome<Real<T>> result) {
+  const Call call = CUDAXX_TRY(check_reduction("asum", context, result, in("x", x)));
   auto& entry =
       pick<T>(api::cublasSasum_v2_64, api::cublasDasum_v2_64, api::cublasScasum_v2_64, api::cublasDzasum_v2_64);
-  return call.vendor(entry, x.size(), x, inc(ascending(x)), result.address);  // A negative increment would give 0.
+  // A negative increment would give 0.
+  return run(call, result.work(Kernel::asum, x, x),
+             [&] { return call.vendor(entry, x.size(), x, inc(ascending(x)), result.address); });
 }
 
 template <Element T>
-Result<void> norm(Context& context, VectorView<const T> x, Output<Real<T>> result) {
+Result<void> norm_on_cublas(const Call& call, const Strided& x, Outcome<Real<T>> result) {
   using R = Real<T>;
-  const Call call = CUDAXX_TRY(check("nrm2", context, result, in("x", x)));
-  if (const auto work = CUDAXX_TRY(tuned_norm(call, x))) return run_tuned(call, *work, result);
-
   State& state = call.state();
   auto& entry =
       pick<T>(api::cublasSnrm2_v2_64, api::cublasDnrm2_v2_64, api::cublasScnrm2_v2_64, api::cublasDznrm2_v2_64);
-  const NormInput input{ascending(x).data(), x.size(), inc(ascending(x)), ComplexElement<T> ? 2U : 1U, sizeof(R)};
   if (!result.is_on_host() && !x.empty()) {
     return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
       const OwnKernel* const mender = CUDAXX_TRY(find_norm_mender(state));
-      CUDAXX_TRY(invoke(entry, handle, x.size(), x, input.stride, result.address));
-      return mend_norm(state, *mender, input, result.address);
+      CUDAXX_TRY(invoke(entry, handle, x.rows, x, inc(x), result.address));
+      return mend_norm(call, *mender, x, result.address);
     });
   }
-  CUDAXX_TRY(call.vendor(entry, x.size(), x, input.stride, result.address));
+  CUDAXX_TRY(call.vendor(entry, x.rows, x, inc(x), result.address));
   if (x.empty() || *result.address >= least_sure_norm<R>) return {};
-  const auto copy = Access::make<DeviceRef<R>>(reinterpret_cast<R*>(&state.scratch.data()->temporary),
-                                               Access::residence(state.scratch.span()));
+  const auto copy = Access::make<DeviceRef<R>>(reinterpret_cast<R*>(&state.scratch.small()->temporary), state.device);
   return call.beside_engines([&]() -> Result<void> {
     CUDAXX_TRY(copy.write(state.stream, *result.address));
-    CUDAXX_TRY(mend_norm(state, *CUDAXX_TRY(find_norm_mender(state)), input, copy.data()));
+    CUDAXX_TRY(mend_norm(call, *CUDAXX_TRY(find_norm_mender(state)), x, copy.data()));
     return copy.span().copy_to(state.stream, {result.address, 1});
   });
 }
 
 template <Element T>
-Result<void> product(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y,
-                     Output<T> result) {
+Result<void> norm(Context& context, VectorView<const T> x, Outcome<Real<T>> result) {
+  const Call call = CUDAXX_TRY(check_reduction("nrm2", context, result, in("x", x)));
+  return run(call, result.work(Kernel::nrm2, x, x), [&] { return norm_on_cublas<T>(call, ascending(x), result); });
+}
+
+template <Element T>
+Result<void> inner_product(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y,
+                           Outcome<T> result) {
   const bool plain = conjugate == Conjugate::no;
-  const Call call = CUDAXX_TRY(check(plain ? "dot" : "dotc", context, result, in("x", x), in("y", y)));
+  const Call call = CUDAXX_TRY(check_reduction(plain ? "dot" : "dotc", context, result, in("x", x), in("y", y)));
   CUDAXX_TRY(require_same_shape(call.routine(), {"x", x}, {"y", y}));
-  if (const auto work = tuned_work<T>(call, plain || RealElement<T> ? Routine::dot : Routine::dotc, x, y)) {
-    return run_tuned(call, *work, result);
-  }
   auto& entry =
       plain ? pick<T>(api::cublasSdot_v2_64, api::cublasDdot_v2_64, api::cublasCdotu_v2_64, api::cublasZdotu_v2_64)
             : pick<T>(api::cublasSdot_v2_64, api::cublasDdot_v2_64, api::cublasCdotc_v2_64, api::cublasZdotc_v2_64);
-  return call.vendor(entry, x.size(), x, inc(x), y, inc(y), result.address);
+  return run(call, result.work(plain || RealElement<T> ? Kernel::dot : Kernel::dotc, x, y),
+             [&] { return call.vendor(entry, x.size(), x, inc(x), y, inc(y), result.address); });
 }
 
 /// Turns cuBLAS's 1-based index into a 0-based one.
 ///
 /// On the device that takes no kernel of ours: read as doubles, small integers are subnormal numbers, which add
 /// exactly.
-Result<void> subtract_one(const Call& call, cublasHandle_t handle, const Output<std::int64_t>& index) {
+Result<void> subtract_one(const Call& call, cublasHandle_t handle, const Outcome<std::int64_t>& index) {
   if (index.is_on_host()) {
     --*index.address;
     return {};
   }
-  const kernels::Constants* constants = &call.state().scratch.data()->constants;
+  const kernels::Constants* constants = &call.state().scratch.small()->constants;
   return api::cublasDaxpy_v2_64(handle, 1, &constants->minus_one,
                                 reinterpret_cast<const double*>(&constants->integer_one), 1,
                                 reinterpret_cast<double*>(index.address), 1);
 }
 
 template <Element T>
-Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Output<std::int64_t> index) {
+Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Outcome<std::int64_t> index) {
   const bool largest = extreme == Extreme::largest;
-  const Call call = CUDAXX_TRY(check(largest ? "iamax" : "iamin", context, index, in("x", x)));
+  const Call call = CUDAXX_TRY(check_reduction(largest ? "iamax" : "iamin", context, index, in("x", x)));
   if (x.empty()) return cudaxx::detail::refusal(call.routine(), {"x is empty"});
   if (inc(x) < 0) {
     // A tie goes to the first in the view's order, which neither engine can walk backwards.
@@ -122,16 +88,16 @@ Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Ou
     CUDAXX_TRY(cublas::copy(context, x, forward));
     return search<T>(context, extreme, forward, index);
   }
-  if (const auto work = largest ? tuned_work<T>(call, Routine::iamax, x, x) : std::nullopt)
-    return run_tuned(call, *work, index);
   auto& entry =
       largest
           ? pick<T>(api::cublasIsamax_v2_64, api::cublasIdamax_v2_64, api::cublasIcamax_v2_64, api::cublasIzamax_v2_64)
           : pick<T>(api::cublasIsamin_v2_64, api::cublasIdamin_v2_64, api::cublasIcamin_v2_64, api::cublasIzamin_v2_64);
-  return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
+  const auto find_index = [&](cublasHandle_t handle) -> Result<void> {
     CUDAXX_TRY(invoke(entry, handle, x.size(), x, inc(x), index.address));
     return subtract_one(call, handle, index);
-  });
+  };
+  return run(call, index.work(largest ? Kernel::iamax : Kernel::none, x, x),
+             [&] { return call.vendor_steps(find_index); });
 }
 
 }  // namespace
@@ -162,14 +128,14 @@ CUDAXX_INSTANTIATE_SDCZ(nrm2_into);
 
 template <class T>
 Result<T> dot(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y) {
-  return returned<T>([&](auto result) { return product<T>(context, conjugate, x, y, result); });
+  return returned<T>([&](auto result) { return inner_product<T>(context, conjugate, x, y, result); });
 }
 CUDAXX_INSTANTIATE_SDCZ(dot);
 
 template <class T>
 Result<void> dot_into(Context& context, Conjugate conjugate, VectorView<const T> x, VectorView<const T> y,
                       DeviceRef<T> result) {
-  return product<T>(context, conjugate, x, y, result);
+  return inner_product<T>(context, conjugate, x, y, result);
 }
 CUDAXX_INSTANTIATE_SDCZ(dot_into);
 

@@ -3,11 +3,8 @@
 #include <cudaxx/cublas/level2.hpp>
 
 #include "cublas/call/layouts.hpp"
-#include "cublas/call/structured.hpp"
-#include "cublas/kernels/products/launch.hpp"
-#include "cublas/plan/wins.hpp"
-#include "cublas/routines/scale_only.hpp"
-#include "cublas/tuned/call_scratch.hpp"
+#include "cublas/call/multiply.hpp"
+#include "cublas/routines/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -18,6 +15,9 @@ constexpr auto& herk_entry =
 template <Element T>
 constexpr auto& her2k_entry =
     pick<T>(api::cublasSsyr2k_v2_64, api::cublasDsyr2k_v2_64, api::cublasCher2k_v2_64, api::cublasZher2k_v2_64);
+
+/// The inner size with which cuBLAS reads nothing if `alpha` is 0.
+std::int64_t inner_size(AnyScalar alpha, std::int64_t size) { return is_zero(alpha) ? 0 : size; }
 
 /// Whether cuBLAS can read `a` in `layout` for an update of `c`. For a Hermitian one, to transpose is to conjugate.
 template <class T>
@@ -32,81 +32,55 @@ cublasOperation_t update_flag(const Structured<T>& c, Layout layout) {
 }
 
 template <Element T>
-Result<void> run_rank_1(const Piece& piece, Scalar<Real<T>> alpha, VectorView<const T> x, const Structured<T>& a) {
+Result<void> run_rank_1(const Piece& piece, Scalar<Real<T>> alpha, const Strided& x, const Structured<T>& a,
+                        const Strided& lines) {
   if (is_seen_conjugated(a)) {  // With x as a row, the conjugate of the update is adjoint(x) * x.
-    const auto one = piece.one<Real<T>>(alpha.mode());
+    const auto one = piece.one(lines.type);
     return piece.run(herk_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, x, inc(x), one,
-                     a.data, ld(a));
+                     lines, ld(lines));
   }
   if (a.storage == Storage::packed) {
     auto& entry = pick<T>(api::cublasSspr_v2_64, api::cublasDspr_v2_64, api::cublasChpr_v2_64, api::cublasZhpr_v2_64);
-    return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), a.data);
+    return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), lines);
   }
   auto& entry = pick<T>(api::cublasSsyr_v2_64, api::cublasDsyr_v2_64, api::cublasCher_v2_64, api::cublasZher_v2_64);
-  return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), a.data, ld(a));
+  return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), lines, ld(lines));
 }
 
 template <Element T>
-Result<void> run_rank_2(const Piece& piece, Scalar<T> alpha, VectorView<const T> x, VectorView<const T> y,
-                        const Structured<T>& a) {
+Result<void> run_rank_2(const Piece& piece, Scalar<T> alpha, const Strided& x, const Strided& y, const Structured<T>& a,
+                        const Strided& lines) {
   if (is_seen_conjugated(a)) {  // As for rank 1; the conjugate also exchanges x and y.
-    const auto one = piece.one<Real<T>>(alpha.mode());
+    const auto one = piece.one(lines.type);
     return piece.run(her2k_entry<T>, fill_flag(a), CUBLAS_OP_C, a.order, inner_size(alpha, 1), alpha, y, inc(y), x,
-                     inc(x), one, a.data, ld(a));
+                     inc(x), one, lines, ld(lines));
   }
   if (a.storage == Storage::packed) {
     auto& entry =
         pick<T>(api::cublasSspr2_v2_64, api::cublasDspr2_v2_64, api::cublasChpr2_v2_64, api::cublasZhpr2_v2_64);
-    return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), a.data);
+    return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), lines);
   }
   auto& entry =
       a.structure == Structure::hermitian
           ? pick<T>(api::cublasSsyr2_v2_64, api::cublasDsyr2_v2_64, api::cublasCher2_v2_64, api::cublasZher2_v2_64)
           : pick<T>(api::cublasSsyr2_v2_64, api::cublasDsyr2_v2_64, api::cublasCsyr2_v2_64, api::cublasZsyr2_v2_64);
-  return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), a.data, ld(a));
+  return piece.run(entry, fill_flag(a), a.order, alpha, x, inc(x), y, inc(y), lines, ld(lines));
 }
 
-template <Element T, class Factor>
-Result<bool> try_own_rank_1(const Call& call, Scalar<Factor> alpha, VectorView<const T> x, const Structured<T>& a) {
-  if (!tries_own_products(call)) return false;
+template <Element T>
+kernels::RankOne rank_1_problem(AnyScalar alpha, const Strided& x, const Structured<T>& a) {
   const bool is_hermitian = is_complex_hermitian(a);
-  return try_rank_one(call, type_of<T>,
-                      rank_one_update(banded(a), a.layout, factor_for<T>(alpha), strided(x),
-                                      conjugated_if(is_hermitian, strided(x)), is_hermitian));
+  return rank_one_update(banded(a), a.layout, factor_for(x.type, alpha), x, conjugated_if(is_hermitian, x),
+                         is_hermitian);
 }
 
-/// cuBLAS's syrk gives each tile of the result to one block, however long the sums are, so a small result leaves the
-/// device idle. Its gemm does not, and computes the whole square where that is faster than the own kernels.
-template <Element T, class Factor>
-Result<bool> try_own_rank_k(const Call& call, Context& context, Scalar<Factor> alpha, const MatrixInput<T>& a,
-                            Scalar<Factor> beta, const Structured<T>& c) {
-  constexpr std::int64_t largest_square = 1024;
-  const std::int64_t terms = inner_size(alpha, a.view.cols());
-  if (!tries_own_products(call) || terms == 0) return false;
-  if (c.order > largest_square || (c.order > thin_side && terms < 2 * c.order)) return false;
-  MatrixInput<T> mirrored = a.view.transposed();
-  mirrored.conjugated = a.conjugated != is_complex_hermitian(c);
-  const auto square_at = [&](T* data, Layout layout, std::int64_t pitch) {
-    return Access::make<MatrixView<T>>(data, c.order, c.order, layout, pitch, c.device);
-  };
-  kernels::Output output = output_for<T>(alpha, beta, strided(square_at(c.data, c.layout, ld(c))));
+template <Element T>
+kernels::DenseProduct rank_k_problem(AnyScalar alpha, const Strided& a, AnyScalar beta, const Structured<T>& c) {
+  const Strided square = c.layout == Layout::column_major ? storage_of(c) : storage_of(c).transposed();
+  kernels::Output output = output_for(alpha, beta, square);
   output.part = c.triangle == Triangle::lower ? kernels::Written::lower : kernels::Written::upper;
   output.has_real_diagonal = is_complex_hermitian(c);
-  // On the tuned engine, the gemm of a thin square would come back to the own kernels.
-  const bool is_always_own = call.state().engine == Engine::tuned && c.order <= thin_side;
-  if (is_always_own || !is_square_faster(type_of<T>, c.order, terms)) {
-    return try_dense_product(call, type_of<T>, {strided(a), strided(mirrored), output, c.order, c.order, terms});
-  }
-
-  if (!CUDAXX_TRY(takes_own_product(call, win_of_square(type_of<T>, c.order, terms)))) return false;
-  const std::int64_t bytes = c.order * c.order * std::int64_t{sizeof(T)};
-  const CallScratch memory = CUDAXX_TRY(CallScratch::take(call, bytes, CallScratch::Beside::cublas));
-  if (!memory) return false;
-  const MatrixView<T> square = square_at(memory.data<T>(), c.layout, c.order);
-  CUDAXX_TRY(gemm<T>(context, 1, a, mirrored, 0, square));
-  CUDAXX_TRY(call.beside_engines(
-      [&] { return enqueue_partial_sums(call, type_of<T>, {strided(square), output, c.order, c.order, 1}); }));
-  return true;
+  return {a, conjugated_if(is_complex_hermitian(c), a.transposed()), output};
 }
 
 template <class T, class Factor, class Entry>
@@ -119,12 +93,13 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
   if (c.order == 0) return {};
   const auto layout = find_layout(a.view.layout(), [&](Layout l) { return can_update(c, a, l); });
   if (!layout) return call.unsupported({"cuBLAS needs a to be a matrix in c's layout, or the adjoint of one"});
-  if (CUDAXX_TRY(try_own_rank_k(call, context, alpha, a, beta, c))) return {};
-  const auto update = [&](const Piece& piece, auto terms, auto sum) -> Result<void> {
-    return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, terms.cols()), alpha,
-                     terms, ld(terms, *layout), piece.factor(beta), sum.data, ld(sum));
+  const auto update = [&](const Piece& piece, const Strided& terms, const Strided& sum) -> Result<void> {
+    return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, terms.cols), alpha, terms,
+                     ld(terms, *layout), piece.factor(beta.address(), AnyScalar(beta).type), sum, ld(sum));
   };
-  return in_pieces(call, Reach::lines, update, reads(a.view, Axis::whole, Axis::k), writes(c));
+  return run(call, rank_k_problem(alpha, a, beta, c), [&] {
+    return in_pieces(call, Reach::lines, update, reads(a.view, Axis::whole, Axis::k), writes(storage_of(c)));
+  });
 }
 
 template <class T, class Beta, class Entry>
@@ -144,12 +119,14 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
                                                           : "in one layout"});
   }
   if (is_seen_conjugated(c)) std::swap(a, b);  // Conjugating the sum moves alpha to the other term.
-  const auto update = [&](const Piece& piece, auto left, auto right, auto sum) -> Result<void> {
-    return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, left.cols()), alpha, left,
-                     ld(left, *layout), right, ld(right, *layout), piece.factor(beta), sum.data, ld(sum));
+  const auto update = [&](const Piece& piece, const Strided& left, const Strided& right,
+                          const Strided& sum) -> Result<void> {
+    return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, left.cols), alpha, left,
+                     ld(left, *layout), right, ld(right, *layout), piece.factor(beta.address(), AnyScalar(beta).type),
+                     sum, ld(sum));
   };
   return in_pieces(call, Reach::padded_lines, update, reads(a.view, Axis::whole, Axis::k),
-                   reads(b.view, Axis::whole, Axis::k), writes(c));
+                   reads(b.view, Axis::whole, Axis::k), writes(storage_of(c)));
 }
 
 }  // namespace
@@ -159,12 +136,12 @@ Result<void> syr(Context& context, Scalar<T> alpha, VectorView<const T> x, const
   const Call call = CUDAXX_TRY(Call::check("syr", context, {in("alpha", alpha), in("x", x), out("a", a)}));
   CUDAXX_TRY(require_product("syr", shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
-  if (CUDAXX_TRY(try_own_rank_1(call, alpha, x, a))) return {};
   auto& entry = pick<T>(api::cublasSsyr_v2_64, api::cublasDsyr_v2_64, api::cublasCsyr_v2_64, api::cublasZsyr_v2_64);
-  const auto update = [&](const Piece& piece, auto u, auto sum) {
-    return piece.run(entry, fill_flag(a), a.order, alpha, u, inc(u), sum.data, ld(sum));
+  const auto update = [&](const Piece& piece, const Strided& u, const Strided& sum) {
+    return piece.run(entry, fill_flag(a), a.order, alpha, u, inc(u), sum, ld(sum));
   };
-  return in_pieces(call, Reach::lines, update, reads(x, Axis::whole), writes(a));
+  return run(call, rank_1_problem(alpha, x, a),
+             [&] { return in_pieces(call, Reach::lines, update, reads(x), writes(storage_of(a))); });
 }
 CUDAXX_INSTANTIATE_SDCZ(syr);
 
@@ -175,9 +152,11 @@ Result<void> add_rank_1(const char* routine, Context& context, Scalar<Real<T>> a
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
-  if (CUDAXX_TRY(try_own_rank_1(call, alpha, x, a))) return {};
-  const auto update = [&](const Piece& piece, auto u, auto sum) { return run_rank_1<T>(piece, alpha, u, sum); };
-  return in_pieces(call, Reach::lines, update, reads(x, Axis::whole), writes(a));
+  const auto update = [&](const Piece& piece, const Strided& u, const Strided& sum) {
+    return run_rank_1<T>(piece, alpha, u, a, sum);
+  };
+  return run(call, rank_1_problem(alpha, x, a),
+             [&] { return in_pieces(call, Reach::lines, update, reads(x), writes(storage_of(a))); });
 }
 CUDAXX_INSTANTIATE_SDCZ(add_rank_1);
 
@@ -189,8 +168,10 @@ Result<void> add_rank_2(const char* routine, Context& context, Scalar<T> alpha, 
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
   if (x.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
-  const auto update = [&](const Piece& piece, auto u, auto v, auto sum) { return run_rank_2(piece, alpha, u, v, sum); };
-  return in_pieces(call, Reach::padded_lines, update, reads(x, Axis::whole), reads(y, Axis::whole), writes(a));
+  const auto update = [&](const Piece& piece, const Strided& u, const Strided& v, const Strided& sum) {
+    return run_rank_2(piece, alpha, u, v, a, sum);
+  };
+  return in_pieces(call, Reach::padded_lines, update, reads(x), reads(y), writes(storage_of(a)));
 }
 CUDAXX_INSTANTIATE_SDCZ(add_rank_2);
 

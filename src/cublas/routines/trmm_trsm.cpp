@@ -3,9 +3,8 @@
 #include <cudaxx/cublas/level2.hpp>
 
 #include "cublas/call/layouts.hpp"
-#include "cublas/call/structured.hpp"
-#include "cublas/kernels/products/launch.hpp"
-#include "cublas/routines/scale_only.hpp"
+#include "cublas/call/multiply.hpp"
+#include "cublas/routines/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -16,34 +15,34 @@ enum class Apply : bool { matrix, inverse };
 /// trmm from `b` into `c`, or trsm on `c`, which is then `b`.
 template <Element T>
 Result<void> apply_to_matrix(const Call& call, Apply apply, Side side, Scalar<T> alpha, const Structured<const T>& a,
-                             MatrixView<const T> b, MatrixView<T> c) {
+                             const Strided& b, const Strided& c) {
   if (c.empty()) return {};
   const auto shared = [&](Layout l) { return fits(b, l) && fits(c, l); };
-  if (!find_layout(c.layout(), shared)) return call.unsupported({"cuBLAS needs b and c in one layout"});
+  if (!find_layout(c.layout, shared)) return call.unsupported({"cuBLAS needs b and c in one layout"});
   const auto layout =
-      find_layout(c.layout(), [&](Layout l) { return shared(l) && operation(a.layout, a.conjugated, l); });
+      find_layout(c.layout, [&](Layout l) { return shared(l) && operation(a.layout, a.conjugated, l); });
   if (!layout) return cannot_conjugate_beside_b(call);
-  if (is_zero(alpha)) return scale_only(call, alpha, alpha, c);
+  if (is_zero(alpha)) return scale_only(call, output_for(alpha, alpha, c));
   auto& trmm = pick<T>(api::cublasStrmm_v2_64, api::cublasDtrmm_v2_64, api::cublasCtrmm_v2_64, api::cublasZtrmm_v2_64);
   auto& trsm = pick<T>(api::cublasStrsm_v2_64, api::cublasDtrsm_v2_64, api::cublasCtrsm_v2_64, api::cublasZtrsm_v2_64);
-  const auto run = [&](const Piece& piece, auto& entry, auto triangle, Extents size, auto... matrices) {
+  const auto with = [&](const Piece& piece, auto& entry, const Strided& triangle, Extents size, auto... matrices) {
     return piece.run(entry, side_flag(side, *layout), fill_flag(a), *operation(a.layout, a.conjugated, *layout),
-                     diagonal_flag(a), size.m, size.n, alpha, triangle.data, ld(triangle), matrices...);
+                     diagonal_flag(a), size.m, size.n, alpha, triangle, ld(triangle), matrices...);
   };
-  const auto multiply = [&](const Piece& piece, auto triangle, auto from, auto to) {
-    return run(piece, trmm, triangle, {to, *layout}, from, ld(from, *layout), to, ld(to, *layout));
+  const auto multiply = [&](const Piece& piece, const Strided& triangle, const Strided& from, const Strided& to) {
+    return with(piece, trmm, triangle, {to, *layout}, from, ld(from, *layout), to, ld(to, *layout));
   };
-  const auto solve = [&](const Piece& piece, auto triangle, auto part) {
-    return run(piece, trsm, triangle, {part, *layout}, part, ld(part, *layout));
+  const auto solve = [&](const Piece& piece, const Strided& triangle, const Strided& part) {
+    return with(piece, trsm, triangle, {part, *layout}, part, ld(part, *layout));
   };
   const auto [rows, cols] = axes_beside(side);
-  if (apply == Apply::inverse) return in_pieces(call, Reach::lines, solve, reads(a), writes(c, rows, cols));
-  return in_pieces(call, Reach::lines, multiply, reads(a), reads(b, rows, cols), writes(c, rows, cols));
+  if (apply == Apply::inverse) return in_pieces(call, Reach::lines, solve, reads(storage_of(a)), writes(c, rows, cols));
+  return in_pieces(call, Reach::lines, multiply, reads(storage_of(a)), reads(b, rows, cols), writes(c, rows, cols));
 }
 
 /// A solve that starts from the last row finds it at `order * (order + 1) / 2`, which cuBLAS computes in an int.
 Result<void> require_packed_solvable(const Call& call, const Form& a) {
-  if (a.triangle == Triangle::lower || a.order * (a.order + 1) < call.state().limits.index) return {};
+  if (a.triangle == Triangle::lower || a.order * (a.order + 1) < call.limits().index) return {};
   return call.unsupported({"cuBLAS solves wrongly with a packed upper triangle of order ", a.order,
                            "; from order 46341 on, store it dense and use trsv"});
 }
@@ -64,22 +63,19 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
   if (x.empty()) return {};
   const auto op = operation(a.layout, a.conjugated, Layout::column_major);
   if (!op) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
-  if (apply == Apply::matrix && tries_own_products(call)) {
-    if (CUDAXX_TRY(try_structured_product<T>(call, a, x, output_for<T, T>(1, 0, strided(x))))) return {};
-  }
-  if (!op) {
-    return apply_to_matrix<T>(call, apply, Side::left, 1, a, as_column(x), as_column(x));
-  }
   if (apply == Apply::inverse && a.storage == Storage::packed) CUDAXX_TRY(require_packed_solvable(call, a));
-  const auto transform = [&](const Piece& piece, auto triangle, auto v) {
-    const auto run = [&](auto& entry, auto... matrix) {
+  const auto transform = [&](const Piece& piece, const Strided& triangle, const Strided& v) {
+    const auto with = [&](auto& entry, auto... matrix) {
       return piece.run(entry, fill_flag(a), *op, diagonal_flag(a), a.order, matrix..., v, inc(v));
     };
-    if (a.storage == Storage::band) return run(band, a.bandwidth, triangle.data, ld(triangle));
-    if (a.storage == Storage::packed) return run(packed, triangle.data);
-    return run(dense, triangle.data, ld(triangle));
+    if (a.storage == Storage::band) return with(band, a.bandwidth, triangle, ld(triangle));
+    return a.storage == Storage::packed ? with(packed, triangle) : with(dense, triangle, ld(triangle));
   };
-  return in_pieces(call, Reach::lines, transform, reads(a), writes(x, Axis::whole));
+  const auto on_cublas = [&] {
+    if (!op) return apply_to_matrix<T>(call, apply, Side::left, 1, a, x, x);
+    return in_pieces(call, Reach::lines, transform, reads(storage_of(a)), writes(x));
+  };
+  return apply == Apply::matrix ? run(call, structured_product(a, x, plain_output(x)), on_cublas) : on_cublas();
 }
 
 }  // namespace

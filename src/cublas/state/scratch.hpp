@@ -1,6 +1,6 @@
 #pragma once
 
-// A cuBLAS context's small device memory. NVRTC compiles this file too, so it includes no standard header.
+// A cuBLAS context's small scratch memory. NVRTC compiles this file too, so it includes no standard header.
 
 namespace cudaxx::cublas::kernels {
 
@@ -15,6 +15,14 @@ struct Constants {
   alignas(8) float float_one[2];
   long long integer_one;
   double minus_one;
+};
+
+/// Pinned host memory that a reduction writes its result to, so that no copy has to follow it.
+///
+/// Each word holds the call's ticket above 32 bits of the result. A word arrives whole, so no fence is needed.
+struct alignas(64) Mailbox {
+  unsigned long long words[4];
+  unsigned latest_ticket;  ///< Only the host uses it.
 };
 
 struct Scratch {

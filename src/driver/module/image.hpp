@@ -16,7 +16,7 @@ bool is_binary_image(std::span<const std::byte> image);
 /// Whether `image` is a cubin that was compiled with `-rdc=true`, and has not been linked.
 bool is_relocatable_cubin(std::span<const std::byte> image);
 
-/// A cubin or fatbin may carry PTX for the emulator behind it, where the driver does not look: this line, then texts
+/// A cubin or fatbin may carry PTX behind it, where NVIDIA's driver does not look: this line, then texts
 /// that each end in a zero byte, then an empty one.
 inline constexpr std::string_view twins_marker = "cudaxx ptx\n";
 

@@ -33,8 +33,13 @@ class KernelCache {
   /// is empty or the device cannot load it.
   Result<const OwnKernel*> find(std::span<const std::byte> image, std::string_view name);
 
+  /// A place to note a kernel that has been found, for a caller that numbers its kernels. It takes no lock.
+  std::atomic<const OwnKernel*>& numbered(std::size_t number) noexcept { return numbered_[number]; }
+  static constexpr std::size_t numbers = 2048;
+
  private:
   DeviceContext context_;
+  std::array<std::atomic<const OwnKernel*>, numbers> numbered_{};
   std::mutex kernels_mutex_;
   std::map<std::string, OwnKernel, std::less<>> kernels_;
   std::mutex modules_mutex_;

@@ -3,6 +3,7 @@
 #include "driver/call.hpp"
 #include "driver/memory/visit.hpp"
 #include "driver/module/module_state.hpp"
+#include "loader/open.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -150,10 +151,10 @@ Result<void> translate_pinned(std::span<const ArgumentInfo> arguments, void** va
   return {};
 }
 
-/// A status cannot say which instruction the emulator lacks, or that a kernel has no PTX.
-unexpected<Error> with_emulators_reason(const Error& error) {
-  const auto ask = find_symbol(Library::driver, "cudaxx_emulator_last_refusal");
-  const std::string reason = ask ? reinterpret_cast<const char* (*)()>(*ask)() : "";
+/// A status cannot say which instruction a driver lacks.
+unexpected<Error> with_drivers_reason(const Error& error) {
+  const auto hooks = loader::hooks();
+  const std::string reason = hooks ? (*hooks)->last_refusal() : "";
   return reason.empty() ? unexpected(error) : with_advice(error, {reason});
 }
 
@@ -198,7 +199,7 @@ Result<void> launch_kernel(const Stream& stream, const Kernel& kernel, const Lau
   return enqueue_on({"launch of ", code->name}, *queue, [&]() -> Result<void> {
     if (!code->module->limits.takes_host_pointers) CUDAXX_TRY(translate_pinned(infos, values));
     Result<void> launched = enqueue_kernel(queue->handle, *code, config, values);
-    if (!launched && launched.error().code() == Errc::not_supported) launched = with_emulators_reason(launched.error());
+    if (!launched && launched.error().code() == Errc::not_supported) launched = with_drivers_reason(launched.error());
     return launched;
   });
 }

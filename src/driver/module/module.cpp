@@ -4,6 +4,7 @@
 #include "driver/call.hpp"
 #include "driver/module/image.hpp"
 #include "driver/module/module_state.hpp"
+#include "loader/open.hpp"
 #include "loader/status.hpp"
 
 #include <algorithm>
@@ -46,7 +47,7 @@ Result<Module> load_image(const std::string& routine, const DeviceContext& conte
   state->limits = CUDAXX_TRY(launch_limits(context.device()));
 
   state->is_relocatable = detail::is_relocatable_cubin(image);
-  if (const auto twins = detail::twins_of(image); !twins.empty() && CUDAXX_TRY(backend()) == Backend::emulator)
+  if (const auto twins = detail::twins_of(image); !twins.empty() && CUDAXX_TRY(loader::hooks())->runs_ptx)
     image = twins;
 
   auto aligned = CUDAXX_TRY(detail::host_vector<std::byte>(routine.c_str(), image.size()));
@@ -82,9 +83,7 @@ Result<void> find_parameters(detail::KernelState& kernel, std::size_t most) {
     sizes.push_back(size);
   }
   kernel.parameter_sizes = std::move(sizes);
-  if (CUDAXX_TRY(backend()) == Backend::cuda) return {};
-  void* const ask = CUDAXX_TRY(find_symbol(Library::driver, "cudaxx_emulator_parameter_kinds"));
-  kernel.parameter_kinds = reinterpret_cast<const char* (*)(const void*)>(ask)(kernel.handle);
+  kernel.parameter_kinds = CUDAXX_TRY(loader::hooks())->parameter_kinds(kernel.handle);
   return {};
 }
 

@@ -42,7 +42,7 @@ struct KernelState {
   /// device runs it.
   bool can_overlap = false;
   std::optional<std::vector<std::size_t>> parameter_sizes;  ///< Nothing if the driver cannot tell.
-  /// For each parameter, `i` for an integer, `f` for floating point, or `?`. Only the emulator can tell.
+  /// See `loader::Hooks`.
   std::string parameter_kinds;
   std::atomic<std::size_t> known_shared_memory{0};  ///< A dynamic size that is known to be allowed.
 };

@@ -2,14 +2,13 @@
 
 // The functions in the library behind <cudaxx/cublas/level2.hpp>.
 
-#include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/detail/product.hpp>
 #include <cudaxx/cublas/structured_view.hpp>
 
 namespace cudaxx::cublas {
 namespace detail {
 
 // clang-format off
-template <class T> CUDAXX_EXPORT Result<void> gemv(Context&, Scalar<T>, MatrixInput<T>, VectorView<const T>, Scalar<T>, VectorView<T>);
 template <class T> CUDAXX_EXPORT Result<void> gbmv(Context&, Scalar<T>, BandInput<T>, VectorView<const T>, Scalar<T>, VectorView<T>);
 template <class T> CUDAXX_EXPORT Result<void> ger(Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, MatrixView<T>);
 template <class T> CUDAXX_EXPORT Result<void> gerc(Context&, Scalar<T>, VectorView<const T>, VectorView<const T>, MatrixView<T>);

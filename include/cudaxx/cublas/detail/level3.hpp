@@ -2,7 +2,7 @@
 
 // The functions in the library behind <cudaxx/cublas/level3.hpp>.
 
-#include <cudaxx/cublas/context.hpp>
+#include <cudaxx/cublas/detail/product.hpp>
 #include <cudaxx/cublas/structured_view.hpp>
 
 namespace cudaxx::cublas {
@@ -12,7 +12,6 @@ enum class Side;
 namespace detail {
 
 // clang-format off
-template <class T> CUDAXX_EXPORT Result<void> gemm(Context&, Scalar<T>, MatrixInput<T>, MatrixInput<T>, Scalar<T>, MatrixView<T>);
 template <class T> CUDAXX_EXPORT Result<void> symmetric_times_matrix(Context&, Side, Scalar<T>, const Structured<const T>&, MatrixView<const T>, Scalar<T>, MatrixView<T>);
 template <class T> CUDAXX_EXPORT Result<void> syrk(Context&, Scalar<T>, MatrixView<const T>, Scalar<T>, const Structured<T>&);
 template <class T> CUDAXX_EXPORT Result<void> herk(Context&, Scalar<Real<T>>, MatrixInput<T>, Scalar<Real<T>>, const Structured<T>&);

@@ -2,9 +2,17 @@
 
 // Lets a call take a `Result` in place of an argument.
 
-#include <cudaxx/cublas/context.hpp>
+#include <cudaxx/error.hpp>
 
-namespace cudaxx::cublas::detail {
+#include <type_traits>
+#include <utility>
+
+namespace cudaxx::cublas {
+
+template <class T>
+class OrResult;
+
+namespace detail {
 
 template <class>
 inline constexpr bool is_result = false;
@@ -27,44 +35,48 @@ decltype(auto) unwrapped(Argument&& argument) noexcept {
 template <class Argument>
 using Unwrapped = decltype(detail::unwrapped(std::declval<Argument>()));
 
+/// The type of an argument, or of the value in it.
+template <class Argument>
+using Plain = std::remove_cvref_t<Unwrapped<Argument>>;
+
+template <class Argument>
+const Error* error_in(const Argument&) noexcept {
+  return nullptr;
+}
+template <class T>
+const Error* error_in(const Result<T>& argument) noexcept {
+  return argument ? nullptr : &argument.error();
+}
+template <class T>
+const Error* error_in(const OrResult<T>& argument) noexcept {
+  return detail::error_in(argument.status());
+}
+
 template <class... Args>
 const Error* first_error(const Args&... arguments) noexcept {
   const Error* first = nullptr;
-  const auto look = [&]<class Argument>([[maybe_unused]] const Argument& argument) {
-    if constexpr (has_result<Argument>) {
-      if (first == nullptr && !argument) first = &argument.error();
-    }
-  };
-  (look(arguments), ...);
+  static_cast<void>((((first = detail::error_in(arguments)) != nullptr) || ...));
   return first;
 }
 
-/// `make(value)` as a `Result`, or the error.
-template <class Argument, class Make>
-auto made_from(Argument&& result, Make make) {
-  using Made = decltype(make(*std::forward<Argument>(result)));
-  using Outcome = std::conditional_t<is_result<Made>, Made, Result<Made>>;
-  if (!result) return Outcome(unexpected(result.error()));
-  return Outcome(make(*std::forward<Argument>(result)));
+/// `routine` of the arguments' values, or the first error among them.
+template <class Routine, class... Args>
+auto on_values(Routine& routine, Args&&... arguments) -> decltype(routine(detail::unwrapped(arguments)...)) {
+  if (const Error* error = detail::first_error(arguments...)) return unexpected(*error);
+  return routine(detail::unwrapped(arguments)...);
 }
 
-}  // namespace cudaxx::cublas::detail
-
-// The first parameter keeps these out of the way of `routine<float>`.
-#define CUDAXX_ROUTINE_ON_RESULTS(routine)                                                                   \
-  template <int = 0, class... Args>                                                                          \
-    requires detail::has_result<Args...>                                                                     \
-  auto routine(Context& context, Args&&... arguments) {                                                      \
-    using Outcome = decltype(cublas::routine(context, detail::unwrapped(std::forward<Args>(arguments))...)); \
-    if (const Error* error = detail::first_error(arguments...)) return Outcome(unexpected(*error));          \
-    return cublas::routine(context, detail::unwrapped(std::forward<Args>(arguments))...);                    \
+/// `make(argument)`; or for a `Result`, a `Result` of `make(value)`.
+template <class Argument, class Make>
+auto made_from(Argument&& argument, Make make) {
+  if constexpr (has_result<Argument>) {
+    using Made = decltype(make(*argument));
+    using Outcome = std::conditional_t<is_result<Made>, Made, Result<Made>>;
+    return argument ? Outcome(make(*argument)) : Outcome(unexpected(argument.error()));
+  } else {
+    return make(argument);
   }
+}
 
-#define CUDAXX_VIEW_ON_RESULT(function)                                                    \
-  template <int = 0, class First, class... Args>                                           \
-    requires detail::has_result<First>                                                     \
-  auto function(First&& first, Args... arguments) {                                        \
-    return detail::made_from(std::forward<First>(first), [&]<class Value>(Value&& value) { \
-      return cublas::function(std::forward<Value>(value), arguments...);                   \
-    });                                                                                    \
-  }
+}  // namespace detail
+}  // namespace cudaxx::cublas

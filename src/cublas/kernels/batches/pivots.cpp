@@ -1,6 +1,6 @@
 #include "cublas/kernels/batches/pivots.hpp"
 
-#include "driver/module/kernel_cache.hpp"
+#include "cublas/kernels/find.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -49,11 +49,11 @@ constexpr char check_pivots_ptx[] = R"(
 
 }  // namespace
 
-Result<Call::Memory> copy_checked_pivots(const Call& call, DeviceSpan<const int> pivots, int order,
-                                         const char* complaint) {
+Result<CallMemory> copy_checked_pivots(const Call& call, DeviceSpan<const int> pivots, int order,
+                                       const char* complaint) {
   const cudaxx::detail::StreamState& queue = call.state().queue;
-  const auto cache = cudaxx::detail::kernel_cache(queue);
-  const auto* kernel = CUDAXX_TRY(cache->find(cudaxx::detail::ptx_image(check_pivots_ptx), "check_pivots"));
+  const auto image = [] { return cudaxx::detail::ptx_image(check_pivots_ptx); };
+  const auto* kernel = CUDAXX_TRY(find_kernel(call.state(), image, Kernel::check_pivots));
   const auto report = CUDAXX_TRY(cudaxx::detail::bad_index_report(queue, complaint));
   auto copy = CUDAXX_TRY(call.allocate(pivots.size_bytes()));
   const auto count = static_cast<unsigned>(pivots.size());

@@ -1,10 +1,16 @@
 #include "cublas/kernels/batches/pointer_table.hpp"
 
 #include "core/rounding.hpp"
-#include "driver/module/kernel_cache.hpp"
+#include "cublas/kernels/find.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
+
+/// Where a batch's members start.
+struct Members {
+  const void* first;
+  std::int64_t step;  ///< In bytes.
+};
 
 /// The argument of the kernel `list_members`.
 struct PointerTable {
@@ -48,14 +54,19 @@ constexpr char list_members_ptx[] = R"(
 
 }  // namespace
 
-Result<Call::Memory> make_pointer_table(const Call& call, std::int64_t count, Members a, Members b) {
+Result<CallMemory> make_pointer_table(const Call& call, const Strided& a, const Strided& b) {
+  const std::int64_t count = b.members;
+  const auto members_of = [](const Strided& batch) {
+    return Members{batch.data, batch.member_step * batch.element_size};
+  };
   const State& state = call.state();
   constexpr unsigned block = 128;
-  const auto cache = cudaxx::detail::kernel_cache(state.queue);
-  const auto* kernel = CUDAXX_TRY(cache->find(cudaxx::detail::ptx_image(list_members_ptx), "list_members"));
+  const auto image = [] { return cudaxx::detail::ptx_image(list_members_ptx); };
+  const auto* kernel = CUDAXX_TRY(find_kernel(call.state(), image, Kernel::list_members));
   auto table = CUDAXX_TRY(call.allocate(2 * static_cast<std::size_t>(count) * sizeof(void*)));
   const LaunchConfig config{.grid = {static_cast<unsigned>(cudaxx::detail::count_of(count, block))}, .block = {block}};
-  CUDAXX_TRY(kernel->enqueue(state.queue.handle, config, PointerTable{table.data, count, a, b}));
+  CUDAXX_TRY(
+      kernel->enqueue(state.queue.handle, config, PointerTable{table.data, count, members_of(a), members_of(b)}));
   return table;
 }
 

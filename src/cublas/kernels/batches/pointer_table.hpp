@@ -6,14 +6,8 @@
 
 namespace cudaxx::cublas::detail {
 
-/// Where a batch's members start.
-struct Members {
-  const void* first;
-  std::int64_t step;  ///< In bytes.
-};
-
-/// Enqueues making a table of `count` pointers to the members of `a`, and then as many to those of `b`. The device
+/// Enqueues making a table of pointers to the members of `a` and then of `b`, each as many as `b` has. The device
 /// context must be current.
-Result<Call::Memory> make_pointer_table(const Call& call, std::int64_t count, Members a, Members b);
+Result<CallMemory> make_pointer_table(const Call& call, const Strided& a, const Strided& b);
 
 }  // namespace cudaxx::cublas::detail

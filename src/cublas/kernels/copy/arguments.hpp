@@ -2,6 +2,8 @@
 
 // What the kernels that copy a matrix and the code that launches them agree on.
 
+#include <cudaxx/cublas/detail/strided.hpp>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -34,18 +36,10 @@ struct Tiling {
   unsigned turned_pitch;  ///< Likewise: the words between two of its lines in shared memory.
 };
 
-/// Where a matrix's words are. `step` and `pitch` are the bytes to the next along the output's lines, and across them.
-struct Walk {
-  std::byte* data;
-  std::int64_t step;
-  std::int64_t pitch;
-};
-
+/// The elements of both are words. A column runs along one of the output's lines.
 struct CopyArguments {
-  Walk to;
-  Walk from;  ///< With no data, every word is `value`.
-  std::int64_t width;
-  std::int64_t lines;
+  detail::Strided to;
+  detail::Strided from;  ///< With no data, every word is `value`.
   Tiling tiling;
   unsigned tiles_across;
   alignas(16) std::byte value[16];

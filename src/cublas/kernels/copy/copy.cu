@@ -1,4 +1,4 @@
-// Copies and fills of matrices, a tile for each block. The entry points are named by their word's bytes, like `copy_4`.
+// Copies and fills of matrices, a tile for each block.
 
 #include "cublas/kernels/basics.cuh"
 #include "cublas/kernels/copy/arguments.hpp"
@@ -25,8 +25,8 @@ class Path {
       const unsigned to_sector = -reinterpret_cast<std::uintptr_t>(start_in(given.to, 0)) % 32 / sizeof(Word);
       first_.along += to_sector - (first_.along + to_sector < side ? 0 : side);
     }
-    const auto width = static_cast<unsigned>(min(given.width - corner_along_, std::int64_t{given.tiling.tile.along}));
-    const auto lines = static_cast<unsigned>(min(given.lines - corner_line_, std::int64_t{given.tiling.tile.line}));
+    const auto width = static_cast<unsigned>(min(given.to.rows - corner_along_, std::int64_t{given.tiling.tile.along}));
+    const auto lines = static_cast<unsigned>(min(given.to.cols - corner_line_, std::int64_t{given.tiling.tile.line}));
     const bool has_words =
         first_.along < min(width, sweep.threads.along) && first_.line < min(lines, sweep.threads.line);
     const unsigned ahead = sweep.moves_along ? width - first_.along : lines - first_.line;
@@ -35,12 +35,12 @@ class Path {
 
   /// Calls `visit(i, word)` for each of them in a matrix.
   template <class Visit>
-  __device__ void in_matrix(const Walk& walk, Visit visit) const {
-    Word* place = start_in(walk, first_.along);
-    const std::int64_t step = step_.along * walk.step + step_.line * walk.pitch;
+  __device__ void in_matrix(const detail::Strided& a, Visit visit) const {
+    Word* place = start_in(a, first_.along);
+    const std::int64_t step = step_.along * a.row_step + step_.line * a.col_step;
     for_each([&](unsigned i) {
       visit(i, *place);
-      move_by_bytes(place, step);
+      move_by(place, step);
     });
   }
 
@@ -52,9 +52,9 @@ class Path {
   }
 
  private:
-  __device__ Word* start_in(const Walk& walk, unsigned along) const {
-    return reinterpret_cast<Word*>(walk.data + (corner_along_ + along) * walk.step +
-                                   (corner_line_ + first_.line) * walk.pitch);
+  __device__ Word* start_in(const detail::Strided& a, unsigned along) const {
+    return static_cast<Word*>(a.data) +
+           ((corner_along_ + along) * a.row_step + (corner_line_ + first_.line) * a.col_step);
   }
 
   /// To test for the end takes as long as to move a word, so a whole path is not tested.
@@ -109,19 +109,19 @@ __device__ void transpose(const CopyArguments& given) {
   writing.in_matrix(given.to, [&](unsigned i, Word& word) { word = held[i]; });
 }
 
-#define CUDAXX_DEFINE_KERNEL(routine, bytes, Word)                                                        \
-  extern "C" __global__ void __launch_bounds__(copy_block) routine##_##bytes(const CopyArguments given) { \
-    follow_previous_kernel();                                                                             \
-    routine<Word>(given);                                                                                 \
+#define CUDAXX_DEFINE_KERNEL(routine, type, Word)                                                              \
+  extern "C" __global__ void __launch_bounds__(copy_block) routine##_words_##type(const CopyArguments given) { \
+    follow_previous_kernel();                                                                                  \
+    routine<Word>(given);                                                                                      \
   }
-#define CUDAXX_DEFINE_KERNELS(bytes, Word) \
-  CUDAXX_DEFINE_KERNEL(fill, bytes, Word)  \
-  CUDAXX_DEFINE_KERNEL(copy, bytes, Word) CUDAXX_DEFINE_KERNEL(transpose, bytes, Word)
+#define CUDAXX_DEFINE_KERNELS(type, Word) \
+  CUDAXX_DEFINE_KERNEL(fill, type, Word)  \
+  CUDAXX_DEFINE_KERNEL(copy, type, Word) CUDAXX_DEFINE_KERNEL(transpose, type, Word)
 
-CUDAXX_DEFINE_KERNELS(1, std::uint8_t)
-CUDAXX_DEFINE_KERNELS(2, std::uint16_t)
-CUDAXX_DEFINE_KERNELS(4, std::uint32_t)
-CUDAXX_DEFINE_KERNELS(8, uint2)
-CUDAXX_DEFINE_KERNELS(16, uint4)
+CUDAXX_DEFINE_KERNELS(u8, std::uint8_t)
+CUDAXX_DEFINE_KERNELS(u16, std::uint16_t)
+CUDAXX_DEFINE_KERNELS(u32, std::uint32_t)
+CUDAXX_DEFINE_KERNELS(u64, uint2)
+CUDAXX_DEFINE_KERNELS(c64, uint4)
 
 }  // namespace cudaxx::cublas::kernels

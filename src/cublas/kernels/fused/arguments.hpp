@@ -36,7 +36,10 @@ enum class FusedLayout : unsigned char {
 
 struct FusedOperand {
   void* data;  ///< Null for a number from the host.
-  long long stride;
+  union {
+    long long stride;
+    unsigned ticket;  ///< Of a sum. Unless it is 0, `data` is a `Mailbox`.
+  };
   alignas(16) unsigned char number[16];
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// One pass over any vectors and scalars that calls a function for each element, and adds up sums. Formulas and the
-// 16-bit routines are made of it. NVRTC compiles this file too, so it includes no standard header.
+// One pass over any vectors and scalars that calls a function for each element, and adds up sums. Formulas and
+// level 1 are made of it. NVRTC compiles this file too, so it includes no standard header.
 
 #include "cublas/kernels/basics.cuh"
 #include "cublas/kernels/fused/arguments.hpp"
@@ -60,6 +60,8 @@ struct Share {
   __device__ static unsigned place(int i) {
     return threadIdx.x / warp_size * (warp_size * packs) + threadIdx.x % warp_size + i * warp_size;
   }
+  /// The index in the vectors of its element `i`.
+  __device__ long long index(int i) const { return start + place(i / width) * width + i % width; }
   __device__ bool has(int i) const { return layout != FusedLayout::strided || place(i) - skipped < size; }
 
   long long start;
@@ -149,10 +151,17 @@ class FusedScalar : public FusedSteps {
   Wide<T> value_;
 };
 
+/// An accumulator takes in a thread's terms of a tile with `add`, and another accumulator with `merge`.
 template <class T>
 struct PlainSum {
-  __device__ void add(T term, T, long long) { sum += term; }
-  __device__ void merge(const PlainSum& other) { sum += other.sum; }
+  using Term = T;
+
+  template <int Count, class S>
+  __device__ void add(const T (&terms)[Count], const S&) {
+#pragma unroll
+    for (const T& term : terms) sum = sum + term;
+  }
+  __device__ void merge(const PlainSum& other) { sum = sum + other.sum; }
   __device__ T result() const { return sum; }
 
   T sum{};
@@ -162,21 +171,21 @@ struct PlainSum {
 template <FusedShape shape, class T, class Accumulator = PlainSum<Wide<T>>>
 class FusedSum : public FusedSteps {
  public:
+  using Term = typename Accumulator::Term;
   static constexpr bool is_sum = true;
 
-  __device__ explicit FusedSum(const FusedOperand& given) : result_(static_cast<T*>(given.data)) {}
+  __device__ explicit FusedSum(const FusedOperand& given) : result_(given.data), ticket_(given.ticket) {}
 
-  __device__ Wide<T>& at(int i) { return terms_[i]; }
+  __device__ Term& at(int i) { return terms_[i]; }
 
   template <class S>
   __device__ void load(const S&) {
 #pragma unroll
-    for (Wide<T>& term : terms_) term = Wide<T>{};
+    for (Term& term : terms_) term = Term{};
   }
   template <class S>
-  __device__ void store(const S&) {
-#pragma unroll
-    for (const Wide<T>& term : terms_) own_.add(term, term, 0);
+  __device__ void store(const S& share) {
+    own_.add(terms_, share);
   }
   __device__ void end_block(unsigned*& partials) {
     merge_block<shape.block>(own_);
@@ -193,12 +202,23 @@ class FusedSum : public FusedSteps {
 
  private:
   __device__ void deliver() const {
-    if (threadIdx.x == 0) narrow(*result_, own_.result());
+    if (threadIdx.x != 0) return;
+    T value;
+    narrow(value, own_.result());
+    if (ticket_ == 0) {
+      *static_cast<T*>(result_) = value;
+      return;
+    }
+    volatile unsigned long long* const mailbox = static_cast<Mailbox*>(result_)->words;
+    const Words<T> parts(value);
+#pragma unroll
+    for (int i = 0; i < parts.count; ++i) mailbox[i] = static_cast<unsigned long long>(ticket_) << 32U | parts.word[i];
   }
 
-  T* result_;
+  void* result_;
+  unsigned ticket_;
   Accumulator own_;
-  Wide<T> terms_[shape.count()];
+  Term terms_[shape.count()];
 };
 
 /// Calls `element(values...)` for each index. Every load of a tile comes before its first store, so one vector may be

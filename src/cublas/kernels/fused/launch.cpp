@@ -10,15 +10,18 @@ namespace cudaxx::cublas::detail {
 
 FusedLaunch::FusedLaunch(kernels::FusedShape shape, std::int64_t size) noexcept : shape_(shape) {
   arguments_.size = size;
+  arguments_.scratch = nullptr;
+  arguments_.lead = 0;
+  arguments_.layout = kernels::FusedLayout::strided;
 }
 
 void FusedLaunch::add_vector(const void* data, std::int64_t stride, std::size_t element_size, bool leads) noexcept {
   vectors_[vector_count_++] = {reinterpret_cast<std::uintptr_t>(data), stride, element_size, leads};
-  arguments_.operands[count_++] = {const_cast<void*>(data), stride, {}};
+  arguments_.operands[count_++] = {const_cast<void*>(data), {stride}, {}};
 }
 
 void FusedLaunch::add_scalar(const void* address, PointerMode side, std::size_t bytes) noexcept {
-  kernels::FusedOperand& operand = arguments_.operands[count_++];
+  kernels::FusedOperand& operand = arguments_.operands[count_++] = {};
   if (side == PointerMode::device) {
     operand.data = const_cast<void*>(address);
   } else {
@@ -26,8 +29,8 @@ void FusedLaunch::add_scalar(const void* address, PointerMode side, std::size_t 
   }
 }
 
-void FusedLaunch::add_sum(void* result, std::size_t accumulator_bytes) noexcept {
-  arguments_.operands[count_++].data = result;
+void FusedLaunch::add_sum(void* result, std::size_t accumulator_bytes, unsigned ticket) noexcept {
+  arguments_.operands[count_++] = {result, {.ticket = ticket}, {}};
   sum_words_ += static_cast<std::int64_t>(cudaxx::detail::count_of(accumulator_bytes, sizeof(unsigned)));
 }
 
@@ -47,21 +50,22 @@ void FusedLaunch::align_tiles() noexcept {
       std::ranges::all_of(vectors, is_packed) ? kernels::FusedLayout::packed : kernels::FusedLayout::contiguous;
 }
 
-Result<void> FusedLaunch::enqueue(State& state, const cudaxx::detail::OwnKernel& kernel) {
+Result<void> FusedLaunch::enqueue(const Call& call, const OwnKernel& kernel, unsigned waves) {
   align_tiles();
   std::int64_t blocks = std::min<std::int64_t>(
       cudaxx::detail::count_of(arguments_.lead + arguments_.size, shape_.tile()), std::numeric_limits<int>::max());
   if (sum_words_ > 0) {
-    arguments_.scratch = CUDAXX_TRY(state.scratch_for_call());
-    // A second wave of blocks evens out the multiprocessors' speeds. Even no elements give a result.
-    const std::int64_t most = std::min(2 * std::int64_t{kernel.resident_blocks}, kernels::partial_words / sum_words_);
+    arguments_.scratch = CUDAXX_TRY(call.small_scratch());
+    // Even no elements give a result.
+    const std::int64_t most =
+        std::min(waves * std::int64_t{kernel.resident_blocks}, kernels::partial_words / sum_words_);
     blocks = std::clamp<std::int64_t>(blocks, 1, most);
   }
   if (blocks == 0) return {};
   const LaunchConfig config{.grid = {static_cast<unsigned>(blocks)},
                             .block = {static_cast<unsigned>(shape_.block)},
                             .overlap_previous = true};
-  return kernel.enqueue(state.queue.handle, config, arguments_);
+  return kernel.enqueue(call.state().queue.handle, config, arguments_);
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -1,59 +1,35 @@
 #pragma once
 
-// What the tuned kernels and the code that launches them agree on.
+// What the kernels of level 1 and the code that launches them agree on.
 
-#include "cublas/state/scratch.hpp"
-
-#include <cstddef>
-#include <cstdint>
+#include "cublas/kernels/fused/arguments.hpp"
+#include "cublas/plan/kernel.hpp"
 
 namespace cudaxx::cublas::kernels {
 
-/// The widest load, in bytes.
-constexpr int pack_bytes = 16;
-/// In an elementwise routine, each thread takes one pack of each vector.
-constexpr int map_block = 256;
-constexpr int reduce_block = 512;
-/// The packs that a reduction's thread has in flight, over all its vectors.
-constexpr int reduce_unroll = 4;
+/// The operands are alpha or the result, x, and y.
+using Level1Arguments = FusedArguments<3>;
 
-/// Pinned host memory that a reduction writes its result to, so that no copy has to follow it.
-///
-/// Each word holds the call's ticket above 32 bits of the result. A word arrives whole, so no fence is needed.
-struct alignas(64) Mailbox {
-  std::uint64_t words[4];
-};
+constexpr bool is_dot(Kernel kernel) { return kernel == Kernel::dot || kernel == Kernel::dotc; }
+constexpr bool is_on_scalars(Kernel kernel) { return kernel == Kernel::divide || kernel == Kernel::negate; }
+constexpr bool is_reduction(Kernel kernel) {
+  return is_dot(kernel) || kernel == Kernel::asum || kernel == Kernel::nrm2 || kernel == Kernel::iamax;
+}
 
-struct MapArguments {
-  alignas(16) std::byte host_alpha[16];
-  const void* device_alpha;  ///< Null to use `host_alpha`.
-  const void* x;             ///< Null for `scal`, which works on `y`.
-  void* y;
-  std::int64_t size;
-};
-
-struct ReduceArguments {
-  const void* x;
-  const void* y;  ///< Null except for `dot`.
-  std::int64_t size;
-  Scratch* scratch;
-  void* result;  ///< On the device if `ticket` is 0, and otherwise a `Mailbox`.
-  std::uint32_t ticket;
-  std::int64_t stride;  ///< Only for `strided_nrm2`.
-};
-
-struct ScalarArguments {
-  const void* a;
-  const void* b;
-  void* result;
-};
+constexpr FusedShape level1_shape(Kernel kernel, unsigned element_size) {
+  if (is_on_scalars(kernel)) return {1, 1, 1};
+  return fused_shape(static_cast<int>(element_size), is_dot(kernel) ? 2 : 1, is_reduction(kernel));
+}
 
 }  // namespace cudaxx::cublas::kernels
 
-/// Every kernel: X(routine, element type). What has no complex kernel runs on the parts as twice as many reals.
-#define CUDAXX_COMMON_KERNELS(X, T) \
-  X(axpy, T) X(scal, T) X(strided_nrm2, T) X(dot, T) X(iamax, T) X(divide, T) X(negate, T)
-#define CUDAXX_REAL_KERNELS(X, T) CUDAXX_COMMON_KERNELS(X, T) X(copy, T) X(swap, T) X(asum, T) X(nrm2, T)
-#define CUDAXX_COMPLEX_KERNELS(X, T) CUDAXX_COMMON_KERNELS(X, T) X(dotc, T)
-#define CUDAXX_KERNELS(X) \
-  CUDAXX_REAL_KERNELS(X, f32) CUDAXX_REAL_KERNELS(X, f64) CUDAXX_COMPLEX_KERNELS(X, c32) CUDAXX_COMPLEX_KERNELS(X, c64)
+/// Every kernel: X(routine, element type). Where a complex one is missing, the parts count as twice as many reals.
+#define CUDAXX_COMMON_LEVEL1(X, T) X(axpy, T) X(scal, T) X(dot, T) X(nrm2, T)
+#define CUDAXX_BLAS_LEVEL1(X, T) CUDAXX_COMMON_LEVEL1(X, T) X(iamax, T) X(divide, T) X(negate, T)
+#define CUDAXX_REAL_LEVEL1(X, T) CUDAXX_BLAS_LEVEL1(X, T) X(copy, T) X(swap, T) X(asum, T)
+#define CUDAXX_COMPLEX_LEVEL1(X, T) CUDAXX_BLAS_LEVEL1(X, T) X(dotc, T)
+#define CUDAXX_LEVEL1(X)        \
+  CUDAXX_REAL_LEVEL1(X, f32)    \
+  CUDAXX_REAL_LEVEL1(X, f64)    \
+  CUDAXX_COMPLEX_LEVEL1(X, c32) \
+  CUDAXX_COMPLEX_LEVEL1(X, c64) CUDAXX_COMMON_LEVEL1(X, f16) CUDAXX_COMMON_LEVEL1(X, bf16) X(copy, u16) X(swap, u16)

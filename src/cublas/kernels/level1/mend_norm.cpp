@@ -132,29 +132,32 @@ deliver:
 
 }  // namespace
 
-Result<const cudaxx::detail::OwnKernel*> find_norm_mender(const State& state) {
-  return cudaxx::detail::kernel_cache(state.queue)->find(cudaxx::detail::ptx_image(mend_norm_ptx), "mend_norm");
+Result<const OwnKernel*> find_norm_mender(State& state) {
+  return find_kernel(state, [] { return cudaxx::detail::ptx_image(mend_norm_ptx); }, Kernel::mend_norm);
 }
 
-Result<void> mend_norm(State& state, const cudaxx::detail::OwnKernel& mender, const NormInput& x, void* norm) {
+Result<void> mend_norm(const Call& call, const OwnKernel& mender, const Strided& x, void* norm) {
+  const std::uint32_t parts = is_complex(x.type) ? 2 : 1;
+  const std::uint32_t part_bytes = x.element_size / parts;
   constexpr unsigned warp = 32;
   constexpr std::int64_t least_parts_of_block = 1024;
-  const std::int64_t blocks = std::min<std::int64_t>(cudaxx::detail::count_of(x.size * x.parts, least_parts_of_block),
+  const std::int64_t blocks = std::min<std::int64_t>(cudaxx::detail::count_of(x.rows * parts, least_parts_of_block),
                                                      kernels::max_reduce_blocks);
-  kernels::Scratch* const scratch = CUDAXX_TRY(state.scratch_for_call());
+  kernels::Scratch* const scratch = CUDAXX_TRY(call.small_scratch());
   const auto* const first = static_cast<const std::byte*>(x.data);
-  const std::int64_t step = x.stride * x.parts * x.part_bytes;
+  const std::int64_t step = inc(x) * x.element_size;
   const NormToMend arguments{.norm = norm,
-                             .least_sure = x.part_bytes == 4 ? least_sure_norm<float> : least_sure_norm<double>,
+                             .least_sure = part_bytes == 4 ? least_sure_norm<float> : least_sure_norm<double>,
                              .first = first,
-                             .end = first + x.size * step,
+                             .end = first + x.rows * step,
                              .step = step,
-                             .sweep = blocks * warp / x.parts * step,
+                             .sweep = blocks * warp / parts * step,
                              .partials = scratch->partial,
                              .arrivals = &scratch->arrivals,
-                             .is_complex = x.parts - 1,
-                             .part_bytes = x.part_bytes};
-  return mender.enqueue(state.queue.handle, {.grid = {static_cast<unsigned>(blocks)}, .block = {warp}}, arguments);
+                             .is_complex = parts - 1,
+                             .part_bytes = part_bytes};
+  return mender.enqueue(call.state().queue.handle, {.grid = {static_cast<unsigned>(blocks)}, .block = {warp}},
+                        arguments);
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -13,9 +13,9 @@ __device__ void row_sums(const SharedByLanes<CutProduct>& given) {
   const auto& [product, terms_of_last_member] = given.work;
   const unsigned lanes = given.lanes;
   const unsigned lane = threadIdx.x & (lanes - 1);
-  const auto [member, row] = divide(thread_number() >> (__ffs(lanes) - 1), static_cast<unsigned>(product.rows));
-  const auto last = static_cast<unsigned>(product.members - 1);
-  const int terms = static_cast<int>(member < last ? product.terms : member == last ? terms_of_last_member : 0);
+  const auto [member, row] = divide(thread_number() >> (__ffs(lanes) - 1), static_cast<unsigned>(product.rows()));
+  const auto last = static_cast<unsigned>(product.members() - 1);
+  const int terms = static_cast<int>(member < last ? product.terms() : member == last ? terms_of_last_member : 0);
   const T own = sum_of_products<Batch>(along_row<T>(product.a, row, lane, member, lanes),
                                        along_row<T>(product.b.transposed(), 0, lane, member, lanes),
                                        terms_of_lane(lane, terms, lanes));
@@ -33,12 +33,12 @@ __device__ void short_sums(const TiledProduct& given) {
   const auto [member, down] = divide(band, given.tiles_down);
   const unsigned row = down * given.height + tile_row;
   const unsigned col = across * given.width;
-  const bool has_tile = own_tile < given.tiles_of_block && member < product.members;
-  const unsigned width = has_tile ? min(given.width, static_cast<unsigned>(product.cols) - col) : 0;
-  const auto terms = static_cast<unsigned>(product.terms);
+  const bool has_tile = own_tile < given.tiles_of_block && member < product.members();
+  const unsigned width = has_tile ? min(given.width, static_cast<unsigned>(product.cols()) - col) : 0;
+  const auto terms = static_cast<unsigned>(product.terms());
 
   // b is staged as it is stored. To conjugate it is to conjugate a and the sum.
-  const bool has_row = has_tile && row < product.rows;
+  const bool has_row = has_tile && row < product.rows();
   Line<T> line = along_row<T>(product.a, row, 0, member);
   line.conjugated = product.a.conjugated != product.b.conjugated;
   T own[Terms];
@@ -80,13 +80,13 @@ __device__ void add_partials(const SharedByLanes<PartialSums>& given) {
   constexpr int batch = 64 / sizeof(T);
   const auto& [sums, lanes] = given;
   const unsigned lane = threadIdx.x & (lanes - 1);
-  const auto [col, row] = divide(thread_number() >> (__ffs(lanes) - 1), static_cast<unsigned>(sums.rows));
+  const auto [col, row] = divide(thread_number() >> (__ffs(lanes) - 1), static_cast<unsigned>(sums.partials.rows));
   const Store<T> store(sums.c);
   Line<T> parts{address<T>(sums.partials, row, col, lane), sums.partials.member_step * lanes, false};
-  const bool has_result = col < sums.cols && is_in(sums.c.part, row, col);
-  int count = has_result ? terms_of_lane(lane, sums.members, lanes) : 0;
+  const bool has_result = col < sums.partials.cols && is_in(sums.c.part, row, col);
+  int count = has_result ? terms_of_lane(lane, sums.partials.members, lanes) : 0;
   T sum{};
-  if (sums.members == 1) sum = parts.next(count-- > 0);
+  if (sums.partials.members == 1) sum = parts.next(count-- > 0);
 #pragma unroll 1
   for (; count > 0; count -= batch) {
     T loaded[batch];

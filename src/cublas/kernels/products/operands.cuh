@@ -5,7 +5,7 @@
 #include "cublas/kernels/basics.cuh"
 #include "cublas/kernels/merge.cuh"
 #include "cublas/kernels/number.cuh"
-#include "cublas/plan/problem.hpp"
+#include "cublas/kernels/products/arguments.hpp"
 
 #include <cuda_pipeline_primitives.h>
 
@@ -43,7 +43,7 @@ __device__ T conjugate_if(bool conjugates, T value) {
 
 template <class T>
 __device__ T* address(const Strided& a, Index row, Index col = 0, Index member = 0) {
-  return static_cast<T*>(const_cast<void*>(a.data)) + (row * a.row_step + col * a.col_step + member * a.member_step);
+  return static_cast<T*>(a.data) + (row * a.row_step + col * a.col_step + member * a.member_step);
 }
 
 template <class T>

@@ -85,8 +85,8 @@ __device__ void panel_sums(const CutProduct& given) {
   constexpr unsigned panel = tiles_of_panel * Side;
   constexpr unsigned room = staged_bytes / sizeof(typename Rows::Term);
   if (!is_in(product.c.part, blockIdx.y, blockIdx.z)) return;
-  Rows a{blockIdx.y * panel, min(static_cast<unsigned>(product.rows) - blockIdx.y * panel, panel)};
-  Rows b{blockIdx.z * panel, min(static_cast<unsigned>(product.cols) - blockIdx.z * panel, panel)};
+  Rows a{blockIdx.y * panel, min(static_cast<unsigned>(product.rows()) - blockIdx.y * panel, panel)};
+  Rows b{blockIdx.z * panel, min(static_cast<unsigned>(product.cols()) - blockIdx.z * panel, panel)};
   // For a triangle, b is a's transpose or adjoint. So on the diagonal, it is staged already.
   const bool shares_rows = product.c.part != Written::all && a.top == b.top;
   const unsigned tiles = a.tiles() * b.tiles();
@@ -100,7 +100,7 @@ __device__ void panel_sums(const CutProduct& given) {
   b.lines = shares_rows ? memory : memory + Rows::lines_of_tile * a.tiles() * a.pitch;
 
   T sums[Side * Side]{};
-  const Index end = blockIdx.x + 1 < gridDim.x ? product.terms : given.terms_of_last_member;
+  const Index end = blockIdx.x + 1 < gridDim.x ? product.terms() : given.terms_of_last_member;
   for (Index first = 0; first < end; first += run) {
     const auto count = static_cast<unsigned>(min(end - first, Index{run}));
     a.fetch(product.a, first, count);

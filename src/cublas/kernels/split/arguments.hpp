@@ -1,6 +1,6 @@
 #pragma once
 
-// What the kernels of `MathMode::split` and the code that launches them agree on. ../split_product.cpp has the method.
+// What the kernels of `MathMode::split` and the code that launches them agree on. launch.cpp has the method.
 
 #include "cublas/plan/problem.hpp"
 
@@ -24,10 +24,8 @@ struct SplitOperand {
   [[nodiscard]] constexpr bool is_row_major() const { return source.col_step < source.row_step; }
 
   Strided source;
-  Strided high;  ///< Of halves, with zeros from `terms` to `padded_terms`.
+  Strided high;  ///< Of halves, with zeros from the source's last column to `padded_terms`.
   Strided low;
-  std::int64_t rows;
-  std::int64_t terms;
   std::int64_t padded_terms;
   int* term_sizes;              ///< The largest of each column.
   const int* other_term_sizes;  ///< The same of the other operand.

@@ -13,10 +13,8 @@
 
 #include "core/rounding.hpp"
 #include "cublas/call/describe.hpp"
-#include "cublas/kernels/images.hpp"
+#include "cublas/kernels/attempt.hpp"
 #include "cublas/kernels/split/arguments.hpp"
-#include "cublas/tuned/call_scratch.hpp"
-#include "driver/module/kernel_cache.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -24,8 +22,6 @@ namespace {
 using cudaxx::detail::count_of;
 using kernels::DenseProduct;
 using kernels::SplitOperand;
-using kernels::Strided;
-using HalfBits = std::uint16_t;
 
 static_assert(SplitLimits{}.panel <= std::int64_t{1} << kernels::most_terms_exponent);
 
@@ -37,11 +33,16 @@ std::int64_t panel_side(std::int64_t size, std::int64_t most) {
   return std::min(padded(count_of(size, count_of(size, most))), most);
 }
 
-template <class T>
-Strided moved(Strided a, std::int64_t row, std::int64_t col, std::int64_t member = 0) {
-  a.data = static_cast<const T*>(a.data) + (row * a.row_step + col * a.col_step + member * a.member_step);
+/// The part of one member of `a` that starts there, and is no larger than `largest`.
+Strided part_from(Strided a, std::int64_t row, std::int64_t col, std::int64_t member, const Strided& largest) {
+  a.data = bytes_of(a.data) + (row * a.row_step + col * a.col_step + member * a.member_step) * a.element_size;
+  a.rows = std::min(largest.rows, a.rows - row);
+  a.cols = std::min(largest.cols, a.cols - col);
+  a.members = 1;
   return a;
 }
+
+Strided from_term(const Strided& a, std::int64_t term) { return part_from(a, 0, term, 0, a); }
 
 constexpr std::int64_t tiles_for(std::int64_t rows) { return count_of(rows, kernels::redo_tile); }
 
@@ -53,7 +54,7 @@ constexpr std::int64_t measure_words(std::int64_t rows, std::int64_t terms) {
 /// Where each thing lies in the scratch memory of a panel, in words of 4 bytes.
 struct PanelScratch {
   explicit PanelScratch(const DenseProduct& panel)
-      : rows(padded(panel.rows)), cols(padded(panel.cols)), terms(padded(panel.terms)) {}
+      : rows(padded(panel.rows())), cols(padded(panel.cols())), terms(padded(panel.terms())) {}
 
   std::int64_t rows;
   std::int64_t cols;
@@ -67,55 +68,49 @@ struct PanelScratch {
 };
 
 /// Its halves keep its layout, with the low parts as further terms.
-SplitOperand place_operand(const Strided& source, std::int64_t rows, std::int64_t terms, int* sizes,
-                           const int* other_sizes, int* halves) {
-  int* const row_sizes = sizes + padded(terms);
-  SplitOperand operand{source,
-                       {},
-                       {},
-                       rows,
-                       terms,
-                       padded(terms),
-                       sizes,
-                       other_sizes,
-                       row_sizes,
-                       row_sizes + padded(rows),
-                       row_sizes + 2 * padded(rows)};
-  operand.high = operand.is_row_major() ? Strided{halves, 2 * padded(terms), 1, 0, false}
-                                        : Strided{halves, 1, padded(rows), 0, false};
-  operand.low = moved<HalfBits>(operand.high, 0, padded(terms));
+SplitOperand place_operand(const Strided& source, int* sizes, const int* other_sizes, int* halves) {
+  const std::int64_t rows = padded(source.rows);
+  const std::int64_t terms = padded(source.cols);
+  int* const row_sizes = sizes + terms;
+  SplitOperand operand{source, {}, {}, terms, sizes, other_sizes, row_sizes, row_sizes + rows, row_sizes + 2 * rows};
+  Strided& high = operand.high;
+  high.data = halves;
+  high.rows = rows;
+  high.cols = 2 * terms;
+  high.element_size = size_of(DataType::f16);
+  high.layout = operand.is_row_major() ? Layout::row_major : Layout::column_major;
+  high.set_pitch(high.width());
+  operand.low = from_term(high, terms);
   return operand;
 }
 
 template <class Arguments>
-Result<void> enqueue_split_kernel(const State& state, const char* name, std::int64_t down, std::int64_t across,
-                                  unsigned threads, const Arguments& arguments) {
+Result<void> enqueue_split_kernel(State& state, Kernel kernel, std::int64_t down, std::int64_t across, unsigned threads,
+                                  const Arguments& arguments) {
   const Dim3 grid{static_cast<unsigned>(down), static_cast<unsigned>(across)};
-  return CUDAXX_TRY(cudaxx::detail::kernel_cache(state.queue)->find(split_kernels(), name))
+  return CUDAXX_TRY(find_kernel(state, split_kernels, kernel))
       ->enqueue(state.queue.handle, {.grid = grid, .block = {threads}, .overlap_previous = true}, arguments);
 }
 
 template <class Arguments>
-Result<void> enqueue_on_lines(const State& state, const char* name, std::int64_t width, std::int64_t lines,
+Result<void> enqueue_on_lines(State& state, Kernel name, std::int64_t width, std::int64_t lines,
                               const Arguments& arguments) {
   return enqueue_split_kernel(state, name, count_of(width, kernels::product_block),
                               count_of(lines, kernels::split_lines), kernels::product_block, arguments);
 }
 
-Result<void> enqueue_panel(const State& state, cublasHandle_t handle, const DenseProduct& panel, int* memory) {
+Result<void> enqueue_panel(State& state, cublasHandle_t handle, const DenseProduct& panel, int* memory) {
   const PanelScratch at(panel);
-  const SplitOperand a =
-      place_operand(panel.a, panel.rows, panel.terms, memory, memory + at.sizes_of_b, memory + at.halves_of_a);
-  SplitOperand b = place_operand(panel.b.transposed(), panel.cols, panel.terms, memory + at.sizes_of_b, memory,
-                                 memory + at.halves_of_b);
+  const SplitOperand a = place_operand(panel.a, memory, memory + at.sizes_of_b, memory + at.halves_of_a);
+  SplitOperand b = place_operand(panel.b.transposed(), memory + at.sizes_of_b, memory, memory + at.halves_of_b);
   std::swap(b.high, b.low);  // Now one product of twice the terms pairs each high part with a low one.
 
   CUDAXX_TRY(api::cuMemsetD32Async(cudaxx::detail::device_address(memory), 0, static_cast<std::size_t>(at.halves_of_a),
                                    state.queue.handle));
-  for (const char* step : {"measure_terms", "measure_rows", "split_into_halves"}) {
+  for (const Kernel step : {Kernel::measure_terms, Kernel::measure_rows, Kernel::split_into_halves}) {
     for (const SplitOperand& operand : {a, b}) {
       const auto [width, lines] =
-          operand.is_row_major() ? std::pair{at.terms, operand.rows} : std::pair{operand.rows, at.terms};
+          operand.is_row_major() ? std::pair{at.terms, operand.source.rows} : std::pair{operand.source.rows, at.terms};
       CUDAXX_TRY(enqueue_on_lines(state, step, width, lines, operand));
     }
   }
@@ -123,16 +118,14 @@ Result<void> enqueue_panel(const State& state, cublasHandle_t handle, const Dens
   auto* const sums = reinterpret_cast<float*>(memory + at.sums);
   const auto multiply = [&](float alpha, const Strided& left, const Strided& right, std::int64_t terms, float beta) {
     return api::cublasGemmEx_64(handle, a.is_row_major() ? CUBLAS_OP_T : CUBLAS_OP_N,
-                                b.is_row_major() ? CUBLAS_OP_N : CUBLAS_OP_T, panel.rows, panel.cols, terms, &alpha,
-                                left.data, CUDA_R_16F, std::max(left.row_step, left.col_step), right.data, CUDA_R_16F,
-                                std::max(right.row_step, right.col_step), &beta, sums, CUDA_R_32F, at.rows,
-                                CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+                                b.is_row_major() ? CUBLAS_OP_N : CUBLAS_OP_T, panel.rows(), panel.cols(), terms, &alpha,
+                                left.data, CUDA_R_16F, ld(left), right.data, CUDA_R_16F, ld(right), &beta, sums,
+                                CUDA_R_32F, at.rows, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
   };
   CUDAXX_TRY(multiply(1.F / (1U << kernels::low_part_shift), a.high, b.low, 2 * at.terms, 0));
-  const std::int64_t run = panel_side(at.terms, state.split_limits.run);
+  const std::int64_t run = panel_side(at.terms, state.planner.table.split.run);
   for (std::int64_t first = 0; first < at.terms; first += run) {
-    CUDAXX_TRY(multiply(1, moved<HalfBits>(a.high, 0, first), moved<HalfBits>(b.high, 0, first),
-                        std::min(run, at.terms - first), 1));
+    CUDAXX_TRY(multiply(1, from_term(a.high, first), from_term(b.high, first), std::min(run, at.terms - first), 1));
   }
   const kernels::JoinArguments joined{panel,
                                       sums,
@@ -145,54 +138,40 @@ Result<void> enqueue_panel(const State& state, cublasHandle_t handle, const Dens
                                       b.cell_peaks,
                                       at.terms / kernels::cell_terms,
                                       memory + at.tile_marks};
-  CUDAXX_TRY(enqueue_split_kernel(state, "redo_sums", tiles_for(panel.rows), tiles_for(panel.cols), kernels::redo_block,
-                                  joined));
-  return enqueue_on_lines(state, "join_sums", panel.rows, panel.cols, joined);
+  CUDAXX_TRY(enqueue_split_kernel(state, Kernel::redo_sums, tiles_for(panel.rows()), tiles_for(panel.cols()),
+                                  kernels::redo_block, joined));
+  return enqueue_on_lines(state, Kernel::join_sums, panel.rows(), panel.cols(), joined);
 }
 
-/// The part of one member of `whole` that starts there, and is no larger than `largest`.
+/// The panel of `whole` that starts there.
 DenseProduct panel_of(const DenseProduct& whole, const DenseProduct& largest, std::int64_t member, std::int64_t row,
                       std::int64_t col, std::int64_t term) {
-  DenseProduct panel{moved<float>(whole.a, row, term, member),
-                     moved<float>(whole.b, term, col, member),
-                     whole.c,
-                     std::min(largest.rows, whole.rows - row),
-                     std::min(largest.cols, whole.cols - col),
-                     std::min(largest.terms, whole.terms - term)};
-  panel.c.place = moved<float>(whole.c.place, row, col, member);
-  if (term > 0) panel.c.beta = factor_for<float>(Scalar<float>(1));
+  DenseProduct panel{part_from(whole.a, row, term, member, largest.a), part_from(whole.b, term, col, member, largest.b),
+                     whole.c};
+  panel.c.place = part_from(whole.c.place, row, col, member, largest.c.place);
+  if (term > 0) panel.c.beta = factor_for(DataType::f32, Scalar<float>(1));
   return panel;
-}
-
-/// Other GPUs' tensor cores are at most a few times as fast as their float units, so three products would lose.
-Result<bool> has_fast_tensor_cores(Device device) {
-  const auto [major, minor] = CUDAXX_TRY(device.compute_capability());
-  return (major == 8 && minor == 0) || major == 9 || major == 10;
 }
 
 }  // namespace
 
-Result<bool> try_split_product(const Call& call, const DenseProduct& product) {
+Result<bool> try_split(const Call& call, const DenseProduct& product) {
   State& state = call.state();
-  const SplitLimits& limits = state.split_limits;
-  if (std::min({product.rows, product.cols, product.terms}) < limits.least_side) return false;
-  if (!CUDAXX_TRY(has_fast_tensor_cores(state.device))) return false;
-  if (const auto loaded = cudaxx::detail::kernel_cache(state.queue)->find(split_kernels(), "join_sums"); !loaded) {
-    return loaded.error().code() == Errc::not_supported ? Result<bool>(false) : unexpected(loaded.error());
-  }
-
+  if (CUDAXX_TRY(planned_kernel(call, split_kernels, Kernel::join_sums, DataType::opaque)) == nullptr) return false;
   DenseProduct largest = product;
-  for (std::int64_t* side : {&largest.rows, &largest.cols, &largest.terms}) *side = panel_side(*side, limits.panel);
+  for (Strided* a : {&largest.a, &largest.b, &largest.c.place}) {
+    for (std::int64_t* side : {&a->rows, &a->cols}) *side = panel_side(*side, state.planner.table.split.panel);
+  }
   const auto bytes = PanelScratch(largest).words * std::int64_t{sizeof(int)};
-  const auto scratch = CUDAXX_TRY(CallScratch::take(call, bytes, CallScratch::Beside::cublas));
-  if (!scratch) return false;
+  const auto scratch = CUDAXX_TRY(planned_memory(call, bytes, ScratchMemory::Beside::cublas));
+  if (scratch.data == nullptr) return false;
   CUDAXX_TRY(call.in_mode(PointerMode::host).vendor_steps([&](cublasHandle_t handle) -> Result<void> {
-    for (std::int64_t member = 0; member < product.members; ++member) {
-      for (std::int64_t col = 0; col < product.cols; col += largest.cols) {
-        for (std::int64_t row = 0; row < product.rows; row += largest.rows) {
-          for (std::int64_t term = 0; term < product.terms; term += largest.terms) {
-            CUDAXX_TRY(
-                enqueue_panel(state, handle, panel_of(product, largest, member, row, col, term), scratch.data<int>()));
+    for (std::int64_t member = 0; member < product.members(); ++member) {
+      for (std::int64_t col = 0; col < product.cols(); col += largest.cols()) {
+        for (std::int64_t row = 0; row < product.rows(); row += largest.rows()) {
+          for (std::int64_t term = 0; term < product.terms(); term += largest.terms()) {
+            CUDAXX_TRY(enqueue_panel(state, handle, panel_of(product, largest, member, row, col, term),
+                                     reinterpret_cast<int*>(scratch.data)));
           }
         }
       }

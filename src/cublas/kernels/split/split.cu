@@ -1,4 +1,4 @@
-// Splits float matrices into scaled halves, and joins their products. ../split_product.cpp has the method.
+// Splits float matrices into scaled halves, and joins their products. launch.cpp has the method.
 
 #include "cublas/kernels/basics.cuh"
 #include "cublas/kernels/products/operands.cuh"
@@ -38,7 +38,7 @@ struct Strip {
   __device__ explicit Strip(const SplitOperand& a) : is_row_major(a.is_row_major()) {
 #pragma unroll
     for (int i = 0; i < split_lines; ++i) {
-      values[i] = row(i) < a.rows && term(i) < a.terms ? read<float>(a.source, row(i), term(i)) : 0;
+      values[i] = row(i) < a.source.rows && term(i) < a.source.cols ? read<float>(a.source, row(i), term(i)) : 0;
     }
   }
 
@@ -98,7 +98,7 @@ extern "C" __global__ void __launch_bounds__(product_block) split_into_halves(co
   for (int i = 0; i < split_lines; ++i) {
     const Index row = strip.row(i);
     const Index term = strip.term(i);
-    if (row >= a.rows || term >= a.padded_terms) continue;
+    if (row >= a.source.rows || term >= a.padded_terms) continue;
     const float value = strip.values[i];
     const float scaled = ldexpf(value, balance(a, term) + row_scale(a.row_sizes[row]));
     const __half high = __float2half(scaled);
@@ -154,7 +154,8 @@ __device__ Range terms_that_count(const JoinArguments& given) {
     }
   }
   __syncthreads();
-  return {min(cells.first, cells.end) * cell_terms, min(cells.end * cell_terms, static_cast<int>(given.product.terms))};
+  return {min(cells.first, cells.end) * cell_terms,
+          min(cells.end * cell_terms, static_cast<int>(given.product.terms()))};
 }
 
 /// The doubtful sums of a tile, in no fixed order.
@@ -176,7 +177,7 @@ __device__ void unscale_row(const JoinArguments& given, int row, SplitLine of_ro
       if (first + i >= cols.end) return;
       const SplitLine of_col = of_cols[first + i - cols.first];
       place[i * given.pitch] = ldexpf(sums[i], of_row.exponent + of_col.exponent);
-      if (is_trusted(sums[i], of_row, of_col, given.product.terms)) continue;
+      if (is_trusted(sums[i], of_row, of_col, given.product.terms())) continue;
       const unsigned slot = atomicAdd(&doubts.count, 1);
       if (slot >= most_single_sums) return;
       doubts.places[slot] = {row, first + i};
@@ -204,8 +205,8 @@ extern "C" __global__ void __launch_bounds__(redo_block, 2) redo_sums(const Join
   const auto of_tile = [](unsigned tile, Index size) {
     return Range{static_cast<int>(tile * redo_tile), static_cast<int>(min(Index{tile + 1} * redo_tile, size))};
   };
-  const Range rows = of_tile(blockIdx.x, product.rows);
-  const Range cols = of_tile(blockIdx.y, product.cols);
+  const Range rows = of_tile(blockIdx.x, product.rows());
+  const Range cols = of_tile(blockIdx.y, product.cols());
   const auto own_line = [](Range lines, const int* sizes, const int* is_lossy) {
     const int i = min(lines.first + static_cast<int>(threadIdx.x), lines.end - 1);
     return SplitLine{-row_scale(sizes[i]), is_lossy[i] != 0};
@@ -229,20 +230,20 @@ extern "C" __global__ void __launch_bounds__(product_block) join_sums(const Join
   follow_previous_kernel();
   const DenseProduct& product = given.product;
   const Index row = thread_number();
-  if (row >= product.rows) return;
+  if (row >= product.rows()) return;
   float sums[split_lines];
 #pragma unroll
   for (int i = 0; i < split_lines; ++i) {
-    sums[i] = Strip::line(i) < product.cols ? given.sums[row + Strip::line(i) * given.pitch] : 0;
+    sums[i] = Strip::line(i) < product.cols() ? given.sums[row + Strip::line(i) * given.pitch] : 0;
   }
-  const Index tiles_down = (product.rows + redo_tile - 1) / redo_tile;
+  const Index tiles_down = (product.rows() + redo_tile - 1) / redo_tile;
   const bool is_scaled = given.is_tile_redone[row / redo_tile + Strip::line(0) / redo_tile * tiles_down] == 0;
   const int of_row = -row_scale(given.row_sizes[row]);
   const Store<float> store(product.c);
 #pragma unroll
   for (int i = 0; i < split_lines; ++i) {
     const Index col = Strip::line(i);
-    if (col >= product.cols) break;
+    if (col >= product.cols()) break;
     store(ldexpf(sums[i], is_scaled ? of_row - row_scale(given.col_sizes[col]) : 0), row, col);
   }
 }

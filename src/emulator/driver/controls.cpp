@@ -146,13 +146,15 @@ cudaxx::emulator::Controls* cudaxx_emulator_controls() { return &cudaxx::emulato
 
 const char* cudaxx_emulator_bad_variable() { return cudaxx::emulator::state().environment_problem.c_str(); }
 
-const char* cudaxx_emulator_last_refusal() {
+namespace {
+
+const char* take_last_refusal() {
   const cudaxx::emulator::Lock lock;
   thread_local std::string reason;
   return (reason = std::exchange(cudaxx::emulator::last_refusal(), {})).c_str();
 }
 
-const char* cudaxx_emulator_parameter_kinds(const void* kernel) {
+const char* parameter_kinds_of(const void* kernel) {
   using namespace cudaxx::emulator;
   const Lock lock;
   thread_local std::string kinds;
@@ -164,3 +166,11 @@ const char* cudaxx_emulator_parameter_kinds(const void* kernel) {
   }
   return kinds.c_str();
 }
+
+}  // namespace
+
+constinit const cudaxx::loader::Hooks cudaxx_emulator_hooks{.runs_ptx = true,
+                                                            .favours_cublas = true,
+                                                            .queries_for_an_answer = 2,
+                                                            .last_refusal = take_last_refusal,
+                                                            .parameter_kinds = parameter_kinds_of};

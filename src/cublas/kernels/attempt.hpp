@@ -1,0 +1,30 @@
+#pragma once
+
+// What a plan needs, and may have to do without. Nothing has been enqueued then, and cuBLAS serves.
+
+#include "cublas/call/call.hpp"
+#include "cublas/kernels/find.hpp"
+
+namespace cudaxx::cublas::detail {
+
+/// The plan's kernel, or null if none can run on this device. The planner then stops choosing them.
+inline Result<const OwnKernel*> planned_kernel(const Call& call, Image image, Kernel kernel, DataType type) {
+  const auto found = find_kernel(call.state(), image, kernel, type);
+  if (found) [[likely]]
+    return found;
+  if (found.error().code() != Errc::not_supported) return cudaxx::detail::prefixed({call.routine()}, found.error());
+  Table& table = call.state().planner.table;
+  table.least_win.reset();
+  table.has_fast_tensor_cores = false;
+  return nullptr;
+}
+
+/// Scratch memory for the call, which has no `data` if memory is short.
+inline Result<CallMemory> planned_memory(const Call& call, std::int64_t bytes,
+                                         ScratchMemory::Beside others = ScratchMemory::Beside::own_kernels) {
+  auto memory = call.state().scratch.borrow(call.recording(), static_cast<std::size_t>(bytes), others);
+  if (!memory && memory.error().code() == Errc::out_of_memory) return CallMemory();
+  return memory;
+}
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+// What the planner knows of a GPU and its cuBLAS.
+
+#include <cudaxx/device.hpp>
+
+#include <cstdint>
+#include <optional>
+
+namespace cudaxx::cublas::detail {
+
+/// How far an own kernel is ahead of cuBLAS, for some kind and size of work.
+enum class Win {
+  none,
+  some,      ///< Little enough that another GPU may differ.
+  fivefold,  ///< So much that it is the method's, and not the GPU's.
+};
+
+/// What is safe to hand cuBLAS; see call/pieces.hpp.
+struct IndexLimits {
+  std::int64_t index = std::int64_t{1} << 31U;
+  std::int64_t dimension = std::int64_t{1} << 28U;   ///< The longest piece of a dimension that can be cut.
+  std::int64_t tile = 256;                           ///< The most lines that a kernel works on at once.
+  std::size_t copy_bytes = std::size_t{256} << 20U;  ///< The largest packed copy of a matrix.
+};
+
+/// The sizes of `MathMode::split`; see kernels/split/launch.cpp.
+struct SplitLimits {
+  std::int64_t least_side = 2048;  ///< A product with a shorter dimension is left to plain gemm.
+  std::int64_t panel = 4096;       ///< The longest side of the part that is split at once.
+  std::int64_t run = 1024;         ///< The most leading terms that the tensor cores sum at once.
+};
+
+struct Table {
+  /// The wins were measured at compute capability 9.0.
+  static Table of(ComputeCapability capability) noexcept {
+    const auto [major, minor] = capability;
+    return {major == 9 && minor == 0 ? Win::some : Win::fivefold,
+            (major == 8 && minor == 0) || major == 9 || major == 10};
+  }
+
+  /// The least win for which the automatic engine takes a call from cuBLAS. Nothing if it takes none.
+  std::optional<Win> least_win;
+  /// If not, they are at most a few times as fast as the float units, so a split product would lose.
+  bool has_fast_tensor_cores = false;
+  IndexLimits limits{};
+  SplitLimits split{};
+};
+
+}  // namespace cudaxx::cublas::detail

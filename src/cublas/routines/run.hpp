@@ -1,0 +1,19 @@
+#pragma once
+
+// Runs a problem's plan.
+
+#include "cublas/kernels/level1/launch.hpp"
+#include "cublas/kernels/products/launch.hpp"
+
+namespace cudaxx::cublas::detail {
+
+/// Plans `problem` and runs it. `on_cublas` serves if the plan says so, and also if the plan's kernel cannot be loaded
+/// or memory is short.
+template <class Problem, class OnCublas>
+Result<void> run(const Call& call, const Problem& problem, const OnCublas& on_cublas) {
+  const Plan plan = make_plan(call.state().planner, problem);
+  if (plan.way != Plan::Way::cublas && CUDAXX_TRY(try_plan(call, plan, problem))) return {};
+  return on_cublas();
+}
+
+}  // namespace cudaxx::cublas::detail

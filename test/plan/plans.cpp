@@ -1,0 +1,166 @@
+// The planner's choices for several GPUs. This program holds the planner itself, and needs no driver.
+
+#include "cublas/plan/plan.hpp"
+#include "cublas/plan/types.hpp"
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+namespace {
+
+namespace kernels = cudaxx::cublas::kernels;
+using cudaxx::cublas::Engine;
+using cudaxx::cublas::Layout;
+using cudaxx::cublas::MathMode;
+using cudaxx::cublas::detail::DataType;
+using cudaxx::cublas::detail::make_plan;
+using cudaxx::cublas::detail::Plan;
+using cudaxx::cublas::detail::Planner;
+using cudaxx::cublas::detail::Strided;
+using cudaxx::cublas::detail::Table;
+using kernels::Kernel;
+using Way = Plan::Way;
+
+Planner h100(Engine engine = Engine::automatic, MathMode math = MathMode::full_precision) {
+  return {Table::of({9, 0}), engine, math};
+}
+Planner a100() { return {Table::of({8, 0})}; }
+
+Strided matrix(std::int64_t rows, std::int64_t cols, DataType type = DataType::f32,
+               Layout layout = Layout::column_major) {
+  Strided a;
+  a.rows = rows;
+  a.cols = cols;
+  a.type = type;
+  a.element_size = cudaxx::cublas::detail::size_of(type);
+  a.layout = layout;
+  a.set_pitch(a.width());
+  return a;
+}
+
+Strided vector(std::int64_t size, std::int64_t stride = 1) {
+  Strided x = matrix(size, 1, DataType::f32, Layout::row_major);
+  x.set_pitch(stride);
+  return x;
+}
+
+kernels::DenseProduct gemm(std::int64_t rows, std::int64_t cols, std::int64_t terms, DataType type = DataType::f32,
+                           Layout layout = Layout::column_major) {
+  return {
+      matrix(rows, terms, type, layout), matrix(terms, cols, type, layout), {matrix(rows, cols, type, layout), {}, {}}};
+}
+
+kernels::DenseProduct batch_of(std::int64_t members, kernels::DenseProduct product) {
+  product.c.place.members = members;
+  return product;
+}
+
+kernels::DenseProduct syrk(std::int64_t order, std::int64_t terms, DataType type = DataType::f32) {
+  kernels::DenseProduct product = gemm(order, order, terms, type);
+  product.c.part = kernels::Written::lower;
+  return product;
+}
+
+/// With that many diagonals on each side; or if it is no band, a symmetric matrix.
+kernels::BandedProduct banded(int order, int side, bool is_band = true) {
+  using enum kernels::Entry;
+  static float output = 0;
+  kernels::BandedProduct product{{nullptr, order, order, side, is_band ? side : -1, order, 0},
+                                 plain,
+                                 is_band ? absent : plain,
+                                 is_band ? absent : plain,
+                                 is_band,
+                                 vector(order),
+                                 {vector(order), {}, {}}};
+  product.y.place.data = &output;
+  return product;
+}
+
+template <class Problem>
+Kernel kernel_for(const Planner& planner, const Problem& problem) {
+  return make_plan(planner, problem).kernel;
+}
+
+}  // namespace
+
+TEST_CASE("an H100 gives level 1 on contiguous vectors to the own kernels", "[plan]") {
+  const auto axpy = [](std::int64_t x_stride, std::int64_t y_stride, std::int64_t size = 100) {
+    return kernel_for(h100(), kernels::VectorWork{Kernel::axpy, vector(size, x_stride), vector(size, y_stride)});
+  };
+  CHECK(axpy(1, 1) == Kernel::axpy);
+  CHECK(axpy(-1, -1) == Kernel::axpy);
+  CHECK(axpy(1, -1) == Kernel::none);
+  CHECK(axpy(2, 2) == Kernel::none);
+  CHECK(axpy(1, 1, 0) == Kernel::none);
+}
+
+TEST_CASE("a GPU that was not measured keeps cuBLAS, but for wins of the method", "[plan]") {
+  CHECK(kernel_for(a100(), kernels::VectorWork{Kernel::axpy, vector(100), vector(100)}) == Kernel::none);
+  CHECK(kernel_for(a100(), gemm(100, 100, 100)) == Kernel::none);
+
+  CHECK(kernel_for(a100(), kernels::VectorWork{Kernel::nrm2, vector(100, 3), vector(100, 3)}) == Kernel::nrm2);
+  CHECK(kernel_for(a100(), syrk(8, 1 << 21)) == Kernel::panel_sums_4);
+  CHECK(kernel_for(a100(), batch_of(1 << 20, gemm(4, 4, 4))) == Kernel::short_sums_4);
+  CHECK(kernel_for(a100(), banded(1 << 18, 1)) == Kernel::band_sums);
+}
+
+TEST_CASE("an H100 gives thin and small products to the own kernels, and large ones to cuBLAS", "[plan]") {
+  const Layout layout = GENERATE(Layout::column_major, Layout::row_major);
+  const auto chosen = [&](std::int64_t rows, std::int64_t cols, std::int64_t terms, DataType type = DataType::f32) {
+    return kernel_for(h100(), gemm(rows, cols, terms, type, layout));
+  };
+  CHECK(chosen(1 << 21, 8, 8) == Kernel::short_sums_8);
+  CHECK(chosen(8, 8, 1 << 21) == Kernel::panel_sums_4);
+  CHECK(chosen(100, 100, 100) == Kernel::panel_sums_4);
+  CHECK(chosen(1024, 1024, 1024) == Kernel::none);
+  CHECK(chosen(8, 8, 1 << 21, DataType::c64) == Kernel::none);
+  CHECK(chosen(8, 8, 8, DataType::bf16) == Kernel::none);
+}
+
+TEST_CASE("the lanes that share a row of a gemv follow its layout and length", "[plan]") {
+  const auto gemv = [](std::int64_t rows, std::int64_t terms, Layout layout) {
+    return make_plan(h100(), gemm(rows, 1, terms, DataType::f32, layout));
+  };
+  CHECK(gemv(1 << 20, 8, Layout::column_major) == Plan{Way::kernel, Kernel::row_sums_8, 1, 8});
+  CHECK(gemv(1 << 20, 8, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_4, 2, 8});
+  CHECK(gemv(3, 1 << 23, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_8, 32, 1 << 14});
+  CHECK(gemv(4096, 4096, Layout::row_major) == Plan{});
+}
+
+TEST_CASE("a syrk goes by its order to a kernel, to a whole gemm, or to cuBLAS's own", "[plan]") {
+  CHECK(make_plan(h100(), syrk(32, 1 << 20)).way == Way::kernel);
+  CHECK(make_plan(h100(), syrk(256, 1 << 20)).way == Way::square);
+  CHECK(make_plan(h100(), syrk(2048, 1 << 20)).way == Way::cublas);
+  CHECK(make_plan(h100(), syrk(256, 300)).way == Way::cublas);
+}
+
+TEST_CASE("a symmetric matrix is read twice only while it is small", "[plan]") {
+  CHECK(kernel_for(h100(), banded(800, 800, false)) == Kernel::band_sums);
+  CHECK(kernel_for(h100(), banded(801, 801, false)) == Kernel::triangle_sums);
+}
+
+TEST_CASE("the engine overrides the wins", "[plan]") {
+  CHECK(kernel_for(h100(), banded(60, 59)) == Kernel::none);
+  CHECK(kernel_for(h100(Engine::tuned), banded(60, 59)) == Kernel::band_sums);
+  CHECK(kernel_for(h100(Engine::vendor), banded(1 << 18, 1)) == Kernel::none);
+  CHECK(kernel_for(Planner{}, banded(1 << 18, 1)) == Kernel::none);
+}
+
+TEST_CASE("no kernel gets a product whose inputs must stay unread, or that it cannot count", "[plan]") {
+  kernels::DenseProduct unread = gemm(8, 8, 8);
+  unread.c.alpha.is_host_zero = true;
+  CHECK(kernel_for(h100(Engine::tuned), unread) == Kernel::none);
+  CHECK(kernel_for(h100(Engine::tuned), gemm(8, 8, 0)) == Kernel::none);
+  CHECK(kernel_for(h100(Engine::tuned), gemm(std::int64_t{1} << 32, 1, 2)) == Kernel::none);
+  CHECK(kernel_for(h100(Engine::tuned), gemm(std::int64_t{1} << 31, 2, 2)) == Kernel::none);
+  CHECK(kernel_for(h100(Engine::tuned), banded(kernels::Banded::size_limit, 1)) == Kernel::none);
+}
+
+TEST_CASE("the split mode takes large float products where the tensor cores are fast, on any engine", "[plan]") {
+  const Planner asked = h100(GENERATE(Engine::automatic, Engine::vendor), MathMode::split);
+  CHECK(make_plan(asked, gemm(2048, 2048, 2048)).way == Way::split);
+  CHECK(make_plan(asked, gemm(2048, 2048, 2047)).way == Way::cublas);
+  CHECK(make_plan(asked, gemm(2048, 2048, 2048, DataType::f64)).way == Way::cublas);
+  CHECK(make_plan({Table::of({8, 6}), asked.engine, asked.math}, gemm(2048, 2048, 2048)).way == Way::cublas);
+  CHECK(make_plan(h100(), gemm(2048, 2048, 2048)).way == Way::cublas);
+}
