@@ -2,7 +2,8 @@
 
 // Level 2 on a matrix in dense, band or packed storage.
 
-#include "cublas/kernels/products/operands.cuh"
+#include "cublas/kernels/operands.cuh"
+#include "cublas/kernels/products/arguments.hpp"
 
 namespace cudaxx::cublas::kernels {
 

@@ -3,7 +3,8 @@
 // Products of dense matrices in which two of the three dimensions are small, so that memory sets the pace.
 
 #include "cublas/kernels/basics.cuh"
-#include "cublas/kernels/products/operands.cuh"
+#include "cublas/kernels/operands.cuh"
+#include "cublas/kernels/products/arguments.hpp"
 
 namespace cudaxx::cublas::kernels {
 

@@ -3,7 +3,8 @@
 // Dense products that are too small to fill the device with cuBLAS's large tiles.
 
 #include "cublas/kernels/basics.cuh"
-#include "cublas/kernels/products/operands.cuh"
+#include "cublas/kernels/operands.cuh"
+#include "cublas/kernels/products/arguments.hpp"
 
 namespace cudaxx::cublas::kernels {
 

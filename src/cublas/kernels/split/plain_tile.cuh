@@ -2,7 +2,7 @@
 
 // One tile of a large float product, on the float units. It takes any steps, and any alignment.
 
-#include "cublas/kernels/products/operands.cuh"
+#include "cublas/kernels/operands.cuh"
 #include "cublas/kernels/split/arguments.hpp"
 
 namespace cudaxx::cublas::kernels {

@@ -1,7 +1,7 @@
 // Splits float matrices into scaled halves, and joins their products. launch.cpp has the method.
 
 #include "cublas/kernels/basics.cuh"
-#include "cublas/kernels/products/operands.cuh"
+#include "cublas/kernels/operands.cuh"
 #include "cublas/kernels/split/arguments.hpp"
 #include "cublas/kernels/split/plain_tile.cuh"
 

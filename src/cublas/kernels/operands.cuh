@@ -5,7 +5,7 @@
 #include "cublas/kernels/basics.cuh"
 #include "cublas/kernels/merge.cuh"
 #include "cublas/kernels/number.cuh"
-#include "cublas/kernels/products/arguments.hpp"
+#include "cublas/plan/problem.hpp"
 
 #include <cuda_pipeline_primitives.h>
 
