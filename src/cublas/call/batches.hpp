@@ -16,7 +16,7 @@ inline Result<void> require_count(const char* routine, const char* name, const S
 }
 
 inline Result<void> require_members_apart(const char* routine, const Operand& output) {
-  if (!output.pieces || !overlap_each_other(*output.pieces)) return {};
+  if (!output.is_in_pieces || !overlap_each_other(output.pieces)) return {};
   return cudaxx::detail::refusal(routine, {output.name, "'s members overlap each other"});
 }
 

@@ -8,8 +8,6 @@
 #include "cublas/call/overlap.hpp"
 #include "cublas/plan/types.hpp"
 
-#include <optional>
-
 namespace cudaxx::cublas::detail {
 
 struct Operand {
@@ -27,7 +25,8 @@ struct Operand {
   Kind kind;
   bool is_flipped;  ///< Reversed or row-major: two views of one footprint are the same only if this agrees.
   Use use = Use::read;
-  std::optional<Pieces> pieces = std::nullopt;  ///< If set, what it really covers, which `bytes` only bounds.
+  bool is_in_pieces = false;
+  Pieces pieces{};  ///< If it is, what it really covers, which `bytes` only bounds.
 };
 
 template <class T>
@@ -50,6 +49,7 @@ inline Operand repeated(Operand first, std::int64_t count, std::int64_t step) no
   const Pieces members{first.bytes, count, step};
   const std::int64_t width = members[count - 1].end() - first.bytes.start;
   first.bytes = {first.bytes.start, width, width, 1};
+  first.is_in_pieces = true;
   first.pieces = members;
   return first;
 }

@@ -7,9 +7,10 @@ namespace {
 
 bool conflict(const Operand& output, const Operand& other) {
   if (!overlap(output.bytes, other.bytes)) return false;
-  if (output.pieces || other.pieces) {
-    return pieces_overlap(output.pieces.value_or(Pieces{output.bytes}), other.pieces.value_or(Pieces{other.bytes}));
-  }
+  const auto pieces_of = [](const Operand& operand) {
+    return operand.is_in_pieces ? operand.pieces : Pieces{operand.bytes};
+  };
+  if (output.is_in_pieces || other.is_in_pieces) return pieces_overlap(pieces_of(output), pieces_of(other));
   const bool same_view =
       output.bytes == other.bytes && output.is_flipped == other.is_flipped && output.kind == other.kind;
   return !same_view || output.use != Operand::Use::write_elementwise;

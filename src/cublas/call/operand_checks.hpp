@@ -6,6 +6,7 @@
 #include "cublas/call/operand.hpp"
 #include "driver/call.hpp"
 
+#include <optional>
 #include <span>
 
 namespace cudaxx::cublas::detail {

@@ -60,6 +60,7 @@ Operand in(const char* name, const Structured<T>& a) noexcept {
   Operand operand{name, {}, a.device, sizeof(T), Operand::Kind::array, false};
   if (a.storage == Storage::dense) {
     operand.bytes = footprint(a.data, a.order, ld(a), a.order);
+    operand.is_in_pieces = true;
     operand.pieces = columns_of(a);
   } else if (a.storage == Storage::band) {
     operand.bytes = footprint(a.data, a.bandwidth + 1, ld(a), a.order);

@@ -38,7 +38,8 @@ Result<void> enqueue_words(State& state, kernels::CopyArguments copy, std::int64
 
   constexpr std::array words{DataType::u8, DataType::u16, DataType::u32, DataType::u64, DataType::c64};
   const Kernel kernel = fills ? Kernel::fill_words : crosses ? Kernel::transpose_words : Kernel::copy_words;
-  return CUDAXX_TRY(find_kernel(state, copy_kernels, kernel, *std::ranges::find(words, word, size_of)))
+  return CUDAXX_TRY(find_kernel(state, copy_kernels, kernel,
+                                words.at(static_cast<std::size_t>(std::countr_zero(static_cast<unsigned>(word))))))
       ->enqueue(state.queue.handle, {.grid = {tiles}, .block = {kernels::copy_block}, .overlap_previous = true}, copy);
 }
 
