@@ -11,7 +11,7 @@
 #include <cudaxx/pospace.hpp>
 #include <cudaxx/stream.hpp>
 
-#include "kernels/layout.hpp"
+#include "layout.hpp"
 
 namespace cudaxx::pospace::detail {
 

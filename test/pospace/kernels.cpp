@@ -2,7 +2,7 @@
 #include <random>
 
 #include "pospace/erasure_code.hpp"
-#include "pospace/kernels/layout.hpp"
+#include "pospace/layout.hpp"
 #include "support.hpp"
 
 using namespace pospace_test;

@@ -2,7 +2,7 @@
 // neighbours for the short spans, and every 128th element for the long ones.
 #pragma once
 
-#include "layout.hpp"
+#include "../layout.hpp"
 
 namespace cudaxx::pospace::detail {
 

@@ -1,7 +1,7 @@
 // The kernels' access to the tables in global memory.
 #pragma once
 
-#include "layout.hpp"
+#include "../layout.hpp"
 
 namespace cudaxx::pospace::detail {
 

@@ -1,7 +1,7 @@
 // How the GPU stores an entry of tables 1 to 6. A table is an array of groups, each filled in no particular order.
 #pragma once
 
-#include "../entry.hpp"
+#include "entry.hpp"
 
 namespace cudaxx::pospace::detail {
 

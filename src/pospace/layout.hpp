@@ -1,9 +1,9 @@
 // What the kernels and their launcher agree on: memory layouts and launch shapes.
 #pragma once
 
-#include "../chacha8.hpp"
-#include "../transform.hpp"
+#include "chacha8.hpp"
 #include "slot.hpp"
+#include "transform.hpp"
 
 namespace cudaxx::pospace::detail {
 
