@@ -118,7 +118,8 @@ foreach name, sources : suites
   )
   # These two watch the device's free memory or take most of it, so they need it to themselves, and go last.
   alone = name in ['machine', 'large']
-  test(name, program, is_parallel: not alone, priority: alone ? -1 : (name in ['pospace', 'faults']).to_int(), kwargs: catch2_test)
+  test(name, program, is_parallel: not alone, priority: alone ? -1 : (name in ['pospace', 'faults']).to_int(),
+    kwargs: catch2_test + {'suite': name == 'large' ? ['catch2', 'large'] : 'catch2'})
   if name == 'core'
     test('empty-filter', program, args: [catch2_test['args'], '[no-such-tag]'], should_fail: true, depends: emulator_lib)
   endif

@@ -60,6 +60,10 @@ class Manual(Building):
         includes = [option for option in OPTIONS if option.startswith("-I")]
         run("nvcc", "-std=c++20", *includes, "-c", source, "-o", self.folder / "fragments.o")
 
+    def test_pages_are_short(self) -> None:
+        words = {page.name: len(page.read_text().split()) for page in ROOT.glob("docs/*.md")}
+        self.assertEqual({name for name, count in words.items() if count > 2000}, {"performance.md"})
+
     def test_each_public_header_has_an_example(self) -> None:
         without = {header.name for header in HEADERS if not blocks_of(header)}
         self.assertEqual(without, {"export.hpp", "native.hpp"})  # These declare nothing for users.
