@@ -17,14 +17,16 @@ class HandlePool {
     for (Handle handle : idle_) release("an idle library handle", context_, [&] { return destructor(handle); });
   }
 
-  /// Sets `handle` to an idle or new one, with whatever settings it has. The context must be current.
+  /// Sets `handle`, which is null, to an idle or new one, with whatever settings it has. The context must be current.
   Result<void> take(Handle& handle) {
     if (const std::scoped_lock lock(context_.mutex); !idle_.empty()) {
       handle = idle_.back();
       idle_.pop_back();
       return {};
     }
-    return beside_captures([&] { return constructor.create(&handle); });
+    Result<void> made = beside_captures([&] { return constructor.create(&handle); });
+    if (!made && handle != Handle{}) give_back(std::exchange(handle, {}));  // Only restoring the thread has failed.
+    return made;
   }
 
   void give_back(Handle handle) {
