@@ -10,7 +10,6 @@ cudaxx_sources += files(
   'kernels/batches/pointer_table.cpp',
   'kernels/copy/launch.cpp',
   'kernels/find.cpp',
-  'kernels/fused/launch.cpp',
   'kernels/level1/launch.cpp',
   'kernels/level1/mend_norm.cpp',
   'kernels/products/launch.cpp',

@@ -121,7 +121,9 @@ TEST_CASE_METHOD(TwoStreams, "every kind of call has the graph keep its memory, 
       [&](Span x) { return cublas::asum_into(blas, y, *x.at(0)); },
       [&](Span x) { return cublas::axpy(blas, 1, cublas::VectorView<float>(x).reversed(), y); },
   };
+  REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));
   REQUIRE_OK(Graph::capture(stream, [&] { return cublas::scal(blas, 1, y); }));  // The context's graph workspace stays.
+  REQUIRE_OK(blas.set_engine(cublas::Engine::automatic));
   const std::size_t before = bytes_in_use();
 
   for (const auto& call : calls) {

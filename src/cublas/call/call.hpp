@@ -10,7 +10,7 @@
 #include "driver/call.hpp"
 #include "driver/memory/visit.hpp"
 
-#include <optional>
+#include <array>
 #include <span>
 
 namespace cudaxx::cublas::detail {
@@ -22,25 +22,20 @@ class Call {
  public:
   /// Refuses a moved-from context, and what `check_operands` does. The scalars' side becomes the call's pointer mode.
   /// With no scalars that is the host, since cuBLAS may pass itself some from there.
-  template <std::size_t count>
-  [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context,
-                                                   const Operand (&operands)[count]) {
-    return check_all(routine, context, operands);
-  }
-  [[gnu::always_inline]] static Result<Call> check_all(const char* routine, Context& context,
-                                                       std::span<const Operand> operands) {
-    State* const state = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the cuBLAS context", context));
-    const auto side = CUDAXX_TRY(check_operands(routine, state->device, operands));
-    auto visit = CUDAXX_TRY(cudaxx::detail::Visit::begin(routine, state->queue));
-#pragma GCC unroll 6
-    for (const Operand& operand : operands) {
-      const auto* const address = reinterpret_cast<const void*>(operand.bytes.start);
-      if (!operand.bytes.empty()) CUDAXX_TRY(visit.add(routine, address, operand.device.home));
+  template <std::same_as<Operand>... Operands>
+  [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context, const Operands&... operands) {
+    State* const state = Access::state(context).get();
+    if (state != nullptr && are_plain(state->device, state->queue.home, operands...)) [[likely]] {
+      const bool is_on_device = ((operands.kind == Operand::Kind::device_scalar) || ...);
+      if (!CUDAXX_TRY(is_recorded(routine, *state))) [[likely]]
+        return Call(routine, *state, is_on_device ? PointerMode::device : PointerMode::host,
+                    cudaxx::detail::Visit(state->queue));
     }
-    if (visit.recording() != nullptr) [[unlikely]]
-      note_recorded_call(Access::state(context), *visit.recording());
-    return Call(routine, *state, side.value_or(PointerMode::host), std::move(visit));
+    return check_all(routine, context, std::array{operands...});
   }
+  /// The same, for any number of operands.
+  [[gnu::noinline]] static Result<Call> check_all(const char* routine, Context& context,
+                                                  std::span<const Operand> operands);
 
   /// Marks the call as one that waits for the stream, which a capture forbids.
   [[nodiscard]] Call waiting() const noexcept {
@@ -62,12 +57,22 @@ class Call {
   /// Runs one cuBLAS function. Views and scalars pass as their addresses.
   template <class Entry, class... Args>
   Result<void> vendor(Entry& entry, const Args&... arguments) const {
-    return run_vendor([&](cublasHandle_t handle) { return invoke(entry, handle, arguments...); });
+    return vendor_steps([&](cublasHandle_t handle) { return invoke(entry, handle, arguments...); });
   }
   /// Runs several cuBLAS functions as one call.
-  Result<void> vendor_steps(Steps steps) const { return run_vendor(steps); }
+  template <class Body>
+  Result<void> vendor_steps(const Body& steps) const {
+    return run(state_->counts.vendor, [&]() -> Result<void> {
+      const Result<void> done = recording() != nullptr ? record_steps(*state_, *recording(), mode_, steps)
+                                                       : state_->handle.in_mode(mode_, steps);
+      return done ? Result<void>() : cudaxx::detail::diagnose(state_->queue, done.error());
+    });
+  }
   /// Runs cudaxx's own kernels.
-  Result<void> tuned(FunctionRef<Result<void>()> enqueue) const;
+  template <class Body>
+  Result<void> tuned(const Body& enqueue) const {
+    return run(state_->counts.tuned, enqueue);
+  }
   /// Runs work that cuBLAS has no routine for, and that so belongs to neither engine.
   Result<void> beside_engines(FunctionRef<Result<void>()> enqueue) const;
 
@@ -101,6 +106,12 @@ class Call {
   Call(const char* routine, State& state, PointerMode mode, cudaxx::detail::Visit&& visit) noexcept
       : routine_(routine), state_(&state), visit_(std::move(visit)), mode_(mode) {}
 
+  static Result<bool> is_recorded(const char* routine, const State& state) {
+    const auto recording = cudaxx::detail::recording_of(state.queue);
+    if (!recording) return cudaxx::detail::prefixed({routine}, recording.error());
+    return *recording != nullptr;
+  }
+
   /// Runs `body` in the device context, and adds 1 to `count` if it succeeds.
   template <class Body>
   Result<void> run(std::uint64_t& count, const Body& body) const {
@@ -112,15 +123,6 @@ class Call {
     };
     if (waits_) return cudaxx::detail::wait_on({routine_}, state_->queue, counted);
     return cudaxx::detail::enqueue_on({routine_}, state_->queue, counted);
-  }
-
-  template <class Body>
-  Result<void> run_vendor(const Body& steps) const {
-    return run(state_->counts.vendor, [&]() -> Result<void> {
-      const Result<void> done = recording() != nullptr ? record_steps(*state_, *recording(), mode_, steps)
-                                                       : state_->handle.in_mode(mode_, steps);
-      return done ? Result<void>() : cudaxx::detail::diagnose(state_->queue, done.error());
-    });
   }
 
   const char* routine_;

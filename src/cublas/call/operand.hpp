@@ -54,17 +54,22 @@ inline Operand repeated(Operand first, std::int64_t count, std::int64_t step) no
   return first;
 }
 
-inline Operand in(const char* name, const Strided& a) noexcept {
+/// A vector, a matrix, or the first member of a batch.
+inline Operand one_member(const char* name, const Strided& a, Operand::Use use = Operand::Use::read) noexcept {
   const Strided up = ascending(a);
   const std::int64_t size = a.element_size;
   const bool is_flipped = a.row_step < 0 || (!a.by_columns() && a.rows > 1 && a.cols > 1);
-  const Operand first{name,
-                      footprint(bytes_of(up.data), a.width() * size, up.pitch() * size, a.lines()),
-                      a.device,
-                      static_cast<unsigned char>(size_of(a.type)),
-                      Operand::Kind::array,
-                      is_flipped};
-  return a.is_batch ? repeated(first, a.members, a.member_step * size) : first;
+  return {name,
+          footprint(bytes_of(up.data), a.width() * size, up.pitch() * size, a.lines()),
+          a.device,
+          static_cast<unsigned char>(size_of(a.type)),
+          Operand::Kind::array,
+          is_flipped,
+          use};
+}
+
+inline Operand in(const char* name, const Strided& a) noexcept {
+  return a.is_batch ? repeated(one_member(name, a), a.members, a.member_step * a.element_size) : one_member(name, a);
 }
 
 template <class T>

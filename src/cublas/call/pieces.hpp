@@ -41,13 +41,23 @@ struct Cuttable {
   bool is_written = false;
 };
 
+/// The same for as long as one call, with no copy.
+struct CuttableRef {
+  const Strided& matrix;
+  Axis rows;
+  Axis cols;
+  bool is_written;
+
+  operator Cuttable() const noexcept { return {matrix, rows, cols, is_written}; }
+};
+
 /// An input. A vector takes one axis, a matrix two, and a triangle's storage none.
-inline Cuttable reads(const Strided& a, Axis rows = Axis::whole, Axis cols = Axis::whole) noexcept {
-  return {a, rows, cols};
+inline CuttableRef reads(const Strided& a, Axis rows = Axis::whole, Axis cols = Axis::whole) noexcept {
+  return {a, rows, cols, false};
 }
 
 /// An output, likewise.
-inline Cuttable writes(const Strided& a, Axis rows = Axis::whole, Axis cols = Axis::whole) noexcept {
+inline CuttableRef writes(const Strided& a, Axis rows = Axis::whole, Axis cols = Axis::whole) noexcept {
   return {a, rows, cols, true};
 }
 
@@ -88,7 +98,7 @@ Result<void> run_in_pieces(const Call& call, Reach reach, const Cuttables& opera
 
 /// Runs `body(piece, matrices...)` on each piece, all as one call. A dimension of 2^31 or more that cannot be cut is
 /// `Errc::not_supported`.
-template <class Body, std::same_as<Cuttable>... Operands>
+template <class Body, std::same_as<CuttableRef>... Operands>
 Result<void> in_pieces(const Call& call, Reach reach, const Body& body, const Operands&... operands) {
   if ((is_modest(call.limits(), operands.matrix) && ...)) [[likely]]
     return call.vendor_steps(

@@ -31,7 +31,7 @@ Result<R> returned(Reduce reduce) {
 
 template <class R, class... Inputs>
 Result<Call> check_reduction(const char* routine, Context& context, const Outcome<R>& result, const Inputs&... inputs) {
-  const Call call = CUDAXX_TRY(Call::check(routine, context, {inputs..., result.operand}));
+  const Call call = CUDAXX_TRY(Call::check(routine, context, inputs..., result.operand));
   return result.is_on_host() ? call.waiting() : call;
 }
 

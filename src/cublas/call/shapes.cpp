@@ -12,7 +12,7 @@ std::ostream& operator<<(std::ostream& out, const Shape& shape) {
   return out << shape.name << " is " << shape.rows << " x " << shape.cols;
 }
 
-unexpected<Error> mismatch(const char* routine, const Shape& first, const Shape& second) {
+unexpected<Error> mismatch(const char* routine, Shape first, Shape second) {
   using cudaxx::detail::refusal;
   if (first.is_vector && second.is_vector) return refusal(routine, {first, " but ", second.name, " has ", second.rows});
   return refusal(routine, {first, " but ", second});

@@ -24,7 +24,7 @@ struct Shape {
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
 
 /// The refusal of two operands that do not fit.
-[[gnu::cold]] unexpected<Error> mismatch(const char* routine, const Shape& first, const Shape& second);
+[[gnu::cold]] unexpected<Error> mismatch(const char* routine, Shape first, Shape second);
 
 inline Result<void> require_same_shape(const char* routine, const Shape& first, const Shape& second) {
   if (first.rows != second.rows || first.cols != second.cols) return mismatch(routine, first, second);

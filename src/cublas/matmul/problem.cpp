@@ -105,10 +105,9 @@ Result<void> require_fp8_alignment(const char* name, const MatrixForm& a) {
 
 Result<Call> check_matmul(const char* routine, Context& context, const MatmulArguments& arguments) {
   const auto& [a, b, d, alpha, beta, bias, bias_axis, activation, a_scale, b_scale] = arguments;
-  Call call = CUDAXX_TRY(
-      Call::check(routine, context,
-                  {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("d", d), in("the bias", bias),
-                   in("a_scale", scale_array(a_scale)), in("b_scale", scale_array(b_scale))}));
+  Call call = CUDAXX_TRY(Call::check(routine, context, in("alpha", alpha), in("a", a), in("b", b), in("beta", beta),
+                                     out("d", d), in("the bias", bias), in("a_scale", scale_array(a_scale)),
+                                     in("b_scale", scale_array(b_scale))));
   CUDAXX_TRY(require_product(routine, Shape("a", a), Shape("b", b), Shape("d", d)));
   if (arguments.has_bias()) CUDAXX_TRY(check_bias(call, bias, bias_axis, d));
   if ((a_scale || b_scale) && size_of(a.type) != 1) {

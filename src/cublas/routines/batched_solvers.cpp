@@ -60,7 +60,7 @@ Result<void> getrf_batched(Context& context, MatrixBatch<T> as, DeviceSpan<int> 
   const MatrixView<T> a = Access::state(as);
   const Operand factors = out("a", as);
   const Call call = CUDAXX_TRY(
-      Call::check("getrf_batched", context, {factors, out("pivots", Strided(pivots)), out("info", Strided(info))}));
+      Call::check("getrf_batched", context, factors, out("pivots", Strided(pivots)), out("info", Strided(info))));
   CUDAXX_TRY(require_square(call, {"a", a}));
   CUDAXX_TRY(require_size(call, "info", info, as.count(), 1));
   CUDAXX_TRY(require_size(call, "pivots", pivots, as.count(), a.rows()));
@@ -84,7 +84,7 @@ Result<void> getrs_batched(Context& context, BatchInput<MatrixInput<T>> as, Devi
   const MatrixView<T> b = Access::state(bs);
   const Operand solutions = out("b", bs);
   const Call call =
-      CUDAXX_TRY(Call::check("getrs_batched", context, {in("a", as), in("pivots", Strided(pivots)), solutions}));
+      CUDAXX_TRY(Call::check("getrs_batched", context, in("a", as), in("pivots", Strided(pivots)), solutions));
   CUDAXX_TRY(require_square(call, {"a", a}));
   CUDAXX_TRY(require_product(call.routine(), {"a", a}, {"b", b}, {"b", b}));
   CUDAXX_TRY(require_batch(call, as, "b", bs.count()));
@@ -116,8 +116,8 @@ Result<void> getri_batched(Context& context, BatchInput<MatrixView<const T>> as,
   const MatrixView<T> inverse = Access::state(inverses);
   const std::int64_t count = inverses.count();
   const Operand results = out("inverse", inverses);
-  const Call call = CUDAXX_TRY(Call::check(
-      "getri_batched", context, {in("a", as), in("pivots", Strided(pivots)), results, out("info", Strided(info))}));
+  const Call call = CUDAXX_TRY(Call::check("getri_batched", context, in("a", as), in("pivots", Strided(pivots)),
+                                           results, out("info", Strided(info))));
   CUDAXX_TRY(require_square(call, {"a", a}));
   CUDAXX_TRY(require_same_shape(call.routine(), {"a", a}, {"inverse", inverse}));
   CUDAXX_TRY(require_batch(call, as, "inverse", count));
@@ -148,7 +148,7 @@ Result<void> gels_batched(Context& context, MatrixBatch<T> as, MatrixBatch<T> bs
   const MatrixView<T> b = Access::state(bs);
   const Operand factors = out("a", as);
   const Operand solutions = out("b", bs);
-  const Call call = CUDAXX_TRY(Call::check("gels_batched", context, {factors, solutions, out("info", Strided(info))}));
+  const Call call = CUDAXX_TRY(Call::check("gels_batched", context, factors, solutions, out("info", Strided(info))));
   if (a.rows() != b.rows()) return mismatch(call.routine(), {"a", a}, {"b", b});
   CUDAXX_TRY(require_count(call.routine(), "a", as, "b", bs.count()));
   CUDAXX_TRY(require_size(call, "info", info, bs.count(), 1));
@@ -184,7 +184,7 @@ Result<void> trsm_batched(Context& context, Side side, Scalar<T> alpha, BatchInp
   lines.is_batch = !as.is_shared;
   const Operand triangles = repeated(in("a", a), as.count, as.batch_stride * lines.element_size);
   const Operand solutions = out("b", bs);
-  const Call call = CUDAXX_TRY(Call::check("trsm_batched", context, {in("alpha", alpha), triangles, solutions}));
+  const Call call = CUDAXX_TRY(Call::check("trsm_batched", context, in("alpha", alpha), triangles, solutions));
   CUDAXX_TRY(require_product(call.routine(), side, shape("a", a), {"b", b}, {"b", b}));
   CUDAXX_TRY(require_count(call.routine(), "a", lines, "b", bs.count()));
   CUDAXX_TRY(require_members_apart(call.routine(), solutions));

@@ -38,7 +38,7 @@ DeviceRange whole_column(const Strided& a) {
 }  // namespace
 
 Result<void> fill_matrix(Context& context, const void* value, const Strided& a) {
-  const Call call = CUDAXX_TRY(Call::check("fill", context, {unaligned(out("the view", a))}));
+  const Call call = CUDAXX_TRY(Call::check("fill", context, unaligned(out("the view", a))));
   if (a.empty()) return {};
   Strided to = ascending(a);
   Strided nothing;
@@ -48,8 +48,7 @@ Result<void> fill_matrix(Context& context, const void* value, const Strided& a) 
 }
 
 Result<void> copy_matrix(Context& context, const Strided& a, const Strided& b) {
-  const Call call =
-      CUDAXX_TRY(Call::check("copy", context, {unaligned(in("a", a)), unaligned(out_elementwise("b", b))}));
+  const Call call = CUDAXX_TRY(Call::check("copy", context, unaligned(in("a", a)), unaligned(out_elementwise("b", b))));
   CUDAXX_TRY(require_same_shape("copy", {"a", a}, {"b", b}));
   if (b.empty() || a.data == b.data) return {};
   Strided to = b;

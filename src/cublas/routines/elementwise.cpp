@@ -31,7 +31,7 @@ Result<void> scale_parts(cublasHandle_t handle, const Scalar<Real<T>>& alpha, Ve
 
 template <class Factor, class T>
 [[gnu::flatten]] Result<void> scale(Context& context, Scalar<Factor> alpha, VectorView<T> x) {
-  const Call call = CUDAXX_TRY(Call::check("scal", context, {in("alpha", alpha), out("x", x)}));
+  const Call call = CUDAXX_TRY(Call::check("scal", context, in("alpha", alpha), out("x", x)));
   return run(call, VectorWork{Kernel::scal, x, x, factor_for(data_type_of<T>, alpha)}, [&] {
     if constexpr (std::is_same_v<Factor, T>) {
       // cuBLAS ignores a negative increment.
@@ -55,7 +55,7 @@ Result<void> copy_one(cublasHandle_t handle, const T* from, T* to) {
 
 template <class T>
 [[gnu::flatten]] Result<void> axpy(Context& context, Scalar<T> alpha, VectorView<const T> x, VectorView<T> y) {
-  const Call call = CUDAXX_TRY(Call::check("axpy", context, {in("alpha", alpha), in("x", x), out_elementwise("y", y)}));
+  const Call call = CUDAXX_TRY(Call::check("axpy", context, in("alpha", alpha), in("x", x), out_elementwise("y", y)));
   CUDAXX_TRY(require_same_shape("axpy", {"x", x}, {"y", y}));
   auto& entry = pick<T>(api::cublasSaxpy_v2_64, api::cublasDaxpy_v2_64, api::cublasCaxpy_v2_64, api::cublasZaxpy_v2_64);
   return run(call, VectorWork{Kernel::axpy, x, y, factor_for(data_type_of<T>, alpha)},
@@ -77,7 +77,7 @@ CUDAXX_INSTANTIATE_CZ(real_scal);
 
 template <class T>
 [[gnu::flatten]] Result<void> copy(Context& context, VectorView<const T> x, VectorView<T> y) {
-  const Call call = CUDAXX_TRY(Call::check("copy", context, {in("x", x), out_elementwise("y", y)}));
+  const Call call = CUDAXX_TRY(Call::check("copy", context, in("x", x), out_elementwise("y", y)));
   CUDAXX_TRY(require_same_shape("copy", {"x", x}, {"y", y}));
   return run(call, VectorWork{Kernel::copy, x, y},
              [&] { return call.vendor(copy_entry<T>, x.size(), x, inc(x), y, inc(y)); });
@@ -86,7 +86,7 @@ CUDAXX_INSTANTIATE_SDCZ(copy);
 
 template <class T>
 [[gnu::flatten]] Result<void> swap(Context& context, VectorView<T> x, VectorView<T> y) {
-  const Call call = CUDAXX_TRY(Call::check("swap", context, {out_elementwise("x", x), out_elementwise("y", y)}));
+  const Call call = CUDAXX_TRY(Call::check("swap", context, out_elementwise("x", x), out_elementwise("y", y)));
   CUDAXX_TRY(require_same_shape("swap", {"x", x}, {"y", y}));
   auto& entry = pick<T>(api::cublasSswap_v2_64, api::cublasDswap_v2_64, api::cublasCswap_v2_64, api::cublasZswap_v2_64);
   return run(call, VectorWork{Kernel::swap, x, y}, [&] { return call.vendor(entry, x.size(), x, inc(x), y, inc(y)); });
@@ -96,7 +96,7 @@ CUDAXX_INSTANTIATE_SDCZ(swap);
 template <class T>
 Result<void> divide(Context& context, DeviceRef<const T> a, DeviceRef<const T> b, DeviceRef<T> quotient) {
   const Call call =
-      CUDAXX_TRY(Call::check("divide", context, {in("a", a), in("b", b), out_elementwise("quotient", quotient)}));
+      CUDAXX_TRY(Call::check("divide", context, in("a", a), in("b", b), out_elementwise("quotient", quotient)));
   // A 1 x 1 triangular solve divides in place, so it needs room if the divisor is there.
   auto& trsv = pick<T>(api::cublasStrsv_v2_64, api::cublasDtrsv_v2_64, api::cublasCtrsv_v2_64, api::cublasZtrsv_v2_64);
   const auto solve = [&](cublasHandle_t handle) -> Result<void> {
@@ -112,7 +112,7 @@ CUDAXX_INSTANTIATE_SDCZ(divide);
 
 template <class T>
 Result<void> negate(Context& context, DeviceRef<const T> a, DeviceRef<T> result) {
-  const Call call = CUDAXX_TRY(Call::check("negate", context, {in("a", a), out_elementwise("result", result)}));
+  const Call call = CUDAXX_TRY(Call::check("negate", context, in("a", a), out_elementwise("result", result)));
   const auto change_sign = [&](cublasHandle_t handle) -> Result<void> {
     CUDAXX_TRY(copy_one(handle, a.data(), result.data()));
     return scale_parts<T>(handle, Scalar<Real<T>>(-1), result.span());

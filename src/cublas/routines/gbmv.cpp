@@ -18,7 +18,7 @@ Result<void> gbmv(Context& context, Scalar<T> alpha, BandInput<T> a, VectorView<
                                         Layout::column_major, stored.leading_dimension(), Access::residence(stored));
   bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
-      Call::check("gbmv", context, {in("alpha", alpha), in("a", lines), in("x", x), in("beta", beta), out("y", y)}));
+      Call::check("gbmv", context, in("alpha", alpha), in("a", lines), in("x", x), in("beta", beta), out("y", y)));
   CUDAXX_TRY(require_product("gbmv", {"a", a.view.rows(), a.view.cols()}, {"x", x}, {"y", y}));
   if (y.empty()) return {};
   const kernels::Output output = output_for(alpha, beta, y);

@@ -20,8 +20,8 @@ template <class T>
 Result<void> geam(Context& context, Scalar<T> alpha, MatrixInput<T> a, Scalar<T> beta, MatrixInput<T> b,
                   MatrixView<T> c) {
   bring_to_one_side(context, alpha, beta);
-  const Call call = CUDAXX_TRY(Call::check(
-      "geam", context, {in("alpha", alpha), in("a", a), in("beta", beta), in("b", b), out_elementwise("c", c)}));
+  const Call call = CUDAXX_TRY(Call::check("geam", context, in("alpha", alpha), in("a", a), in("beta", beta),
+                                           in("b", b), out_elementwise("c", c)));
   CUDAXX_TRY(require_same_shape("geam", {"a", a}, {"c", c}));
   CUDAXX_TRY(require_same_shape("geam", {"b", b}, {"c", c}));
   if (c.empty()) return {};
@@ -43,7 +43,7 @@ CUDAXX_INSTANTIATE_SDCZ(geam);
 
 template <class T>
 Result<void> dgmm(Context& context, Side side, VectorView<const T> d, MatrixView<const T> a, MatrixView<T> c) {
-  const Call call = CUDAXX_TRY(Call::check("dgmm", context, {in("d", d), in("a", a), out_elementwise("c", c)}));
+  const Call call = CUDAXX_TRY(Call::check("dgmm", context, in("d", d), in("a", a), out_elementwise("c", c)));
   CUDAXX_TRY(require_apart("dgmm", out("c", c), in("d", d)));  // Only a may be c itself.
   if (d.size() != (side == Side::left ? a.rows() : a.cols())) return mismatch("dgmm", {"d", d}, {"a", a});
   CUDAXX_TRY(require_same_shape("dgmm", {"a", a}, {"c", c}));

@@ -12,8 +12,7 @@ namespace {
 template <Element T>
 Result<void> outer_product(const char* routine, Context& context, bool conjugates, Scalar<T> alpha,
                            VectorView<const T> x, VectorView<const T> y, MatrixView<T> a) {
-  const Call call =
-      CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), in("y", y), out("a", a)}));
+  const Call call = CUDAXX_TRY(Call::check(routine, context, in("alpha", alpha), in("x", x), in("y", y), out("a", a)));
   CUDAXX_TRY(require_product(routine, {"a", a}, {"y", y}, {"x", x}));
   if (a.empty()) return {};
   const bool conjugates_x = conjugates && a.layout() == Layout::row_major;  // which only gemm can do

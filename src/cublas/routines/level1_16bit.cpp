@@ -26,22 +26,22 @@ Result<void> half_norm(Context& context, const Strided& x, Outcome<float> result
 }  // namespace
 
 Result<void> half_axpy(Context& context, Scalar<float> alpha, const Strided& x, const Strided& y) {
-  const Call call = CUDAXX_TRY(Call::check("axpy", context, {in("alpha", alpha), in("x", x), out_elementwise("y", y)}));
+  const Call call = CUDAXX_TRY(Call::check("axpy", context, in("alpha", alpha), in("x", x), out_elementwise("y", y)));
   return run_on_pair(call, {Kernel::axpy, x, y, factor_for(DataType::f32, alpha)});
 }
 
 Result<void> half_scal(Context& context, Scalar<float> alpha, const Strided& x) {
-  const Call call = CUDAXX_TRY(Call::check("scal", context, {in("alpha", alpha), out("x", x)}));
+  const Call call = CUDAXX_TRY(Call::check("scal", context, in("alpha", alpha), out("x", x)));
   return run_16_bit(call, {Kernel::scal, x, x, factor_for(DataType::f32, alpha)});
 }
 
 Result<void> half_copy(Context& context, const Strided& x, const Strided& y) {
-  return run_on_pair(CUDAXX_TRY(Call::check("copy", context, {in("x", x), out_elementwise("y", y)})),
+  return run_on_pair(CUDAXX_TRY(Call::check("copy", context, in("x", x), out_elementwise("y", y))),
                      {Kernel::copy, x, y});
 }
 
 Result<void> half_swap(Context& context, const Strided& x, const Strided& y) {
-  const Call call = CUDAXX_TRY(Call::check("swap", context, {out_elementwise("x", x), out_elementwise("y", y)}));
+  const Call call = CUDAXX_TRY(Call::check("swap", context, out_elementwise("x", x), out_elementwise("y", y)));
   return run_on_pair(call, {Kernel::swap, x, y});
 }
 

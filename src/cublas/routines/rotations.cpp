@@ -22,14 +22,14 @@ template <class T, class Sine, class Entry>
 Result<void> rotate(Context& context, Entry& entry, VectorView<T> x, VectorView<T> y, Scalar<Real<T>> c,
                     Scalar<Sine> s) {
   bring_to_one_side(context, c, s);
-  const Call call = CUDAXX_TRY(Call::check("rot", context, {out("x", x), out("y", y), in("c", c), in("s", s)}));
+  const Call call = CUDAXX_TRY(Call::check("rot", context, out("x", x), out("y", y), in("c", c), in("s", s)));
   CUDAXX_TRY(require_same_shape("rot", {"x", x}, {"y", y}));
   return call.vendor(entry, x.size(), x, inc(x), y, inc(y), c, s);
 }
 
 template <class T>
 Result<void> transform_pairs(Context& context, VectorView<T> x, VectorView<T> y, const Operand& h, const T* param) {
-  const Call call = CUDAXX_TRY(Call::check("rotm", context, {out("x", x), out("y", y), h}));
+  const Call call = CUDAXX_TRY(Call::check("rotm", context, out("x", x), out("y", y), h));
   CUDAXX_TRY(require_same_shape("rotm", {"x", x}, {"y", y}));
   return call.vendor(pick<T>(api::cublasSrotm_v2_64, api::cublasDrotm_v2_64), x.size(), x, inc(x), y, inc(y), param);
 }
@@ -42,7 +42,7 @@ Operand param_operand(DeviceRef<const ModifiedRotation<T>> h, Operand::Use use) 
 
 /// A call whose scalars and results are all on the host.
 Result<Call> host_call(const char* routine, Context& context) {
-  return CUDAXX_TRY(Call::check(routine, context, {in("result", Scalar<float>(0))})).waiting();
+  return CUDAXX_TRY(Call::check(routine, context, in("result", Scalar<float>(0)))).waiting();
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ CUDAXX_INSTANTIATE_SDCZ(rotg);
 
 template <class T>
 Result<void> rotg_into(Context& context, DeviceRef<T> a, DeviceRef<T> b, DeviceRef<Real<T>> c, DeviceRef<T> s) {
-  const Call call = CUDAXX_TRY(Call::check("rotg", context, {out("a", a), out("b", b), out("c", c), out("s", s)}));
+  const Call call = CUDAXX_TRY(Call::check("rotg", context, out("a", a), out("b", b), out("c", c), out("s", s)));
   return call.vendor(rotg_entry<T>, a, b, c, s);
 }
 CUDAXX_INSTANTIATE_SDCZ(rotg_into);
@@ -115,9 +115,8 @@ CUDAXX_INSTANTIATE_SD(rotmg);
 template <class T>
 Result<void> rotmg_into(Context& context, DeviceRef<T> d1, DeviceRef<T> d2, DeviceRef<T> x1, DeviceRef<const T> y1,
                         DeviceRef<ModifiedRotation<T>> h) {
-  const Call call = CUDAXX_TRY(Call::check(
-      "rotmg", context,
-      {out("d1", d1), out("d2", d2), out("x1", x1), in("y1", y1), param_operand<T>(h, Operand::Use::write)}));
+  const Call call = CUDAXX_TRY(Call::check("rotmg", context, out("d1", d1), out("d2", d2), out("x1", x1), in("y1", y1),
+                                           param_operand<T>(h, Operand::Use::write)));
   return call.vendor(rotmg_entry<T>, d1, d2, x1, y1, reinterpret_cast<T*>(h.data()));
 }
 CUDAXX_INSTANTIATE_SD(rotmg_into);

@@ -12,7 +12,8 @@ namespace cudaxx::cublas::detail {
 template <class Problem, class OnCublas>
 Result<void> run(const Call& call, const Problem& problem, const OnCublas& on_cublas) {
   const Plan plan = make_plan(call.state().planner, problem);
-  if (plan.way != Plan::Way::cublas && CUDAXX_TRY(try_plan(call, plan, problem))) return {};
+  // With a copy, the problem need not be in memory unless a kernel serves.
+  if (plan.way != Plan::Way::cublas && CUDAXX_TRY(try_plan(call, plan, Problem(problem)))) return {};
   return on_cublas();
 }
 

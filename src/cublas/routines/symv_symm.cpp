@@ -48,7 +48,7 @@ Result<void> symmetric_times_vector(const char* routine, Context& context, Scala
                                     VectorView<T> y) {
   bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
-      Call::check(routine, context, {in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)}));
+      Call::check(routine, context, in("alpha", alpha), in("a", a), in("x", x), in("beta", beta), out("y", y)));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
   if (y.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));
@@ -68,7 +68,7 @@ Result<void> symmetric_times_matrix(Context& context, Side side, Scalar<T> alpha
   const char* routine = a.structure == Structure::hermitian ? "hemm" : "symm";
   bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
-      Call::check(routine, context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
+      Call::check(routine, context, in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)));
   CUDAXX_TRY(require_product(routine, side, shape("a", a), {"b", b}, {"c", c}));
   if (c.empty()) return {};
   const bool a_counts = is_complex_hermitian(a);

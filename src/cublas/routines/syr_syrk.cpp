@@ -88,7 +88,7 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
                     Scalar<Factor> beta, const Structured<T>& c) {
   bring_to_one_side(context, alpha, beta);
   const Call call =
-      CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("a", a), in("beta", beta), out("c", c)}));
+      CUDAXX_TRY(Call::check(routine, context, in("alpha", alpha), in("a", a), in("beta", beta), out("c", c)));
   if (a.view.rows() != c.order) return mismatch(routine, {"a", a}, shape("c", c));
   if (c.order == 0) return {};
   const auto layout = find_layout(a.view.layout(), [&](Layout l) { return can_update(c, a, l); });
@@ -107,7 +107,7 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
                      MatrixInput<T> b, Scalar<Beta> beta, const Structured<T>& c) {
   bring_to_one_side(context, alpha, beta);
   const Call call = CUDAXX_TRY(
-      Call::check(routine, context, {in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)}));
+      Call::check(routine, context, in("alpha", alpha), in("a", a), in("b", b), in("beta", beta), out("c", c)));
   CUDAXX_TRY(require_same_shape(routine, {"a", a}, {"b", b}));
   if (a.view.rows() != c.order) return mismatch(routine, {"a", a}, shape("c", c));
   if (c.order == 0) return {};
@@ -133,7 +133,7 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
 
 template <class T>
 Result<void> syr(Context& context, Scalar<T> alpha, VectorView<const T> x, const Structured<T>& a) {
-  const Call call = CUDAXX_TRY(Call::check("syr", context, {in("alpha", alpha), in("x", x), out("a", a)}));
+  const Call call = CUDAXX_TRY(Call::check("syr", context, in("alpha", alpha), in("x", x), out("a", a)));
   CUDAXX_TRY(require_product("syr", shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   auto& entry = pick<T>(api::cublasSsyr_v2_64, api::cublasDsyr_v2_64, api::cublasCsyr_v2_64, api::cublasZsyr_v2_64);
@@ -148,7 +148,7 @@ CUDAXX_INSTANTIATE_SDCZ(syr);
 template <class T>
 Result<void> add_rank_1(const char* routine, Context& context, Scalar<Real<T>> alpha, VectorView<const T> x,
                         const Structured<T>& a) {
-  const Call call = CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), out("a", a)}));
+  const Call call = CUDAXX_TRY(Call::check(routine, context, in("alpha", alpha), in("x", x), out("a", a)));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x));
@@ -163,8 +163,7 @@ CUDAXX_INSTANTIATE_SDCZ(add_rank_1);
 template <class T>
 Result<void> add_rank_2(const char* routine, Context& context, Scalar<T> alpha, VectorView<const T> x,
                         VectorView<const T> y, const Structured<T>& a) {
-  const Call call =
-      CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("x", x), in("y", y), out("a", a)}));
+  const Call call = CUDAXX_TRY(Call::check(routine, context, in("alpha", alpha), in("x", x), in("y", y), out("a", a)));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"y", y}));
   if (x.empty()) return {};
   if (is_seen_conjugated(a)) CUDAXX_TRY(require_level3_can_serve(call, a.storage, x, y));

@@ -50,7 +50,7 @@ Result<void> require_packed_solvable(const Call& call, const Form& a) {
 template <Element T>
 Result<void> apply_in_place(const char* routine, Context& context, Apply apply, Side side, Scalar<T> alpha,
                             const Structured<const T>& a, MatrixView<T> b) {
-  const Call call = CUDAXX_TRY(Call::check(routine, context, {in("alpha", alpha), in("a", a), out("b", b)}));
+  const Call call = CUDAXX_TRY(Call::check(routine, context, in("alpha", alpha), in("a", a), out("b", b)));
   CUDAXX_TRY(require_product(routine, side, shape("a", a), {"b", b}, {"b", b}));
   return apply_to_matrix<T>(call, apply, side, alpha, a, b, b);
 }
@@ -58,7 +58,7 @@ Result<void> apply_in_place(const char* routine, Context& context, Apply apply, 
 template <Element T, class Dense, class Band, class Packed>
 Result<void> apply_to_vector(const char* routine, Context& context, Apply apply, const Structured<const T>& a,
                              VectorView<T> x, Dense& dense, Band& band, Packed& packed) {
-  const Call call = CUDAXX_TRY(Call::check(routine, context, {in("a", a), out("x", x)}));
+  const Call call = CUDAXX_TRY(Call::check(routine, context, in("a", a), out("x", x)));
   CUDAXX_TRY(require_product(routine, shape("a", a), {"x", x}, {"x", x}));
   if (x.empty()) return {};
   const auto op = operation(a.layout, a.conjugated, Layout::column_major);
@@ -105,7 +105,7 @@ template <class T>
 Result<void> trmm(Context& context, Side side, Scalar<T> alpha, const Structured<const T>& a, MatrixView<const T> b,
                   MatrixView<T> c) {
   const Call call =
-      CUDAXX_TRY(Call::check("trmm", context, {in("alpha", alpha), in("a", a), in("b", b), out_elementwise("c", c)}));
+      CUDAXX_TRY(Call::check("trmm", context, in("alpha", alpha), in("a", a), in("b", b), out_elementwise("c", c)));
   CUDAXX_TRY(require_product("trmm", side, shape("a", a), {"b", b}, {"c", c}));
   return apply_to_matrix<T>(call, Apply::matrix, side, alpha, a, b, c);
 }

@@ -22,6 +22,8 @@ class Visit {
   static Result<Visit> begin(const char* routine, const StreamState& stream,
                              std::initializer_list<DeviceRange> operands);
 
+  /// For a call that is known not to be recorded.
+  explicit Visit(const StreamState& stream) noexcept : stream_(&stream), plain_home_(stream.home) {}
   Visit(const Visit& other) noexcept
       : stream_(other.stream_), recording_(other.recording_), plain_home_(other.plain_home_), tick_(other.tick_) {
     if (tick_ != 0) [[unlikely]]
@@ -49,7 +51,6 @@ class Visit {
   [[nodiscard]] RecordedWork* recording() const noexcept { return recording_; }
 
  private:
-  explicit Visit(const StreamState& stream) noexcept : stream_(&stream), plain_home_(stream.home) {}
   Result<void> look_for_recording(const char* routine);
   Result<void> add_other(const char* routine, const void* address, Home home);
   void end() noexcept;

@@ -36,7 +36,7 @@ struct Tiling {
   unsigned turned_pitch;  ///< Likewise: the words between two of its lines in shared memory.
 };
 
-/// The elements of both are words. A column runs along one of the output's lines.
+/// A column is the words of one of the output's lines. Steps count bytes, which spares each thread their products.
 struct CopyArguments {
   detail::Strided to;
   detail::Strided from;  ///< With no data, every word is `value`.

@@ -40,7 +40,7 @@ class Path {
     const std::int64_t step = step_.along * a.row_step + step_.line * a.col_step;
     for_each([&](unsigned i) {
       visit(i, *place);
-      move_by(place, step);
+      move_by_bytes(place, step);
     });
   }
 
@@ -53,8 +53,8 @@ class Path {
 
  private:
   __device__ Word* start_in(const detail::Strided& a, unsigned along) const {
-    return static_cast<Word*>(a.data) +
-           ((corner_along_ + along) * a.row_step + (corner_line_ + first_.line) * a.col_step);
+    return reinterpret_cast<Word*>(static_cast<std::byte*>(a.data) + (corner_along_ + along) * a.row_step +
+                                   (corner_line_ + first_.line) * a.col_step);
   }
 
   /// To test for the end takes as long as to move a word, so a whole path is not tested.

@@ -22,8 +22,8 @@ Strided in_words(Strided a, std::int64_t word, std::int64_t offset, bool is_whol
   if (a.data == nullptr) return a;
   a.data = bytes_of(a.data) + offset;
   if (is_whole_column) a.rows = a.rows * a.element_size / word;
-  if (!is_whole_column) a.row_step = a.row_step * a.element_size / word;
-  a.col_step = a.col_step * a.element_size / word;
+  a.row_step = is_whole_column ? word : a.row_step * a.element_size;
+  a.col_step *= a.element_size;
   return a;
 }
 

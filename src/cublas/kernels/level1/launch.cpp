@@ -33,7 +33,7 @@ std::size_t number_bytes(Kernel kernel, DataType type) {
   return std::max<std::size_t>(size_of(kernel == Kernel::nrm2 ? real_type(type) : type), sizeof(float));
 }
 
-Result<void> receive(const Call& call, kernels::Mailbox& mailbox, void* result, std::size_t bytes) {
+[[gnu::noinline]] Result<void> receive(const Call& call, kernels::Mailbox& mailbox, void* result, std::size_t bytes) {
   const auto deadline = std::chrono::steady_clock::now() + watch_time;
   for (std::size_t i = 0; i * sizeof(std::uint32_t) < bytes; ++i) {
     const std::atomic_ref word(mailbox.words[i]);
@@ -65,9 +65,9 @@ Result<void> enqueue_level1(const Call& call, const OwnKernel& kernel, DataType 
     launch.add_scalar(on_device != nullptr ? on_device : work.alpha.on_host,
                       on_device != nullptr ? PointerMode::device : PointerMode::host, sizeof(work.alpha.on_host));
   }
-  const bool are_alike = inc(work.x) == inc(work.y);
-  const Strided x = are_alike ? ascending(work.x) : work.x;
-  const Strided y = are_alike ? ascending(work.y) : work.y;
+  const bool both_descend = inc(work.x) < 0 && inc(work.y) < 0;
+  const Strided x = both_descend ? ascending(work.x) : work.x;
+  const Strided y = both_descend ? ascending(work.y) : work.y;
   launch.add_vector(x.data, inc(x), size, false);
   launch.add_vector(y.data, inc(y), size, !kernels::is_reduction(work.kernel));
 
@@ -86,7 +86,7 @@ Result<void> load_level1(State& state) {
   return {};
 }
 
-Result<bool> try_plan(const Call& call, const Plan& plan, const VectorWork& work) {
+[[gnu::flatten]] Result<bool> try_plan(const Call& call, const Plan& plan, const VectorWork& work) {
   const DataType type = kernel_type(work);
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, level1_kernels, plan.kernel, type));
   if (kernel != nullptr) CUDAXX_TRY(call.tuned([&] { return enqueue_level1(call, *kernel, type, work); }));
