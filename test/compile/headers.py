@@ -100,7 +100,7 @@ class Headers(Building):
     def test_a_bias_of_another_type_is_named(self) -> None:
         call = "matmul(blas, a, a, d, {.bias = per_row(bias)})"
         parameters = "Context& blas, MatrixView<Narrow> a, MatrixView<float> d, VectorView<Narrow> bias"
-        program = f"using namespace cudaxx::cublas;\nusing Narrow = __nv_bfloat16;\nauto f({parameters}) {{ return {call}; }}"
+        program = f"struct __nv_bfloat16 {{ short bits; }};\nusing namespace cudaxx::cublas;\nusing Narrow = __nv_bfloat16;\nauto f({parameters}) {{ return {call}; }}"
         for compiler in COMPILERS:
             with self.subTest(compiler):
                 source = self.write("bias.cpp", including(["cudaxx/cublas.hpp"]) + program)

@@ -27,13 +27,15 @@ class OrResult : public T {
   OrResult(const T& value) noexcept : T(value) {}
   template <class Operand>
     requires(!std::is_same_v<std::remove_cvref_t<Operand>, OrResult> && GivesOperand<Operand, T>)
-  OrResult(Operand&& given) noexcept : T(value_of(std::forward<Operand>(given))) {
-    if (const Error* error = detail::error_in(given)) status_ = unexpected(*error);
-  }
+  OrResult(Operand&& given) noexcept
+      : T(value_of(std::forward<Operand>(given))), status_(status_of(detail::error_in(given))) {}
 
   [[nodiscard]] const Result<void>& status() const noexcept { return status_; }
 
  private:
+  static Result<void> status_of(const Error* error) noexcept {
+    return error != nullptr ? unexpected(*error) : Result<void>();
+  }
   template <class Operand>
   static T value_of(Operand&& given) noexcept {
     if constexpr (detail::has_result<Operand>) {
