@@ -33,6 +33,7 @@ emulator_sources = files(
   'model/failure.cpp',
   'model/graph.cpp',
   'model/interpreted.cpp',
+  'model/launcher.cpp',
   'model/memory.cpp',
   'model/module.cpp',
   'model/multiprocessor.cpp',

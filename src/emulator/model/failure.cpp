@@ -3,6 +3,8 @@
 #include <cstdarg>
 #include <cstdio>
 
+#include "emulator/model/launcher.hpp"
+
 namespace cudaxx::emulator {
 
 const char*& current_call() {
@@ -30,6 +32,10 @@ std::string format(const char* pattern, ...) {
 }
 
 void complain(std::string_view problem) noexcept {
+  if (has_launcher()) {
+    const std::string message = std::string(current_call()).append(": ").append(problem);
+    return tell_launcher({"refused", message, message});
+  }
   std::fprintf(stderr, "cudaxx emulator: %s: %.*s\n", current_call(), static_cast<int>(problem.size()), problem.data());
 }
 

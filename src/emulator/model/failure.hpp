@@ -27,7 +27,7 @@ struct Failure {
 
 [[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
 
-/// Prints one line on stderr that names the current call.
+/// Prints one line on stderr that names the current call, or has the launcher do so.
 void complain(std::string_view problem) noexcept;
 
 /// Fails silently, as the driver does.
