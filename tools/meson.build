@@ -3,3 +3,7 @@ cudaxx_info = executable('cudaxx-info', 'info.cpp', 'survey.cpp',
   install: true,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
+
+if get_option('emulator').allowed()
+  subdir('run')
+endif

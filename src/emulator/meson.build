@@ -45,6 +45,7 @@ emulator_sources = files(
   'model/stand_in.cpp',
   'model/state.cpp',
   'model/timeline.cpp',
+  'runtime/lacking.cpp',
 )
 if has_nccl
   emulator_sources += files('model/ranks.cpp', 'nccl/communicators.cpp', 'nccl/elements.cpp', 'nccl/group.cpp',

@@ -61,7 +61,10 @@ unexpected<Error> did_not_load(std::string_view name, std::string_view remedy) {
 Result<void*> open_emulator() {
   Dl_info self{};
   dladdr(&cuda_major, &self);
-  void* handle = open_beside(self.dli_fname, "libcudaxx-emulator.so");
+  // A program that also calls the runtime has it already, and must not get a second.
+  constexpr const char* file = "libcudaxx-emulator.so";
+  void* handle = dlopen(file, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+  if (handle == nullptr) handle = open_beside(self.dli_fname, file);
   if (handle == nullptr) return did_not_load("emulator", "build and install cudaxx with -Demulator=enabled");
   const auto ask = [&](const char* question) {
     void* answer = dlsym(handle, question);

@@ -50,6 +50,7 @@ INNER: dict[str, dict[str, set[str]]] = {
         "driver": {"model", "ptx"},
         "cublas": {"model", "ptx"},
         "nccl": {"model"},
+        "runtime": {"", "model", "ptx", "driver"},
         "": set(),
     },
 }

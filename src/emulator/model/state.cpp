@@ -15,6 +15,12 @@ int read_number(std::string_view text) {
   return error == std::errc{} && stop == text.data() + text.size() ? std::max(number, -1) : -1;
 }
 
+/// The numbers on each side of a dot.
+std::pair<int, int> read_version(std::string_view text) {
+  const std::size_t dot = text.find('.');
+  return {read_number(text.substr(0, dot)), dot == text.npos ? -1 : read_number(text.substr(dot + 1))};
+}
+
 State* read_environment() {
   auto* fresh = new State;
   fresh->settings.driver_version = CUDA_VERSION;
@@ -26,11 +32,22 @@ State* read_environment() {
           format("CUDAXX_EMULATOR_DEVICES: \"%s\" is not a number from 0 to %d", text, State::max_devices);
     }
   }
+  if (const char* text = std::getenv("CUDAXX_EMULATOR_SEED")) {
+    const char* const end = text + std::string_view(text).size();
+    if (const auto [stop, error] = std::from_chars(text, end, fresh->settings.schedule_seed);
+        error != std::errc{} || stop != end)
+      fresh->environment_problem = format("CUDAXX_EMULATOR_SEED: \"%s\" is not a number from 0 to 2^64 - 1", text);
+  }
+  if (const char* text = std::getenv("CUDAXX_EMULATOR_CAPABILITY")) {
+    if (const auto [major, minor] = read_version(text); major >= 5 && major <= 99 && minor >= 0 && minor <= 9) {
+      fresh->settings.architecture = major * 10 + minor;
+    } else {
+      fresh->environment_problem = format("CUDAXX_EMULATOR_CAPABILITY: \"%s\" is not from 5.0 to 99.9", text);
+    }
+  }
   if (const char* text = std::getenv("CUDAXX_EMULATOR_DRIVER_VERSION")) {
-    const std::string_view both = text;
-    const std::size_t dot = both.find('.');
-    const int minor = dot == both.npos ? -1 : read_number(both.substr(dot + 1));
-    if (const int number = driver_version_number(read_number(both.substr(0, dot)), minor)) {
+    const auto [major, minor] = read_version(text);
+    if (const int number = driver_version_number(major, minor)) {
       fresh->settings.driver_version = number;
     } else {
       fresh->environment_problem =
