@@ -2,7 +2,7 @@
 run_folder = get_option('libdir') / 'cudaxx'
 run_scripts = {}
 foreach name : ['cudaxx-nvcc', 'cudaxx-run', 'carry_ptx.h']
-  copy = configure_file(input: name, output: name, copy: true, install_dir: run_folder)
+  copy = configure_file(input: name, output: name, command: ['cp', '@INPUT@', '@OUTPUT@'], install_dir: run_folder)
   if name.startswith('cudaxx-')
     run_scripts += {name: find_program(copy)}
     meson.override_find_program(name, run_scripts[name])
@@ -36,11 +36,10 @@ lacking = shared_library('cudaxx-lacking',
 foreach stem, version : {'cuda': '1', 'cudart': cuda_major, 'cublas': cuda_major, 'cublasLt': cuda_major, 'nccl': '2'}
   soname = 'lib@0@.so.@1@'.format(stem, version)
   # A program asks for the toolkit's symbols under the soname, as their version.
-  run_libraries += shared_library('cudaxx-as-' + stem, [],
+  run_libraries += shared_library('cudaxx-as-' + stem, 'stand_in.cpp',
     link_with: [emulator_lib, lacking],
-    link_args: ['-Wl,-soname,' + soname, '-Wl,--default-symver'],
-    link_language: 'cpp',
-    override_options: ['b_asneeded=false', 'b_sanitize=none'],
+    link_args: ['-Wl,-soname,' + soname, '-Wl,--default-symver', '-Wl,--no-as-needed', emulator_lib.full_path(), lacking.full_path()],
+    override_options: ['b_sanitize=none'],
     kwargs: in_run_folder,
   )
 endforeach
