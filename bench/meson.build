@@ -34,3 +34,12 @@ if has_kernels and get_option('emulator').allowed()
     dependencies: cudaxx_testing_dep,
   )
 endif
+
+if has_kernels and get_option('emulator').allowed() and get_option('tools').allowed()
+  custom_target(input: ['emulator/launcher.cu', 'emulator/one_kernel.cu'], output: 'bench-launcher',
+    command: [cudaxx_nvcc, nvcc_flags, '-O2', '-arch=sm_80', '-DCUDAXX_RUN="@0@"'.format(cudaxx_run.full_path()), '@INPUT@', '-o', '@OUTPUT@'],
+    env: {'CUDAXX_NVCC': nvcc.full_path()},
+    depends: run_libraries,
+    build_by_default: true,
+  )
+endif

@@ -145,6 +145,11 @@ if get_option('tools').allowed()
   )
 endif
 
+if get_option('tools').allowed() and get_option('emulator').allowed() and nvcc.found()
+  test('launcher', python, args: files('tools/launcher.py'), env: python_environment + {'CUDAXX_NVCC': nvcc.full_path()},
+    depends: run_libraries, timeout: 300)
+endif
+
 test('summary', python, args: files('tools/summary.py'), env: python_environment)
 test('layers', python, args: files('compile/layers.py'), env: python_environment)
 foreach name : [
@@ -152,6 +157,7 @@ foreach name : [
   'compile/manual',
   'consumer/installed',
   'consumer/kernels',
+  'consumer/projects',
   'consumer/released',
   'consumer/sources',
 ]

@@ -1,7 +1,7 @@
 """Every C++ block of the manual and of the public headers compiles, and the whole programs pass on the emulator.
 
 A block that is no program becomes the body of a function, after fragment.hpp. Its `#include` lines go before that.
-consumer/kernels.py builds the program that embeds a kernel.
+consumer/kernels.py builds the program that embeds a kernel, and consumer/projects.py the one for nvcc.
 """
 
 import os
@@ -38,7 +38,7 @@ def as_functions(fragments: list[Block]) -> str:
 
 class Manual(Building):
     def test_programs_pass(self) -> None:
-        programs = [block for block in BLOCKS if block.is_program and "_image.hpp" not in block.code]
+        programs = [block for block in BLOCKS if block.is_program and block.language != "cuda" and "_image.hpp" not in block.code]
         self.assertGreaterEqual(len(programs), 10)
         for block in programs:
             with self.subTest(f"{block.file}:{block.line}"):
