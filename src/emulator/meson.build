@@ -28,6 +28,7 @@ emulator_sources = files(
   'model/capture.cpp',
   'model/contexts.cpp',
   'model/copy.cpp',
+  'model/coverage.cpp',
   'model/current_context.cpp',
   'model/entry.cpp',
   'model/failure.cpp',

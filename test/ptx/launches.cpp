@@ -43,6 +43,12 @@ constexpr std::string_view launch_kernels = R"(.version 8.0
 .func dive() { call dive; }
 .entry overflow() { call dive; }
 .entry spin() { again: bra again; }
+.entry read_early(.param .u64 x) { .reg .b32 %v; .reg .b64 %x; ld.param.u64 %x, [x]; ld.u32 %v, [%x]; griddepcontrol.wait; }
+.func descend(.reg .b32 %left) { .local .b8 frame[120]; .reg .pred %p;
+  setp.eq.u32 %p, %left, 0; @%p ret; sub.u32 %left, %left, 1; call descend, (%left);
+}
+.func large() { .local .b8 frame[100000]; }
+.entry recurse(.param .u32 depth) { .reg .b32 %d; call large; ld.param.u32 %d, [depth]; call descend, (%d); }
 )";
 
 struct Launches : ptx_test::Interpreted {
@@ -142,6 +148,51 @@ TEST_CASE_METHOD(Launches, "an overlapped launch must wait before it touches mem
   check_fault(Kind::race, "before cudaGridDependencySynchronize()");
 }
 
+TEST_CASE_METHOD(Launches, "before it waits, an overlapped launch may read what the previous kernel leaves alone",
+                 "[ptx]") {
+  auto x = upload<int>({0, 0, 0});
+  const auto faults_of = [&](const char* first, const char* second, std::size_t offset, bool host_waits = false) {
+    REQUIRE_OK(launch(stream, first, {}, x));
+    if (host_waits) REQUIRE_OK(stream.synchronize());
+    REQUIRE_OK(launch(stream, second, {.overlap_previous = true}, x.subspan(offset, 1).value()));
+    REQUIRE_OK(stream.synchronize());
+    return emulator::take_kernel_faults().size();
+  };
+  CHECK(faults_of("set_every_other", "read_early", 1) == 0);
+  CHECK(faults_of("set_every_other", "read_early", 0) == 1);
+  CHECK(faults_of("set_every_other", "read_early", 0, true) == 0);
+  CHECK(faults_of("read_early", "read_early", 0) == 0);
+  CHECK(faults_of("read_early", "set_every_other", 0) == 1);
+}
+
+TEST_CASE_METHOD(Launches, "only recursion is held to the context's stack limit", "[ptx]") {
+  REQUIRE_OK(launch(stream, "recurse", {}, 8));
+  REQUIRE_OK(stream.synchronize());
+  REQUIRE_OK(launch(stream, "recurse", {}, 9));
+  check_fault(Kind::out_of_bounds, "overflows its stack of 1024 bytes, 10 calls deep");
+}
+
+TEST_CASE_METHOD(Launches, "a mistake that many launches make is listed once", "[ptx]") {
+  for (int i = 0; i < 3; ++i) {
+    auto x = REQUIRE_OK(cudaxx::DeviceBuffer<int>::allocate(stream, 2));
+    REQUIRE_OK(launch(stream, "set_every_other", {}, x));
+    REQUIRE_OK(launch(stream, "count", {.overlap_previous = true}, x));
+  }
+  check_fault(Kind::race, "kernel count");
+}
+
+TEST_CASE_METHOD(Launches, "a stream race names its kernels", "[ptx]") {
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
+  auto x = upload<int>({0});
+  REQUIRE_OK(launch(stream, "set_every_other", {}, x));
+  REQUIRE_OK(launch(other, "read_early", {}, x));
+  REQUIRE_OK(stream.context().synchronize());
+  const auto races = emulator::take_races();
+  REQUIRE(races.size() == 1);
+  CHECK_THAT(races[0].description,
+             ContainsSubstring("of set_every_other writes") && ContainsSubstring("of read_early reads"));
+}
+
 TEST_CASE_METHOD(Launches, "endless recursion overflows the stack", "[ptx]") {
   REQUIRE_OK(launch(stream, "overflow", {}));
   check_fault(Kind::out_of_bounds, "overflows its stack");
@@ -175,6 +226,7 @@ TEST_CASE_METHOD(Launches, "a bare fatbin's launch says how to do better", "[ptx
 TEST_CASE_METHOD(Launches, "a leak check reports a kernel's fault", "[ptx]") {
   auto x = upload<int>({0});
   auto check = REQUIRE_OK(cudaxx::testing::LeakCheck::begin());
+  REQUIRE_OK(launch(stream, "set_every_other", {}, x));
   REQUIRE_OK(launch(stream, "count", {.overlap_previous = true}, x));
   const auto problems = std::move(check).finish();
   REQUIRE(problems.size() == 1);

@@ -135,7 +135,7 @@ struct KernelFault {
   enum class Kind {
     out_of_bounds,  ///< An access outside any allocation or variable, or to freed memory.
     misaligned,
-    race,           ///< Two threads in no order, or an overlapped launch that touches memory before it waits.
+    race,           ///< Two threads in no order, or an overlapped launch that does not wait for the one before.
     uninitialized,  ///< A value that was never written decided a branch or an address.
     deadlock,       ///< Threads that can make no progress, or a spent step budget.
     trap,           ///< A failed `assert`, `__trap()`, or a misused instruction.

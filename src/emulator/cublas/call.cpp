@@ -120,7 +120,8 @@ void Members::note(const Use& operand) {
 
 void Call::enqueue_on_members(std::function<void(Members&)> run) {
   require_healthy(stream_->device);
-  const auto interpret = [uses = uses_, home = handle_->home, run = std::move(run)](const MemoryView& memory) {
+  const auto interpret = [uses = uses_, home = handle_->home, run = std::move(run)](const MemoryView& memory,
+                                                                                    const auto&) {
     Members members(memory, *home);
     for (const Use& operand : uses) members.note(operand);
     run(members);

@@ -51,11 +51,13 @@ struct Work {
   /// It allocates or frees the first of `uses`, or it calls a function of the program's.
   enum class Effect { none, allocates, frees, calls_host } effect = Effect::none;
   /// In place of `uses` and `run`, for work whose operands are known only once it has run.
-  std::function<std::vector<Touched>(const MemoryView&)> interpret{};
+  /// It is given those of the kernel just before it in its stream, unless the host has waited for that one.
+  std::function<std::vector<Touched>(const MemoryView&, const std::vector<Touched>&)> interpret{};
   std::function<bool()> is_ready{};  ///< For work that waits for another rank.
   /// In place of all else, for work that becomes several operations each time that it reaches a stream.
   std::function<void(const std::shared_ptr<Stream>&)> expand{};
   std::optional<Copy> copy{};  ///< What it does, if it is one.
+  std::string_view kernel{};   ///< The name of the one that it interprets, which is never freed.
 
   bool is_memory_node() const { return effect == Effect::allocates || effect == Effect::frees; }
 };

@@ -4,6 +4,9 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "emulator/model/coverage.hpp"
+#include "emulator/model/launcher.hpp"
+#include "emulator/ptx/names.hpp"
 #include "emulator/ptx/scheduler/run.hpp"
 
 namespace cudaxx::emulator {
@@ -12,7 +15,8 @@ namespace {
 /// The emulator's memory, as one launch may reach it.
 class ReachableMemory : public ptx::DeviceMemory {
  public:
-  ReachableMemory(const MemoryView& view, const Context& context) : view_(view), context_(context) {}
+  ReachableMemory(const MemoryView& view, const Context& context, const std::vector<Touched>& previous)
+      : view_(view), context_(context), previous_(previous) {}
 
   std::optional<ptx::Segment> find(Address pointer) override {
     const auto allocation = holder_of(pointer);
@@ -46,6 +50,16 @@ class ReachableMemory : public ptx::DeviceMemory {
     allocation.bytes(Region::bytes(allocation.address + offset, size));
   }
 
+  bool conflicts_with_previous(const ptx::Segment& segment, ptx::Range offsets, ptx::Effect effect) override {
+    const auto& allocation = found_[segment.address];
+    return std::ranges::any_of(previous_, [&](const Touched& theirs) {
+      if (theirs.allocation != allocation) return false;
+      const ptx::Range bytes{allocation->address + offsets.begin, allocation->address + offsets.end};
+      const auto ranges = std::make_shared<const std::vector<ptx::Range>>(1, bytes);
+      return conflict({Region::bytes(bytes.begin, bytes.end - bytes.begin), effect, ranges}, theirs.reach);
+    });
+  }
+
   std::vector<Touched> touched(std::vector<ptx::Footprint> footprints) {
     std::vector<Touched> all;
     for (auto& [start, of_effect] : footprints) {
@@ -69,6 +83,7 @@ class ReachableMemory : public ptx::DeviceMemory {
 
   const MemoryView& view_;
   const Context& context_;
+  const std::vector<Touched>& previous_;
   std::map<Address, std::shared_ptr<Allocation>> found_;
 };
 
@@ -92,19 +107,37 @@ CUresult status_of(const ptx::Outcome& outcome) {
   }
 }
 
-/// A fault is also printed, since the program sees only a lost context.
+std::string_view word_for(ptx::Report::Kind kind) {
+  constexpr std::array<std::string_view, 6> words{"out_of_bounds", "misaligned", "race",
+                                                  "uninitialized", "deadlock",   "trap"};
+  return words[static_cast<std::size_t>(kind)];
+}
+
+/// It lasts as long as the process, since what a kernel did may be remembered after its module has gone.
+const std::string& kernel_name(const std::string& symbol) {
+  static auto* const names = new std::map<std::string, std::string>;
+  const auto found = names->find(symbol);
+  return found != names->end() ? found->second : names->emplace(symbol, ptx::readable_name(symbol)).first->second;
+}
+
+/// With no launcher to show it, a fault is printed, since the program sees only a lost context.
 void publish_outcome(const ptx::Outcome& outcome) {
   constexpr std::size_t most_reports = 256;
   std::fwrite(outcome.printed.data(), 1, outcome.printed.size(), stdout);
   if (!outcome.printed.empty()) std::fflush(stdout);
+  add_to_coverage(outcome.lines);
   KernelLog& log = kernel_log();
   log.thread_instructions += outcome.thread_instructions;
   for (const ptx::Report& report : outcome.reports) {
-    const bool is_new = std::ranges::count(log.reports, report.description, &ptx::Report::description) == 0;
-    if (is_new && log.reports.size() < most_reports) log.reports.push_back(report);
+    tell_launcher({word_for(report.kind), report.description, report.key, report.kernel, report.file, report.line});
+    const auto is_same = [&](const ptx::Report& known) { return known.is_same_mistake(report); };
+    if (log.reports.size() < most_reports && std::ranges::none_of(log.reports, is_same)) log.reports.push_back(report);
   }
-  if (const CUresult status = status_of(outcome); status != CUDA_SUCCESS)
-    refuse(status, outcome.reports.back().description);
+  const CUresult status = status_of(outcome);
+  if (status == CUDA_SUCCESS) return;
+  if (!has_launcher()) complain(outcome.reports.back().description);
+  last_refusal() = outcome.reports.back().description;
+  throw Failure{status};
 }
 
 }  // namespace
@@ -117,7 +150,7 @@ KernelLog& kernel_log() {
 Work interpreted_work(const Function& function, const LaunchShape& shape, LaunchOptions options, void** arguments) {
   if (!function.needs.unsupported.empty()) {
     refuse(CUDA_ERROR_NOT_SUPPORTED,
-           "kernel " + function.name + " uses " + function.needs.unsupported +
+           "kernel " + kernel_name(function.name) + " uses " + function.needs.unsupported +
                ", which the emulator lacks; run it on a GPU, or give it a stand-in with register_kernel");
   }
   std::vector<std::byte> parameters;
@@ -128,21 +161,38 @@ Work interpreted_work(const Function& function, const LaunchShape& shape, Launch
   }
   const auto module = function.module.lock();
   const std::uint32_t kernel = module->program->kernels.at(function.name);
-  const auto interpret = [=](const MemoryView& view) mutable {
+  const auto threads = static_cast<int>(shape.block[0] * shape.block[1] * shape.block[2]);
+  const int resident_blocks =
+      limits::multiprocessors * std::max(active_blocks(function, threads, shape.shared_bytes), 1);
+  // Older code has no instruction to wait with. CUB asks for an overlap all the same.
+  const bool overlaps = options.overlaps_previous && function.target >= 90;
+  const std::size_t stack_limit = module->context->stack_limit;
+  const auto interpret = [=](const MemoryView& view, const std::vector<Touched>& previous) mutable {
     const Settings& settings = state().settings;
-    ReachableMemory memory(view, *module->context);
+    ReachableMemory memory(view, *module->context, previous);
     const auto barrier = options.is_cooperative ? make_grid_barrier(module->context) : nullptr;
-    ptx::Outcome outcome =
-        ptx::run({*module->program, kernel, shape.grid, shape.block, shape.shared_bytes, parameters,
-                  options.overlaps_previous, settings.schedule_seed, settings.step_budget,
-                  barrier ? barrier->address : 0, static_cast<unsigned>(multiprocessor().threads / limits::warp_size)},
-                 memory);
+    const ptx::Launch launch{
+        .program = *module->program,
+        .kernel = kernel,
+        .grid = shape.grid,
+        .block = shape.block,
+        .dynamic_shared_bytes = shape.shared_bytes,
+        .parameters = parameters,
+        .overlaps_previous = overlaps && !previous.empty(),
+        .seed = settings.schedule_seed,
+        .step_budget = settings.step_budget,
+        .grid_barrier = barrier ? barrier->address : 0,
+        .warps_per_multiprocessor = static_cast<unsigned>(multiprocessor().threads / limits::warp_size),
+        .resident_blocks = static_cast<std::size_t>(resident_blocks),
+        .stack_limit = stack_limit,
+        .line_map = module->line_map ? &*module->line_map : nullptr};
+    ptx::Outcome outcome = ptx::run(launch, memory);
     if (barrier) withdraw(*barrier);
     publish_outcome(outcome);
     for (const auto& [handle, value] : outcome.conditions) set_condition(handle, static_cast<unsigned>(value));
     return memory.touched(std::move(outcome.footprints));
   };
-  return {.code = module, .interpret = interpret};
+  return {.code = module, .interpret = interpret, .kernel = kernel_name(function.name)};
 }
 
 }  // namespace cudaxx::emulator

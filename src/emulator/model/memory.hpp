@@ -35,6 +35,7 @@ struct Access {
   Tick tick;
   const char* operation;
   Reach reach;
+  std::string_view kernel{};
 };
 
 struct Allocation {

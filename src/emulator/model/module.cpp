@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/model/coverage.hpp"
 #include "emulator/ptx/parser/parser.hpp"
 
 namespace cudaxx::emulator {
@@ -60,6 +61,7 @@ void read_program(Module& module, std::string_view text) {
     std::fill_n(bytes, variable.size, std::byte{0});
     for (const auto& [offset, value, size] : variable.initial) std::memcpy(bytes + offset, &value, size);
   }
+  module.line_map = start_coverage(*module.program);
 }
 
 }  // namespace

@@ -5,7 +5,8 @@
 
 #include "emulator/model/memory.hpp"
 #include "emulator/model/multiprocessor.hpp"
-#include "emulator/ptx/program.hpp"
+#include "emulator/ptx/line_map.hpp"
+#include "emulator/ptx/needs.hpp"
 
 namespace cudaxx::emulator {
 
@@ -30,7 +31,8 @@ struct Function : Object {
 };
 
 struct Module : Object {
-  std::optional<ptx::Program> program;  ///< None for machine code.
+  std::optional<ptx::Program> program;   ///< None for machine code.
+  std::optional<ptx::LineMap> line_map;  ///< Only for coverage.
   std::map<std::string, std::shared_ptr<Function>> functions;
   std::multimap<std::string, std::shared_ptr<Allocation>> globals;
 };

@@ -34,6 +34,7 @@ struct Object {
 struct Context : Object {
   bool primary = false;
   std::set<int> peers;
+  std::size_t stack_limit = 1024;
 };
 
 /// Every live object.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "emulator/ptx/names.hpp"
+
 namespace cudaxx::emulator::ptx {
 namespace {
 
@@ -78,16 +80,20 @@ class Locator {
       GlobalMemory& nearest = std::prev(above)->second;
       if (nearest.area.holds(address_, 1)) return nearest;
     }
-    const auto segment = grid.memory.find(address_);
+    auto segment = grid.memory.find(address_);
     if (!segment) out_of_bounds(grid.memory.explain(address_));
+    if (grid.program.constant_at(address_) != nullptr) segment->is_read_only = true;
     return grid.allocations.try_emplace(segment->address, *segment, grid.memory, grid.common_areas++).first->second;
   }
 
   void in_allocation() {
     GlobalMemory& memory = find_allocation();
     if (!memory.area.holds(address_, size_)) out_of_bounds(offset_within(address_, memory.area, "an allocation"));
-    if (memory.area.segment.is_read_only && access_.manner.effect != Effect::reads)
-      out_of_bounds("which is registered read-only");
+    if (memory.area.segment.is_read_only && access_.manner.effect != Effect::reads) {
+      const GlobalVariable* const constant = warp_.grid.program.constant_at(address_);
+      out_of_bounds(constant != nullptr ? "which is in the __constant__ variable " + readable_name(constant->name)
+                                        : "which is registered read-only");
+    }
     enter(memory.area);
     const auto page_of = [&](Address offset) {
       return (memory.area.segment.address + offset) / GlobalMemory::page_bytes;
@@ -108,7 +114,8 @@ class Locator {
     if (is_new) ++grid.common_areas;
     SharedMemory& memory = found->second;
     if (!memory.area.holds(address_, size_))
-      out_of_bounds(offset_within(address_, memory.area, (number == 0 ? "" : "the shared variable ") + variable.name));
+      out_of_bounds(offset_within(address_, memory.area,
+                                  (number == 0 ? "" : "the shared variable ") + readable_name(variable.name)));
     if (!std::exchange(memory.is_in_use, true)) memory.clear();
     enter(memory.area);
   }

@@ -14,6 +14,9 @@ enum class Purpose : std::uint8_t {
   built_in,    ///< A function such as `printf` reads what its arguments point to.
 };
 
+/// What an atomic does.
+enum class Update : std::uint8_t { add, inc, dec, min, max, bit_and, bit_or, bit_xor, exchange, compare_and_swap };
+
 /// How each lane touches memory.
 struct Manner {
   Purpose purpose;
@@ -21,7 +24,9 @@ struct Manner {
   unsigned size;  ///< A power of two.
   Scope scope = Scope::none;
   bool releases = false;
-  bool exchanges = false;  ///< For an update, that what it leaves does not depend on what it found.
+  bool is_volatile = false;
+  bool is_non_coherent = false;  ///< A load, such as `__ldg`, that need not see what the same kernel writes.
+  std::optional<Update> update{};
 };
 
 /// A generic address for each lane, and the space that the instruction named.

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "emulator/ptx/program.hpp"
+#include "emulator/ptx/line_map.hpp"
 
 namespace cudaxx::emulator::ptx {
 
@@ -15,6 +15,11 @@ struct Segment {
   std::byte* data = nullptr;
   std::uint64_t* written = nullptr;  ///< One bit for each byte; null if all count as written.
   bool is_read_only = false;
+};
+
+struct Range {
+  Address begin;
+  Address end;
 };
 
 /// Global memory.
@@ -28,6 +33,10 @@ class DeviceMemory {
   virtual std::string explain(Address address) = 0;
   /// Makes that part of a segment's data ready for its first use.
   virtual void prepare(const Segment& segment, std::size_t offset, std::size_t size) = 0;
+  /// Whether that access to a segment would race with the kernel before this one, if the two overlapped.
+  virtual bool conflicts_with_previous(const Segment& /*segment*/, Range /*offsets*/, Effect /*effect*/) {
+    return false;
+  }
 };
 
 using Extent = std::array<unsigned, 3>;
@@ -44,16 +53,20 @@ struct Launch {
   std::uint64_t step_budget;  ///< How many instructions may pass with no thread ending.
   Address grid_barrier = 0;   ///< For a cooperative launch, 8 zero bytes that `this_grid().sync()` counts in.
   unsigned warps_per_multiprocessor = 64;
+  std::size_t resident_blocks = 256;  ///< How many of its blocks the device holds at once.
+  std::size_t stack_limit = 1024;     ///< In bytes, for what a thread's recursion takes.
+  const LineMap* line_map = nullptr;  ///< Given if coverage is wanted.
 };
 
 struct Report {
   enum class Kind { out_of_bounds, misaligned, race, uninitialized, deadlock, trap } kind;
   std::string description;
-};
+  std::string key;  ///< The kernel and the source lines: the same wherever and whenever the mistake shows.
+  std::string kernel;
+  std::string file;  ///< With `line`, the user's own, if it is known.
+  unsigned line = 0;
 
-struct Range {
-  Address begin;
-  Address end;
+  bool is_same_mistake(const Report& other) const { return kind == other.kind && key == other.key; }
 };
 
 /// The bytes of one segment that a launch touched: ascending ranges for each `Effect`.
@@ -69,6 +82,7 @@ struct Outcome {
   std::string printed;
   std::uint64_t thread_instructions = 0;
   std::map<Bits, Bits> conditions{};  ///< The values that it gave to graphs' conditions, by handle.
+  LineCounts lines{};                 ///< Those that ran, if the launch had a `line_map`.
 };
 
 }  // namespace cudaxx::emulator::ptx

@@ -1,6 +1,9 @@
 #include "emulator/ptx/machine.hpp"
 
 #include <algorithm>
+#include <ranges>
+
+#include "emulator/ptx/names.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {
@@ -42,20 +45,31 @@ Registers* Warp::make_registers(std::uint32_t function) {
   return registers[function].get();
 }
 
-std::string Warp::describe(const Instruction& instruction, unsigned lane) const {
-  constexpr std::size_t most_callers = 4;
-  std::string text = grid.name_of(first_thread + lane) + " at " + grid.program.place_of(instruction);
-  const auto& frames = threads[lane].frames;
-  for (std::size_t i = 1; i <= std::min(frames.size(), most_callers); ++i) {
-    text += ", called from " + grid.program.place_of(*frames[frames.size() - i].call);
-  }
-  return text;
+Origin Warp::origin(const Instruction& instruction, unsigned lane) const {
+  std::vector<const Instruction*> calls;
+  for (const Thread::Frame& frame : std::views::reverse(threads[lane].frames)) calls.push_back(frame.call);
+  return origin_of(grid.program, instruction, calls);
 }
 
-Report Warp::report(Report::Kind kind, const Instruction& instruction, unsigned lane,
-                    const std::string& problem) const {
-  return {kind, "kernel " + grid.program.functions[grid.launch.kernel].name + ": " + describe(instruction, lane) + ' ' +
-                    problem};
+std::string Warp::describe(const Instruction& instruction, unsigned lane) const {
+  return grid.name_of(first_thread + lane) + " at " + origin(instruction, lane).text;
+}
+
+Report Warp::report(Report::Kind kind, const Instruction& instruction, unsigned lane, const std::string& problem,
+                    const Instruction* other) const {
+  const std::string kernel = readable_name(grid.program.functions[grid.launch.kernel].name);
+  const Origin ours = origin(instruction, lane);
+  // Either side of a race may be the one to find it.
+  const Origin theirs = other == nullptr || other == &instruction ? ours : origin_of(grid.program, *other);
+  const Origin& own = ours.line != 0 ? ours : theirs;
+  const std::string folder = ours.file.substr(0, ours.file.rfind('/') + 1);
+  return {.kind = kind,
+          .description = "kernel " + kernel + ": " + grid.name_of(first_thread + lane) + " at " + folder + ours.text +
+                         ' ' + problem,
+          .key = kernel + ' ' + std::min(ours.brief, theirs.brief) + ' ' + std::max(ours.brief, theirs.brief),
+          .kernel = kernel,
+          .file = own.file,
+          .line = own.line};
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -6,6 +6,7 @@
 
 #include "emulator/ptx/area.hpp"
 #include "emulator/ptx/observer.hpp"
+#include "emulator/ptx/sources.hpp"
 
 namespace cudaxx::emulator::ptx {
 
@@ -65,6 +66,7 @@ struct Thread {
     const Instruction* call;
     std::uint32_t function;
     std::uint32_t base;
+    std::size_t recursion_bytes;  ///< The least that a GPU's stack needs for the recursive calls up to this one.
     std::vector<std::pair<Bits, bool>> outer_registers;  ///< Those of the same function further out, in a recursion.
   };
 
@@ -115,10 +117,12 @@ struct Warp {
     grid.tell(&Observer::deciding, *this, instruction, operand, lanes, what);
   }
 
+  Origin origin(const Instruction& instruction, unsigned lane) const;
   /// The thread, and where it is.
   std::string describe(const Instruction& instruction, unsigned lane) const;
-  /// Puts the kernel and `describe` in front of `problem`.
-  Report report(Report::Kind kind, const Instruction& instruction, unsigned lane, const std::string& problem) const;
+  /// Puts the kernel, the thread and where it is in front of `problem`. A race has an `other` side.
+  Report report(Report::Kind kind, const Instruction& instruction, unsigned lane, const std::string& problem,
+                const Instruction* other = nullptr) const;
   [[noreturn]] void fail(Report::Kind kind, const Instruction& instruction, unsigned lane,
                          const std::string& problem) const {
     throw Fault{report(kind, instruction, lane, problem)};
@@ -177,6 +181,12 @@ struct Block {
   unsigned live_warps = 0;
   std::array<Barrier, 16> barriers;
   std::map<Address, SharedMemory> shared;
+
+  /// How often in this turn it has read what may be a flag in global memory, by which it may wait for another block.
+  struct Polls {
+    unsigned in_all = 0;
+    unsigned since_change = 0;  ///< Since it last changed global memory.
+  } polls;
 };
 
 }  // namespace cudaxx::emulator::ptx

@@ -15,8 +15,12 @@ interpreter_sources = files(
   'instructions/memory.cpp',
   'instructions/special.cpp',
   'instructions/video.cpp',
+  'line_map.cpp',
   'machine.cpp',
+  'names.cpp',
+  'needs.cpp',
   'observers/activity.cpp',
+  'observers/coverage.cpp',
   'observers/history.cpp',
   'observers/ordering.cpp',
   'observers/overlap.cpp',
@@ -28,8 +32,10 @@ interpreter_sources = files(
   'parser/lexer.cpp',
   'parser/parser.cpp',
   'parser/statements.cpp',
+  'parser/steering.cpp',
   'program.cpp',
   'scheduler/run.cpp',
+  'sources.cpp',
 )
 
 # It is optimised in every build, and rounds exactly where a kernel does.

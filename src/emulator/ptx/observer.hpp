@@ -19,6 +19,8 @@ class Observer {
   /// The lanes have passed through these instructions, whatever their guards. If the last transfers control, it runs
   /// next.
   virtual void advanced(Warp& /*warp*/, std::span<const Instruction> /*code*/, Lanes /*lanes*/) {}
+  /// In place of `advanced`, when the last of the instructions ends the launch.
+  virtual void interrupted(Warp& /*warp*/, std::span<const Instruction> /*code*/, Lanes /*lanes*/) {}
   /// An operand is about to decide `what`, such as "a branch".
   virtual void deciding(Warp& /*warp*/, const Instruction& /*instruction*/, Operand /*operand*/, Lanes /*lanes*/,
                         const char* /*what*/) {}
@@ -28,6 +30,8 @@ class Observer {
   /// The lanes have come to, or got through, a barrier that only counts arrivals. `barriers` has each one's address.
   virtual void arrived(Warp& /*warp*/, Lanes /*lanes*/, const Row& /*barriers*/) {}
   virtual void passed(Warp& /*warp*/, Lanes /*lanes*/, const Row& /*barriers*/) {}
+  /// The lanes have passed values to each other, as by a shuffle or a vote.
+  virtual void lanes_exchanged(Warp& /*warp*/, Lanes /*lanes*/) {}
   /// The lanes have waited for each other.
   virtual void lanes_met(Warp& /*warp*/, Lanes /*lanes*/) {}
   /// The warps have waited for each other at one of their block's barriers.

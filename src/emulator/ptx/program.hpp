@@ -83,6 +83,7 @@ struct Instruction {
   Form form;
   bool transfers_control = false;  ///< Whether its lanes may go anywhere but on to the next one.
   bool guard_is_negated = false;
+  bool steers = false;  ///< For a load or an atomic, whether the value that it reads may decide a branch.
   std::optional<Operand> guard;
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
@@ -113,6 +114,8 @@ struct Function {
   bool is_defined = false;
   Signature signature;  ///< A kernel's offsets are from `layout::parameters`.
   std::uint32_t entry = 0;
+  std::uint32_t end = 0;        ///< After its last instruction, which is a `ret`.
+  std::size_t local_bytes = 0;  ///< Of its `.local` variables.
   std::uint32_t register_count = 0;
   std::vector<bool> frame;  ///< For each byte, whether it is a variable's, and not a gap between two.
   int max_threads = limits::threads_per_block;
@@ -120,7 +123,7 @@ struct Function {
   std::vector<std::uint32_t> callees;  ///< The functions that it calls or takes the address of.
   std::vector<std::uint32_t> shared_variables;
   std::string unsupported;  ///< The first thing in it that cannot run, with its line of the PTX.
-  std::uint32_t unsupported_location = 0;
+  std::optional<std::uint32_t> unsupported_instruction;
 };
 
 struct SharedVariable {
@@ -146,7 +149,14 @@ struct GlobalVariable {
 struct Location {
   std::uint64_t file = 0;
   std::uint64_t line = 0;
+  std::uint64_t column = 0;
   std::uint32_t inlined_at = 0;
+  bool is_guess = false;  ///< The compiler gave no line, so this is the one before.
+};
+
+struct SourceFile {
+  std::string path;
+  bool is_library = false;  ///< A header of the toolkit or the system.
 };
 
 struct Program {
@@ -161,22 +171,13 @@ struct Program {
   std::vector<SharedVariable> shared{{"dynamic shared memory"},
                                      {"reserved shared memory", limits::shared_reserved_per_block}};
   std::vector<Location> locations{{}};
-  std::map<std::uint64_t, std::string> files;
+  std::map<std::uint64_t, SourceFile> files;
   std::map<std::string, std::uint32_t, std::less<>> kernels;
 
-  /// Such as `sum.cu:12`, or `line 40 of the PTX`.
-  std::string place_of(const Instruction& instruction) const;
-  /// Empty for location 0.
-  std::string source_of(std::uint32_t location) const;
+  const SourceFile& file_of(const Location& location) const;
+  /// The constant variable at that address, or null.
+  const GlobalVariable* constant_at(Address address) const;
 };
-
-/// What a kernel and the functions that it calls need.
-struct Needs {
-  std::size_t shared_bytes = 0;
-  std::string unsupported;
-};
-
-Needs needs_of(const Program& program, std::uint32_t kernel);
 
 /// Whether the interpreter itself provides that function.
 inline bool is_built_in(const Function& function) {

@@ -153,9 +153,29 @@ Handler decode_with_count(Decoder& d) {
   return computes<Taint::all_inputs>(d, inlined<funnel_shift>, shift);
 }
 
+void move_vector(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  std::vector<std::pair<Row, Lanes>> elements;  // The two sides may share registers.
+  elements.reserve(instruction.inputs.size());
+  for (const Operand input : instruction.inputs) elements.emplace_back(warp.in(input), warp.unwritten(input));
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    for_each_lane(lanes, [&](unsigned lane) { warp.out(instruction.out(i))[lane] = elements[i].first[lane]; });
+    warp.mark(instruction.out(i), lanes, elements[i].second);
+  }
+}
+
+Handler decode_vector_move(Decoder& d, std::size_t elements) {
+  d.take_only_type();
+  d.add_outputs(d.argument(0));
+  d.take_inputs(1, elements);
+  if (d.instruction.outputs.size() != elements || d.instruction.inputs.size() != elements) throw Mismatch{};
+  return move_vector;
+}
+
 }  // namespace
 
 Handler decode_bitwise(Decoder& d) {
+  if (const auto vector = d.name == "mov" ? d.take_any({"v2", "v4"}) : std::nullopt)
+    return decode_vector_move(d, 2U << *vector);
   if (!d.is({"mov", "and",  "or",    "xor", "not", "cnot", "shl",   "shr", "shf",  "popc",
              "clz", "brev", "bfind", "bfe", "bfi", "bmsk", "szext", "fns", "prmt", "lop3"})) {
     return nullptr;

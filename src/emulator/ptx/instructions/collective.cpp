@@ -78,16 +78,21 @@ void run_complete_collectives(Warp& warp) {
     left &= ~come;
     if (come != (warp.waits_for[leader] & warp.alive)) continue;
     warp.gathering &= ~come;
+    if (!instruction.outputs.empty()) warp.grid.tell(&Observer::lanes_exchanged, warp, come);
     ours.complete(warp, instruction, come);
   }
 }
 
-/// The last input is the mask of members, unless the whole warp takes part.
-template <bool has_mask>
+/// The lanes that take part: the whole warp, those in the last input, or those that are there with no `.sync`.
+enum class Members : std::uint8_t { all, in_mask, active };
+
+template <Members members>
 void gather(Warp& warp, const Instruction& instruction, Lanes lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
     warp.waits_at[lane] = &instruction;
-    warp.waits_for[lane] = has_mask ? static_cast<Lanes>(warp.in(instruction.inputs.back())[lane]) : all_lanes;
+    warp.waits_for[lane] = members == Members::in_mask ? static_cast<Lanes>(warp.in(instruction.inputs.back())[lane])
+                           : members == Members::all   ? all_lanes
+                                                       : lanes;
     if (!has(warp.waits_for[lane], lane))
       warp.fail(Report::Kind::trap, instruction, lane, "is not in the mask of its warp collective");
   });
@@ -247,13 +252,16 @@ Handler decode_barrier(Decoder& d) {
   }
   if (inputs.empty()) throw Mismatch{};
   d.instruction.details = Collective{arrive_at_barrier, kind, is_aligned};
-  return gather<false>;
+  return gather<Members::all>;
 }
 
+/// `operands` does not count the mask.
 Handler gathers(Decoder& d, std::size_t operands, const Collective& collective) {
-  d.take_operands(operands);
+  const bool has_mask = d.take("sync");
+  if (!has_mask && !d.is({"shfl", "vote"})) throw Unsupported{};
+  d.take_operands(operands + (has_mask ? 1 : 0));
   d.instruction.details = collective;
-  return gather<true>;
+  return has_mask ? gather<Members::in_mask> : gather<Members::active>;
 }
 
 }  // namespace
@@ -277,18 +285,18 @@ Handler decode_collective(Decoder& d) {
   if (!d.is({"bar", "barrier", "shfl", "vote", "match", "redux", "elect"})) return nullptr;
   d.instruction.transfers_control = true;
   if (d.is({"bar", "barrier"}) && !d.take("warp")) return decode_barrier(d);
-  d.choose({"sync"});
   if (d.is({"bar", "barrier"})) {
+    d.choose({"sync"});
     d.add_inputs(d.argument(0));
     d.instruction.details = Collective{synchronize_warp};
-    return gather<true>;
+    return gather<Members::in_mask>;
   }
-  if (d.name == "elect") return gathers(d, 1, {elect});
+  if (d.name == "elect") return gathers(d, 0, {elect});
   if (d.take_only_type().is_floating()) throw Unsupported{};
-  if (d.name == "shfl") return gathers(d, 4, {shuffle, d.choose<Shuffle>({"up", "down", "bfly", "idx"})});
-  if (d.name == "vote") return gathers(d, 2, {vote, d.choose<Vote>({"all", "any", "uni", "ballot"})});
-  if (d.name == "match") return gathers(d, 2, {match, d.choose<Match>({"any", "all"})});
-  return gathers(d, 2, {reduce_lanes, d.choose<Reduction>({"add", "min", "max", "and", "or", "xor"})});
+  if (d.name == "shfl") return gathers(d, 3, {shuffle, d.choose<Shuffle>({"up", "down", "bfly", "idx"})});
+  if (d.name == "vote") return gathers(d, 1, {vote, d.choose<Vote>({"all", "any", "uni", "ballot"})});
+  if (d.name == "match") return gathers(d, 1, {match, d.choose<Match>({"any", "all"})});
+  return gathers(d, 1, {reduce_lanes, d.choose<Reduction>({"add", "min", "max", "and", "or", "xor"})});
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -4,6 +4,7 @@
 #include "emulator/ptx/instructions/built_ins.hpp"
 #include "emulator/ptx/instructions/collective.hpp"
 #include "emulator/ptx/instructions/decoder.hpp"
+#include "emulator/ptx/names.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {
@@ -65,10 +66,12 @@ const Function& callee_at(Warp& warp, const Instruction& call, unsigned lane, Ad
   const auto& given = call.details_as<Signature>();
   if (given.arguments.size() != callee.signature.arguments.size() ||
       given.results.size() > callee.signature.results.size()) {
-    warp.fail(Report::Kind::trap, call, lane, "calls " + callee.name + " with the wrong number of arguments");
+    warp.fail(Report::Kind::trap, call, lane,
+              "calls " + readable_name(callee.name) + " with the wrong number of arguments");
   }
   if (!callee.is_defined && !is_built_in(callee))
-    warp.fail(Report::Kind::trap, call, lane, "calls " + callee.name + ", which the module does not define");
+    warp.fail(Report::Kind::trap, call, lane,
+              "calls " + readable_name(callee.name) + ", which the module does not define");
   return callee;
 }
 
@@ -85,6 +88,20 @@ void run_built_in(Warp& warp, const Instruction& call, unsigned lane, const Func
   write_slots(warp, lane, call.details_as<Signature>().results, callee.signature.results, results);
 }
 
+/// The driver makes room for the frames that it can size in advance, so only those of a recursion count against the
+/// context's limit. A GPU's frame holds at least the local variables and where to return to.
+std::size_t recursion_bytes_after(const Warp& warp, const Instruction& call, unsigned lane, const Function& callee,
+                                  bool recurses) {
+  const auto& frames = warp.threads[lane].frames;
+  const std::size_t bytes =
+      (frames.empty() ? 0 : frames.back().recursion_bytes) + (recurses ? callee.local_bytes + sizeof(Address) : 0);
+  if (bytes <= warp.grid.launch.stack_limit) return bytes;
+  warp.fail(Report::Kind::out_of_bounds, call, lane,
+            "overflows its stack of " + std::to_string(warp.grid.launch.stack_limit) + " bytes, " +
+                std::to_string(frames.size() + 1) +
+                " calls deep; cudaLimitStackSize or CU_LIMIT_STACK_SIZE raises that");
+}
+
 void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_t function) {
   constexpr std::size_t deepest = 4096;
   constexpr std::uint32_t alignment = 64;  // One word of the map of written bytes.
@@ -93,14 +110,20 @@ void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_
   const auto end_of = [&](std::uint32_t base, std::uint32_t of) {
     return static_cast<std::uint32_t>(base + functions[of].frame.size() + alignment - 1) / alignment * alignment;
   };
-  Thread::Frame frame{&call, function, end_of(frame_base(thread), call.function), {}};
+  const bool recurses = std::ranges::find(thread.frames, function, &Thread::Frame::function) != thread.frames.end();
+  Thread::Frame frame{&call,
+                      function,
+                      end_of(frame_base(thread), call.function),
+                      recursion_bytes_after(warp, call, lane, functions[function], recurses),
+                      {}};
   const std::uint32_t end = end_of(frame.base, function);
   if (thread.frames.size() == deepest || end > layout::stack_bytes)
-    warp.fail(Report::Kind::out_of_bounds, call, lane, "overflows its stack");
+    warp.fail(Report::Kind::out_of_bounds, call, lane,
+              "overflows its stack, which on the emulator holds 4096 calls and 512 KiB at most");
   warp.stacks.forget(lane, frame.base, end);
 
   warp.enter(function);
-  if (std::ranges::count(thread.frames, function, &Thread::Frame::function) > 0) {
+  if (recurses) {
     for (std::uint32_t row = 0; row < functions[function].register_count; ++row) {
       frame.outer_registers.emplace_back(warp.current->rows[row][lane], has(warp.current->unwritten[row], lane));
     }

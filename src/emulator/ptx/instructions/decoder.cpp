@@ -106,7 +106,8 @@ void Decoder::take_operands(std::size_t count) {
 
 AddressOperand Decoder::address(const Argument& from, Space space) {
   if (!from.is_address) throw Mismatch{};
-  return {constants_.operand_of(from.terms.front()), from.offset, space};
+  return {constants_.operand_of(from.terms.front()), from.offset,
+          space == Space::generic && from.names_low_variable ? Space::low : space};
 }
 
 void Decoder::finish() const {

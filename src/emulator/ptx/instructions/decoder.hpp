@@ -29,6 +29,7 @@ struct Argument {
   std::vector<Term> terms;
   bool is_address = false;
   Address offset = 0;
+  bool names_low_variable = false;  ///< As in `[tile]`, which needs no state space to be found.
 };
 
 /// Gives each distinct literal one row of a program.

@@ -49,9 +49,10 @@ void add_with_carry(Warp& warp, const Instruction& instruction, Lanes lanes) {
     const auto operand = [&](unsigned i) { return warp.in(instruction.in(i))[lane]; };
     const Wide first =
         form.type.truncate(how.of_product ? product(form, *how.of_product, operand(0), operand(1)) : operand(0));
-    const Wide second =
-        Wide{form.type.truncate(operand(how.of_product ? 2 : 1))} + (how.takes_carry && has(warp.carry, lane) ? 1 : 0);
-    const Wide sum = how.subtracts ? first - second : first + second;
+    // A subtraction adds the complement and 1, so after it the flag means that nothing was borrowed.
+    const Bits second = operand(how.of_product ? 2 : 1);
+    const bool carries = how.takes_carry ? has(warp.carry, lane) : how.subtracts;
+    const Wide sum = first + form.type.truncate(how.subtracts ? ~second : second) + (carries ? 1 : 0);
     warp.out(instruction.out(0))[lane] = static_cast<Bits>(sum);
     if (how.gives_carry) warp.carry = (warp.carry & ~only(lane)) | (sum >> form.type.width != 0 ? only(lane) : 0);
   });

@@ -1,22 +1,15 @@
-// Loads, stores, atomics, fences, and the conversion of addresses.
+#include "emulator/ptx/instructions/memory.hpp"
+
 #include <cmath>
 #include <cstring>
 
-#include "emulator/ptx/access.hpp"
 #include "emulator/ptx/floats.hpp"
 #include "emulator/ptx/instructions/decoder.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {
 
-enum class Update : std::uint8_t { add, inc, dec, min, max, bit_and, bit_or, bit_xor, exchange, compare_and_swap };
-
-/// The details of a load, a store or an atomic.
-struct Transfer {
-  AddressOperand address;
-  Manner manner;
-  Update update = Update::add;  ///< Of an atomic.
-};
+constexpr unsigned most_registers = 8;
 
 template <class Element>
 Element read_element(const std::byte* data) {
@@ -108,22 +101,26 @@ Bits updated(Type type, Update update, Bits old, Bits a, Bits b, bool in_shared_
   return value == operand ? b : old;
 }
 
+/// Each element of a vector has an input and an output. A compare-and-swap has one element, and a second input.
 template <class Element>
 void atomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const Update update = instruction.details_as<Transfer>().update;
-  const Row& a = warp.in(instruction.in(0));
-  const Row& b = warp.in(instruction.in(1));
-  Row& results = warp.out(instruction.out(0));
+  const Manner& manner = instruction.details_as<Transfer>().manner;
+  const Update update = manner.update.value_or(Update::add);
+  const std::size_t elements = manner.size / sizeof(Element);
   transfer(warp, instruction, lanes, [&](Access& access) {
     if (!access.area->is_common())
       warp.fail(Report::Kind::out_of_bounds, instruction, first_of(access.lanes), "applies an atomic to local memory");
     const bool in_shared_memory = access.area->kind == Area::Kind::shared;
-    access.changed = lanes_where(access.lanes, [&](unsigned lane) {
-      std::byte* const data = access.place(lane).data;
-      const Bits old = read_element<Element>(data);
-      const Bits value = updated(instruction.form.type, update, old, a[lane], b[lane], in_shared_memory);
-      results[lane] = old;
-      return replace(data, static_cast<Element>(value));
+    for_each_lane(access.lanes, [&](unsigned lane) {
+      std::array<Bits, most_registers> old{};
+      for (std::size_t i = 0; i < elements; ++i) {
+        std::byte* const data = access.place(lane).data + i * sizeof(Element);
+        old[i] = read_element<Element>(data);
+        const Bits value = updated(instruction.form.type, update, old[i], warp.in(instruction.in(i))[lane],
+                                   warp.in(instruction.in(1))[lane], in_shared_memory);
+        if (replace(data, static_cast<Element>(value))) access.changed |= only(lane);
+      }
+      for (std::size_t i = 0; i < elements; ++i) warp.out(instruction.out(i))[lane] = old[i];
     });
   });
 }
@@ -150,9 +147,8 @@ void test_space(Warp& warp, const Instruction& instruction, Lanes lanes) {
       const Address low = address - layout::window;
       return low < layout::local ? shared_space : low < layout::parameters ? local_space : parameter_space;
     }
-    const auto holds = [&](const GlobalVariable& v) { return v.is_constant && address - v.address < v.size; };
-    return wanted == constant_space && std::ranges::any_of(warp.grid.program.globals, holds) ? constant_space
-                                                                                             : global_space;
+    return wanted == constant_space && warp.grid.program.constant_at(address) != nullptr ? constant_space
+                                                                                         : global_space;
   };
   for_each_lane(lanes, [&](unsigned lane) {
     warp.out(instruction.out(0))[lane] = Bits{window_of(warp.in(instruction.in(0))[lane]) == wanted};
@@ -203,10 +199,13 @@ Handler for_size(unsigned bytes, Choose choose) {
 /// Takes the suffixes that say how an access is ordered.
 Manner take_manner(Decoder& d, Effect effect) {
   Manner manner{Purpose::registers, effect, d.form.type.bytes()};
-  d.take_any({"nc", "weak"});
+  manner.is_non_coherent = d.take("nc");
+  manner.is_volatile = d.take("volatile");
+  d.take("weak");
   d.take("mmio");
   manner.releases = d.take_any({"release", "acq_rel"}).has_value();
-  const bool is_strong = d.take_any({"volatile", "relaxed", "acquire"}) || manner.releases || effect == Effect::updates;
+  const bool is_strong =
+      manner.is_volatile || d.take_any({"relaxed", "acquire"}) || manner.releases || effect == Effect::updates;
   manner.scope = take_scope(d, is_strong ? Scope::device : Scope::none);
   return manner;
 }
@@ -214,19 +213,22 @@ Manner take_manner(Decoder& d, Effect effect) {
 Handler decode_atomic(Decoder& d, Space space) {
   Manner manner = take_manner(d, Effect::updates);
   const auto update = d.choose<Update>({"add", "inc", "dec", "min", "max", "and", "or", "xor", "exch", "cas"});
-  if (d.take_any({"v2", "v4", "v8"}) || (d.form.type.is_floating() && update != Update::add)) throw Unsupported{};
-  manner.exchanges = update == Update::exchange;
+  const unsigned elements = 1U << d.take_any({"", "v2", "v4", "v8"}).value_or(0);
+  if (d.form.type.is_floating() ? update != Update::add : elements > 1) throw Unsupported{};
+  manner.update = update;
+  manner.size *= elements;
   d.take("noftz");
   const std::size_t address = d.name == "atom" ? 1 : 0;
   if (address == 1) d.add_outputs(d.argument(0));
-  d.instruction.details = Transfer{d.address(d.argument(address), space), manner, update};
-  d.take_inputs(address + 1, 2);
-  if (d.instruction.inputs.size() != (update == Update::compare_and_swap ? 2 : 1)) throw Mismatch{};
-  return for_size(manner.size, []<class Element>(Element) -> Handler { return atomic<Element>; });
+  d.instruction.details = Transfer{d.address(d.argument(address), space), manner};
+  const std::size_t inputs = update == Update::compare_and_swap ? 2 : elements;
+  d.take_inputs(address + 1, inputs);
+  if (d.instruction.inputs.size() != inputs || d.instruction.outputs.size() > elements || manner.size > 16)
+    throw Mismatch{};
+  return for_size(d.form.type.bytes(), []<class Element>(Element) -> Handler { return atomic<Element>; });
 }
 
 Handler decode_load_or_store(Decoder& d, std::optional<Window> window) {
-  constexpr unsigned most_registers = 8;
   const bool stores = d.name == "st";
   const unsigned bytes = d.form.type.bytes();
   const unsigned elements = 1U << d.take_any({"", "v2", "v4", "v8"}).value_or(0);

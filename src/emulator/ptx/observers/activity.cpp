@@ -15,6 +15,10 @@ class ActivityObserver : public Observer {
     if (manner.effect == Effect::reads) activity.loaded_in_turn = true;
     if (manner.scope != Scope::none && !access.instruction.outputs.empty()) activity.polled = true;
     if (access.changed != 0) activity.changed = activity.changed_in_turn = true;
+    if (access.area->kind != Area::Kind::global) return;
+    Block::Polls& polls = access.warp.block.polls;
+    if (manner.scope != Scope::none && access.instruction.steers) polls = {polls.in_all + 1, polls.since_change + 1};
+    if (access.changed != 0) polls.since_change = 0;
   }
 };
 

@@ -18,6 +18,16 @@ void pool_fences(Party& party) {
   for_scopes_within(Scope::device, [&](std::size_t scope) { raise(party.released[scope], party.last_fence[scope]); });
 }
 
+/// The first of `names` whose accesses are known beyond `time`.
+std::optional<std::uint64_t> name_covering(const std::unordered_map<std::uint64_t, Time>& known,
+                                           std::span<const std::uint64_t> names, Time time) {
+  if (known.empty()) return {};
+  for (const std::uint64_t name : names) {
+    if (const auto until = known.find(name); until != known.end() && time < until->second) return name;
+  }
+  return {};
+}
+
 }  // namespace
 
 void WarpOrder::reset(BlockOrder& of, ThreadId first) {
@@ -25,13 +35,13 @@ void WarpOrder::reset(BlockOrder& of, ThreadId first) {
   for_each_lane(knowing | fenced, [&](unsigned lane) { lanes[lane] = {}; });
   block = &of;
   first_thread = first;
-  knowing = fenced = 0;
+  knowing = with_news = fenced = 0;
 }
 
-/// Of the thread, its warp and its block.
-std::array<std::uint64_t, 3> Ordering::names_of(ThreadId thread) const {
+Ordering::Names Ordering::names_of(ThreadId thread) const {
   const std::uint64_t place = thread % block_size_;
-  return {std::uint64_t{thread} * 3, (thread - place % lane_count) * 3 + 1, (thread - place) * 3 + 2};
+  const std::uint64_t block = thread - place;
+  return {std::uint64_t{thread} * 4, (thread - place % lane_count) * 4 + 1, block * 4 + 2, block * 4 + 3};
 }
 
 Ordering::Key Ordering::key_of(const WarpOrder& warp, Address address, Scope scope) const {
@@ -48,24 +58,43 @@ bool Ordering::is_before(const Touch& touch, const WarpOrder& warp, unsigned lan
   if (const unsigned other = touch.thread - warp.first_thread; other < lane_count && in_block(touch, warp)) {
     if (touch.time < std::max(warp.synchronized, warp.met[lane][other])) return true;
   }
-  frontier_.clear();
-  for (Knowledge* own : {warp.lanes[lane].knowledge, warp.knowledge, warp.block->knowledge}) {
-    if (own != nullptr) frontier_.push_back(own);
+  const bool is_read = touch.effect == Effect::reads;
+  const Names all_names = names_of(touch.thread);
+  const auto names = std::span(all_names).first(is_read ? 4 : 3);
+  const std::array roots{warp.block->knowledge, warp.knowledge, warp.lanes[lane].knowledge};
+  for (const Knowledge* root : roots) {
+    if (root != nullptr && name_covering(root->proven[is_read ? 1 : 0], names, touch.time)) return true;
   }
-  const auto names = names_of(touch.thread);
   ++searches_;
-  for (std::size_t next = 0; next < frontier_.size(); ++next) {
-    for (const auto& [source, since] : frontier_[next]->acquired) {
-      if (since <= touch.time || source->last_search == searches_) continue;
-      source->last_search = searches_;
-      for (const std::uint64_t name : names) {
-        const auto until = source->published.find(name);
-        if (until != source->published.end() && touch.time < until->second) return true;
-      }
-      frontier_.push_back(source);
-    }
+  for (Knowledge* root : roots) {
+    const auto name = root != nullptr ? search(*root, touch, names) : std::nullopt;
+    if (!name) continue;
+    raise(root->proven[is_read ? 1 : 0][*name], touch.time + 1);
+    return true;
   }
   return false;
+}
+
+std::optional<std::uint64_t> Ordering::search(Knowledge& root, const Touch& touch,
+                                              std::span<const std::uint64_t> names) {
+  frontier_ = {&root};
+  const auto follow = [&](const std::unordered_map<Knowledge*, Time>& edges) {
+    for (const auto& [source, since] : edges) {
+      if (since > touch.time && std::exchange(source->last_search, searches_) != searches_) frontier_.push_back(source);
+    }
+  };
+  for (std::size_t next = 0; next < frontier_.size(); ++next) {
+    const Knowledge& known = *frontier_[next];
+    if (const auto name = name_covering(known.published, names, touch.time)) return name;
+    follow(known.acquired);
+    if (touch.effect == Effect::reads) follow(known.acquired_reads);
+  }
+  return {};
+}
+
+void Ordering::share_with_warp(WarpOrder& warp, Lanes lanes) {
+  for_each_lane(warp.with_news & lanes, [&](unsigned lane) { learn(warp, warp.lanes[lane].knowledge); });
+  warp.with_news &= ~lanes;
 }
 
 void Ordering::share_with_block(WarpOrder& warp) {
@@ -128,6 +157,15 @@ void Ordering::publish(WarpOrder& warp, unsigned lane, Channel channel, bool rel
   });
 }
 
+void Ordering::publish_reads(WarpOrder& warp, unsigned lane, Channel channel) {
+  if (channel.scope != Scope::device || warp.block->synchronized == 0) return;
+  Knowledge& place = channels_[key_of(warp, channel.address, Scope::device)];
+  raise(place.published[names_of(warp.first_thread).back()], warp.block->synchronized);
+  for (Knowledge* known : {warp.lanes[lane].knowledge, warp.knowledge, warp.block->knowledge}) {
+    if (known != nullptr) place.acquired_reads[known] = now_;
+  }
+}
+
 void Ordering::acquire(WarpOrder& warp, unsigned lane, Channel channel) {
   if (channels_.empty()) return;
   for_scopes_within(channel.scope, [&](std::size_t scope) {
@@ -135,6 +173,7 @@ void Ordering::acquire(WarpOrder& warp, unsigned lane, Channel channel) {
     if (found == channels_.end()) return;
     learn(warp.lanes[lane], &found->second);
     warp.knowing |= only(lane);
+    warp.with_news |= only(lane);
   });
 }
 

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -31,13 +32,15 @@ struct Touch {
     instruction = of_warp.instruction;
     effect = of_warp.effect;
     scope = of_warp.scope;
+    is_volatile = of_warp.is_volatile;
   }
 
   ThreadId thread = 0;
   Time time = settled;
   std::uint32_t instruction : 24 = 0;  ///< Its number plus 1; 0 if there was no access.
-  Effect effect : 4 = Effect::reads;
-  Scope scope : 4 = Scope::none;
+  Effect effect : 2 = Effect::reads;
+  Scope scope : 2 = Scope::none;
+  std::uint32_t is_volatile : 4 = 0;
 };
 static_assert(Program::most_instructions < 1U << 24U);
 
@@ -45,6 +48,10 @@ static_assert(Program::most_instructions < 1U << 24U);
 struct Knowledge {
   std::unordered_map<std::uint64_t, Time> published;  ///< For a thread, warp or block: its accesses up to when.
   std::unordered_map<Knowledge*, Time> acquired;      ///< What else it knows, and since when.
+  /// The same, but only of reads. Those need no fence once a barrier has completed them.
+  std::unordered_map<Knowledge*, Time> acquired_reads;
+  /// What searches from here have shown, as in `published`: of all accesses, and of reads.
+  std::array<std::unordered_map<std::uint64_t, Time>, 2> proven;
   std::uint64_t last_search = 0;
 };
 
@@ -67,7 +74,8 @@ struct WarpOrder : Party {
 
   BlockOrder* block = nullptr;
   ThreadId first_thread = 0;
-  Lanes knowing = 0;  ///< The lanes that have knowledge.
+  Lanes knowing = 0;    ///< The lanes that have knowledge.
+  Lanes with_news = 0;  ///< Those that have acquired something since they last told the warp.
   Lanes fenced = 0;
   std::array<Party, lane_count> lanes;
   /// When each pair last met in part of the warp. Older blocks' times are harmless, since the clock only grows.
@@ -115,10 +123,16 @@ class Ordering {
   void share_with_block(WarpOrder& warp);
   /// Those lanes meet. `are_all` if no other lane of the warp is alive.
   void synchronize(WarpOrder& warp, Lanes lanes, bool are_all);
+  /// A lane that passes a value to others tells them what it has acquired. Its own accesses stay in no order with
+  /// theirs.
+  void share_with_warp(WarpOrder& warp, Lanes lanes);
 
   void fence(WarpOrder& warp, Lanes lanes, Scope scope);
   /// An atomic or volatile write publishes what fences have released. One that `releases` is its own fence.
   void publish(WarpOrder& warp, unsigned lane, Channel channel, bool releases);
+  /// Even with no fence, a store to a flag comes after the reads that its block made before a barrier. Thrust's
+  /// algorithms in place rely on that.
+  void publish_reads(WarpOrder& warp, unsigned lane, Channel channel);
   /// Any atomic or volatile read counts as an acquire: much working code has no fence on the reading side.
   void acquire(WarpOrder& warp, unsigned lane, Channel channel);
 
@@ -129,7 +143,11 @@ class Ordering {
   };
 
   Key key_of(const WarpOrder& warp, Address address, Scope scope) const;
-  std::array<std::uint64_t, 3> names_of(ThreadId thread) const;
+  /// Of a thread, its warp, its block, and its block's reads.
+  using Names = std::array<std::uint64_t, 4>;
+  Names names_of(ThreadId thread) const;
+  /// The one of `names` under which `root` has heard of `touch`, if any.
+  std::optional<std::uint64_t> search(Knowledge& root, const Touch& touch, std::span<const std::uint64_t> names);
   void learn(Party& party, Knowledge* source);
 
   unsigned block_size_;

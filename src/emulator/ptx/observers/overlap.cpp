@@ -1,4 +1,4 @@
-// Reports global memory that a launch touches while the kernel before it may still run.
+// Reports a launch that races with the kernel before it, which may still run until the launch waits for it.
 #include <algorithm>
 
 #include "emulator/ptx/access.hpp"
@@ -23,14 +23,19 @@ class OverlapObserver : public Observer {
   }
 
   void accessed(const Access& access) override {
-    const Lanes early = access.lanes & ~awaited_.of(access.warp);
-    if (early == 0 || access.area->kind != Area::Kind::global || access.addresses.space == Space::constant) return;
+    if (access.area->kind != Area::Kind::global) return;
     Grid& grid = access.warp.grid;
+    const Lanes early = lanes_where(access.lanes & ~awaited_.of(access.warp), [&](unsigned lane) {
+      const Range bytes{access.offsets[lane], access.offsets[lane] + access.manner.size};
+      // Like the previous kernel's, a volatile or atomic access counts as an update.
+      const Effect effect = access.manner.scope == Scope::device ? Effect::updates : access.manner.effect;
+      return grid.memory.conflicts_with_previous(access.area->segment, bytes, effect);
+    });
     const std::uint32_t at = grid.number_of(access.instruction);
-    if (!grid.is_news(Report::Kind::race, at, at)) return;
+    if (early == 0 || !grid.is_news(Report::Kind::race, at, at)) return;
     const std::string problem =
         access.action(first_of(early)) +
-        " before cudaGridDependencySynchronize(), in a launch that may overlap the previous kernel";
+        " before cudaGridDependencySynchronize(), and races with the previous kernel, which this launch may overlap";
     grid.findings.push_back(
         {access.warp.report(Report::Kind::race, access.instruction, first_of(early), problem), at, at});
   }

@@ -1,9 +1,14 @@
 // Reports accesses of two threads to the same bytes that nothing orders, and gives the launch's footprints.
+//
+// Programs use `volatile` both for flags and for data. A place is taken for a flag if some thread polls it: reads it,
+// by a volatile load or an atomic, and may branch on the value. Elsewhere, volatile accesses race as plain ones do.
 #include <algorithm>
 #include <ranges>
 #include <set>
 
 #include "emulator/ptx/access.hpp"
+#include "emulator/ptx/names.hpp"
+#include "emulator/ptx/needs.hpp"
 #include "emulator/ptx/observers/history.hpp"
 #include "emulator/ptx/observers/notes.hpp"
 #include "emulator/ptx/observers/observers.hpp"
@@ -13,15 +18,17 @@ namespace {
 
 class RaceObserver : public Observer {
  public:
-  explicit RaceObserver(Grid& grid) : grid_(grid), ordering_(grid.block_size) {}
+  explicit RaceObserver(Grid& grid)
+      : grid_(grid),
+        ordering_(grid.block_size),
+        is_library_(is_library_kernel(grid.program, grid.launch.kernel)),
+        has_shared_memory_(grid.launch.dynamic_shared_bytes + needs_of(grid.program, grid.launch.kernel).shared_bytes >
+                           0) {}
 
   void started(const Block& block) override {
     BlockOrder& order = blocks_.of(block);
     order = {{}, block.first_thread};
-    for (const Warp& warp : block.warps) {
-      warps_.of(warp).reset(order, warp.first_thread);
-      last_loads_.of(warp) = {};
-    }
+    for (const Warp& warp : block.warps) warps_.of(warp).reset(order, warp.first_thread);
     for (const auto& [address, memory] : block.shared) history_of(memory.area).forget();
   }
 
@@ -50,6 +57,8 @@ class RaceObserver : public Observer {
     for_each_lane(lanes, [&](unsigned lane) { ordering_.acquire(order, lane, {barriers[lane], Scope::block}); });
   }
 
+  void lanes_exchanged(Warp& warp, Lanes lanes) override { ordering_.share_with_warp(warps_.of(warp), lanes); }
+
   void lanes_met(Warp& warp, Lanes lanes) override {
     ordering_.synchronize(warps_.of(warp), lanes, lanes == warp.alive);
   }
@@ -62,23 +71,23 @@ class RaceObserver : public Observer {
 
   void finished(Outcome& outcome) override {
     for (const Excuse& excuse : std::views::reverse(excuses_)) {
-      if (peeks_.contains(excuse.load)) grid_.findings.erase(grid_.findings.begin() + excuse.finding);
+      if (excuse.was_polled || (excuse.load && peeks_.contains(*excuse.load)))
+        grid_.findings.erase(grid_.findings.begin() + excuse.finding);
     }
     for (const auto& [address, memory] : grid_.allocations)
       outcome.footprints.push_back(history_of(memory.area).footprint());
   }
 
  private:
-  /// Each lane's latest plain load.
-  struct LastLoads {
-    Row addresses{};
-    std::array<std::uint32_t, lane_count> instructions{};
-  };
-  /// A finding is withdrawn if that load turns out to be among `peeks_`.
+  /// A finding is withdrawn if its `load` turns out to be among `peeks_`, or its `flag` is polled.
   struct Excuse {
     std::ptrdiff_t finding;
-    std::uint32_t load;
+    std::optional<std::uint32_t> load{};
+    std::optional<Address> flag{};
+    bool was_polled = false;
   };
+
+  const Instruction& instruction_of(const Touch& touch) const { return grid_.program.code[touch.instruction - 1U]; }
 
   History& history_of(const Area& area) { return histories_.of(area, area.segment); }
 
@@ -89,23 +98,22 @@ class RaceObserver : public Observer {
 
   /// What the access would leave in the history for the warp's first lane.
   Touch touch_of(const Access& access, Time time) const {
-    return Touch{access.warp.first_thread, time, (grid_.number_of(access.instruction) + 1) & 0xffffffU,
-                 access.manner.effect, access.manner.scope};
+    return Touch{access.warp.first_thread,
+                 time,
+                 (grid_.number_of(access.instruction) + 1) & 0xffffffU,
+                 access.manner.effect,
+                 access.manner.scope,
+                 access.manner.is_volatile ? 1U : 0U};
   }
 
   void note_plain(const Access& access) {
-    if (access.manner.effect != Effect::reads) return note_writes(access, access.lanes, ordering_.now());
-    note_reads(access, access.lanes);
-    LastLoads& last = last_loads_.of(access.warp);
-    const std::uint32_t at = grid_.number_of(access.instruction);
-    if (access.lanes == all_lanes) {
-      last.addresses = access.addresses.of_lane;
-      last.instructions.fill(at);
-      return;
-    }
-    for_each_lane(access.lanes, [&](unsigned lane) {
-      last.addresses[lane] = access.addresses.of_lane[lane];
-      last.instructions[lane] = at;
+    if (access.manner.effect == Effect::reads) return note_reads(access, access.lanes);
+    // In place, Thrust stores an element that stays where it is while the next block reads it.
+    const Lanes harmless = is_library_ && access.area->kind == Area::Kind::global ? access.lanes & ~access.changed : 0;
+    note_writes(access, access.lanes & ~harmless, ordering_.now());
+    const Touch touch = touch_of(access, Touch::settled);
+    for_each_cell(access, harmless, [&](unsigned lane, Cell& cell) {
+      if (cell.write.instruction == 0) cell.write.record(touch, lane);
     });
   }
 
@@ -113,27 +121,47 @@ class RaceObserver : public Observer {
   void note_strong(const Access& access) {
     const Manner& manner = access.manner;
     WarpOrder& order = warps_.of(access.warp);
-    const LastLoads& last = last_loads_.of(access.warp);
+    const bool counts = manner.update == Update::add || manner.update == Update::inc || manner.update == Update::dec;
+    if (manner.update && !counts) note_peeks(access);
+    const bool speaks_for_block = manner.effect == Effect::writes && std::has_single_bit(access.lanes);
     for_each_lane(access.lanes, [&](unsigned lane) {
       const Channel channel{access.addresses.of_lane[lane],
                             access.area->kind == Area::Kind::shared ? Scope::block : manner.scope};
-      if (manner.effect == Effect::updates && last.addresses[lane] == channel.address)
-        peeks_.insert(last.instructions[lane]);
       if (manner.effect == Effect::reads) {
         note_reads(access, only(lane));
       } else {
         note_writes(access, only(lane), ordering_.now());
       }
+      if (access.instruction.steers) {
+        for (Excuse& excuse : excuses_)
+          excuse.was_polled |= excuse.flag && *excuse.flag - channel.address < manner.size;
+      }
       if (manner.effect != Effect::writes) ordering_.acquire(order, lane, channel);
       if (manner.effect != Effect::reads) ordering_.publish(order, lane, channel, manner.releases);
+      if (speaks_for_block) ordering_.publish_reads(order, lane, channel);
+    });
+  }
+
+  /// For an atomic that does not count, finds the loads by which its warp has just looked at the same bytes.
+  void note_peeks(const Access& access) {
+    const Viewpoint view = ordering_.viewpoint(warps_.of(access.warp));
+    for_each_cell(access, access.lanes, [&](unsigned lane, const Cell& cell) {
+      for (const Touch& read : cell.reads) {
+        if (read.instruction == 0 || (read.thread - view.first_of_warp >= lane_count && !view.sees(read, lane)))
+          continue;
+        if (access.manner.update == Update::compare_and_swap || instruction_of(read).steers)
+          peeks_.insert(read.instruction - 1U);
+      }
     });
   }
 
   void note_reads(const Access& access, Lanes lanes) {
     const Viewpoint view = ordering_.viewpoint(warps_.of(access.warp));
     const Touch touch = touch_of(access, ordering_.now());
-    for_each_cell(access, lanes, [&, view, touch](unsigned lane, Cell& cell) {
-      if (!view.sees(cell.write, lane)) compare(access, lane, cell.write);
+    const bool may_be_stale = access.manner.is_non_coherent && !is_library_;
+    for_each_cell(access, lanes, [&, view, touch, may_be_stale](unsigned lane, Cell& cell) {
+      if (!view.sees(cell.write, lane)) compare(access, lane, cell, cell.write);
+      if (may_be_stale && cell.write.instruction != 0) report_stale(access, lane, cell.write);
       // It replaces the first read only if it is known to come after that one.
       cell.reads[view.sees(cell.reads[0], lane) ? 0 : 1].record(touch, lane);
     });
@@ -147,9 +175,9 @@ class RaceObserver : public Observer {
     const Touch touch = touch_of(access, time);
     for_each_cell(access, lanes, [&, view, touch](unsigned lane, Cell& cell) {
       const bool matters = !is_store || has(access.changed, lane) || cell.write.time == Touch::in_flight;
-      if (matters && !view.sees(cell.write, lane)) compare(access, lane, cell.write);
+      if (matters && !view.sees(cell.write, lane)) compare(access, lane, cell, cell.write);
       for (Touch& read : cell.reads) {
-        if (!view.sees(read, lane)) compare(access, lane, read);
+        if (!view.sees(read, lane)) compare(access, lane, cell, read);
       }
       if (manner.scope == Scope::none) cell.reads = {};
       cell.write.record(touch, lane);
@@ -162,47 +190,80 @@ class RaceObserver : public Observer {
     for_each_cell(access, access.lanes, [&](unsigned lane, Cell& cell) { cell.write.record(touch, lane); });
   }
 
+  bool polls(const Touch& touch) const { return touch.scope != Scope::none && instruction_of(touch).steers; }
+
+  /// Whether two volatile or atomic accesses seem to take their bytes for plain data. Beside an atomic, a volatile
+  /// load is just the old way to write an atomic one.
+  bool is_volatile_data(const Access& access, const Cell& cell, const Touch& earlier) const {
+    const bool either_reads = earlier.effect == Effect::reads || access.manner.effect == Effect::reads;
+    const unsigned volatiles = earlier.is_volatile + (access.manner.is_volatile ? 1U : 0U);
+    if (volatiles < (either_reads ? 2 : 1)) return false;
+    // With -G no address names its space, so a flag that a thread passes on to its block would look like data.
+    if (access.addresses.space == Space::generic && access.area->kind == Area::Kind::global && has_shared_memory_)
+      return false;
+    return !access.instruction.steers && !polls(cell.write) && !polls(cell.reads[0]) && !polls(cell.reads[1]);
+  }
+
   /// For an earlier access that neither program order nor a barrier of the block puts before the lane's.
-  [[gnu::noinline]] void compare(const Access& access, unsigned lane, Touch& earlier) {
+  [[gnu::noinline]] void compare(const Access& access, unsigned lane, const Cell& cell, Touch& earlier) {
     const Manner& ours = access.manner;
     const WarpOrder& order = warps_.of(access.warp);
     const Scope theirs = earlier.scope;
-    if (std::min(theirs, ours.scope) >= (ordering_.in_block(earlier, order) ? Scope::block : Scope::device)) {
+    const bool may_coincide =
+        std::min(theirs, ours.scope) >= (ordering_.in_block(earlier, order) ? Scope::block : Scope::device);
+    if (may_coincide && !is_volatile_data(access, cell, earlier)) {
       // To see a write puts it before whatever the reader does next.
       if (ours.effect == Effect::reads) earlier.time = Touch::settled;
       return;
     }
     const std::uint32_t first = earlier.instruction - 1U;
     const std::uint32_t second = grid_.number_of(access.instruction);
+    Excuse excuse{std::ssize(grid_.findings)};
+    if (may_coincide) {
+      excuse.flag = access.addresses.of_lane[lane];
+    } else if (earlier.effect == Effect::reads && ours.scope != Scope::none) {
+      excuse.load = first;
+    } else if (ours.effect == Effect::reads && theirs != Scope::none) {
+      excuse.load = second;
+    }
+    if (excuse.load && peeks_.contains(*excuse.load)) return;
     if (!grid_.is_news(Report::Kind::race, first, second) || ordering_.is_before(earlier, order, lane)) return;
-    const auto finding = std::ssize(grid_.findings);
-    if (earlier.effect == Effect::reads && ours.scope != Scope::none) excuses_.push_back({finding, first});
-    if (ours.effect == Effect::reads && theirs != Scope::none) excuses_.push_back({finding, second});
-    grid_.findings.push_back(
-        {access.warp.report(Report::Kind::race, access.instruction, lane, describe(access, lane, earlier)), first,
-         second});
-  }
-
-  std::string describe(const Access& access, unsigned lane, const Touch& earlier) const {
-    const Program& program = grid_.program;
-    const std::string where = access.area->kind == Area::Kind::shared
-                                  ? program.shared[shared_variable_at(access.addresses.of_lane[lane])].name
-                                  : "a global allocation";
+    excuses_.push_back(excuse);
     const std::string what = earlier.time == Touch::in_flight
                                  ? "starts to copy there and has not waited for the copy"
                                  : std::string(verb_of(earlier.effect)) + "; no barrier or fence orders the two";
-    return access.action(lane) + " (byte " + std::to_string(access.offsets[lane]) + " of " + where +
-           "), and races with " + grid_.name_of(earlier.thread) + " at " +
-           program.place_of(program.code[earlier.instruction - 1U]) + ", which " + what;
+    report(access, lane, earlier, ", and races with ", what + (may_coincide ? ", and volatile does not" : ""));
+  }
+
+  [[gnu::noinline]] void report_stale(const Access& access, unsigned lane, const Touch& write) {
+    if (!grid_.is_news(Report::Kind::race, write.instruction - 1U, grid_.number_of(access.instruction))) return;
+    report(access, lane, write, " by __ldg or a const __restrict__ pointer, and so may miss ",
+           std::string(verb_of(write.effect)) + " there in the same launch");
+  }
+
+  void report(const Access& access, unsigned lane, const Touch& earlier, const char* link, const std::string& what) {
+    const Program& program = grid_.program;
+    const Instruction& theirs = instruction_of(earlier);
+    const std::string where =
+        access.area->kind == Area::Kind::shared
+            ? readable_name(program.shared[shared_variable_at(access.addresses.of_lane[lane])].name)
+            : "a global allocation";
+    const std::string problem = access.action(lane) + " (byte " + std::to_string(access.offsets[lane]) + " of " +
+                                where + ')' + link + grid_.name_of(earlier.thread) + " at " +
+                                origin_of(program, theirs).text + ", which " + what;
+    grid_.findings.push_back({access.warp.report(Report::Kind::race, access.instruction, lane, problem, &theirs),
+                              grid_.number_of(theirs), grid_.number_of(access.instruction)});
   }
 
   Grid& grid_;
   Ordering ordering_;
+  const bool is_library_;
+  const bool has_shared_memory_;
   Notes<Block, BlockOrder> blocks_;
   Notes<Warp, WarpOrder> warps_;
-  Notes<Warp, LastLoads> last_loads_;
   Notes<Area, History> histories_;
-  /// Plain loads that only guess a value for an atomic on the same address, as a compare-and-swap loop begins.
+  /// Plain loads that only guess a value for a compare-and-swap of the same address, or test whether an atomic such as
+  /// `atomicMin` is worth making.
   std::set<std::uint32_t> peeks_;
   std::vector<Excuse> excuses_;
 };

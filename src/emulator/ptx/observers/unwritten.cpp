@@ -30,7 +30,7 @@ class UnwrittenObserver : public Observer {
     if (!grid.is_news(Report::Kind::uninitialized, at, at)) return;
     std::string problem = std::string("decides ") + what + " by a value from memory that was never written";
     if (const Instruction* const load = last_load_.of(warp))
-      problem += "; its warp last loaded such a value at " + grid.program.place_of(*load);
+      problem += "; its warp last loaded such a value at " + origin_of(grid.program, *load).text;
     grid.findings.push_back(
         {warp.report(Report::Kind::uninitialized, instruction, first_of(unwritten), problem), at, at});
   }
@@ -70,9 +70,10 @@ class UnwrittenObserver : public Observer {
       const Place place = access.place(lane);
       const bool was_written = place.is_written(manner.size);
       if (!was_written) unwritten |= only(lane);
-      place.set_written(manner.size, !has(unwritten_operands, lane) && (was_written || manner.exchanges));
+      place.set_written(manner.size,
+                        !has(unwritten_operands, lane) && (was_written || manner.update == Update::exchange));
     });
-    mark_result(access, access.instruction.out(0), unwritten);
+    for (const Operand output : access.instruction.outputs) mark_result(access, output, unwritten);
   }
 
   void mark_result(const Access& access, Operand result, Lanes unwritten) {

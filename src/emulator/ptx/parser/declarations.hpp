@@ -11,8 +11,9 @@ struct Symbol {
   enum class Kind { registers, in_frame, shared, global, function, unsupported } kind;
   /// An address; an offset in the frame; or for registers, a number that no others have.
   Bits value = 0;
-  std::size_t size = 0;  ///< In bytes; for a register, in bits.
-  Bits count = 0;        ///< For registers that were declared as `%r<count>`.
+  std::size_t size = 0;   ///< In bytes; for a register, in bits.
+  Bits count = 0;         ///< For registers that were declared as `%r<count>`.
+  unsigned elements = 1;  ///< Of a vector register.
 };
 
 /// What follows a state space, as in `.align 4 .b8 name[12]`.

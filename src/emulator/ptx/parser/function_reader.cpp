@@ -1,6 +1,7 @@
 #include "emulator/ptx/parser/function_reader.hpp"
 
 #include "emulator/ptx/instructions/control.hpp"
+#include "emulator/ptx/parser/steering.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {
@@ -64,6 +65,9 @@ std::vector<Slot> FunctionReader::formals() {
                                          static_cast<std::uint32_t>(declared.alignment)});
     if (declared.type && declared.dimensions.empty()) slot.kind = declared.type->kind;
     if (in_register) {
+      if (!declared.dimensions.empty())
+        function_.unsupported =
+            "a vector register as a parameter, at line " + std::to_string(lexer_.line()) + " of the PTX";
       declare_registers(declared, 0);
       slot.operand = register_of(*reader_.find(declared.name).first, 0);
       slot.size = sizeof(Bits);
@@ -99,10 +103,12 @@ void FunctionReader::directives() {
 }
 
 void FunctionReader::declare_registers(const Declarator& declared, Bits count) {
-  if (!declared.type || !declared.dimensions.empty())
+  const std::size_t elements = declared.dimensions.empty() ? 1 : declared.dimensions[0];
+  if (!declared.type || declared.dimensions.size() > 1 || elements == 0 || elements > 4)
     return reader_.declare(declared.name, {Symbol::Kind::unsupported, 0, 0, count});
   const std::size_t bits = std::size_t{declared.type->width} * declared.type->count;
-  reader_.declare(declared.name, {Symbol::Kind::registers, register_families_++, bits, count});
+  reader_.declare(declared.name,
+                  {Symbol::Kind::registers, register_families_++, bits, count, static_cast<unsigned>(elements)});
 }
 
 std::uint32_t FunctionReader::declare_in_frame(const Declarator& declared) {
@@ -121,6 +127,7 @@ void FunctionReader::declaration(std::string_view space) {
     const Declarator declared = reader_.next_declarator(type);
     if (space != ".reg") {
       declare_in_frame(declared);
+      if (space == ".local") function_.local_bytes += declared.size;
     } else if (lexer_.accept("<")) {
       declare_registers(declared, lexer_.integer());
       lexer_.expect(">");
@@ -135,13 +142,13 @@ void FunctionReader::declaration(std::string_view space) {
 void FunctionReader::location() {
   const auto triple = [&] { return std::array{lexer_.integer(), lexer_.integer(), lexer_.integer()}; };
   const auto here = triple();
-  Location found{here[0], here[1]};
+  Location found{here[0], here[1], here[2]};
   while (lexer_.accept(",")) {
     if (lexer_.accept("inlined_at")) {
       const auto caller = triple();
       const auto [known, is_new] =
           locations_.try_emplace(caller, static_cast<std::uint32_t>(program_.locations.size()));
-      if (is_new) program_.locations.push_back({caller[0], caller[1]});
+      if (is_new) program_.locations.push_back({caller[0], caller[1], caller[2]});
       found.inlined_at = known->second;
     } else {
       lexer_.expect("function_name");
@@ -149,8 +156,15 @@ void FunctionReader::location() {
       if (lexer_.accept("+")) lexer_.integer();
     }
   }
-  if (found.line == 0) return;  // The compiler made it up; the line before is the best guess.
-  location_ = locations_[here] = static_cast<std::uint32_t>(program_.locations.size());
+  const auto number = static_cast<std::uint32_t>(program_.locations.size());
+  if (found.line != 0) {
+    locations_[here] = number;
+  } else {
+    if (location_ == 0) return;
+    found = program_.locations[location_];
+    found.is_guess = true;
+  }
+  location_ = number;
   program_.locations.push_back(found);
 }
 
@@ -236,7 +250,9 @@ void FunctionReader::body() {
   Instruction last;
   decode("ret", {}, last);
   emit(std::move(last));
+  function_.end = static_cast<std::uint32_t>(program_.code.size());
   resolve_labels();
+  find_steering_loads(function_, std::span(program_.code).subspan(function_.entry));
   lexer_.next();
 }
 

@@ -46,6 +46,8 @@ class FunctionReader {
   std::vector<Slot> actuals();
   Argument argument();
   void add_term(Argument& argument, bool in_address);
+  /// Adds a vector register's elements, or the one that a suffix such as `.x` picks. False if `name` is neither.
+  bool add_elements(Argument& argument, std::string_view name);
   Operand register_of(const Symbol& symbol, Bits index, unsigned part = 0);
   Operand compute(std::string_view opcode, const std::vector<Term>& operands);
   Operand next_temporary();

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "emulator/ptx/needs.hpp"
 #include "emulator/ptx/parser/function_reader.hpp"
 
 namespace cudaxx::emulator::ptx {
@@ -42,7 +43,8 @@ void read_file_name(Reader& reader) {
   const Bits number = lexer.integer();
   if (!lexer.peek().starts_with('"')) lexer.syntax_error();
   const std::string_view quoted = lexer.next();
-  reader.program.files[number] = quoted.substr(1, quoted.size() - 2);
+  const std::string_view path = quoted.substr(1, quoted.size() - 2);
+  reader.program.files[number] = {std::string(path), is_library_header(path)};
   while (lexer.accept(",")) lexer.integer();
 }
 

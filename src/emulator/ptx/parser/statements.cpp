@@ -57,6 +57,20 @@ Operand FunctionReader::compute(std::string_view opcode, const std::vector<Term>
   return result;
 }
 
+bool FunctionReader::add_elements(Argument& argument, std::string_view name) {
+  const std::size_t dot = name.find('.');
+  const auto [symbol, index] = reader_.find(name.substr(0, dot));
+  if (symbol == nullptr || symbol->elements == 1) return false;
+  if (dot == name.npos) {
+    for (unsigned i = 0; i < symbol->elements; ++i) argument.terms.push_back({register_of(*symbol, index, i)});
+    return true;
+  }
+  const std::size_t letter = name.size() == dot + 2 ? std::string_view("xyzwrgba").find(name.back()) : name.npos;
+  if (letter == name.npos || letter % 4 >= symbol->elements) throw Mismatch{};
+  argument.terms.push_back({register_of(*symbol, index, static_cast<unsigned>(letter % 4))});
+  return true;
+}
+
 void FunctionReader::add_term(Argument& argument, bool in_address) {
   if (argument.terms.size() > most_terms) lexer_.syntax_error();
   const bool is_negated = lexer_.accept("!");
@@ -67,6 +81,7 @@ void FunctionReader::add_term(Argument& argument, bool in_address) {
   }
   const std::string_view name = lexer_.next();
   const auto [symbol, index] = reader_.find(name);
+  if ((symbol == nullptr || symbol->elements > 1) && add_elements(argument, name)) return;
   Bits offset = lexer_.peek() == "+" || lexer_.peek() == "-" ? reader_.constant().value : 0;
   Term term;
   if (Instruction special; name == "_") {
@@ -75,7 +90,7 @@ void FunctionReader::add_term(Argument& argument, bool in_address) {
     term.name = special.outputs.emplace_back(next_temporary());
     emit(std::move(special));
   } else if (symbol == nullptr) {
-    // A suffix such as `.b0` or `.x` picks part of a register.
+    // A suffix such as `.b0` picks part of a register.
     if (is_lacking_register(name) || reader_.find(name.substr(0, name.find('.'))).first != nullptr) throw Unsupported{};
     lexer_.fail("Unknown symbol '" + std::string(name) + "'");
   } else if (symbol->kind == Symbol::Kind::unsupported) {
@@ -94,6 +109,10 @@ void FunctionReader::add_term(Argument& argument, bool in_address) {
       function_.callees.push_back(static_cast<std::uint32_t>(symbol->value - layout::functions));
   }
   if (in_address) argument.offset = offset;
+  argument.names_low_variable =
+      symbol != nullptr &&
+      (symbol->kind == Symbol::Kind::shared || symbol->kind == Symbol::Kind::in_frame ||
+       (symbol->kind == Symbol::Kind::global && symbol->value - layout::parameters < layout::shared_slot));
   if (!in_address && offset != 0) term = {compute("add.u64", {term, {{}, offset}})};
   argument.terms.push_back(is_negated ? Term{compute("not.pred", {term})} : term);
 }
@@ -201,7 +220,7 @@ void FunctionReader::statement(std::string_view opcode) {
     instruction.run = refuse_instruction;
     if (function_.unsupported.empty()) {
       function_.unsupported = std::string(opcode) + ", at line " + std::to_string(line_) + " of the PTX";
-      function_.unsupported_location = location_;
+      function_.unsupported_instruction = static_cast<std::uint32_t>(program_.code.size());
     }
   }
   emit(std::move(instruction));

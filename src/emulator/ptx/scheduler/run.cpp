@@ -18,9 +18,9 @@ namespace {
 constexpr unsigned branches_a_turn = 4096;
 /// Blocks start in order, as code that waits for earlier blocks assumes, but for a shuffle within this many.
 constexpr std::uint64_t shuffled_blocks = 8;
-/// As many as a large GPU holds at once.
-constexpr std::size_t most_resident_threads = std::size_t{1} << 18U;
-constexpr std::size_t most_resident_blocks = 4096;
+/// A block that keeps busy may still be waiting for another. It gives way after so many polls of global memory, or
+/// after fewer if it changes nothing there.
+constexpr Block::Polls polls_a_turn{.in_all = 1024, .since_change = 64};
 
 Lanes runnable(const Warp& warp) { return warp.alive & ~warp.gathering & ~warp.at_barrier; }
 
@@ -47,8 +47,13 @@ Lanes run_lowest(Warp& warp, Lanes ready) {
     return instruction->guard ? pass_guard(warp, *instruction, *instruction->guard, group) : group;
   };
   warp.enter(first->function);
-  for (; position != others && !instruction->transfers_control; ++instruction, ++position) {
-    if (const Lanes lanes = active()) instruction->run(warp, *instruction, lanes);
+  try {
+    for (; position != others && !instruction->transfers_control; ++instruction, ++position) {
+      if (const Lanes lanes = active()) instruction->run(warp, *instruction, lanes);
+    }
+  } catch (const Fault&) {
+    grid.tell(&Observer::interrupted, warp, std::span(first, instruction + 1), group);
+    throw;
   }
   const unsigned transfers = position != others ? 1 : 0;
   for_each_lane(group, [&](unsigned lane) { warp.positions[lane] = position + transfers; });
@@ -96,7 +101,7 @@ class Scheduler {
   }
 
   void run() {
-    const std::size_t capacity = std::min(most_resident_threads / grid_.block_size, most_resident_blocks);
+    const std::size_t capacity = grid_.launch.resident_blocks;
     for (start_blocks(1); !resident_.empty();) {
       const std::size_t before = resident_.size();
       for (auto block = resident_.begin(); block != resident_.end();) {
@@ -106,6 +111,13 @@ class Scheduler {
       // If all are waiting, it may be for a block that has not started.
       start_blocks(resident_.size() == before ? std::min(before, capacity - before) : resident_.empty() ? 1 : 0);
     }
+  }
+
+  /// What to add to a deadlock's report if blocks are left that had no room to start.
+  std::string crowding() const {
+    if (resident_.size() < grid_.launch.resident_blocks || (upcoming_.empty() && numbered_ == block_count_)) return {};
+    return ". The device holds only " + std::to_string(resident_.size()) + " of its " + std::to_string(block_count_) +
+           " blocks at once, so none may wait for a later one";
   }
 
  private:
@@ -153,6 +165,7 @@ class Scheduler {
 
   /// Runs it while any of its warps gets on. Gives whether it has ended.
   bool run_block(Block& block) {
+    block.polls = {};
     for (bool got_on = true; got_on && block.live_warps > 0;) {
       got_on = false;
       bool any_ran = false;
@@ -163,6 +176,7 @@ class Scheduler {
         got_on |= take_turn(block.warps[number]);
       }
       if (!any_ran) fail_stuck(block);
+      if (block.polls.in_all >= polls_a_turn.in_all || block.polls.since_change >= polls_a_turn.since_change) break;
     }
     return block.live_warps == 0;
   }
@@ -202,16 +216,21 @@ Outcome run(const Launch& launch, DeviceMemory& memory) {
     if (auto observer = observe(grid)) grid.observers.push_back(std::move(observer));
   }
   std::optional<Fault> fault;
+  Scheduler scheduler(grid);
   try {
-    Scheduler(grid).run();
+    scheduler.run();
   } catch (const Fault& caught) {
     fault = caught;
+    if (fault->report.kind == Report::Kind::deadlock) fault->report.description += scheduler.crowding();
   }
   Outcome outcome;
   grid.tell(&Observer::finished, outcome);
   outcome.printed = std::move(grid.printed);
   outcome.conditions = std::move(grid.conditions);
-  for (Grid::Finding& finding : grid.findings) outcome.reports.push_back(std::move(finding.report));
+  for (Grid::Finding& finding : grid.findings) {
+    const auto is_same = [&](const Report& known) { return known.is_same_mistake(finding.report); };
+    if (std::ranges::none_of(outcome.reports, is_same)) outcome.reports.push_back(std::move(finding.report));
+  }
   if (fault) {
     outcome.end = fault->end;
     outcome.reports.push_back(fault->report);

@@ -1,0 +1,15 @@
+// What a kernel and the functions that it calls need.
+#pragma once
+
+#include "emulator/ptx/program.hpp"
+
+namespace cudaxx::emulator::ptx {
+
+struct Needs {
+  std::size_t shared_bytes = 0;
+  std::string unsupported;
+};
+
+Needs needs_of(const Program& program, std::uint32_t kernel);
+
+}  // namespace cudaxx::emulator::ptx
