@@ -61,6 +61,10 @@ done:
   .loc 2 81 1, function_name f, inlined_at 1 40 3
   st.shared.u32 [_ZZ5racesvE4tile], %tid.x;
 }
+.entry of_library() { .shared .u32 scratch[2]; .reg .b32 %v; .reg .pred %p;
+  .loc 2 90 1
+  st.shared.u32 [scratch], %tid.x; ld.shared.u32 %v, [scratch+4]; setp.eq.u32 %p, %v, 0; @%p ret;
+}
 )";
 
 struct NoMemory : ptx::DeviceMemory {
@@ -113,6 +117,12 @@ TEST_CASE_METHOD(Outcomes, "a mistake is one report, at the user's line, with a 
     CHECK(reports[0].description.find(" at /work/a.cu:40 (inside cub/b.cuh:80)") != std::string::npos);
     CHECK(reports[0].description.find("(byte 0 of tile)") != std::string::npos);
   }
+}
+
+TEST_CASE_METHOD(Outcomes, "a library's kernel is not reported for what it does in its own shared memory", "[ptx]") {
+  CHECK(run("of_library", 64).reports.empty());
+  program.files.at(2).is_library = false;
+  CHECK(run("of_library", 64).reports.size() == 2);
 }
 
 TEST_CASE("names are demangled and short", "[ptx]") {

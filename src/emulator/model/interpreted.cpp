@@ -164,8 +164,6 @@ Work interpreted_work(const Function& function, const LaunchShape& shape, Launch
   const auto threads = static_cast<int>(shape.block[0] * shape.block[1] * shape.block[2]);
   const int resident_blocks =
       limits::multiprocessors * std::max(active_blocks(function, threads, shape.shared_bytes), 1);
-  // Older code has no instruction to wait with. CUB asks for an overlap all the same.
-  const bool overlaps = options.overlaps_previous && function.target >= 90;
   const std::size_t stack_limit = module->context->stack_limit;
   const auto interpret = [=](const MemoryView& view, const std::vector<Touched>& previous) mutable {
     const Settings& settings = state().settings;
@@ -178,7 +176,7 @@ Work interpreted_work(const Function& function, const LaunchShape& shape, Launch
         .block = shape.block,
         .dynamic_shared_bytes = shape.shared_bytes,
         .parameters = parameters,
-        .overlaps_previous = overlaps && !previous.empty(),
+        .overlaps_previous = options.overlaps_previous && !previous.empty(),
         .seed = settings.schedule_seed,
         .step_budget = settings.step_budget,
         .grid_barrier = barrier ? barrier->address : 0,

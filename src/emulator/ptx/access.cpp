@@ -116,7 +116,7 @@ class Locator {
     if (!memory.area.holds(address_, size_))
       out_of_bounds(offset_within(address_, memory.area,
                                   (number == 0 ? "" : "the shared variable ") + readable_name(variable.name)));
-    if (!std::exchange(memory.is_in_use, true)) memory.clear();
+    if (!std::exchange(memory.is_in_use, true)) memory.clear(grid.is_library);
     enter(memory.area);
   }
 

@@ -20,10 +20,10 @@ SharedMemory::SharedMemory(Address address, std::size_t size, std::size_t serial
       written_(size / 64 + 1),
       area{Area::Kind::shared, {address, size, data_.data(), written_.data()}, serial} {}
 
-void SharedMemory::clear() {
+void SharedMemory::clear(bool counts_as_written) {
   const bool is_reserved = area.segment.address == layout::window + layout::reserved_shared;
   std::ranges::fill(data_, is_reserved ? std::byte{0} : poison);
-  std::ranges::fill(written_, is_reserved ? ~Bits{0} : 0);
+  std::ranges::fill(written_, is_reserved || counts_as_written ? ~Bits{0} : 0);
 }
 
 void Stacks::forget(unsigned lane, std::size_t begin, std::size_t end) {

@@ -93,7 +93,7 @@ class SharedMemory {
   SharedMemory(Address address, std::size_t size, std::size_t serial);
 
   /// Gives it the bytes that a block finds there at first.
-  void clear();
+  void clear(bool counts_as_written);
 
   const Area area;
   bool is_in_use = false;  ///< By this block, and not just by an earlier one.

@@ -20,6 +20,7 @@ Grid::Grid(const Launch& what, DeviceMemory& where)
       program(what.program),
       memory(where),
       block_size(what.block[0] * what.block[1] * what.block[2]),
+      is_library(is_library_kernel(what.program, what.kernel)),
       parameters{Area::Kind::parameters,
                  {layout::window + layout::parameters, what.parameters.size(), what.parameters.data()}} {}
 

@@ -44,6 +44,8 @@ struct Grid {
   const Program& program;
   DeviceMemory& memory;
   const unsigned block_size;
+  /// The kernel is Thrust's or CUB's. It is checked for what the user gave it, and not for the liberties that it takes.
+  const bool is_library;
   const Area parameters;
   std::map<Address, GlobalMemory> allocations;  ///< Those that it has touched.
   std::size_t common_areas = 0;                 ///< How many it has made.

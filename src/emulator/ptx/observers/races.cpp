@@ -21,7 +21,6 @@ class RaceObserver : public Observer {
   explicit RaceObserver(Grid& grid)
       : grid_(grid),
         ordering_(grid.block_size),
-        is_library_(is_library_kernel(grid.program, grid.launch.kernel)),
         has_shared_memory_(grid.launch.dynamic_shared_bytes + needs_of(grid.program, grid.launch.kernel).shared_bytes >
                            0) {}
 
@@ -34,6 +33,8 @@ class RaceObserver : public Observer {
 
   void accessed(const Access& access) override {
     if (!access.area->is_common()) return;
+    // CUB's threads may all drop what they do not want in one place.
+    if (grid_.is_library && access.area->kind == Area::Kind::shared && is_plain_library_access(access)) return;
     const bool reads = access.manner.effect == Effect::reads;
     switch (access.manner.purpose) {
       case Purpose::registers: return access.manner.scope == Scope::none ? note_plain(access) : note_strong(access);
@@ -89,6 +90,12 @@ class RaceObserver : public Observer {
 
   const Instruction& instruction_of(const Touch& touch) const { return grid_.program.code[touch.instruction - 1U]; }
 
+  bool is_plain_library_access(const Access& access) const {
+    const Program& program = grid_.program;
+    return access.manner.purpose == Purpose::registers && access.manner.scope == Scope::none &&
+           program.file_of(program.locations[access.instruction.location]).is_library;
+  }
+
   History& history_of(const Area& area) { return histories_.of(area, area.segment); }
 
   template <class Visit>
@@ -109,7 +116,8 @@ class RaceObserver : public Observer {
   void note_plain(const Access& access) {
     if (access.manner.effect == Effect::reads) return note_reads(access, access.lanes);
     // In place, Thrust stores an element that stays where it is while the next block reads it.
-    const Lanes harmless = is_library_ && access.area->kind == Area::Kind::global ? access.lanes & ~access.changed : 0;
+    const Lanes harmless =
+        grid_.is_library && access.area->kind == Area::Kind::global ? access.lanes & ~access.changed : 0;
     note_writes(access, access.lanes & ~harmless, ordering_.now());
     const Touch touch = touch_of(access, Touch::settled);
     for_each_cell(access, harmless, [&](unsigned lane, Cell& cell) {
@@ -158,7 +166,7 @@ class RaceObserver : public Observer {
   void note_reads(const Access& access, Lanes lanes) {
     const Viewpoint view = ordering_.viewpoint(warps_.of(access.warp));
     const Touch touch = touch_of(access, ordering_.now());
-    const bool may_be_stale = access.manner.is_non_coherent && !is_library_;
+    const bool may_be_stale = access.manner.is_non_coherent && !grid_.is_library;
     for_each_cell(access, lanes, [&, view, touch, may_be_stale](unsigned lane, Cell& cell) {
       if (!view.sees(cell.write, lane)) compare(access, lane, cell, cell.write);
       if (may_be_stale && cell.write.instruction != 0) report_stale(access, lane, cell.write);
@@ -257,7 +265,6 @@ class RaceObserver : public Observer {
 
   Grid& grid_;
   Ordering ordering_;
-  const bool is_library_;
   const bool has_shared_memory_;
   Notes<Block, BlockOrder> blocks_;
   Notes<Warp, WarpOrder> warps_;
