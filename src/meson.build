@@ -85,7 +85,7 @@ if get_option('emulator').allowed()
 endif
 
 cudaxx_testing_lib = library('cudaxx-testing', files('testing/compare.cpp', 'testing/emulator.cpp', 'testing/leak_check.cpp'),
-  dependencies: cudaxx_dep,
+  dependencies: [cudaxx_dep, dl],
   gnu_symbol_visibility: 'inlineshidden',
   link_depends: emulator_lib, # so that a parent project's `meson test` builds it
   soversion: abi_version,

@@ -2,6 +2,8 @@
 #include <cudaxx/testing/emulator.hpp>
 #include <cudaxx/testing/leak_check.hpp>
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -19,6 +21,12 @@ Result<std::vector<CUctx_st*>> context_stack() {
   for (CUctx_st* top = nullptr; pop(&top) == 0 && top != nullptr;) stack.push_back(top);
   std::for_each(stack.rbegin(), stack.rend(), push);
   return stack;
+}
+
+/// The runtime gives a thread its first context by itself, and `cudaSetDevice` replaces the current one.
+bool is_left_changed(const std::vector<CUctx_st*>& before, const std::vector<CUctx_st*>& after) {
+  const bool has_runtime = dlsym(RTLD_DEFAULT, "cudaSetDevice") != nullptr;
+  return before != after && !(has_runtime && before.size() <= 1 && after.size() == 1);
 }
 
 void keep_up(const DeviceContext& context) {
@@ -62,7 +70,7 @@ std::vector<std::string> LeakCheck::finish() && {
   const Snapshot& before = *before_;
   std::vector<std::string> problems;
 
-  if (context_stack().value_or(before.stack) != before.stack)
+  if (is_left_changed(before.stack, context_stack().value_or(before.stack)))
     problems.emplace_back("the thread's context stack was left changed");
   if (const std::size_t bytes = pooled_bytes(before.context); bytes > before.pooled_bytes) {
     problems.push_back("leaked " + std::to_string(bytes - before.pooled_bytes) + " bytes of device buffers");

@@ -50,7 +50,7 @@ INNER: dict[str, dict[str, set[str]]] = {
         "driver": {"model", "ptx"},
         "cublas": {"model", "ptx"},
         "nccl": {"model"},
-        "runtime": {"", "model", "ptx", "driver"},
+        "runtime": {"model", "driver"},
         "": set(),
     },
 }
@@ -161,9 +161,9 @@ class Layers(unittest.TestCase):
         graphlib.TopologicalSorter(graph).prepare()
 
     def test_only_the_emulator_s_outer_folders_define_vendor_symbols(self) -> None:
-        definition = re.compile(r"(CUresult|cublasStatus_t) cu[A-Zb]\w+\(|^ncclResult_t nccl\w+\(|^CUDAXX_(ROUTINE|SYMBOL)", re.MULTILINE)
+        definition = re.compile(r"(CUresult|cublasStatus_t|cudaError_t) cu[A-Zbd]\w+\(|^ncclResult_t nccl\w+\(|^CUDAXX_(ROUTINE|SYMBOL)", re.MULTILINE)
         files = [file for file in INCLUDES if file.is_relative_to("src/emulator")]
-        self.assertEqual({folder(file) for file in files if definition.search((ROOT / file).read_text())}, {"driver", "cublas", "nccl"})
+        self.assertEqual({folder(file) for file in files if definition.search((ROOT / file).read_text())}, {"driver", "cublas", "nccl", "runtime"})
 
     def test_each_rule_can_fail(self) -> None:
         for file, name in [

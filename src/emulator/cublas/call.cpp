@@ -5,7 +5,9 @@
 #include <cstdio>
 #include <string_view>
 
+#include "emulator/model/contexts.hpp"
 #include "emulator/model/copy.hpp"
+#include "emulator/model/launcher.hpp"
 
 namespace cudaxx::emulator {
 
@@ -16,14 +18,23 @@ std::shared_ptr<BlasHandle> find_blas_handle(cublasHandle_t handle) {
   throw BlasFailure{CUBLAS_STATUS_NOT_INITIALIZED};
 }
 
+void bind_context_for_blas() {
+  if (find_current_context()) return;
+  if (!state().has_runtime && !has_launcher()) refuse(CUDA_ERROR_INVALID_CONTEXT, "no context is current");
+  state().has_runtime = true;
+  initialize_driver();
+  bind_runtime_context();
+}
+
 cublasStatus_t enter_blas(const char* name, Body body, cublasStatus_t otherwise, OnFault on_fault) noexcept {
   try {
     return static_cast<cublasStatus_t>(run_call(Api::cublas, name, on_fault, body));
   } catch (const BlasFailure& failure) {
     return failure.status;
   } catch (const Failure& failure) {
-    const bool lacks_memory = failure.status == CUDA_ERROR_OUT_OF_MEMORY && otherwise != CUBLAS_STATUS_SUCCESS;
-    return lacks_memory ? CUBLAS_STATUS_ALLOC_FAILED : otherwise;
+    if (otherwise == CUBLAS_STATUS_SUCCESS) return otherwise;
+    if (failure.status == CUDA_ERROR_NOT_SUPPORTED) return CUBLAS_STATUS_NOT_SUPPORTED;
+    return failure.status == CUDA_ERROR_OUT_OF_MEMORY ? CUBLAS_STATUS_ALLOC_FAILED : otherwise;
   }
 }
 
@@ -34,6 +45,7 @@ Call::Call(cublasHandle_t handle, const BlasHandle& settings) : Call(handle, set
 Call::Call(cublasHandle_t handle, CUstream stream, cublasPointerMode_t pointer_mode)
     : handle_(find_blas_handle(handle)), pointer_mode_(pointer_mode) {
   if (!handle_->home->alive) refuse(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the handle's context was destroyed");
+  if (state().has_runtime) bind_context_for_blas();
   if (find_current_context() != handle_->home)
     refuse(CUDA_ERROR_INVALID_CONTEXT, "the handle's context is not current");
   stream_ = find_stream(stream);

@@ -45,6 +45,8 @@ struct BlasHandle : Object {
   CUstream stream = nullptr;
   cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
   int math_mode = CUBLAS_DEFAULT_MATH;
+  cublasAtomicsMode_t atomics_mode = CUBLAS_ATOMICS_NOT_ALLOWED;
+  int multiprocessor_target = 0;
   bool has_workspace = false;
   Address workspace = 0;
   std::size_t workspace_size = 0;
@@ -234,7 +236,12 @@ class Call {
 
 std::shared_ptr<BlasHandle> find_blas_handle(cublasHandle_t handle);
 
-/// Runs one cuBLAS call. A failure of the driver beneath it becomes `otherwise`, unless it is a lack of memory.
+/// cuBLAS gives a thread a context as the runtime does. That is refused in a program that uses only the driver, where
+/// it is rarely what was meant.
+void bind_context_for_blas();
+
+/// Runs one cuBLAS call. A failure of the driver beneath it becomes `otherwise`, unless it is a lack of memory or of
+/// support.
 cublasStatus_t enter_blas(const char* name, Body body, cublasStatus_t otherwise = CUBLAS_STATUS_EXECUTION_FAILED,
                           OnFault on_fault = OnFault::skip) noexcept;
 

@@ -12,6 +12,7 @@ struct GemmShape {
   Index lda, ldb, ldc;
   Index stride_a, stride_b, stride_c;
   Index count;
+  bool has_pointer_arrays = false;  ///< Whether A, B and C each point to the members' addresses, on the device.
 
   /// Returns whether there is anything to do.
   bool check(const Call& call) const {
@@ -31,6 +32,25 @@ Operand<const T> input(Call& call, const char* name, cublasOperation_t op, const
   return call.matrix(name, pointer, rows, cols, ld, batch);
 }
 
+template <class Factor, class In, class Out, class Multiply>
+void enqueue_gemm_on_members(Call& call, const GemmShape& s, const Factor* alpha, const In* const* a,
+                             const In* const* b, const Factor* beta, Out* const* c, Multiply multiply) {
+  call.enqueue_on_members([=, alphas = call.scalar("alpha", alpha), betas = call.scalar("beta", beta),
+                           as = call.vector("Aarray", a, s.count, 1), bs = call.vector("Barray", b, s.count, 1),
+                           cs = call.vector("Carray", c, s.count, 1)](Members& members) {
+    const bool unread = s.k == 0 || (*alphas == Factor{0} && !alphas.is_on_device() && sizeof(In) > 2);
+    const auto read = [&](const char* name, const In* member, cublasOperation_t op, Index rows, Index cols, Index ld) {
+      if (op != CUBLAS_OP_N) std::swap(rows, cols);
+      return unread ? nullptr : members.at(name, member, {.rows = rows, .cols = cols, .ld = ld});
+    };
+    for (Index i = 0; i < s.count; ++i) {
+      multiply(*alphas, read("A", as.data()[i], s.op_a, s.m, s.k, s.lda),
+               read("B", bs.data()[i], s.op_b, s.k, s.n, s.ldb), *betas,
+               members.at("C", cs.data()[i], {.rows = s.m, .cols = s.n, .ld = s.ldc}));
+    }
+  });
+}
+
 /// Enqueues `multiply(alpha, A, B, beta, C)` for each member of a batch. A and B are null if they take no part: when
 /// k is 0, or alpha is 0 on the host. With a device alpha of 0, or 16-bit inputs, they do, so that their NaN
 /// reaches C.
@@ -38,6 +58,11 @@ template <class Factor, class In, class Out, class Multiply>
 void enqueue_gemm(Call& call, const GemmShape& s, const Factor* alpha, const In* a, const In* b, const Factor* beta,
                   Out* c, Multiply multiply) {
   if (!s.check(call)) return;
+  if (s.has_pointer_arrays) {
+    return enqueue_gemm_on_members(call, s, alpha, reinterpret_cast<const In* const*>(a),
+                                   reinterpret_cast<const In* const*>(b), beta, reinterpret_cast<Out* const*>(c),
+                                   multiply);
+  }
   if (s.count > 1 && s.stride_c == 0) refuse(CUDA_ERROR_INVALID_VALUE, "every member of the batch writes the same C");
   call.use_workspace();
   call.enqueue([=, alphas = call.scalar("alpha", alpha), betas = call.scalar("beta", beta),

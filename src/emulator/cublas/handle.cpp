@@ -1,7 +1,7 @@
 // cuBLAS handles and their settings.
 #include <cstring>
 
-#include "emulator/cublas/call.hpp"
+#include "emulator/cublas/lt.hpp"
 #include "emulator/cublas/openblas.hpp"
 
 namespace cudaxx::emulator {
@@ -18,6 +18,40 @@ int number_of(const Enum& value) {
   int number = 0;
   std::memcpy(&number, &value, sizeof number);
   return number;
+}
+
+cublasStatus_t create_handle(const char* name, cublasHandle_t* result) {
+  const auto make = [&] {
+    out(result) = nullptr;
+    require(state().settings.driver_version / 1000 >= CUDA_VERSION / 1000);
+    bind_context_for_blas();
+    const auto context = healthy_context();
+    require_capture_safe();
+    if (device_at(context->device).allocated >= state().settings.device_memory) {
+      throw BlasFailure{CUBLAS_STATUS_ALLOC_FAILED};
+    }
+    load_openblas();
+    const auto handle = create<BlasHandle>("cuBLAS handle", nullptr);
+    handle->home = context;
+    handle->device = context->device;
+    *result = handle->as<cublasHandle_t>();
+  };
+  return enter_blas(name, make, CUBLAS_STATUS_NOT_INITIALIZED);
+}
+
+/// It waits for the device, which ruins every capture there, and reports nothing that the driver says.
+cublasStatus_t destroy_handle(const char* name, cublasHandle_t native) {
+  const auto destroy = [&] {
+    const auto handle = find_blas_handle(native);
+    remove_object(*handle);
+    if (!handle->home->alive) {
+      complain("the handle's context was destroyed first");
+      throw BlasFailure{CUBLAS_STATUS_EXECUTION_FAILED};
+    }
+    ruin_captures(*handle->home);
+    wait_for(*handle->home);
+  };
+  return enter_blas(name, destroy, CUBLAS_STATUS_SUCCESS, OnFault::take_effect);
 }
 
 }  // namespace
@@ -41,40 +75,46 @@ const char* cublasGetStatusName(cublasStatus_t status) {
   }
 }
 
-cublasStatus_t cublasCreate_v2(cublasHandle_t* result) {
-  const auto make = [&] {
-    out(result) = nullptr;
-    require(state().initialized && state().settings.driver_version / 1000 >= CUDA_VERSION / 1000);
-    // cuBLAS would bind to the primary context of device 0, which is rarely what was meant.
-    if (!find_current_context()) refuse(CUDA_ERROR_INVALID_CONTEXT, "no context is current");
-    const auto context = healthy_context();
-    require_capture_safe();
-    if (device_at(context->device).allocated >= state().settings.device_memory) {
-      throw BlasFailure{CUBLAS_STATUS_ALLOC_FAILED};
-    }
-    load_openblas();
-    const auto handle = create<BlasHandle>("cuBLAS handle", nullptr);
-    handle->home = context;
-    handle->device = context->device;
-    *result = handle->as<cublasHandle_t>();
-  };
-  return enter_blas(__func__, make, CUBLAS_STATUS_NOT_INITIALIZED);
+const char* cublasGetStatusString(cublasStatus_t status) {
+  switch (number_of(status)) {
+    case CUBLAS_STATUS_SUCCESS: return "the operation completed successfully";
+    case CUBLAS_STATUS_NOT_INITIALIZED: return "the library was not initialized";
+    case CUBLAS_STATUS_ALLOC_FAILED: return "the resource allocation failed";
+    case CUBLAS_STATUS_INVALID_VALUE: return "an unsupported value or parameter was passed to the function";
+    case CUBLAS_STATUS_MAPPING_ERROR: return "an access to GPU memory space failed";
+    case CUBLAS_STATUS_EXECUTION_FAILED: return "the function failed to launch on the GPU";
+    case CUBLAS_STATUS_INTERNAL_ERROR: return "an internal operation failed";
+    case CUBLAS_STATUS_NOT_SUPPORTED: return "the requested functionality is not supported";
+    default: return cublasGetStatusName(status);
+  }
 }
 
-// It waits for the device, which ruins every capture there, and reports nothing that the driver says.
-cublasStatus_t cublasDestroy_v2(cublasHandle_t native) {
-  const auto destroy = [&] {
-    const auto handle = find_blas_handle(native);
-    remove_object(*handle);
-    if (!handle->home->alive) {
-      complain("the handle's context was destroyed first");
-      throw BlasFailure{CUBLAS_STATUS_EXECUTION_FAILED};
-    }
-    ruin_captures(*handle->home);
-    wait_for(*handle->home);
-  };
-  return enter_blas(__func__, destroy, CUBLAS_STATUS_SUCCESS, OnFault::take_effect);
+const char* cublasLtGetStatusName(cublasStatus_t status) { return cublasGetStatusName(status); }
+
+const char* cublasLtGetStatusString(cublasStatus_t status) { return cublasGetStatusString(status); }
+
+cublasStatus_t cublasCreate_v2(cublasHandle_t* result) { return create_handle(__func__, result); }
+
+cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) { return destroy_handle(__func__, handle); }
+
+// A handle of cuBLAS also serves cuBLASLt, so the two are one kind of object.
+cublasStatus_t cublasLtCreate(cublasLtHandle_t* result) {
+  return create_handle(__func__, reinterpret_cast<cublasHandle_t*>(result));
 }
+
+cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) {
+  return destroy_handle(__func__, reinterpret_cast<cublasHandle_t>(handle));
+}
+
+cublasStatus_t cublasGetVersion_v2(cublasHandle_t /*handle*/, int* version) {
+  return enter_setting(__func__, [&] { out(version) = CUBLAS_VERSION; });
+}
+
+size_t cublasLtGetVersion() { return CUBLAS_VERSION; }
+
+size_t cublasGetCudartVersion() { return CUDA_VERSION; }
+
+size_t cublasLtGetCudartVersion() { return CUDA_VERSION; }
 
 cublasStatus_t cublasGetProperty(libraryPropertyType property, int* value) {
   return enter_setting(__func__, [&] {
@@ -131,14 +171,22 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t native, cublasMath_t mode) {
   });
 }
 
-// These two change nothing that the emulator models.
-cublasStatus_t cublasSetAtomicsMode(cublasHandle_t native, cublasAtomicsMode_t /*mode*/) {
-  return enter_setting(__func__, [&] { find_blas_handle(native); });
+// The rest are only kept, and given back.
+cublasStatus_t cublasGetAtomicsMode(cublasHandle_t native, cublasAtomicsMode_t* mode) {
+  return enter_setting(__func__, [&] { out(mode) = find_blas_handle(native)->atomics_mode; });
+}
+
+cublasStatus_t cublasSetAtomicsMode(cublasHandle_t native, cublasAtomicsMode_t mode) {
+  return enter_setting(__func__, [&] { find_blas_handle(native)->atomics_mode = mode; });
+}
+
+cublasStatus_t cublasGetSmCountTarget(cublasHandle_t native, int* count) {
+  return enter_setting(__func__, [&] { out(count) = find_blas_handle(native)->multiprocessor_target; });
 }
 
 cublasStatus_t cublasSetSmCountTarget(cublasHandle_t native, int count) {
   return enter_setting(__func__, [&] {
     require(count >= 0);
-    find_blas_handle(native);
+    find_blas_handle(native)->multiprocessor_target = count;
   });
 }

@@ -81,6 +81,21 @@ void extreme(Call& call, Index n, const T* x, Index inc, Place* result) {
   });
 }
 
+template <class T>
+constexpr bool is_16_bit = sizeof(T) == 2;
+
+template <bool conjugates, class T>
+auto sum_of_products(Strided<const T> left, Strided<const T> right, Index n) {
+  using Element = std::conditional_t<is_16_bit<T>, float, T>;
+  using Sum = std::conditional_t<is_complex<Element>, std::complex<Wide>, Wide>;
+  Sum sum = 0;
+  for (Index i = 0; i < n; ++i) {
+    const auto first = static_cast<Element>(left[i]);
+    sum += Sum(conjugates ? conjugate(first) : first) * Sum(static_cast<Element>(right[i]));
+  }
+  return static_cast<std::conditional_t<is_16_bit<T>, double, T>>(sum);
+}
+
 template <bool conjugates, class T>
 void dot(Call& call, Index n, const T* x, Index incx, const T* y, Index incy, T* result) {
   const auto xs = call.vector("x", x, n, incx);
@@ -88,14 +103,7 @@ void dot(Call& call, Index n, const T* x, Index incx, const T* y, Index incy, T*
   const auto to = call.output("the result", result);
   if (n > 0) call.use_workspace();
   if (n <= 0 && call.clear_on_device(to)) return;
-  call.enqueue([=] {
-    using Sum = std::conditional_t<is_complex<T>, std::complex<Wide>, Wide>;
-    const auto left = xs.elements();
-    const auto right = ys.elements();
-    Sum sum = 0;
-    for (Index i = 0; i < n; ++i) sum += Sum(conjugates ? conjugate(left[i]) : left[i]) * Sum(right[i]);
-    *to = static_cast<T>(sum);
-  });
+  call.enqueue([=] { *to = static_cast<T>(sum_of_products<conjugates>(xs.elements(), ys.elements(), n)); });
 }
 
 /// It multiplies even by 0, so NaN stays.
@@ -189,6 +197,81 @@ void rotmg(Call& call, T* d1, T* d2, T* x1, const T* y1, T* parameters) {
   });
 }
 
+// The routines whose types are given at run time. 16-bit elements are worked on as floats.
+
+/// The type that arithmetic on such elements has.
+cudaDataType working_type(cudaDataType type) { return type == CUDA_R_16F || type == CUDA_R_16BF ? CUDA_R_32F : type; }
+
+cudaDataType real_type(cudaDataType type) {
+  return type == CUDA_C_32F ? CUDA_R_32F : type == CUDA_C_64F ? CUDA_R_64F : type;
+}
+
+/// Calls `routine` with an element of that type, if the call's other types suit it.
+template <class Routine>
+void with_element(cudaDataType type, bool others_suit, Routine routine) {
+  switch (others_suit ? type : CUDA_R_8I) {
+    case CUDA_R_16F: return routine(__half{});
+    case CUDA_R_16BF: return routine(__nv_bfloat16{});
+    case CUDA_R_32F: return routine(float{});
+    case CUDA_R_64F: return routine(double{});
+    case CUDA_C_32F: return routine(Complex{});
+    case CUDA_C_64F: return routine(DoubleComplex{});
+    default: throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
+  }
+}
+
+void axpy_ex(Call& call, Index n, const void* alpha, cudaDataType alpha_type, const void* x, cudaDataType type,
+             Index incx, void* y, cudaDataType y_type, Index incy, cudaDataType execution) {
+  with_element(type, y_type == type && alpha_type == execution && execution == working_type(type), [&]<class T>(T) {
+    if constexpr (!is_16_bit<T>) {
+      axpy(call, n, static_cast<const T*>(alpha), static_cast<const T*>(x), incx, static_cast<T*>(y), incy);
+    } else if (n > 0) {
+      const auto factor = call.scalar("alpha", static_cast<const float*>(alpha));
+      elementwise(call, n, static_cast<const T*>(x), incx, static_cast<T*>(y), incy, [factor] {
+        return [a = *factor](T from, T& to) { to = T(std::fma(a, static_cast<float>(from), static_cast<float>(to))); };
+      });
+    }
+  });
+}
+
+void scal_ex(Call& call, Index n, const void* alpha, cudaDataType alpha_type, void* x, cudaDataType type, Index inc,
+             cudaDataType execution) {
+  with_element(type, alpha_type == execution && execution == working_type(type), [&]<class T>(T) {
+    if constexpr (!is_16_bit<T>) {
+      scal(call, n, static_cast<const T*>(alpha), static_cast<T*>(x), inc);
+    } else if (usable(n, inc) > 0) {
+      call.enqueue([n, factor = call.scalar("alpha", static_cast<const float*>(alpha)),
+                    xs = call.vector("x", static_cast<T*>(x), n, inc)] {
+        const auto values = xs.elements();
+        for (Index i = 0; i < n; ++i) values[i] = T(*factor * static_cast<float>(values[i]));
+      });
+    }
+  });
+}
+
+template <bool conjugates>
+void dot_ex(Call& call, Index n, const void* x, cudaDataType type, Index incx, const void* y, cudaDataType y_type,
+            Index incy, void* result, cudaDataType result_type, cudaDataType execution) {
+  with_element(type, y_type == type && result_type == type && execution == working_type(type), [&]<class T>(T) {
+    dot<conjugates>(call, n, static_cast<const T*>(x), incx, static_cast<const T*>(y), incy, static_cast<T*>(result));
+  });
+}
+
+void nrm2_ex(Call& call, Index n, const void* x, cudaDataType type, Index inc, void* result, cudaDataType result_type,
+             cudaDataType execution) {
+  const bool suit = result_type == real_type(type) && real_type(execution) == working_type(real_type(type));
+  with_element(type, suit, [&]<class T>(T) {
+    if constexpr (!is_16_bit<T>) {
+      nrm2(call, n, static_cast<const T*>(x), inc, static_cast<Real<T>*>(result));
+    } else {
+      reduction(call, n, static_cast<const T*>(x), inc, static_cast<T*>(result),
+                [](Strided<const T> values, Index count) {
+                  return static_cast<float>(std::sqrt(sum_of_products<false>(values, values, count)));
+                });
+    }
+  });
+}
+
 }  // namespace
 }  // namespace cudaxx::emulator
 
@@ -213,3 +296,8 @@ CUDAXX_SYMBOL(rotg, cublasCrotg_v2)
 CUDAXX_SYMBOL(rotg, cublasZrotg_v2)
 CUDAXX_SYMBOL(rotmg, cublasSrotmg_v2)
 CUDAXX_SYMBOL(rotmg, cublasDrotmg_v2)
+CUDAXX_ROUTINE(axpy_ex, cublasAxpyEx)
+CUDAXX_ROUTINE(scal_ex, cublasScalEx)
+CUDAXX_ROUTINE(dot_ex<false>, cublasDotEx)
+CUDAXX_ROUTINE(dot_ex<true>, cublasDotcEx)
+CUDAXX_ROUTINE(nrm2_ex, cublasNrm2Ex)

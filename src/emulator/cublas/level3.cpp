@@ -11,14 +11,25 @@ using Side = cublasSideMode_t;
 using Diagonal = cublasDiagType_t;
 
 template <class T>
-void gemm_batched(Call& call, Op op_a, Op op_b, Index m, Index n, Index k, const T* alpha, const T* a, Index lda,
-                  Index stride_a, const T* b, Index ldb, Index stride_b, const T* beta, T* c, Index ldc, Index stride_c,
-                  Index count) {
-  const GemmShape shape{op_a, op_b, m, n, k, lda, ldb, ldc, stride_a, stride_b, stride_c, count};
+void gemm_of_shape(Call& call, const GemmShape& shape, const T* alpha, const T* a, const T* b, const T* beta, T* c) {
   if constexpr (std::is_same_v<T, float>) {
     if (call.handle().allows_tf32()) return gemm_tf32(call, shape, alpha, a, b, beta, c);
   }
   gemm_exact(call, shape, alpha, a, b, beta, c);
+}
+
+template <class T>
+void gemm_batched(Call& call, Op op_a, Op op_b, Index m, Index n, Index k, const T* alpha, const T* a, Index lda,
+                  Index stride_a, const T* b, Index ldb, Index stride_b, const T* beta, T* c, Index ldc, Index stride_c,
+                  Index count) {
+  gemm_of_shape(call, {op_a, op_b, m, n, k, lda, ldb, ldc, stride_a, stride_b, stride_c, count}, alpha, a, b, beta, c);
+}
+
+template <class T>
+void gemm_members(Call& call, Op op_a, Op op_b, Index m, Index n, Index k, const T* alpha, const T* const* a, Index lda,
+                  const T* const* b, Index ldb, const T* beta, T* const* c, Index ldc, Index count) {
+  gemm_of_shape(call, {op_a, op_b, m, n, k, lda, ldb, ldc, 0, 0, 0, count, true}, alpha, reinterpret_cast<const T*>(a),
+                reinterpret_cast<const T*>(b), beta, reinterpret_cast<T*>(const_cast<T**>(c)));
 }
 
 template <class T>
@@ -180,6 +191,7 @@ using namespace cudaxx::emulator;
 CUDAXX_ROUTINE_4(gemm, cublasSgemm_v2, cublasDgemm_v2, cublasCgemm_v2, cublasZgemm_v2)
 CUDAXX_ROUTINE_4(gemm_batched, cublasSgemmStridedBatched, cublasDgemmStridedBatched, cublasCgemmStridedBatched,
                  cublasZgemmStridedBatched)
+CUDAXX_ROUTINE_4(gemm_members, cublasSgemmBatched, cublasDgemmBatched, cublasCgemmBatched, cublasZgemmBatched)
 CUDAXX_ROUTINE_4(symm<false>, cublasSsymm_v2, cublasDsymm_v2, cublasCsymm_v2, cublasZsymm_v2)
 CUDAXX_ROUTINE_2(symm<true>, cublasChemm_v2, cublasZhemm_v2)
 CUDAXX_ROUTINE_4(syrk, cublasSsyrk_v2, cublasDsyrk_v2, cublasCsyrk_v2, cublasZsyrk_v2)

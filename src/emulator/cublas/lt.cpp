@@ -66,10 +66,7 @@ struct Attribute {
   }
 };
 
-[[noreturn]] void unknown_attribute(int number) {
-  complain(format("attribute %d is not modelled", number));
-  throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
-}
+[[noreturn]] void unknown_attribute(int number) { lack(format("attribute %d", number)); }
 
 LtProblem checked_problem(const void* operation, const void* a, const void* b, const void* c, const void* d) {
   const LtProblem problem{described_by<LtOperation>(operation), described_by<LtLayout>(a), described_by<LtLayout>(b),
@@ -116,6 +113,8 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle, cubla
     auto& operation = described_by<LtOperation>(handle);
     const Attribute value{bytes, size};
     switch (which) {
+      case CUBLASLT_MATMUL_DESC_SCALE_TYPE: return value.store_in(operation.scale_type);
+      case CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE: return value.store_in(operation.bias_type);
       case CUBLASLT_MATMUL_DESC_TRANSA: return value.store_in(operation.op_a);
       case CUBLASLT_MATMUL_DESC_TRANSB: return value.store_in(operation.op_b);
       case CUBLASLT_MATMUL_DESC_EPILOGUE: return value.store_in(operation.epilogue);
@@ -131,6 +130,27 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle, cubla
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* result, cudaDataType type, uint64_t rows,
                                           uint64_t cols, int64_t ld) {
   return make_descriptor(__func__, result, LtLayout{type, static_cast<Index>(rows), static_cast<Index>(cols), ld});
+}
+
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t handle, cublasLtMatrixLayoutAttribute_t which,
+                                                const void* bytes, size_t size) {
+  return enter_lt(__func__, [&] {
+    auto& layout = described_by<LtLayout>(handle);
+    const Attribute value{bytes, size};
+    std::int32_t order = 0;
+    switch (which) {
+      case CUBLASLT_MATRIX_LAYOUT_TYPE: return value.store_in(layout.type);
+      case CUBLASLT_MATRIX_LAYOUT_ROWS: return value.store_in(layout.rows);
+      case CUBLASLT_MATRIX_LAYOUT_COLS: return value.store_in(layout.cols);
+      case CUBLASLT_MATRIX_LAYOUT_LD: return value.store_in(layout.ld);
+      case CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT: return value.store_in(layout.batch);
+      case CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET: return value.store_in(layout.stride);
+      case CUBLASLT_MATRIX_LAYOUT_ORDER:
+        value.store_in(order);
+        return require_covered(order == CUBLASLT_ORDER_COL, "cuBLASLt's orders other than column-major");
+      default: unknown_attribute(which);
+    }
+  });
 }
 
 cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t handle) {
@@ -225,6 +245,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
       if (!suits) throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
     }
     if (workspace_size > 0) call.add_array("the workspace", Region::bytes(address_of(workspace), workspace_size), true);
-    enqueue_matmul(call, problem, {alpha, a, b, beta, c, d});
+    for (Index member = 0; member < problem.d.batch; ++member) {
+      Call part = call;
+      enqueue_matmul(part, problem, {alpha, a, b, beta, c, d}, member);
+    }
   });
 }

@@ -15,6 +15,8 @@ struct LtLayout {
   Index rows;
   Index cols;
   Index ld;
+  std::int32_t batch = 1;
+  Index stride = 0;
 };
 
 struct LtOperation {
@@ -25,6 +27,7 @@ struct LtOperation {
   std::uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
   std::int32_t pointer_mode = CUBLASLT_POINTER_MODE_HOST;
   const void* bias = nullptr;
+  std::int32_t bias_type = -1;  ///< Or that of D.
   const float* a_scale = nullptr;
   const float* b_scale = nullptr;
 };
@@ -50,7 +53,7 @@ struct LtOperands {
   void* d;
 };
 
-/// Enqueues a problem that has passed its `check`.
-void enqueue_matmul(Call& call, const LtProblem& problem, const LtOperands& operands);
+/// Enqueues one member of a problem that has passed its `check`.
+void enqueue_matmul(Call& call, const LtProblem& problem, LtOperands operands, Index member);
 
 }  // namespace cudaxx::emulator

@@ -25,6 +25,11 @@ std::optional<ptx::Type> element_type(cudaDataType type) {
 bool is_fp8(const LtLayout& a) { return a.type == CUDA_R_8F_E4M3 || a.type == CUDA_R_8F_E5M2; }
 bool has_bias(const LtOperation& operation) { return (operation.epilogue & CUBLASLT_EPILOGUE_BIAS) != 0; }
 
+cudaDataType bias_type_of(const LtProblem& problem) {
+  if (problem.operation.bias_type >= 0) return static_cast<cudaDataType>(problem.operation.bias_type);
+  return is_fp8(problem.a) && problem.d.type == CUDA_R_32F ? CUDA_R_16BF : problem.d.type;
+}
+
 void require_valid(bool holds) {
   if (!holds) throw BlasFailure{CUBLAS_STATUS_INVALID_VALUE};
 }
@@ -102,7 +107,7 @@ void enqueue_in(Call& call, const LtProblem& problem, const LtOperands& operands
   const AnyOperand d(call, "D", operands.d, problem.d, true);
   const bool is_in_place = operands.c == operands.d && problem.c.ld == problem.d.ld;
   const AnyOperand c = is_in_place ? d : AnyOperand(call, "C", operands.c, problem.c, false);
-  const cudaDataType bias_type = is_fp8(problem.a) && problem.d.type == CUDA_R_32F ? CUDA_R_16BF : problem.d.type;
+  const cudaDataType bias_type = bias_type_of(problem);
   const AnyOperand bias(call, "the bias", operation.bias, {bias_type, has_bias(operation) ? m : 0, 1, m}, false);
   const std::array scales{call.matrix("A's scale", operation.a_scale, operation.a_scale != nullptr ? 1 : 0, 1, 1),
                           call.matrix("B's scale", operation.b_scale, operation.b_scale != nullptr ? 1 : 0, 1, 1)};
@@ -138,9 +143,11 @@ void LtProblem::check() const {
   const bool is_double = operation.compute == CUBLAS_COMPUTE_64F || operation.compute == CUBLAS_COMPUTE_64F_PEDANTIC;
   const bool is_single = operation.compute == CUBLAS_COMPUTE_32F || operation.compute == CUBLAS_COMPUTE_32F_PEDANTIC ||
                          operation.compute == CUBLAS_COMPUTE_32F_FAST_TF32;
+  if (!is_double && !is_single) lack(format("cuBLASLt's compute type %d", operation.compute));
+  require_supported(element_type(bias_type_of(*this)) || operation.bias_type < 0);
   for (const LtLayout& matrix : {a, b, c, d}) {
-    require_valid(matrix.ld >= matrix.rows);
-    require_supported(element_type(matrix.type) && (is_double || is_single));
+    require_valid(matrix.ld >= matrix.rows && matrix.batch > 0 && matrix.batch == d.batch);
+    if (!element_type(matrix.type)) lack(format("cuBLASLt's products of type %d", matrix.type));
   }
   const bool plain_b = operation.op_b == CUBLAS_OP_N;
   require_valid((operation.op_a == CUBLAS_OP_N ? a.rows : a.cols) == d.rows && (plain_b ? b.cols : b.rows) == d.cols);
@@ -150,14 +157,22 @@ void LtProblem::check() const {
   require_valid(is_fp8(a) || (operation.a_scale == nullptr && operation.b_scale == nullptr));
   constexpr std::uint32_t known_epilogues =
       CUBLASLT_EPILOGUE_DEFAULT | CUBLASLT_EPILOGUE_RELU_BIAS | CUBLASLT_EPILOGUE_GELU;
-  require_supported((operation.epilogue & ~known_epilogues) == 0 &&
-                    operation.pointer_mode <= CUBLASLT_POINTER_MODE_DEVICE);
+  if ((operation.epilogue & ~known_epilogues) != 0) lack(format("epilogue %u", operation.epilogue));
+  require_covered(operation.pointer_mode <= CUBLASLT_POINTER_MODE_DEVICE, "a vector of factors");
   require_supported(c.type == d.type && is_double == (a.type == CUDA_R_64F));
   if (is_fp8(a)) return check_fp8(*this);
   require_supported(d.type == a.type || (d.type == CUDA_R_32F && !is_double));
 }
 
-void enqueue_matmul(Call& call, const LtProblem& problem, const LtOperands& operands) {
+void enqueue_matmul(Call& call, const LtProblem& problem, LtOperands operands, Index member) {
+  const auto advance = [&]<class Pointer>(Pointer& matrix, const LtLayout& layout) {
+    const Index offset = member * layout.stride * element_type(layout.type).value().bytes();
+    matrix = reinterpret_cast<Pointer>(address_of(matrix) + static_cast<Address>(offset));
+  };
+  advance(operands.a, problem.a);
+  advance(operands.b, problem.b);
+  advance(operands.c, problem.c);
+  advance(operands.d, problem.d);
   const LtOperation& operation = problem.operation;
   require_valid(!has_bias(operation) || operation.bias != nullptr);
   require_supported((address_of(operation.a_scale) | address_of(operation.b_scale)) % 16 == 0);

@@ -77,6 +77,7 @@ struct Combination {
 };
 
 constexpr Combination combinations[] = {
+    {CUBLAS_COMPUTE_16F, CUDA_R_16F, CUDA_R_16F, gemm_widened<__half, __half, __half>},
     {CUBLAS_COMPUTE_32F, CUDA_R_16F, CUDA_R_16F, gemm_widened<float, __half, __half>},
     {CUBLAS_COMPUTE_32F, CUDA_R_16F, CUDA_R_32F, gemm_widened<float, __half, float>},
     {CUBLAS_COMPUTE_32F, CUDA_R_16BF, CUDA_R_16BF, gemm_widened<float, __nv_bfloat16, __nv_bfloat16>},
@@ -93,6 +94,11 @@ constexpr Combination combinations[] = {
 cublasComputeType_t effective(cublasComputeType_t compute, cudaDataType in, const BlasHandle& handle) {
   switch (compute) {
     case CUBLAS_COMPUTE_32F: return in == CUDA_R_32F && handle.allows_tf32() ? CUBLAS_COMPUTE_32F_FAST_TF32 : compute;
+    // These allow a lower precision, and do not promise it.
+    case CUBLAS_COMPUTE_32F_FAST_16F:
+    case CUBLAS_COMPUTE_32F_FAST_16BF:
+    case CUBLAS_COMPUTE_32F_FAST_TF32: return in == CUDA_R_32F ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    case CUBLAS_COMPUTE_16F_PEDANTIC: return CUBLAS_COMPUTE_16F;
     case CUBLAS_COMPUTE_32F_PEDANTIC: return CUBLAS_COMPUTE_32F;
     case CUBLAS_COMPUTE_64F_PEDANTIC: return CUBLAS_COMPUTE_64F;
     case CUBLAS_COMPUTE_32I_PEDANTIC: return CUBLAS_COMPUTE_32I;
@@ -100,22 +106,38 @@ cublasComputeType_t effective(cublasComputeType_t compute, cudaDataType in, cons
   }
 }
 
-void gemm_batched_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k,
-                     const void* alpha, const void* a, cudaDataType type_a, Index lda, Index stride_a, const void* b,
-                     cudaDataType type_b, Index ldb, Index stride_b, const void* beta, void* c, cudaDataType type_c,
-                     Index ldc, Index stride_c, Index count, cublasComputeType_t compute, cublasGemmAlgo_t) {
-  const GemmShape shape{op_a, op_b, m, n, k, lda, ldb, ldc, stride_a, stride_b, stride_c, count};
+void gemm_typed(Call& call, const GemmShape& shape, const void* alpha, const void* a, cudaDataType type_a,
+                const void* b, cudaDataType type_b, const void* beta, void* c, cudaDataType type_c,
+                cublasComputeType_t compute) {
   if (!shape.check(call)) return;
   compute = effective(compute, type_a, call.handle());
   // cuBLAS's manual wants int8 inputs and their leading dimensions aligned to 4 bytes.
   const bool aligned =
-      compute != CUBLAS_COMPUTE_32I || ((address_of(a) | address_of(b)) % 4 == 0 && (lda | ldb) % 4 == 0);
+      compute != CUBLAS_COMPUTE_32I || ((address_of(a) | address_of(b)) % 4 == 0 && (shape.lda | shape.ldb) % 4 == 0);
   for (const Combination& known : combinations) {
     if (aligned && known.compute == compute && known.in == type_a && known.in == type_b && known.out == type_c) {
       return known.run(call, shape, alpha, a, b, beta, c);
     }
   }
+  require_covered(type_a != CUDA_C_8I, "products of complex integers");
+  require_covered(compute <= CUBLAS_COMPUTE_32F_FAST_TF32, "this compute type");
   throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
+}
+
+void gemm_batched_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k,
+                     const void* alpha, const void* a, cudaDataType type_a, Index lda, Index stride_a, const void* b,
+                     cudaDataType type_b, Index ldb, Index stride_b, const void* beta, void* c, cudaDataType type_c,
+                     Index ldc, Index stride_c, Index count, cublasComputeType_t compute, cublasGemmAlgo_t) {
+  gemm_typed(call, {op_a, op_b, m, n, k, lda, ldb, ldc, stride_a, stride_b, stride_c, count}, alpha, a, type_a, b,
+             type_b, beta, c, type_c, compute);
+}
+
+void gemm_members_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k,
+                     const void* alpha, const void* a, cudaDataType type_a, Index lda, const void* b,
+                     cudaDataType type_b, Index ldb, const void* beta, const void* c, cudaDataType type_c, Index ldc,
+                     Index count, cublasComputeType_t compute, cublasGemmAlgo_t) {
+  gemm_typed(call, {op_a, op_b, m, n, k, lda, ldb, ldc, 0, 0, 0, count, true}, alpha, a, type_a, b, type_b, beta,
+             const_cast<void*>(c), type_c, compute);
 }
 
 void gemm_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k, const void* alpha,
@@ -124,6 +146,32 @@ void gemm_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m
              cublasGemmAlgo_t algorithm) {
   gemm_batched_ex(call, op_a, op_b, m, n, k, alpha, a, type_a, lda, 0, b, type_b, ldb, 0, beta, c, type_c, ldc, 0, 1,
                   compute, algorithm);
+}
+
+void sgemm_ex(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k, const float* alpha,
+              const void* a, cudaDataType type_a, Index lda, const void* b, cudaDataType type_b, Index ldb,
+              const float* beta, void* c, cudaDataType type_c, Index ldc) {
+  gemm_ex(call, op_a, op_b, m, n, k, alpha, a, type_a, lda, b, type_b, ldb, beta, c, type_c, ldc, CUBLAS_COMPUTE_32F,
+          CUBLAS_GEMM_DEFAULT);
+}
+
+void hgemm_batched(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k,
+                   const __half* alpha, const __half* a, Index lda, Index stride_a, const __half* b, Index ldb,
+                   Index stride_b, const __half* beta, __half* c, Index ldc, Index stride_c, Index count) {
+  gemm_batched_ex(call, op_a, op_b, m, n, k, alpha, a, CUDA_R_16F, lda, stride_a, b, CUDA_R_16F, ldb, stride_b, beta, c,
+                  CUDA_R_16F, ldc, stride_c, count, CUBLAS_COMPUTE_16F, CUBLAS_GEMM_DEFAULT);
+}
+
+void hgemm(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k, const __half* alpha,
+           const __half* a, Index lda, const __half* b, Index ldb, const __half* beta, __half* c, Index ldc) {
+  hgemm_batched(call, op_a, op_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);
+}
+
+void hgemm_members(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Index m, Index n, Index k,
+                   const __half* alpha, const __half* const* a, Index lda, const __half* const* b, Index ldb,
+                   const __half* beta, __half* const* c, Index ldc, Index count) {
+  gemm_members_ex(call, op_a, op_b, m, n, k, alpha, a, CUDA_R_16F, lda, b, CUDA_R_16F, ldb, beta, c, CUDA_R_16F, ldc,
+                  count, CUBLAS_COMPUTE_16F, CUBLAS_GEMM_DEFAULT);
 }
 
 /// The type of a function's 32-bit form.
@@ -145,8 +193,15 @@ void gemm_tf32(Call& call, const GemmShape& shape, const float* alpha, const flo
 
 using namespace cudaxx::emulator;
 
-CUDAXX_SYMBOL(gemm_batched_ex, cublasGemmStridedBatchedEx_64)
-
 // The header overloads the 32-bit form for C++, so its type cannot be taken from it.
-CUDAXX_SYMBOL(gemm_ex, cublasGemmEx_64)
-CUDAXX_DEFINE_SYMBOL(gemm_ex, cublasGemmEx, "cublasGemmEx_64", Narrowed<decltype(cublasGemmEx_64)>::type)
+#define CUDAXX_OVERLOADED_ROUTINE(routine, symbol) \
+  CUDAXX_SYMBOL(routine, symbol##_64)              \
+  CUDAXX_DEFINE_SYMBOL(routine, symbol, #symbol "_64", Narrowed<decltype(symbol##_64)>::type)
+
+CUDAXX_OVERLOADED_ROUTINE(gemm_ex, cublasGemmEx)
+CUDAXX_OVERLOADED_ROUTINE(gemm_batched_ex, cublasGemmStridedBatchedEx)
+CUDAXX_OVERLOADED_ROUTINE(gemm_members_ex, cublasGemmBatchedEx)
+CUDAXX_ROUTINE(sgemm_ex, cublasSgemmEx)
+CUDAXX_ROUTINE(hgemm, cublasHgemm)
+CUDAXX_ROUTINE(hgemm_batched, cublasHgemmStridedBatched)
+CUDAXX_ROUTINE(hgemm_members, cublasHgemmBatched)

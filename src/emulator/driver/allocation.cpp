@@ -21,6 +21,7 @@ Address allocate_now(MemoryKind kind, std::size_t size, Address registered = 0) 
 void free_now(Address address, std::initializer_list<MemoryKind> kinds, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
   const auto allocation = allocation_at(address);
   require(allocation && allocation->address == address && std::ranges::count(kinds, allocation->kind) > 0, otherwise);
+  require(!allocation->is_managed_variable);
   require_capture_safe();
   withdraw(*allocation);
   // Only memory from a pool is freed with no wait for the device.
@@ -70,8 +71,16 @@ void pointer_attribute(CUpointer_attribute attribute, void* result, Address addr
                                                        : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
       return store(result, reinterpret_cast<void*>(memory && memory->on_host() ? address : 0));
-    default: throw Failure{CUDA_ERROR_NOT_SUPPORTED};
+    default: lack(format("pointer attribute %d", attribute));
   }
+}
+
+void allocate_pinned(void** result, std::size_t size, unsigned flags) {
+  out(result) = nullptr;
+  require(flags <= (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED));
+  if (size == 0) return;
+  *result = reinterpret_cast<void*>(allocate_now(MemoryKind::pinned, size));
+  allocation_at(address_of(*result))->host_flags = flags;
 }
 
 }  // namespace
@@ -83,6 +92,18 @@ CUresult cuMemAlloc_v2(CUdeviceptr* result, size_t size) {
   return enter(__func__, [&] {
     out(result) = 0;
     *result = allocate_now(MemoryKind::device, size);
+  });
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr* result, size_t* pitch, size_t width, size_t height, unsigned item) {
+  return enter(__func__, [&] {
+    constexpr std::size_t alignment = 512;
+    out(result) = 0;
+    require(width > 0 && height > 0 && (item == 4 || item == 8 || item == 16));
+    const std::size_t units = (width - 1) / alignment + 1;
+    require(units <= SIZE_MAX / alignment / height, CUDA_ERROR_OUT_OF_MEMORY);
+    out(pitch) = units * alignment;
+    *result = allocate_now(MemoryKind::device, *pitch * height);
   });
 }
 
@@ -102,10 +123,19 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
 }
 
 CUresult cuMemHostAlloc(void** result, size_t size, unsigned flags) {
+  return enter(__func__, [&] { allocate_pinned(result, size, flags); });
+}
+
+CUresult cuMemAllocHost_v2(void** result, size_t size) {
+  return enter(__func__, [&] { allocate_pinned(result, size, 0); });
+}
+
+// With unified addressing, all pinned memory is mapped.
+CUresult cuMemHostGetFlags(unsigned* flags, void* pointer) {
   return enter(__func__, [&] {
-    out(result) = nullptr;
-    require(flags <= (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED));
-    if (size > 0) *result = reinterpret_cast<void*>(allocate_now(MemoryKind::pinned, size));
+    const auto memory = allocation_at(address_of(pointer));
+    require(memory && memory->kind >= MemoryKind::pinned);
+    out(flags) = memory->host_flags | CU_MEMHOSTALLOC_DEVICEMAP;
   });
 }
 
@@ -120,6 +150,8 @@ CUresult cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
   return enter(__func__, [&] {
     const Address address = address_of(pointer);
     require(pointer != nullptr && !is_device_address(address) && address + size > address);
+    require(flags < 2 * CU_MEMHOSTREGISTER_READ_ONLY);
+    require_covered((flags & CU_MEMHOSTREGISTER_IOMEMORY) == 0, "the registering of I/O memory");
     auto known = allocation_at(address);
     const auto next = allocations().lower_bound(address);
     if (!known && next != allocations().end() && next->first < address + size) known = next->second;
@@ -155,16 +187,20 @@ CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
   });
 }
 
-CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags,
-                               CUstream handle) {
+CUresult cuMemGetAddressRange_v2(CUdeviceptr* start, size_t* size, CUdeviceptr address) {
   return enter(__func__, [&] {
-    const auto stream = healthy_stream(handle);
-    require(size > 0 && flags == 0 && location.type != CU_MEM_LOCATION_TYPE_INVALID);
-    if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) device_at(location.id);
-    require(has_concurrent_managed_access(), CUDA_ERROR_INVALID_DEVICE);
-    require(use("the range", Region::bytes(address, size), false).allocation->kind == MemoryKind::managed);
-    require_not_capturing(*stream);
-    enqueue(stream, {});
+    const auto memory = allocation_at(address);
+    require(memory != nullptr, CUDA_ERROR_NOT_FOUND);
+    if (start) *start = memory->address;
+    if (size) *size = memory->size;
+  });
+}
+
+CUresult cuPointerGetAttribute(void* result, CUpointer_attribute attribute, CUdeviceptr address) {
+  return enter(__func__, [&] {
+    const auto memory = allocation_at(address);
+    require(memory && (memory->on_host() || attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER));
+    pointer_attribute(attribute, result, address);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "build_name.hpp"
+#include "emulator/model/contexts.hpp"
 #include "emulator/model/entry.hpp"
 #include "emulator/model/interpreted.hpp"
 #include "emulator/model/races.hpp"
@@ -22,6 +23,12 @@ const char* kind_of(const Allocation& allocation) {
   }
 }
 
+/// Whether it is a primary context that nothing but the runtime holds.
+bool is_only_for_runtime(const Object& object) {
+  if (object.as<CUcontext>() != primary_handle(object.device)) return false;
+  return device_at(object.device).is_held_by_runtime && device_at(object.device).primary_references == 1;
+}
+
 std::vector<std::string> take_names(std::deque<const char*>& log) {
   std::vector<std::string> names(log.begin(), log.end());
   log.clear();
@@ -35,10 +42,12 @@ struct LockedControls final : Controls {
     change(wanted);
     const int count = wanted.device_count;
     if (count < 0 || count > State::max_devices) return "the number of devices must be from 0 to 64";
-    bool in_use = false;
-    for (const auto& [handle, object] : objects()) in_use |= object->device >= count;
-    for (const auto& [address, memory] : allocations()) in_use |= memory->device >= count;
-    if (in_use && count < state().settings.device_count) return "a device that would go still has live resources";
+    if (count < state().settings.device_count) {
+      for (const LiveResource& live : live_resources()) {
+        if (live.device >= count) return "a device that would go still has live resources";
+      }
+    }
+    for (int device = count; device < state().settings.device_count; ++device) release_for_runtime(device);
     state().settings = wanted;
     return nullptr;
   }
@@ -52,6 +61,7 @@ struct LockedControls final : Controls {
     }
     for (Device& device : state().devices) device.fault = CUDA_SUCCESS;
     faults() = {};
+    last_runtime_error() = 0;
     races().clear();
     kernel_log() = {};
     stand_ins().clear();
@@ -121,12 +131,12 @@ struct LockedControls final : Controls {
     const Lock lock;
     std::vector<LiveResource> live;
     for (const auto& [handle, object] : objects()) {
-      if (dynamic_cast<const Function*>(object.get())) continue;  // Part of its module.
+      if (object->is_implicit || is_only_for_runtime(*object)) continue;
       const std::string text = format("%s %#" PRIxPTR " on device %d", object->kind, handle, object->device);
       live.push_back({object->kind, text, 0, object->device});
     }
     for (const auto& [address, memory] : allocations()) {
-      if (memory->kind == MemoryKind::module_global) continue;
+      if (memory->kind == MemoryKind::module_global || memory->is_managed_variable) continue;
       const std::string text = format("%zu bytes of %s at %#" PRIx64 " on device %d", memory->size, kind_of(*memory),
                                       address, memory->device);
       live.push_back({kind_of(*memory), text, memory->size, memory->device});

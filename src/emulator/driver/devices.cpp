@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "emulator/driver/forms.hpp"
+#include "emulator/model/contexts.hpp"
 #include "emulator/model/entry.hpp"
 #include "emulator/model/multiprocessor.hpp"
 #include "emulator/model/state.hpp"
@@ -81,9 +83,7 @@ using namespace cudaxx::emulator;
 CUresult cuInit(unsigned flags) {
   return enter_uninitialized(__func__, [&] {
     require(flags == 0);
-    require(state().settings.device_count > 0, CUDA_ERROR_NO_DEVICE);
-    if (!state().initialized) watch_fork_and_exit();
-    state().initialized = true;
+    initialize_driver();
   });
 }
 
@@ -114,9 +114,8 @@ CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return enter(__func__, [&] { write_uuid(uuid, device, state().settings.is_mig_instance); });
 }
 
-// The first form names the whole GPU, even for a MIG instance. CUDA 13's header no longer declares it.
-#undef cuDeviceGetUuid
-extern "C" [[gnu::visibility("default")]] CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+// The first form names the whole GPU, even for a MIG instance.
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
   return enter(__func__, [&] { write_uuid(uuid, device, false); });
 }
 
@@ -141,4 +140,42 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 CUresult cuDeviceCanAccessPeer(int* possible, CUdevice device, CUdevice peer) {
   return enter(__func__,
                [&] { out(possible) = &device_at(device) != &device_at(peer) && state().settings.peer_access; });
+}
+
+CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attribute, CUdevice device, CUdevice peer) {
+  return enter(__func__, [&] {
+    require(&device_at(device) != &device_at(peer), CUDA_ERROR_INVALID_DEVICE);
+    const bool is_of_access = attribute == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED ||
+                              attribute == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED;
+    out(value) = is_of_access && state().settings.peer_access;
+  });
+}
+
+CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
+  return enter(__func__, [&] {
+    device_at(device);
+    out(major) = attribute_value(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    out(minor) = attribute_value(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  });
+}
+
+CUresult cuDeviceGetPCIBusId(char* id, int length, CUdevice device) {
+  return enter(__func__, [&] {
+    device_at(device);
+    require(id != nullptr && length > 0);
+    std::snprintf(id, static_cast<std::size_t>(length), "0000:%02X:00.0",
+                  static_cast<unsigned>(attribute_value(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, device)));
+  });
+}
+
+CUresult cuDeviceGetByPCIBusId(CUdevice* device, const char* id) {
+  return enter(__func__, [&] {
+    std::array<unsigned, 3> parts{};
+    const int count = std::sscanf(&out(id), "%x:%x:%x", &parts[0], &parts[1], &parts[2]);
+    require(count >= 2);
+    if (count == 2) parts = {0, parts[0], parts[1]};  // The domain may be left out.
+    const auto ordinal = static_cast<int>(parts[1] - 1);
+    device_at(parts[0] == 0 && parts[2] == 0 ? ordinal : -1);
+    out(device) = ordinal;
+  });
 }

@@ -1,48 +1,11 @@
-// Looking into a graph's nodes, and the user objects that a graph holds.
+// A graph's nodes and edges, and the user objects that a graph holds.
 #include <algorithm>
-#include <string_view>
 
-#include "emulator/model/copy.hpp"
+#include "emulator/driver/nodes.hpp"
 #include "emulator/model/entry.hpp"
 
 namespace cudaxx::emulator {
 namespace {
-
-struct Placed {
-  Graph* graph;
-  Node* node;
-};
-
-Placed find_node(CUgraphNode handle) {
-  const auto wanted = reinterpret_cast<Handle>(handle);
-  // It is most often of the latest graph. A graph's nodes are in the order of their handles.
-  for (auto object = objects().rbegin(); object != objects().rend(); ++object) {
-    auto* const graph = dynamic_cast<Graph*>(object->second.get());
-    if (graph == nullptr) continue;
-    const auto found = std::ranges::lower_bound(graph->nodes, wanted, {}, &Node::handle);
-    if (found != graph->nodes.end() && found->handle == wanted) return {graph, &*found};
-  }
-  refuse(CUDA_ERROR_INVALID_VALUE, "the node is of no graph");
-}
-
-CUgraphNodeType node_type(const Node& node) {
-  if (node.inner) return node.condition ? CU_GRAPH_NODE_TYPE_CONDITIONAL : CU_GRAPH_NODE_TYPE_GRAPH;
-  switch (node.work.effect) {
-    case Work::Effect::allocates: return CU_GRAPH_NODE_TYPE_MEM_ALLOC;
-    case Work::Effect::frees: return CU_GRAPH_NODE_TYPE_MEM_FREE;
-    case Work::Effect::calls_host: return CU_GRAPH_NODE_TYPE_HOST;
-    case Work::Effect::none: break;
-  }
-  if (node.work.copy) return CU_GRAPH_NODE_TYPE_MEMCPY;
-  return std::string_view(node.work.name).starts_with("cuMemset") ? CU_GRAPH_NODE_TYPE_MEMSET
-                                                                  : CU_GRAPH_NODE_TYPE_KERNEL;
-}
-
-Node& find_node(CUgraphNode handle, CUgraphNodeType type) {
-  Node& node = *find_node(handle).node;
-  require(node_type(node) == type);
-  return node;
-}
 
 /// Fills a list that the caller has `*count` places for, or only counts if it gives none.
 void list_nodes(const std::vector<Handle>& handles, CUgraphNode* nodes, std::size_t* count) {
@@ -50,6 +13,27 @@ void list_nodes(const std::vector<Handle>& handles, CUgraphNode* nodes, std::siz
   for (std::size_t i = 0; i < room; ++i)
     nodes[i] = i < handles.size() ? reinterpret_cast<CUgraphNode>(handles[i]) : nullptr;
   out(count) = nodes != nullptr ? std::min(room, handles.size()) : handles.size();
+}
+
+/// Lists those of a graph's nodes that `matches` holds for.
+template <class Predicate>
+void list_nodes_if(const Graph& graph, Predicate matches, CUgraphNode* nodes, std::size_t* count) {
+  std::vector<Handle> handles;
+  for (const Node& node : graph.nodes) {
+    if (matches(node)) handles.push_back(node.handle);
+  }
+  list_nodes(handles, nodes, count);
+}
+
+void change_edges(bool adds, CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                  const CUgraphEdgeData* edges, std::size_t count) {
+  const auto graph = find_graph(handle);
+  require_plain_edges(edges, count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t first = *graph->places_of(&out(from) + i, 1).begin();
+    Frontier& after = graph->nodes[*graph->places_of(&out(to) + i, 1).begin()].after;
+    require(from[i] != to[i] && (adds ? after.insert(first).second : after.erase(first) == 1));
+  }
 }
 
 /// It is in the table of handles while the program has a reference.
@@ -72,10 +56,53 @@ void release_references(UserObject& object, unsigned count) {
 using namespace cudaxx::emulator;
 
 CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode* nodes, size_t* count) {
+  return enter(__func__, [&] { list_nodes_if(*find_graph(handle), [](const Node&) { return true; }, nodes, count); });
+}
+
+CUresult cuGraphGetRootNodes(CUgraph handle, CUgraphNode* nodes, size_t* count) {
+  const auto is_root = [](const Node& node) { return node.after.empty(); };
+  return enter(__func__, [&] { list_nodes_if(*find_graph(handle), is_root, nodes, count); });
+}
+
+CUresult cuGraphNodeFindInClone(CUgraphNode* result, CUgraphNode original, CUgraph clone) {
+  return enter(__func__,
+               [&] { out(result) = reinterpret_cast<CUgraphNode>(copy_of(original, *find_graph(clone)).handle); });
+}
+
+CUresult cuGraphGetEdges_v2(CUgraph handle, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edges, size_t* count) {
   return enter(__func__, [&] {
-    std::vector<Handle> handles;
-    for (const Node& node : lookup<Graph>(handle, CUDA_ERROR_INVALID_VALUE)->nodes) handles.push_back(node.handle);
-    list_nodes(handles, nodes, count);
+    const auto graph = find_graph(handle);
+    require((from == nullptr) == (to == nullptr));
+    std::vector<Handle> firsts;
+    std::vector<Handle> seconds;
+    for (const Node& node : graph->nodes) {
+      for (const std::size_t place : node.after) firsts.push_back(graph->nodes[place].handle);
+      seconds.resize(firsts.size(), node.handle);
+    }
+    std::size_t room = out(count);
+    list_nodes(firsts, from, &room);
+    list_nodes(seconds, to, count);
+    if (edges != nullptr) std::fill_n(edges, *count, CUgraphEdgeData{});
+  });
+}
+
+CUresult cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                                   const CUgraphEdgeData* edges, size_t count) {
+  return enter(__func__, [&] { change_edges(true, handle, from, to, edges, count); });
+}
+
+CUresult cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                                      const CUgraphEdgeData* edges, size_t count) {
+  return enter(__func__, [&] { change_edges(false, handle, from, to, edges, count); });
+}
+
+CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode handle, CUgraphNode* nodes, CUgraphEdgeData* edges,
+                                         size_t* count) {
+  return enter(__func__, [&] {
+    const PlacedNode placed = find_node(handle);
+    const auto place = static_cast<std::size_t>(placed.node - placed.graph->nodes.data());
+    list_nodes_if(*placed.graph, [&](const Node& other) { return other.after.contains(place); }, nodes, count);
+    if (edges != nullptr) std::fill_n(edges, *count, CUgraphEdgeData{});
   });
 }
 
@@ -105,38 +132,8 @@ CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode handle, CUgraph* child) {
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID id, CUkernelNodeAttrValue* value) {
   return enter(__func__, [&] {
     find_node(handle, CU_GRAPH_NODE_TYPE_KERNEL);
-    require(id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, CUDA_ERROR_NOT_SUPPORTED);
+    if (id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) lack(format("attribute %d of a node", id));
     out(value) = {};
-  });
-}
-
-CUresult cuGraphMemcpyNodeGetParams(CUgraphNode handle, CUDA_MEMCPY3D* parameters) {
-  return enter(__func__, [&] {
-    const auto [to, from, width, height] = *find_node(handle, CU_GRAPH_NODE_TYPE_MEMCPY).work.copy;
-    CUDA_MEMCPY3D& copy = out(parameters) = {};
-    copy.srcMemoryType = from.type;
-    copy.srcHost = reinterpret_cast<void*>(from.address);
-    copy.srcDevice = from.address;
-    copy.srcPitch = from.pitch;
-    copy.dstMemoryType = to.type;
-    copy.dstHost = reinterpret_cast<void*>(to.address);
-    copy.dstDevice = to.address;
-    copy.dstPitch = to.pitch;
-    copy.WidthInBytes = width;
-    copy.Height = height;
-    copy.Depth = 1;
-  });
-}
-
-CUresult cuGraphMemcpyNodeSetParams(CUgraphNode handle, const CUDA_MEMCPY3D* parameters) {
-  return enter(__func__, [&] {
-    healthy_context();
-    Node& node = find_node(handle, CU_GRAPH_NODE_TYPE_MEMCPY);
-    const CUDA_MEMCPY3D& copy = out(parameters);
-    require(copy.Depth == 1 && copy.srcZ == 0 && copy.dstZ == 0, CUDA_ERROR_NOT_SUPPORTED);
-    const char* const name = node.work.name;
-    node.work = copy_work(Copy::described_by(copy), false);
-    node.work.name = name;
   });
 }
 

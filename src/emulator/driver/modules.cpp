@@ -1,6 +1,8 @@
 // Modules, and what their kernels say about themselves.
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
+#include <sstream>
 
 #include "emulator/model/entry.hpp"
 #include "emulator/model/schedule.hpp"
@@ -76,12 +78,30 @@ CUresult cuModuleLoadDataEx(CUmodule* result, const void* image, unsigned count,
   });
 }
 
+CUresult cuModuleLoadData(CUmodule* result, const void* image) {
+  return enter_creating(__func__, result, [&] { call_inner(cuModuleLoadDataEx, result, image, 0, nullptr, nullptr); });
+}
+
+CUresult cuModuleLoad(CUmodule* result, const char* path) {
+  return enter_creating(__func__, result, [&] {
+    const std::ifstream file(&out(path), std::ios::binary);
+    require(file.is_open(), CUDA_ERROR_FILE_NOT_FOUND);
+    std::ostringstream image;
+    image << file.rdbuf() << std::string(32, '\0');  // A short file must not be read past its end.
+    call_inner(cuModuleLoadData, result, image.str().c_str());
+  });
+}
+
+CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
+  return enter(__func__, [&] { out(mode) = CU_MODULE_LAZY_LOADING; });
+}
+
 CUresult cuModuleUnload(CUmodule handle) {
   const auto release = [&] {
     const auto module = lookup<Module>(handle);
     require_capture_safe();
     // The driver lets the module's kernels finish first.
-    for (const StreamPtr& stream : streams_of(*module->context).all) stream->run_until(stream->enqueued);
+    run_queued_work(*module->context);
     unload(*module);
     require_healthy(module->device);
   };
@@ -102,7 +122,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule handl
     const auto module = lookup<Module>(handle);
     require_healthy(module->device);
     require(out(name) != '\0' && (address != nullptr || size != nullptr));
-    require(module->program.has_value(), CUDA_ERROR_NOT_SUPPORTED);
+    require_covered(module->program.has_value(), "the variables of machine code");
     const auto found = module->globals.find(name);
     require(found != module->globals.end(), CUDA_ERROR_NOT_FOUND);
     if (address) *address = found->second->address;
@@ -121,10 +141,24 @@ CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, i
       require(value >= 0 && value <= function->dynamic_shared_room());
       function->max_dynamic_shared = value;
     } else {
+      require_covered(attribute < CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET || attribute >= CU_FUNC_ATTRIBUTE_MAX,
+                      "clusters");
       require(attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value >= -1 && value <= 100);
       function->shared_carveout = value;
     }
   });
+}
+
+// The preference changes only a kernel's speed.
+CUresult cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache preference) {
+  return enter(__func__, [&] {
+    lookup<Function>(handle);
+    require(preference <= CU_FUNC_CACHE_PREFER_EQUAL);
+  });
+}
+
+CUresult cuFuncGetName(const char** name, CUfunction handle) {
+  return enter(__func__, [&] { out(name) = lookup<Function>(handle)->name.c_str(); });
 }
 
 CUresult cuFuncGetParamInfo(CUfunction handle, size_t index, size_t* offset, size_t* size) {
@@ -146,6 +180,25 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction han
     healthy_context();
     require(threads > 0);
     out(blocks) = active_blocks(*lookup<Function>(handle), threads, shared);
+  });
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction handle, int threads,
+                                                              size_t shared, unsigned flags) {
+  return enter(__func__, [&] {
+    require(flags <= CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
+    call_inner(cuOccupancyMaxActiveBlocksPerMultiprocessor, blocks, handle, threads, shared);
+  });
+}
+
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* shared, CUfunction handle, int blocks, int threads) {
+  return enter(__func__, [&] {
+    const auto function = lookup<Function>(handle);
+    require(blocks > 0 && threads > 0 && active_blocks(*function, threads, 0) >= blocks);
+    out(shared) = 0;
+    for (std::size_t step = std::size_t{1} << 20U; step > 0; step /= 2) {
+      if (active_blocks(*function, threads, *shared + step) >= blocks) *shared += step;
+    }
   });
 }
 

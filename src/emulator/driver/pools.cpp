@@ -9,6 +9,25 @@ void require_pools() { require(state().settings.memory_pools, CUDA_ERROR_NOT_SUP
 
 std::shared_ptr<Pool> find_pool(CUmemoryPool handle) { return lookup<Pool>(handle, CUDA_ERROR_INVALID_VALUE); }
 
+std::shared_ptr<Pool> make_pool(int device) {
+  pools().reserve(pools().size() + 1);
+  auto pool = pools().emplace_back(create<Pool>("memory pool", nullptr));
+  pool->device = device;
+  return pool;
+}
+
+std::shared_ptr<Pool> default_pool_of(int device) {
+  require_pools();
+  std::shared_ptr<Pool>& pool = device_at(device).default_pool;
+  if (!pool) (pool = make_pool(device))->is_implicit = true;
+  return pool;
+}
+
+std::shared_ptr<Pool> current_pool_of(int device) {
+  const auto& chosen = device_at(device).chosen_pool;
+  return chosen && chosen->alive ? chosen : default_pool_of(device);
+}
+
 /// Allocating and freeing count as writes to the whole allocation, which every other use must be ordered against.
 Work memory_work(const std::shared_ptr<Allocation>& allocation, Work::Effect effect) {
   return {.uses = {{allocation, Region::bytes(allocation->address, allocation->size), true}},
@@ -27,13 +46,14 @@ std::shared_ptr<Allocation> allocate_or_hoard(std::size_t size, const Stream& st
   }
 }
 
-/// With no pool the memory comes from the device's default one, which keeps nothing.
+/// With no pool the memory comes from the current one of the stream's device.
 void allocate_async(CUdeviceptr* result, std::size_t size, std::shared_ptr<Pool> pool, CUstream handle) {
   out(result) = 0;
   require_pools();
   const auto stream = healthy_stream(handle);
   if (size == 0) return;
   if (!stream->capture) require_capture_safe();
+  if (!pool) pool = current_pool_of(stream->device);
   if (stream->capture) pool = nullptr;  // A graph's memory is its own.
   const auto allocation = allocate_or_hoard(size, *stream, pool);
   allocation->in_graph = stream->capture != nullptr;
@@ -86,11 +106,10 @@ CUresult cuMemPoolCreate(CUmemoryPool* result, const CUmemPoolProps* properties)
   return enter_creating(__func__, result, [&] {
     require_pools();
     require(result != nullptr && out(properties).allocType == CU_MEM_ALLOCATION_TYPE_PINNED);
-    require(properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_NOT_SUPPORTED);
+    require_covered(properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE, "pools of host memory");
     require_healthy(properties->location.id);
     require_capture_safe();
-    const auto pool = pools().emplace_back(create<Pool>("memory pool", nullptr));
-    pool->device = properties->location.id;
+    const auto pool = make_pool(properties->location.id);
     pool->limit = properties->maxSize;
     *result = pool->as<CUmemoryPool>();
   });
@@ -99,11 +118,28 @@ CUresult cuMemPoolCreate(CUmemoryPool* result, const CUmemPoolProps* properties)
 CUresult cuMemPoolDestroy(CUmemoryPool handle) {
   const auto destroy = [&] {
     const auto pool = find_pool(handle);
+    require(!pool->is_implicit);
     require_capture_safe();
     std::erase(pools(), pool);
     remove_object(*pool);
   };
   return enter(__func__, destroy, OnFault::take_effect);
+}
+
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* result, CUdevice device) {
+  return enter(__func__, [&] { out(result) = default_pool_of(device)->as<CUmemoryPool>(); });
+}
+
+CUresult cuDeviceGetMemPool(CUmemoryPool* result, CUdevice device) {
+  return enter(__func__, [&] { out(result) = current_pool_of(device)->as<CUmemoryPool>(); });
+}
+
+CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool handle) {
+  return enter(__func__, [&] {
+    Device& owner = device_at(device);
+    require(find_pool(handle)->device == device);
+    owner.chosen_pool = find_pool(handle);
+  });
 }
 
 CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
@@ -156,6 +192,16 @@ CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc* accesses
         pool->peers.insert(peer);
       }
     }
+  });
+}
+
+CUresult cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool handle, CUmemLocation* location) {
+  return enter(__func__, [&] {
+    const auto pool = find_pool(handle);
+    require(out(location).type == CU_MEM_LOCATION_TYPE_DEVICE);
+    device_at(location->id);
+    const bool is_open = location->id == pool->device || pool->peers.contains(location->id);
+    out(flags) = is_open ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE;
   });
 }
 

@@ -25,6 +25,7 @@ constexpr Status statuses[] = {
     CUDAXX_STATUS(CUDA_ERROR_INVALID_CONTEXT, "invalid device context"),
     CUDAXX_STATUS(CUDA_ERROR_NO_BINARY_FOR_GPU, "no kernel image is available for the device"),
     CUDAXX_STATUS(CUDA_ERROR_ECC_UNCORRECTABLE, "uncorrectable ECC error"),
+    CUDAXX_STATUS(CUDA_ERROR_UNSUPPORTED_LIMIT, "limit is not supported on this architecture"),
     CUDAXX_STATUS(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "peer access is not supported between these two devices"),
     CUDAXX_STATUS(CUDA_ERROR_INVALID_PTX, "a PTX JIT compilation failed"),
     CUDAXX_STATUS(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "the PTX version is not supported"),
@@ -49,6 +50,7 @@ constexpr Status statuses[] = {
     CUDAXX_STATUS(CUDA_ERROR_INVALID_ADDRESS_SPACE, "operation not supported on this address space"),
     CUDAXX_STATUS(CUDA_ERROR_INVALID_PC, "invalid program counter"),
     CUDAXX_STATUS(CUDA_ERROR_LAUNCH_FAILED, "unspecified launch failure"),
+    CUDAXX_STATUS(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "too many blocks in cooperative launch"),
     CUDAXX_STATUS(CUDA_ERROR_NOT_PERMITTED, "operation not permitted"),
     CUDAXX_STATUS(CUDA_ERROR_NOT_SUPPORTED, "operation not supported"),
     CUDAXX_STATUS(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "the display driver and the CUDA driver do not match"),
@@ -62,6 +64,7 @@ constexpr Status statuses[] = {
     CUDAXX_STATUS(CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a capturing stream"),
     CUDAXX_STATUS(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "the capture began on another thread"),
     CUDAXX_STATUS(CUDA_ERROR_TIMEOUT, "wait operation timed out"),
+    CUDAXX_STATUS(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "the graph differs too much for an update"),
     CUDAXX_STATUS(CUDA_ERROR_UNKNOWN, "unknown error"),
 };
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "emulator/driver/forms.hpp"
 #include "emulator/model/entry.hpp"
 #include "emulator/model/schedule.hpp"
 
@@ -101,7 +102,8 @@ CUresult cuStreamWaitEvent(CUstream stream_handle, CUevent event_handle, unsigne
   return enter(__func__, [&] {
     const auto stream = healthy_stream(stream_handle);
     const auto event = lookup<Event>(event_handle);
-    require(flags == CU_EVENT_WAIT_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);
+    require(flags <= CU_EVENT_WAIT_EXTERNAL);
+    require_covered(flags == CU_EVENT_WAIT_DEFAULT, "nodes that wait for an event");
     if (event->capture) {
       const bool has_ended = event->capture->streams.empty();
       if (has_ended && stream->capture) stream->capture->ruin(CUDA_ERROR_INVALID_VALUE);
@@ -123,10 +125,27 @@ CUresult cuStreamGetPriority(CUstream handle, int* priority) {
   return enter(__func__, [&] { out(priority) = healthy_stream(handle)->priority; });
 }
 
+CUresult cuStreamGetFlags(CUstream handle, unsigned* flags) {
+  return enter(__func__,
+               [&] { out(flags) = healthy_stream(handle)->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING; });
+}
+
+CUresult cuStreamGetId(CUstream handle, unsigned long long* id) {
+  return enter(__func__, [&] { out(id) = healthy_stream(handle)->handle; });
+}
+
+CUresult cuStreamGetDevice(CUstream handle, CUdevice* device) {
+  return enter(__func__, [&] { out(device) = healthy_stream(handle)->device; });
+}
+
 CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
+  return enter(__func__, [&] { enqueue(healthy_stream(handle), host_work({function, data})); });
+}
+
+CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data, unsigned flags) {
   return enter(__func__, [&] {
-    require(function != nullptr);
-    enqueue(healthy_stream(handle), {.run = [=] { function(data); }, .effect = Work::Effect::calls_host});
+    require(callback != nullptr && flags == 0);
+    enqueue_callback(healthy_stream(handle), [=](CUresult status) { callback(handle, status, data); });
   });
 }
 
@@ -168,6 +187,14 @@ CUresult cuEventRecord(CUevent event_handle, CUstream stream_handle) {
   });
 }
 
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
+  return enter(__func__, [&] {
+    require(flags <= CU_EVENT_RECORD_EXTERNAL);
+    require_covered(flags == CU_EVENT_RECORD_DEFAULT, "nodes that record an event");
+    call_inner(cuEventRecord, event, stream);
+  });
+}
+
 CUresult cuEventQuery(CUevent handle) {
   return enter(__func__, [&] {
     const auto event = awaitable_event(handle);
@@ -184,10 +211,7 @@ CUresult cuEventSynchronize(CUevent handle) {
   return enter(__func__, synchronize, OnFault::take_effect);
 }
 
-// CUDA 13's header no longer declares this form, which its driver still exports.
-#undef cuEventElapsedTime
-extern "C" [[gnu::visibility("default")]] CUresult cuEventElapsedTime(float* milliseconds, CUevent first,
-                                                                      CUevent second) {
+CUresult cuEventElapsedTime(float* milliseconds, CUevent first, CUevent second) {
   return enter(__func__, [&] {
     const auto start = awaitable_event(first);
     const auto end = awaitable_event(second);
@@ -196,4 +220,8 @@ extern "C" [[gnu::visibility("default")]] CUresult cuEventElapsedTime(float* mil
     require(start->work.has_run() && end->work.has_run(), CUDA_ERROR_NOT_READY);
     out(milliseconds) = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
   });
+}
+
+CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent first, CUevent second) {
+  return enter(__func__, [&] { call_inner(cuEventElapsedTime, milliseconds, first, second); });
 }

@@ -16,6 +16,11 @@ struct ContextStack {
     if (depth == entries.size()) refuse(CUDA_ERROR_OUT_OF_MEMORY, "the context stack is full: a pop is missing");
     entries[depth++] = context;
   }
+  /// Null only pops.
+  void replace_top(CUcontext context) {
+    if (depth > 0) --depth;
+    if (context != nullptr) push(context);
+  }
 };
 
 ContextStack& context_stack();

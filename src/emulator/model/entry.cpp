@@ -7,6 +7,7 @@
 #include <mutex>
 #include <new>
 #include <thread>
+#include <utility>
 
 #include "emulator/model/state.hpp"
 
@@ -47,12 +48,23 @@ void let_other_threads_in() {
   mutex.lock();
 }
 
+bool& next_call_is_inner() {
+  constinit thread_local bool is_inner = false;
+  return is_inner;
+}
+
 int run_call(Api api, const char* name, OnFault on_fault, Body body) {
+  const bool is_inner = std::exchange(next_call_is_inner(), false);
   require(!forked, CUDA_ERROR_NOT_INITIALIZED);
   require(!shut_down, CUDA_ERROR_DEINITIALIZED);
   const bool is_nested = locked;
   const Lock lock;
   try {
+    if (is_inner) {
+      call_is_committed() |= on_fault == OnFault::take_effect;
+      body();
+      return 0;
+    }
     if (is_nested) refuse(CUDA_ERROR_NOT_PERMITTED, format("a host callback or stand-in called %s", name));
     current_call() = name;
     call_is_committed() = on_fault == OnFault::take_effect;

@@ -1,6 +1,8 @@
 // The way into the emulator: one lock, and planned faults.
 #pragma once
 
+#include <type_traits>
+
 #include "emulator/model/failure.hpp"
 #include "emulator/model/faults.hpp"
 
@@ -53,6 +55,18 @@ CUresult enter_creating(const char* name, Native** result, Body body) noexcept {
   const CUresult status = enter(name, body);
   if (status != CUDA_SUCCESS && result != nullptr) *result = reinterpret_cast<Native*>(0xbad0);
   return status;
+}
+
+/// Whether the next call on this thread is a part of the current one. It is then not counted, failed or named.
+bool& next_call_is_inner();
+
+/// Calls one of the driver's functions as a part of the current call, and throws its failure.
+template <class... Parameters>
+void call_inner(CUresult (*function)(Parameters...), std::type_identity_t<Parameters>... arguments) {
+  next_call_is_inner() = true;
+  const CUresult status = function(arguments...);
+  next_call_is_inner() = false;
+  require(status == CUDA_SUCCESS, status);
 }
 
 /// From now on a forked child gets `CUDA_ERROR_NOT_INITIALIZED` from every call, and the destructors of statics

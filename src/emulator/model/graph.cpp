@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace cudaxx::emulator {
 namespace {
@@ -41,6 +42,22 @@ Frontier Graph::places_of(const CUgraphNode* handles, std::size_t count) const {
   return places;
 }
 
+std::vector<std::size_t> Graph::order() const {
+  enum class Visit { awaited, begun, done };
+  std::vector<Visit> visits(nodes.size(), Visit::awaited);
+  std::vector<std::size_t> places;
+  const auto visit = [&](const auto& again, std::size_t place) -> void {
+    require(visits[place] != Visit::begun);
+    if (visits[place] == Visit::done) return;
+    visits[place] = Visit::begun;
+    for (const std::size_t earlier : nodes[place].after) again(again, earlier);
+    visits[place] = Visit::done;
+    places.push_back(place);
+  };
+  for (std::size_t place = 0; place < nodes.size(); ++place) visit(visit, place);
+  return places;
+}
+
 bool Graph::any_node(const std::function<bool(const Node&)>& matches) const {
   return std::ranges::any_of(
       nodes, [&](const Node& node) { return matches(node) || (node.inner && node.inner->any_node(matches)); });
@@ -51,7 +68,7 @@ std::shared_ptr<Graph> Graph::clone() const {
   copy->nodes = nodes;
   copy->user_objects = user_objects;
   for (Node& node : copy->nodes) {
-    node.handle = new_handle();
+    node.original = std::exchange(node.handle, new_handle());
     if (node.inner) node.inner = node.inner->clone();
   }
   return copy;

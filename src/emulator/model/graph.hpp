@@ -16,30 +16,40 @@ struct Touched {
   Reach reach;
 };
 
-/// A copy of `height` lines of `width` bytes.
+/// A copy of `depth` layers of `height` lines of `width` bytes.
 struct Copy {
   struct End {
     CUmemorytype type;
     Address address;
     std::size_t pitch = 0;
+    std::size_t layer_height = 0;  ///< In lines.
 
     bool is_pageable() const;
+    End moved_by(std::size_t x, std::size_t y, std::size_t z) const;
   };
 
-  /// From a `CUDA_MEMCPY2D` or a `CUDA_MEMCPY3D`.
-  template <class Description>
-  static Copy described_by(const Description& d) {
-    return {pitched_end(d.dstMemoryType, d.dstHost, d.dstDevice, d.dstXInBytes, d.dstY, d.dstPitch),
-            pitched_end(d.srcMemoryType, d.srcHost, d.srcDevice, d.srcXInBytes, d.srcY, d.srcPitch), d.WidthInBytes,
-            d.Height};
-  }
-  static End pitched_end(CUmemorytype type, const void* host, CUdeviceptr device, std::size_t x, std::size_t y,
-                         std::size_t pitch);
+  static Copy described_by(const CUDA_MEMCPY2D& description);
+  static Copy described_by(const CUDA_MEMCPY3D& description);
+  CUDA_MEMCPY3D description() const;
+
+  bool is_empty() const { return width == 0 || height == 0 || depth == 0; }
+  Region region_of(const End& end) const;
 
   End to;
   End from;
   std::size_t width;
   std::size_t height = 1;
+  std::size_t depth = 1;
+};
+
+using Fill2D = CUDA_MEMSET_NODE_PARAMS;
+
+/// A launch as a graph's node gives it back.
+struct KernelCall {
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  std::vector<CUlaunchAttribute> attributes;
+  std::vector<std::vector<std::byte>> values;
+  std::vector<void*> arguments;  ///< The address of each value.
 };
 
 /// One operation. `run` may throw `Failure`, which loses the device's contexts.
@@ -55,7 +65,12 @@ struct Work {
   std::function<bool()> is_ready{};  ///< For work that waits for another rank.
   /// In place of all else, for work that becomes several operations each time that it reaches a stream.
   std::function<void(const std::shared_ptr<Stream>&)> expand{};
-  std::optional<Copy> copy{};  ///< What it does, if it is one.
+  bool runs_if_lost = false;
+  /// What it does, if it is one of these. A launch is described only in a graph.
+  std::optional<Copy> copy{};
+  std::optional<Fill2D> fill{};
+  std::optional<CUDA_HOST_NODE_PARAMS> host_call{};
+  std::shared_ptr<KernelCall> kernel_call{};
 
   bool is_memory_node() const { return effect == Effect::allocates || effect == Effect::frees; }
 };
@@ -67,6 +82,7 @@ struct Condition {
 
   const Handle handle = new_handle();
   unsigned value = 0;
+  std::optional<unsigned> value_at_launch;
   bool has_node = false;
 };
 
@@ -84,11 +100,13 @@ struct Node {
   std::shared_ptr<Graph> inner{};          ///< A child graph, or the body of a conditional node.
   std::shared_ptr<Condition> condition{};  ///< Null for a child graph.
   bool repeats = false;
+  bool is_enabled = true;
   Handle handle = new_handle();
+  Handle original = 0;  ///< In a clone, the node that it was made from.
 };
 
 struct Graph : Object {
-  std::vector<Node> nodes;  ///< Each comes after those that it depends on.
+  std::vector<Node> nodes;  ///< In the order of their handles.
   std::vector<std::shared_ptr<Condition>> conditions;
   std::weak_ptr<Graph> parent;   ///< For the body of a conditional node.
   CUgraph own_handle = nullptr;  ///< Likewise: the node gives out its address.
@@ -96,6 +114,8 @@ struct Graph : Object {
   std::vector<std::shared_ptr<void>> user_objects;
 
   Frontier places_of(const CUgraphNode* handles, std::size_t count) const;
+  /// The places of the nodes, each after those that it depends on. Fails if they form a cycle.
+  std::vector<std::size_t> order() const;
   /// Whether `matches` holds for a node at any depth.
   bool any_node(const std::function<bool(const Node&)>& matches) const;
   /// A copy with no handle, which later changes do not reach.

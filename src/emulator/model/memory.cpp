@@ -230,6 +230,11 @@ Use use(const char* name, const Region& region, bool writes) {
   return {std::move(allocation), region, writes};
 }
 
+bool overruns(const Region& region) {
+  const auto allocation = allocation_at(region.address);
+  return allocation && region.extent() > allocation->size - (region.address - allocation->address);
+}
+
 bool is_reachable(const Allocation& memory, const Context& context) {
   if (memory.on_host() || memory.device == context.device) return true;
   if (memory.kind == MemoryKind::mapped) return false;

@@ -42,10 +42,12 @@ struct Allocation {
   Address address = 0;
   std::size_t size = 0;
   int device = 0;
-  std::shared_ptr<Context> context;  ///< Null for stream-ordered memory, which outlives contexts.
+  std::shared_ptr<Context> context;  ///< Null for what outlives contexts: stream-ordered memory, and managed variables.
   std::shared_ptr<Pool> pool;
   bool in_graph = false;
   bool read_only = false;
+  bool is_managed_variable = false;
+  unsigned host_flags = 0;
   bool live = false;  ///< Whether new work may use it.
   std::vector<Access> history;
 
@@ -135,6 +137,9 @@ class MemoryView {
 
 /// Checks that an operand lies within one live allocation; refuses with `CUDA_ERROR_INVALID_VALUE` if not.
 Use use(const char* name, const Region& region, bool writes);
+
+/// Whether a region starts in a live allocation, and ends beyond it.
+bool overruns(const Region& region);
 
 bool is_reachable(const Allocation& memory, const Context& context);
 

@@ -30,22 +30,52 @@ CUresult status_of(ptx::BadPtx::Kind kind) {
 /// end in a zero byte, then an empty one.
 constexpr std::string_view twins_marker = "cudaxx ptx\n";
 
-/// The text with the newest target that the device runs; empty if there is none.
-std::string_view best_twin(const char* text) {
+/// Each of the texts that names a target.
+std::vector<std::pair<ptx::Architecture, std::string_view>> by_target(const char* texts) {
   constexpr std::string_view target = "\n.target sm_";
+  std::vector<std::pair<ptx::Architecture, std::string_view>> found;
+  for (std::string_view text; !(text = texts).empty(); texts += text.size() + 1) {
+    if (const std::size_t at = text.find(target); at != text.npos)
+      found.emplace_back(ptx::Architecture::read(text.substr(at + target.size())), text);
+  }
+  return found;
+}
+
+std::shared_ptr<Allocation> make_managed_variable(std::size_t size, const std::shared_ptr<Context>& context) {
+  auto memory = allocate(MemoryKind::managed, size, context);
+  memory->is_managed_variable = true;
+  memory->context = nullptr;
+  memory->device = 0;
+  return memory;
+}
+
+}  // namespace
+
+std::string_view best_ptx(const char* texts, int architecture) {
   std::pair<int, std::string_view> best;
-  for (std::string_view twin; !(twin = text).empty(); text += twin.size() + 1) {
-    const std::size_t found = twin.find(target);
-    if (found == twin.npos) continue;
-    const auto wanted = ptx::Architecture::read(twin.substr(found + target.size()));
-    if (wanted.number > best.first && wanted.runs_on(state().settings.architecture)) best = {wanted.number, twin};
+  for (const auto& [wanted, text] : by_target(texts)) {
+    if (wanted.number > best.first && wanted.runs_on(architecture)) best = {wanted.number, text};
   }
   return best.second;
 }
 
-void read_program(Module& module, std::string_view text) {
+int lowest_architecture_for(const char* texts) {
+  int lowest = 0;
+  for (const auto& [wanted, text] : by_target(texts)) {
+    if (lowest == 0 || wanted.number < lowest) lowest = wanted.number;
+  }
+  return lowest;
+}
+
+void load_ptx(Module& module, std::string_view text, ManagedVariables& managed) {
+  std::set<Address> have_values;
   const auto allocate_variable = [&](const std::string& name, std::size_t size) {
-    return module.globals.emplace(name, allocate(MemoryKind::module_global, size, module.context))->second->address;
+    const auto shared = managed.find(name);
+    if (shared == managed.end())
+      return module.globals.emplace(name, allocate(MemoryKind::module_global, size, module.context))->second->address;
+    if (shared->second) have_values.insert(shared->second->address);
+    if (!shared->second) shared->second = make_managed_variable(size, module.context);
+    return module.globals.emplace(name, shared->second)->second->address;
   };
   const Settings& settings = state().settings;
   try {
@@ -55,22 +85,22 @@ void read_program(Module& module, std::string_view text) {
     throw BadImage{status_of(bad.kind), bad.log};
   }
   for (const ptx::GlobalVariable& variable : module.program->globals) {
-    if (variable.size == 0) continue;
+    if (variable.size == 0 || have_values.contains(variable.address)) continue;
     std::byte* const bytes = use("a variable", Region::bytes(variable.address, variable.size), true).bytes();
     std::fill_n(bytes, variable.size, std::byte{0});
     for (const auto& [offset, value, size] : variable.initial) std::memcpy(bytes + offset, &value, size);
   }
 }
 
-}  // namespace
-
 void load(Module& module, const char* image) {
+  ManagedVariables none;
   const bool has_twins = std::strncmp(image, twins_marker.data(), twins_marker.size()) == 0;
-  if (!has_twins && !is_machine_code(image)) return read_program(module, image);
+  if (!has_twins && !is_machine_code(image)) return load_ptx(module, image, none);
   if (!state().settings.loads_machine_code) throw BadImage{CUDA_ERROR_NO_BINARY_FOR_GPU, ""};
   if (state().settings.driver_version / 1000 < CUDA_VERSION / 1000) throw BadImage{CUDA_ERROR_INVALID_IMAGE, ""};
-  if (const auto twin = has_twins ? best_twin(image + twins_marker.size()) : ""; !twin.empty())
-    read_program(module, twin);
+  if (const auto twin = has_twins ? best_ptx(image + twins_marker.size(), state().settings.architecture) : "";
+      !twin.empty())
+    load_ptx(module, twin, none);
 }
 
 std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, const std::string& name) {
@@ -78,6 +108,7 @@ std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, c
   require(!program || program->kernels.contains(name), CUDA_ERROR_NOT_FOUND);
   if (const auto known = module->functions.find(name); known != module->functions.end()) return known->second;
   auto function = std::make_shared<Function>();
+  function->is_implicit = true;
   function->name = name;
   function->module = module;
   function->target = program ? program->target : state().settings.architecture;
@@ -99,7 +130,9 @@ int active_blocks(const Function& function, int threads, std::size_t dynamic_sha
 
 void unload(Module& module) {
   for (const auto& [name, function] : module.functions) remove_object(*function);
-  for (const auto& [name, memory] : module.globals) withdraw(*memory);
+  for (const auto& [name, memory] : module.globals) {
+    if (!memory->is_managed_variable) withdraw(*memory);
+  }
   remove_object(module);
 }
 

@@ -19,6 +19,7 @@ struct Function : Object {
   int target = 0;  ///< 80 for `sm_80`.
   int max_dynamic_shared = limits::shared_per_block;
   int shared_carveout = -1;
+  const void* host_stub = nullptr;  ///< What the runtime knows it by.
 
   int static_shared() const { return static_cast<int>(needs.shared_bytes); }
   /// The most that `max_dynamic_shared` can be raised to.
@@ -42,6 +43,19 @@ struct BadImage {
 
 /// Reads an image into a new module, and allocates its variables. Throws `BadImage` or `Failure`.
 void load(Module& module, const char* image);
+
+/// `__managed__` variables by name. Every device's module of one source has the same.
+using ManagedVariables = std::map<std::string, std::shared_ptr<Allocation>>;
+
+/// As `load`, for PTX. It allocates those of `managed` that are null.
+void load_ptx(Module& module, std::string_view text, ManagedVariables& managed);
+
+/// `texts` each end in a zero byte, and an empty one follows. This is the one with the newest target that such a device
+/// runs; empty if there is none.
+std::string_view best_ptx(const char* texts, int architecture);
+
+/// The lowest architecture that runs one of those texts, or 0.
+int lowest_architecture_for(const char* texts);
 
 /// Fails with `CUDA_ERROR_NOT_FOUND` if its PTX has no such kernel. In machine code, any name is found.
 std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, const std::string& name);

@@ -22,6 +22,7 @@ struct Object {
   const char* kind = "";
   int device = 0;
   bool alive = true;
+  bool is_implicit = false;          ///< The program did not make it, and need not destroy it.
   std::shared_ptr<Context> context;  ///< The object ends with this context, if it has one.
 
   virtual ~Object() = default;
@@ -34,6 +35,11 @@ struct Object {
 struct Context : Object {
   bool primary = false;
   std::set<int> peers;
+  std::size_t stack_limit = 1024;
+  /// These are only kept, and given back.
+  std::map<CUlimit, std::size_t> other_limits;
+  unsigned flags = 0;
+  CUfunc_cache cache_preference = CU_FUNC_CACHE_PREFER_NONE;
 };
 
 /// Every live object.
@@ -53,6 +59,8 @@ std::shared_ptr<T> create(const char* kind, std::shared_ptr<Context> context) {
 
 template <class T>
 std::shared_ptr<T> lookup(const void* handle, CUresult status = CUDA_ERROR_INVALID_HANDLE) {
+  // A GPU too refuses null, and the handle of a default stream.
+  require(reinterpret_cast<Handle>(handle) > reinterpret_cast<Handle>(CU_STREAM_PER_THREAD), status);
   auto object = std::dynamic_pointer_cast<T>(find_object(handle));
   if (!object) refuse(status, format("handle %p was destroyed, or never made", handle));
   return object;

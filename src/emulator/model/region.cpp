@@ -50,9 +50,7 @@ bool overlap(const Member& a, const Member& b) {
 
 }  // namespace
 
-Region Region::bytes(Address address, std::uint64_t count) {
-  return {.address = address, .rows = static_cast<Index>(std::min<std::uint64_t>(count, all))};
-}
+Region Region::bytes(Address address, std::uint64_t count) { return {.address = address, .rows = clamped(count)}; }
 
 std::uint64_t Region::extent() const {
   Index columns = 0;

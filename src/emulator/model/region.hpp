@@ -28,6 +28,7 @@ struct Region {
   Index below = all;  ///< Diagonals covered below the main one; -1 leaves out the main one too.
   Index above = all;
 
+  static Index clamped(std::uint64_t count) { return count < all ? static_cast<Index>(count) : all; }
   static Region bytes(Address address, std::uint64_t count);
 
   /// Bytes from `address` to the end of the last column; the largest value if that overflows.

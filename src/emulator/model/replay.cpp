@@ -10,7 +10,9 @@ namespace {
 
 void require_launchable(const GraphExec& exec, const Graph& graph) {
   std::set<const Allocation*> own;
-  for (const Node& node : graph.nodes) {
+  for (const std::size_t place : graph.order()) {
+    const Node& node = graph.nodes[place];
+    if (!node.is_enabled) continue;
     if (node.inner) require_launchable(exec, *node.inner);
     const Work& work = node.work;
     if (work.code && !work.code->alive) {
@@ -30,6 +32,14 @@ void require_launchable(const GraphExec& exec, const Graph& graph) {
   }
 }
 
+void reset_conditions(const Graph& graph, const StreamPtr& stream) {
+  for (const Node& node : graph.nodes) {
+    if (node.inner) reset_conditions(*node.inner, stream);
+    if (node.condition && node.condition->value_at_launch)
+      enqueue(stream, {.run = [condition = node.condition] { condition->value = *condition->value_at_launch; }});
+  }
+}
+
 void replay(const Graph& graph, const StreamPtr& origin);
 
 bool holds(const Condition& condition, const StreamPtr& stream) {
@@ -38,6 +48,7 @@ bool holds(const Condition& condition, const StreamPtr& stream) {
 }
 
 void replay(const Node& node, const StreamPtr& stream) {
+  if (!node.is_enabled) return;
   const Work& work = node.work;
   enqueue(stream, work);
   if (work.is_memory_node()) withdraw(*work.uses.front().allocation);
@@ -51,8 +62,9 @@ void replay(const Node& node, const StreamPtr& stream) {
 void replay(const Graph& graph, const StreamPtr& origin) {
   const Clock start = position(origin);
   std::vector<StreamPtr> lanes{origin};
-  std::vector<Clock> passed;
-  for (const Node& node : graph.nodes) {
+  std::vector<Clock> passed(graph.nodes.size());
+  for (const std::size_t current : graph.order()) {
+    const Node& node = graph.nodes[current];
     Clock before = start;
     for (const std::size_t place : node.after) before.add(passed[place]);
     // A stream will do if all that it holds comes before the node anyway.
@@ -61,7 +73,7 @@ void replay(const Graph& graph, const StreamPtr& origin) {
     before.drop(**lane);
     enqueue_wait(*lane, before);
     replay(node, *lane);
-    passed.push_back(position(*lane));
+    passed[current] = position(*lane);
   }
   for (std::size_t lane = 1; lane < lanes.size(); ++lane) {
     Clock done = position(lanes[lane]);
@@ -79,6 +91,7 @@ void launch_graph(GraphExec& exec, const StreamPtr& origin) {
   require_launchable(exec, *exec.graph);
   enqueue(origin, {});
   enqueue_wait(origin, exec.last_launch);
+  reset_conditions(*exec.graph, origin);
   replay(*exec.graph, origin);
   exec.last_launch = position(origin);
 }

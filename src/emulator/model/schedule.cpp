@@ -45,7 +45,17 @@ void retire_streams(const Context& context) {
   streams_by_context().erase(&context);
 }
 
+void run_queued_work(const Context& context) {
+  for (const StreamPtr& stream : std::vector(streams_of(context).all)) stream->run_until(stream->enqueued);
+}
+
+bool& null_stream_is_per_thread() {
+  constinit thread_local bool is_per_thread = false;
+  return is_per_thread;
+}
+
 StreamPtr find_stream(CUstream handle) {
+  if (handle == nullptr && null_stream_is_per_thread()) handle = CU_STREAM_PER_THREAD;
   if (handle == nullptr || handle == CU_STREAM_LEGACY) return streams_of(*current_context()).legacy;
   if (handle != CU_STREAM_PER_THREAD) return lookup<Stream>(handle);
   const auto context = current_context();
@@ -66,7 +76,21 @@ void enqueue(const StreamPtr& stream, Work work) {
   if (work.expand) return work.expand(stream);
   order_with_legacy_stream(stream);
   auto is_ready = std::move(work.is_ready);
-  stream->push({{}, watch_for_races(stream, std::move(work)), std::move(is_ready)});
+  const bool runs_if_lost = work.runs_if_lost;
+  stream->push({{}, watch_for_races(stream, std::move(work)), std::move(is_ready), runs_if_lost});
+}
+
+Work host_work(const CUDA_HOST_NODE_PARAMS& call) {
+  require(call.fn != nullptr);
+  return {.run = [call] { call.fn(call.userData); }, .effect = Work::Effect::calls_host, .host_call = call};
+}
+
+void enqueue_callback(const StreamPtr& stream, std::function<void(CUresult)> callback) {
+  require_not_capturing(*stream);
+  enqueue(stream,
+          {.run = [device = stream->device, callback = std::move(callback)] { callback(device_at(device).fault); },
+           .effect = Work::Effect::calls_host,
+           .runs_if_lost = true});
 }
 
 void enqueue_wait(const StreamPtr& stream, const Clock& work) {

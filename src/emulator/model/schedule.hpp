@@ -15,6 +15,12 @@ void retire_stream(const StreamPtr& stream);
 /// Runs all that is left on the streams of a context that is going, and forgets them.
 void retire_streams(const Context& context);
 
+/// Runs all that is queued in the context, without the host having waited for it.
+void run_queued_work(const Context& context);
+
+/// Whether the current call came by a name that ends in `_ptsz` or `_ptds`.
+bool& null_stream_is_per_thread();
+
 /// The stream behind a handle. The null, legacy and per-thread handles mean those of the current context.
 StreamPtr find_stream(CUstream handle);
 
@@ -23,6 +29,11 @@ StreamPtr healthy_stream(CUstream handle);
 
 /// Queues work, or adds it to the stream's capture.
 void enqueue(const StreamPtr& stream, Work work);
+
+Work host_work(const CUDA_HOST_NODE_PARAMS& call);
+
+/// A callback runs even in a lost context, and is told the status. No graph can hold one.
+void enqueue_callback(const StreamPtr& stream, std::function<void(CUresult)> callback);
 
 /// Orders the stream's later work after `work`.
 void enqueue_wait(const StreamPtr& stream, const Clock& work);

@@ -41,6 +41,7 @@ State* read_environment() {
   if (const char* text = std::getenv("CUDAXX_EMULATOR_CAPABILITY")) {
     if (const auto [major, minor] = read_version(text); major >= 5 && major <= 99 && minor >= 0 && minor <= 9) {
       fresh->settings.architecture = major * 10 + minor;
+      fresh->is_capability_chosen = true;
     } else {
       fresh->environment_problem = format("CUDAXX_EMULATOR_CAPABILITY: \"%s\" is not from 5.0 to 99.9", text);
     }

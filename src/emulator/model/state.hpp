@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <string>
 
 #include "emulator/control.hpp"
@@ -10,8 +11,14 @@
 
 namespace cudaxx::emulator {
 
+struct Pool;
+
 struct Device {
   int primary_references = 0;
+  bool is_held_by_runtime = false;  ///< Whether one of those references is the runtime's.
+  unsigned primary_flags = 0;
+  std::shared_ptr<Pool> default_pool;  ///< Null until it is needed.
+  std::shared_ptr<Pool> chosen_pool;
   CUresult fault = CUDA_SUCCESS;  ///< Sticky: every context of the device is lost.
   std::size_t allocated = 0;
 };
@@ -20,6 +27,8 @@ struct State {
   static constexpr int max_devices = 64;
 
   bool initialized = false;
+  bool has_runtime = false;  ///< Whether the program is known to use the runtime.
+  bool is_capability_chosen = false;
   std::string environment_problem;
   Settings initial_settings;
   Settings settings;

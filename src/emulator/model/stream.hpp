@@ -17,6 +17,7 @@ struct Stream : Timeline {
   std::shared_ptr<Capture> capture;
   Frontier frontier;                  ///< The nodes that its next one comes after.
   std::vector<CUgraphNode> reported;  ///< The same, as the latest query gave them out.
+  std::vector<CUgraphEdgeData> reported_edges;
 };
 
 using StreamPtr = std::shared_ptr<Stream>;

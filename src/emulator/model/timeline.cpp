@@ -99,7 +99,7 @@ bool Timeline::try_run_until(Tick tick) {
     const Queued next = std::move(queue.front());
     queue.pop_front();
     try {
-      if (next.run && fault == CUDA_SUCCESS) next.run();
+      if (next.run && (fault == CUDA_SUCCESS || next.runs_if_lost)) next.run();
     } catch (const Failure& failure) {
       fault = failure.status;
     } catch (const std::bad_alloc&) {

@@ -50,6 +50,7 @@ struct Timeline : Object {
     Clock after;
     std::function<void()> run;         ///< It may throw `Failure`, which loses the device's contexts.
     std::function<bool()> is_ready{};  ///< For work that waits for another rank.
+    bool runs_if_lost = false;
   };
 
   void push(Queued work);
