@@ -18,3 +18,12 @@ if get_option('emulator').allowed()
   # Only so that it is compiled and linted.
   static_library('ptx-fuzz', 'fuzz.cpp', include_directories: private_includes)
 endif
+
+# A program with no sanitizer cannot load an emulator that has one.
+if has_kernels and is_variable('cudaxx_run') and get_option('b_sanitize') == 'none'
+  thrust_program = custom_target(input: 'thrust.cu', output: 'thrust', env: {'CUDAXX_NVCC': nvcc.full_path()},
+    command: [cudaxx_nvcc, nvcc_flags, '-arch=sm_80', '-w', '@INPUT@', '-o', '@OUTPUT@'], build_by_default: true)
+  foreach seed : ['0', '1']
+    test('thrust-seed-' + seed, cudaxx_run, args: ['--seed', seed, thrust_program], depends: run_libraries, timeout: 120)
+  endforeach
+endif

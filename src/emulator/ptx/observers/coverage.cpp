@@ -57,7 +57,8 @@ class CoverageObserver : public Observer {
     std::vector<std::uint64_t>& totals = totals_.try_emplace(function, sites.size()).first->second;
     for (std::size_t i = 0; i < code.size(); ++i) {
       const LineMap::OfInstruction at = map_.code[first + i];
-      if (at.piece == LineMap::no_piece || !(at.is_last || (is_cut_short && i + 1 == code.size()))) continue;
+      const bool ends_piece = at.is_last || (is_cut_short && i + 1 == code.size());
+      if (at.piece == LineMap::no_piece || !ends_piece) continue;
       auto& runs = call.runs[at.piece];
       for_each_lane(lanes, [&](unsigned lane) { ++runs[lane]; });
       for (const LineMap::Claim claim : pieces[at.piece]) {

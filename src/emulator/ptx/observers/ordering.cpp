@@ -83,8 +83,8 @@ std::optional<std::uint64_t> Ordering::search(Knowledge& root, const Touch& touc
       if (since > touch.time && std::exchange(source->last_search, searches_) != searches_) frontier_.push_back(source);
     }
   };
-  for (std::size_t next = 0; next < frontier_.size(); ++next) {
-    const Knowledge& known = *frontier_[next];
+  for (std::size_t next = 0; next < frontier_.size();) {
+    const Knowledge& known = *frontier_[next++];
     if (const auto name = name_covering(known.published, names, touch.time)) return name;
     follow(known.acquired);
     if (touch.effect == Effect::reads) follow(known.acquired_reads);
