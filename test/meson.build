@@ -165,4 +165,7 @@ foreach name : [
 endforeach
 
 subdir('interop')
+if has_kernels and get_option('tools').allowed() and get_option('emulator').allowed() and get_option('b_sanitize') == 'none'
+  subdir('runtime')
+endif
 subdir('netlib')

@@ -16,24 +16,10 @@ if not has_kernels
   subdir_done()
 endif
 
-# These two programs link the toolkit, as a user's own CUDA code would.
-toolkit = [dl, cpp.find_library('rt')]
-foreach name : ['cudart_static', 'cublas']
-  toolkit += cpp.find_library(name, dirs: [cuda_root / 'lib64', cuda_root / 'lib'], required: false, disabler: true)
-endforeach
+# It links the toolkit, as a user's own CUDA code would.
 libraries = []
 foreach name, header : {'cusolver': 'cusolverDn.h', 'cusparse': 'cusparse.h'}
   libraries += cpp.find_library(name, dirs: [cuda_root / 'lib64', cuda_root / 'lib'], has_headers: header,
     header_args: cuda_args, required: false, disabler: true)
 endforeach
 test('libraries', on_gpu, args: executable('test-libraries', 'libraries.cpp', dependencies: [test_support, libraries]))
-
-runtime_object = custom_target(input: 'runtime.cu', output: 'runtime.o', depfile: 'runtime.d',
-  command: nvcc_command + [
-    '-c', '-arch=sm_75', '-I' + meson.project_source_root() / 'include',
-    '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)
-test('runtime', on_gpu,
-  args: executable('test-runtime', runtime_object, dependencies: [cudaxx_dep, toolkit], link_language: 'cpp'),
-)

@@ -26,12 +26,15 @@ using cudaxx::Result;
                                           "not "                        \
                                           "true: " #__VA_ARGS__))
 
-constexpr int n = 1 << 20;
-constexpr double sum_of_indices = double{n} * (n - 1) / 2;
+// The emulator finds work on a wrong stream at any size and speed.
+const bool is_emulated = cudaxx::backend().value() == cudaxx::Backend::emulator;
+const int n = is_emulated ? 1 << 12 : 1 << 20;
+const long long delay = is_emulated ? 0 : 1'000'000;
+const double sum_of_indices = n * (n - 1.0) / 2;
 
 /// Dawdles first, so that work on any other stream would overtake it.
-__global__ void add_one(double* x) {
-  for (const long long start = clock64(); clock64() - start < 1'000'000;) {
+__global__ void add_one(double* x, long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
   }
   x[blockIdx.x * blockDim.x + threadIdx.x] += 1;
 }
@@ -47,7 +50,7 @@ Result<void> the_runtime_and_thrust_work_on_a_buffer() {
   const auto on_stream = thrust::cuda::par_nosync.on(stream.native_handle());
 
   thrust::sequence(on_stream, x.data(), x.data() + n);
-  add_one<<<n / 256, 256, 0, stream.native_handle()>>>(x.data());
+  add_one<<<n / 256, 256, 0, stream.native_handle()>>>(x.data(), delay);
   EXPECT(cudaGetLastError() == cudaSuccess);
   CUDAXX_TRY(cublas::scal(blas, 2, x));
 
@@ -65,13 +68,13 @@ Result<void> cudaxx_works_on_the_memory_of(cudaStream_t lent) {
     const auto x = CUDAXX_TRY(cudaxx::DeviceSpan<double>::from_raw(data, n));
 
     thrust::sequence(thrust::cuda::par_nosync.on(lent), theirs.begin(), theirs.end());
-    add_one<<<n / 256, 256, 0, lent>>>(data);
+    add_one<<<n / 256, 256, 0, lent>>>(data, delay);
     CUDAXX_TRY(cublas::scal(blas, 3, x));
     const double sum = CUDAXX_TRY(cublas::asum(blas, x));
     EXPECT(sum == 3 * (sum_of_indices + n));
   }
   // The stream and the memory outlive the loan.
-  add_one<<<n / 256, 256, 0, lent>>>(data);
+  add_one<<<n / 256, 256, 0, lent>>>(data, delay);
   EXPECT(cudaStreamSynchronize(lent) == cudaSuccess);
   EXPECT(theirs[1] == 7);
   return {};

@@ -47,7 +47,10 @@ struct LockedControls final : Controls {
         if (live.device >= count) return "a device that would go still has live resources";
       }
     }
-    for (int device = count; device < state().settings.device_count; ++device) release_for_runtime(device);
+    for (int device = count; device < state().settings.device_count; ++device) {
+      release_for_runtime(device);
+      if (context_stack().top() == primary_handle(device)) context_stack().replace_top(nullptr);
+    }
     state().settings = wanted;
     return nullptr;
   }
