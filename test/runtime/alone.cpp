@@ -1,7 +1,6 @@
 // Cases that spoil their process, or provoke findings. findings.py runs each by itself, and checks what is reported.
 #include <cublas_v2.h>
-
-#include <array>
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "runtime/fixture.hpp"
 
