@@ -21,6 +21,7 @@ TEST_CASE_METHOD(Runtime, "a launch that does not fit sets the last error, and s
     launch_append(x, 1, nullptr, threads);
     // The header names the first of these, and newer runtimes may pass on the driver's.
     const cudaError_t error = cudaGetLastError();
+    WARN(threads << " threads give " << cudaGetErrorName(error));
     CHECK((error == cudaErrorInvalidConfiguration || error == cudaErrorInvalidValue));
   }
   launch_append(x, 2);

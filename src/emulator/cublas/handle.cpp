@@ -166,6 +166,8 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t native, cublasMath_t mode) {
   return enter_setting(__func__, [&] {
     const auto handle = find_blas_handle(native);
     const int base = number_of(mode) & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+    constexpr int floats_from_bfloat16 = 4;  // CUDA 12.4's header lacks it.
+    require_covered(base != floats_from_bfloat16, "the math mode that makes floats of bfloat16");
     require(base >= CUBLAS_DEFAULT_MATH && base <= CUBLAS_TF32_TENSOR_OP_MATH);
     handle->math_mode = number_of(mode);
   });

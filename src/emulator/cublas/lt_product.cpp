@@ -42,7 +42,8 @@ void check_fp8(const LtProblem& problem) {
   const int architecture = state().settings.architecture;
   const auto& [operation, a, b, c, d] = problem;
   require_supported(architecture >= 89 && (a.type == CUDA_R_8F_E4M3 || b.type == CUDA_R_8F_E4M3));
-  require_supported(operation.compute != CUBLAS_COMPUTE_32F_PEDANTIC && !is_fp8(d) && d.type != CUDA_R_64F);
+  require_supported(operation.compute != CUBLAS_COMPUTE_32F_PEDANTIC && d.type != CUDA_R_64F);
+  require_covered(!is_fp8(d), "results of 8 bits");
   const bool takes_any_layout = architecture >= 100 && architecture < 120;
   require_supported(takes_any_layout || (operation.op_a == CUBLAS_OP_T && operation.op_b == CUBLAS_OP_N));
   for (const LtLayout& matrix : {a, b, d})
@@ -159,7 +160,7 @@ void LtProblem::check() const {
       CUBLASLT_EPILOGUE_DEFAULT | CUBLASLT_EPILOGUE_RELU_BIAS | CUBLASLT_EPILOGUE_GELU;
   if ((operation.epilogue & ~known_epilogues) != 0) lack(format("epilogue %u", operation.epilogue));
   require_covered(operation.pointer_mode <= CUBLASLT_POINTER_MODE_DEVICE, "a vector of factors");
-  require_supported(c.type == d.type && is_double == (a.type == CUDA_R_64F));
+  require_supported((c.type == d.type || (is_fp8(a) && is_fp8(d))) && is_double == (a.type == CUDA_R_64F));
   if (is_fp8(a)) return check_fp8(*this);
   require_supported(d.type == a.type || (d.type == CUDA_R_32F && !is_double));
 }

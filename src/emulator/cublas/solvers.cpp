@@ -32,7 +32,7 @@ template <class T>
 void getrf(Call& call, Index n, T* const* a, Index lda, int* pivots, int* info, Index count) {
   call.check({{n >= 0, 1}, {lda >= at_least_1(n), 3}, {count >= 0, 6}});
   if (n == 0 || count == 0) return;
-  if (pivots == nullptr) throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
+  require_covered(pivots != nullptr, "factoring with no pivots");
   call.enqueue_on_members([=, as = call.vector("Aarray", a, count, 1), ps = call.vector("P", pivots, n * count, 1),
                            infos = call.vector("info", info, count, 1)](Members& members) {
     T* const* matrices = as.data();

@@ -44,6 +44,7 @@ void require_modelled(bool is_so) {
 }
 
 int device_of(const CUmemAllocationProp& properties) {
+  require_covered(properties.location.type <= CU_MEM_LOCATION_TYPE_DEVICE, "virtual memory on the host");
   require(properties.type == CU_MEM_ALLOCATION_TYPE_PINNED && properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE);
   require_healthy(properties.location.id);
   return properties.location.id;

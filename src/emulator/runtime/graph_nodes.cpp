@@ -59,7 +59,11 @@ void add_of_any_type(const NewNode& place, cudaGraphNodeParams& p) {
     case cudaGraphNodeTypeMemcpy: return place.add(layered_copy(p.memcpy.copyParams));
     case cudaGraphNodeTypeMemset: return place.add_by(cuGraphAddMemsetNode, &p.memset, context_stack().top());
     case cudaGraphNodeTypeHost: return place.add_by(cuGraphAddHostNode, &p.host);
-    case cudaGraphNodeTypeGraph: return place.add_by(cuGraphAddChildGraphNode, p.graph.graph);
+    case cudaGraphNodeTypeGraph:
+#if CUDART_VERSION >= 12090
+      require_covered(p.graph.ownership == cudaGraphChildGraphOwnershipClone, "moving a graph into another");
+#endif
+      return place.add_by(cuGraphAddChildGraphNode, p.graph.graph);
     case cudaGraphNodeTypeEmpty: return place.add_by(cuGraphAddEmptyNode);
     case cudaGraphNodeTypeConditional: return add_conditional(place, p.conditional);
     default: lack(format("this call for node type %d", p.type));
