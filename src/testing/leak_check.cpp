@@ -26,7 +26,8 @@ Result<std::vector<CUctx_st*>> context_stack() {
 /// The runtime gives a thread its first context by itself, and `cudaSetDevice` replaces the current one.
 bool is_left_changed(const std::vector<CUctx_st*>& before, const std::vector<CUctx_st*>& after) {
   const bool has_runtime = dlsym(RTLD_DEFAULT, "cudaSetDevice") != nullptr;
-  return before != after && !(has_runtime && before.size() <= 1 && after.size() == 1);
+  const bool may_be_its_doing = has_runtime && before.size() <= 1 && after.size() == 1;
+  return before != after && !may_be_its_doing;
 }
 
 void keep_up(const DeviceContext& context) {

@@ -94,7 +94,7 @@ TEST_CASE_METHOD(Runtime, "Thrust sorts and sums a buffer of cudaxx's", "[runtim
   auto buffer = upload(values);
   REQUIRE_OK(stream.synchronize());
   CHECK(sort_by_last_digit(buffer.data(), 6000) == 6000 * 5999 / 2);
-  std::ranges::stable_sort(values, {}, [](int value) { return value % 10; });
+  std::ranges::sort(values, {}, [](int value) { return std::pair(value % 10, value); });
   CHECK(buffer.to_vector().value() == values);
 }
 

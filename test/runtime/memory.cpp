@@ -63,7 +63,7 @@ TEST_CASE_METHOD(Runtime, "pitched memory is copied and filled by lines", "[runt
 }
 
 TEST_CASE_METHOD(Runtime, "a box is copied and filled within a volume", "[runtime]") {
-  Ints values(2 * 3 * 2);
+  Ints values(12);
   std::iota(values.begin(), values.end(), 1);
   const cudaExtent whole{8, 3, 2};
   cudaMemcpy3DParms up{};
@@ -74,7 +74,7 @@ TEST_CASE_METHOD(Runtime, "a box is copied and filled within a volume", "[runtim
   OK(cudaMemcpy3D(&up));
   OK(cudaMemset3D(up.dstPtr, 0, {4, 2, 2}));
 
-  Ints box(2 * 2);
+  Ints box(4);
   cudaMemcpy3DParms down{};
   down.srcPtr = up.dstPtr;
   down.srcPos = {0, 1, 1};

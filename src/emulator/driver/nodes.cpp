@@ -1,6 +1,7 @@
 #include "emulator/driver/nodes.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace cudaxx::emulator {
 namespace {
@@ -21,8 +22,8 @@ PlacedNode find_node(CUgraphNode handle) {
   require(handle != nullptr);
   const auto wanted = reinterpret_cast<Handle>(handle);
   // It is most often of the latest graph.
-  for (auto object = objects().rbegin(); object != objects().rend(); ++object) {
-    auto* const graph = dynamic_cast<Graph*>(object->second.get());
+  for (const auto& [number, object] : std::views::reverse(objects())) {
+    auto* const graph = dynamic_cast<Graph*>(object.get());
     if (graph == nullptr) continue;
     const auto found = std::ranges::lower_bound(graph->nodes, wanted, {}, &Node::handle);
     if (found != graph->nodes.end() && found->handle == wanted) return {graph, &*found};

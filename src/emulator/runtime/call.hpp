@@ -36,9 +36,8 @@ To translated(From value) {
   if constexpr (std::is_convertible_v<From, To> || std::is_enum_v<To>) {
     return static_cast<To>(value);
   } else {
-    if constexpr (std::is_pointer_v<To>)
-      static_assert(sizeof(std::remove_pointer_t<To>) ==
-                    sizeof(std::remove_pointer_t<From>));  // NOLINT(bugprone-sizeof-expression)
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
+    if constexpr (std::is_pointer_v<To>) static_assert(sizeof(*To{}) == sizeof(*value));
     return reinterpret_cast<To>(value);
   }
 }

@@ -75,9 +75,8 @@ std::vector<Fill2D> layer_fills(const cudaPitchedPtr& to, int value, const cudaE
   if (extent.height == to.ysize)
     return {byte_fill(address_of(to.ptr), to.pitch, value, extent.width, to.ysize * extent.depth)};
   std::vector<Fill2D> fills;
-  for (std::size_t z = 0; z < extent.depth; ++z)
-    fills.push_back(byte_fill(address_of(to.ptr) + z * to.ysize * to.pitch, to.pitch, value, extent.width,
-                              extent.height));  // NOLINT(performance-inefficient-vector-operation)
+  for (Address layer = address_of(to.ptr); fills.size() < extent.depth; layer += to.ysize * to.pitch)
+    fills.push_back(byte_fill(layer, to.pitch, value, extent.width, extent.height));
   return fills;
 }
 
