@@ -10,7 +10,7 @@ from support.cases import ROOT, main, run
 
 PAGE = (ROOT / "docs/existing-projects.md").read_text()
 BLOCKS: list[tuple[str, str]] = re.findall(r"^```(\w+)\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
-MESON_PROJECT = """project('marks', 'cuda')
+MESON_PROJECT = """project('marks', 'cpp', 'cuda')
 fixed = static_library('fixed', 'fixed.cu', pic: true)
 shared = shared_library('shared', 'shared.cu')
 test('marks', executable('marks', 'main.cu', link_with: [fixed, shared]))

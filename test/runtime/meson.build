@@ -22,6 +22,13 @@ foreach output, recipe : {
   )}
 endforeach
 
+nccl = cpp.find_library('nccl', dirs: [cuda_root / 'lib64', cuda_root / 'lib'], required: false)
+if has_nccl and nccl.found()
+  raw_ranks = executable('test-runtime-ranks', 'ranks.cpp', dependencies: [test_support, toolkit, nccl], override_options: ['optimization=0'])
+  test('runtime-ranks', emulate_or_run, args: [cudaxx_run.full_path(), raw_ranks], env: {'CUDAXX_EMULATOR_DEVICES': '3'},
+    depends: run_libraries, timeout: 300)
+endif
+
 runtime_cases = executable('test-runtime',
   files('alone.cpp', 'devices.cpp', 'graphs.cpp', 'launches.cpp', 'libraries.cpp', 'memory.cpp', 'streams.cpp'),
   [from_nvcc['kernels.o'], from_nvcc['per_thread.o'], from_nvcc['sorting.o']],

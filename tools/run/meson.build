@@ -25,7 +25,7 @@ run_libraries += shared_library('cudaxx-redirect', 'redirect.cpp',
 )
 
 # It comes after the emulator in every search, and so serves only what that lacks.
-headers = ['cuda.h', 'cuda_runtime_api.h', 'cublas_v2.h', 'cublasLt.h', 'cublasXt.h'] + (has_nccl ? ['nccl.h'] : [])
+headers = ['cuda.h', 'cuda_runtime_api.h', 'cublas_v2.h', 'cublasLt.h', 'cublasXt.h', 'cudaProfiler.h', 'cuda_profiler_api.h', 'nccl.h']
 lacking = shared_library('cudaxx-lacking',
   custom_target(output: 'lacking.cpp', command: [find_program('list_functions.py'), '@OUTPUT@', ','.join(headers), cpp.cmd_array(), cuda_args]),
   link_with: emulator_lib,

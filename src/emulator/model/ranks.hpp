@@ -46,6 +46,7 @@ struct Rank : Object {
   std::shared_ptr<Clique> clique;
   int number = 0;
   bool blocks = false;
+  bool asked_to_block = false;  ///< If not, its program expects to time out a wait for the others.
   Trouble trouble = Trouble::none;
   std::string account;  ///< Of the trouble, or else of what it waits for.
   std::map<std::pair<int, int>, std::uint64_t> meetings_enqueued;

@@ -1,4 +1,4 @@
-// Communicators. All their ranks are in this process, and none can be configured to block.
+// Communicators. All their ranks are in this process.
 #include <unistd.h>
 
 #include <cstring>
@@ -63,16 +63,51 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* result, int size, ncclUniqueId i
     nccl::read_configuration_file();
     const auto context = healthy_context();
     require(result != nullptr && number >= 0 && number < size && size <= 4096);
-    if (config == nullptr || config->blocking != 0)
-      refuse(CUDA_ERROR_INVALID_VALUE, "the emulator has only non-blocking communicators");
     const auto clique = nccl::clique_for(id, size);
     const auto rank = create<Rank>("communicator", context);
     rank->clique = clique;
     rank->number = number;
-    rank->blocks = nccl::is_made_to_block();
+    rank->asked_to_block = config == nullptr || config->blocking != 0;
+    rank->blocks = rank->asked_to_block || nccl::is_made_to_block();
     *result = rank->as<ncclComm_t>();
     group.add(rank, size);
   });
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* result, int size, ncclUniqueId id, int number) {
+  // That starts the runtime's current device, if nothing has yet.
+  return cudaFree(nullptr) == cudaSuccess ? ncclCommInitRankConfig(result, size, id, number, nullptr)
+                                          : ncclUnhandledCudaError;
+}
+
+ncclResult_t ncclCommInitAll(ncclComm_t* results, int size, const int* devices) {
+  if (results == nullptr || size < 1) return ncclInvalidArgument;
+  ncclUniqueId id{};
+  int before = 0;
+  if (cudaGetDevice(&before) != cudaSuccess) return ncclUnhandledCudaError;
+  ncclResult_t status = ncclGetUniqueId(&id);
+  if (status == ncclSuccess) status = ncclGroupStart();
+  if (status != ncclSuccess) return status;
+  for (int i = 0; i < size; ++i) {
+    // With no place for its result, the call fails, and so spoils the group.
+    const bool has_device = cudaSetDevice(devices != nullptr ? devices[i] : i) == cudaSuccess;
+    ncclCommInitRank(has_device ? &results[i] : nullptr, size, id, i);
+  }
+  status = ncclGroupEnd();
+  cudaSetDevice(before);
+  return status;
+}
+
+ncclResult_t ncclCommCount(ncclComm_t handle, int* count) {
+  return enter_nccl(__func__, [&] { out(count) = static_cast<int>(lookup<Rank>(handle)->clique->ranks.size()); });
+}
+
+ncclResult_t ncclCommUserRank(ncclComm_t handle, int* number) {
+  return enter_nccl(__func__, [&] { out(number) = lookup<Rank>(handle)->number; });
+}
+
+ncclResult_t ncclCommCuDevice(ncclComm_t handle, int* device) {
+  return enter_nccl(__func__, [&] { out(device) = lookup<Rank>(handle)->context->device; });
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t* status) {
@@ -86,7 +121,8 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t* status) {
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t handle) {
-  return nccl::Group::of_this_thread().enter(__func__, [&] { lookup<Rank>(handle); });
+  nccl::Group& group = nccl::Group::of_this_thread();
+  return group.enter(__func__, [&] { group.note(*lookup<Rank>(handle)); });
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t handle) {

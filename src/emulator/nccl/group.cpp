@@ -1,10 +1,23 @@
 #include "emulator/nccl/group.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "emulator/model/schedule.hpp"
 
 namespace cudaxx::emulator::nccl {
+namespace {
+
+void await_company(Rank& rank) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (!rank.has_company()) {
+    if (!rank.asked_to_block || rank.trouble != Rank::Trouble::none || std::chrono::steady_clock::now() > deadline)
+      refuse(CUDA_ERROR_INVALID_VALUE, "it would block with no timeout: " + rank.account);
+    let_other_threads_in();
+  }
+}
+
+}  // namespace
 
 Group& Group::of_this_thread() {
   thread_local Group group;
@@ -28,9 +41,13 @@ ncclResult_t Group::enter(const char* name, Body body) noexcept {
   return status;
 }
 
-void Group::add(std::shared_ptr<Rank> rank, int size) { calls_.joining.emplace_back(std::move(rank), size); }
+void Group::add(std::shared_ptr<Rank> rank, int size) {
+  note(*rank);
+  calls_.joining.emplace_back(std::move(rank), size);
+}
 
 void Group::add(const StreamPtr& stream, Exchange exchange) {
+  note(*exchange.rank);
   auto& by_stream = calls_.by_stream;
   auto found = std::ranges::find(by_stream, stream, [](const auto& entry) { return entry.first; });
   if (found == by_stream.end()) found = by_stream.insert(found, {stream, {}});
@@ -54,10 +71,8 @@ ncclResult_t Group::start_unless_open() {
     }
     enqueue(stream, exchange_work(std::move(exchanges)));
   }
-  if (calls.joining.empty() || !calls.joining.front().first->blocks) return ncclInProgress;
-  for (const auto& [rank, size] : calls.joining) {
-    if (!rank->has_company()) refuse(CUDA_ERROR_INVALID_VALUE, "it would block with no timeout: " + rank->account);
-  }
+  if (calls.is_in_progress) return ncclInProgress;
+  for (const auto& [rank, size] : calls.joining) await_company(*rank);
   return ncclSuccess;
 }
 

@@ -18,10 +18,13 @@ class Group {
   /// The rank joins as one of `size`.
   void add(std::shared_ptr<Rank> rank, int size);
   void add(const StreamPtr& stream, Exchange exchange);
+  /// Notes a call of that rank, which may make the group's status `ncclInProgress`.
+  void note(const Rank& rank) { calls_.is_in_progress |= !rank.blocks; }
 
  private:
   struct Calls {
     bool has_failed = false;
+    bool is_in_progress = false;
     std::vector<std::pair<std::shared_ptr<Rank>, int>> joining;
     std::vector<std::pair<StreamPtr, std::vector<Exchange>>> by_stream;
   };

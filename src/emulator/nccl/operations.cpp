@@ -1,6 +1,7 @@
 // Collectives, sends and receives.
 #include <algorithm>
 
+#include "emulator/model/current_context.hpp"
 #include "emulator/model/schedule.hpp"
 #include "emulator/model/state.hpp"
 #include "emulator/nccl/elements.hpp"
@@ -22,12 +23,23 @@ std::size_t averaged_alone(std::size_t count, std::size_t element_size) {
 ncclResult_t enter_operation(const char* name, Body body) noexcept { return Group::of_this_thread().enter(name, body); }
 
 /// One rank's call, as it is put together.
+/// A default stream is that of the rank's device, whichever is current.
+StreamPtr stream_for(const Rank& rank, CUstream handle) {
+  struct Entered {
+    explicit Entered(CUcontext context) { context_stack().push(context); }
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered() { context_stack().replace_top(nullptr); }
+  } const entered(rank.context->as<CUcontext>());
+  return healthy_stream(handle);
+}
+
 class Operation {
  public:
   Operation(const char* name, std::size_t count, ncclDataType_t type, ncclComm_t communicator, CUstream stream)
       : kind_(element_kind(type)),
         count_(count),
-        stream_(healthy_stream(stream)),
+        stream_(stream_for(*lookup<Rank>(communicator), stream)),
         exchange_{lookup<Rank>(communicator), current_call(), format("%s of %zu x %s", name, count, kind_.name)} {
     if (kind_.is_fp8() && played_version() < NCCL_VERSION(2, 24, 0))
       refuse(CUDA_ERROR_INVALID_VALUE, "FP8 needs NCCL 2.24");
