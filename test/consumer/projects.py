@@ -48,7 +48,7 @@ class Projects(Consumer):
         return run("sh", "-ec", f'cd "$0"\n{script}', self.source, status=status, PATH=self.path)
 
     def test_the_manual_from_a_race_to_its_coverage(self) -> None:
-        [program], [lists], [testing, covering], [report] = map(blocks_in, ("cuda", "cmake", "sh", "text"))
+        [program], [lists], [testing, _, covering], [report] = map(blocks_in, ("cuda", "cmake", "sh", "text"))
         (self.source / "sum.cu").write_text(program)
         (self.source / "CMakeLists.txt").write_text(lists)
         printed = self.shell(testing, status=None).replace(f"{self.source}/", "")
@@ -74,7 +74,7 @@ class Projects(Consumer):
         (self.source / "main.cu").write_text(MARKS_MAIN)
         for number, name in enumerate(("fixed", "shared"), 1):
             (self.source / f"{name}.cu").write_text(MARK.format(number=number, name=name))
-        tested = self.shell("CUDACXX=cudaxx-nvcc meson setup build\nmeson test -C build --wrapper cudaxx-run")
+        tested = self.shell(blocks_in("sh")[1])
         self.assertRegex(tested, r"Ok: +1")
 
 

@@ -22,7 +22,6 @@ std::size_t averaged_alone(std::size_t count, std::size_t element_size) {
 
 ncclResult_t enter_operation(const char* name, Body body) noexcept { return Group::of_this_thread().enter(name, body); }
 
-/// One rank's call, as it is put together.
 /// A default stream is that of the rank's device, whichever is current.
 StreamPtr stream_for(const Rank& rank, CUstream handle) {
   struct Entered {
@@ -34,6 +33,7 @@ StreamPtr stream_for(const Rank& rank, CUstream handle) {
   return healthy_stream(handle);
 }
 
+/// One rank's call, as it is put together.
 class Operation {
  public:
   Operation(const char* name, std::size_t count, ncclDataType_t type, ncclComm_t communicator, CUstream stream)
