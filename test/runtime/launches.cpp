@@ -19,10 +19,7 @@ TEST_CASE_METHOD(Runtime, "a launch that does not fit sets the last error, and s
   int* const x = on_device({0});
   for (const unsigned threads : {0U, 2048U}) {
     launch_append(x, 1, nullptr, threads);
-    // The header names the first of these, and newer runtimes may pass on the driver's.
-    const cudaError_t error = cudaGetLastError();
-    WARN(threads << " threads give " << cudaGetErrorName(error));
-    CHECK((error == cudaErrorInvalidConfiguration || error == cudaErrorInvalidValue));
+    CHECK(cudaGetLastError() == (CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration));
   }
   launch_append(x, 2);
   OK(cudaGetLastError());

@@ -24,16 +24,23 @@ class Call {
   /// With no scalars that is the host, since cuBLAS may pass itself some from there.
   template <std::same_as<Operand>... Operands>
   [[gnu::always_inline]] static Result<Call> check(const char* routine, Context& context, const Operands&... operands) {
-    State* const state = Access::state(context).get();
-    if (state != nullptr && are_plain(state->device, state->queue.home, operands...)) [[likely]] {
-      const bool is_on_device = ((operands.kind == Operand::Kind::device_scalar) || ...);
-      if (!CUDAXX_TRY(is_recorded(routine, *state))) [[likely]]
-        return Call(routine, *state, is_on_device ? PointerMode::device : PointerMode::host,
-                    cudaxx::detail::Visit(state->queue));
-    }
-    return check_all(routine, context, std::array{operands...});
+    return plain_or([&] { return check_all(routine, context, std::array{operands...}); }, routine, context,
+                    operands...);
   }
-  /// The same, for any number of operands.
+  /// Gives the call at once if it is not recorded and its operands `are_plain`, and otherwise leaves it to
+  /// `check_fully`.
+  template <class CheckFully, std::same_as<Operand>... Operands>
+  [[gnu::always_inline]] static Result<Call> plain_or(const CheckFully& check_fully, const char* routine,
+                                                      Context& context, const Operands&... operands) {
+    State* const state = Access::state(context).get();
+    if (state == nullptr || !are_plain(state->device, state->queue.home, operands...) ||
+        CUDAXX_TRY(is_recorded(routine, *state))) [[unlikely]]
+      return check_fully();
+    const bool is_on_device = ((operands.kind == Operand::Kind::device_scalar) || ...);
+    return Call(routine, *state, is_on_device ? PointerMode::device : PointerMode::host,
+                cudaxx::detail::Visit(state->queue));
+  }
+  /// As `check`, for any number of operands.
   [[gnu::noinline]] static Result<Call> check_all(const char* routine, Context& context,
                                                   std::span<const Operand> operands);
 

@@ -23,28 +23,23 @@ Result<void> require_int8_alignment(const Call& call, const char* name, const St
               "column-major, and the inner size, c's leading dimension and c's contiguous extent are multiples of 4"});
 }
 
-const char* name_of_right(const Strided& b) { return b.is_vector ? "x" : "b"; }
-const char* name_of_result(const Strided& c) { return c.is_vector ? "y" : "c"; }
-
-Result<void> require_shapes(const char* routine, const Strided& a, const Strided& b, const Strided& c) {
-  return require_product(routine, {"a", a}, {name_of_right(b), b}, {name_of_result(c), c});
-}
-
-[[gnu::noinline]] Result<Call> check_batches(const char* routine, Context& context, AnyScalar alpha, const Strided& a,
+[[gnu::noinline]] Result<Call> check_product(const char* routine, Context& context, AnyScalar alpha, const Strided& a,
                                              const Strided& b, AnyScalar beta, const Strided& c) {
-  const Operand output = out(name_of_result(c), c);
-  Call call = CUDAXX_TRY(
-      Call::check(routine, context, in("alpha", alpha), in("a", a), in(name_of_right(b), b), in("beta", beta), output));
-  CUDAXX_TRY(require_shapes(routine, a, b, c));
-  CUDAXX_TRY(require_count(routine, "a", a, output.name, c.members));
-  CUDAXX_TRY(require_count(routine, name_of_right(b), b, output.name, c.members));
+  const auto [right, result] = c.is_vector ? std::pair{"x", "y"} : std::pair{"b", "c"};
+  const Operand output = out(result, c);
+  Call call =
+      CUDAXX_TRY(Call::check(routine, context, in("alpha", alpha), in("a", a), in(right, b), in("beta", beta), output));
+  CUDAXX_TRY(require_product(routine, {"a", a}, {right, b}, {result, c}));
+  CUDAXX_TRY(require_count(routine, "a", a, result, c.members));
+  CUDAXX_TRY(require_count(routine, right, b, result, c.members));
   CUDAXX_TRY(require_members_apart(routine, output));
   if (!c.empty()) CUDAXX_TRY(call.require_int_size(c.members));
   return call;
 }
 
 /// Refuses what cuBLAS cannot express, so that both engines take the same calls.
-Result<void> require_expressible(const Call& call, const Strided& a, const Strided& b, const Strided& c) {
+[[gnu::noinline]] Result<void> require_expressible(const Call& call, const Strided& a, const Strided& b,
+                                                   const Strided& c) {
   if (c.is_vector) {
     if (b.empty() || operation(a, Layout::column_major) || (inc(b) > 0 && inc(c) > 0)) return {};
     return call.unsupported({"cuBLAS cannot apply the adjoint of a row-major matrix to a reversed vector"});
@@ -65,13 +60,14 @@ Result<void> require_expressible(const Call& call, const Strided& a, const Strid
                                    {"cuBLAS takes no reversed vector in 16 bits; copy it forwards first"});
   }
   bring_to_one_side(context, alpha, beta);
-  const Call call = CUDAXX_TRY(c.is_batch ? check_batches(routine, context, alpha, a, b, beta, c)
-                                          : Call::check(routine, context, in("alpha", alpha), one_member("a", a),
-                                                        one_member(name_of_right(b), b), in("beta", beta),
-                                                        one_member(name_of_result(c), c, Operand::Use::write)));
-  CUDAXX_TRY(require_shapes(routine, a, b, c));
+  const auto check_fully = [&] { return check_product(routine, context, alpha, a, b, beta, c); };
+  const bool is_one_product = !c.is_batch && a.cols == b.rows && a.rows == c.rows && b.cols == c.cols;
+  const Call call = CUDAXX_TRY(
+      !is_one_product ? check_fully()
+                      : Call::plain_or(check_fully, routine, context, in("alpha", alpha), one_member("a", a),
+                                       one_member("b", b), in("beta", beta), one_member("c", c, Operand::Use::write)));
   if (c.empty() || c.members == 0) return {};
-  CUDAXX_TRY(require_expressible(call, a, b, c));
+  if (a.conjugated || b.conjugated || a.type == DataType::i8) CUDAXX_TRY(require_expressible(call, a, b, c));
 
   const kernels::DenseProduct problem{a, b, output_for(alpha, beta, c)};
   Result<void> done = run(call, problem, [&] { return multiply_on_cublas(call, problem); });

@@ -23,7 +23,8 @@ CUfunction handle_of(const void* function) { return kernel_of(function)->as<CUfu
 void launch_configured(const cudaLaunchConfig_t& config, const void* function, void** arguments) {
   const auto kernel = kernel_of(function);
   const auto [grid, block] = std::pair{config.gridDim, config.blockDim};
-  require(fits_device({{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, 0}), cudaErrorInvalidConfiguration);
+  constexpr cudaError_t bad_shape = CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
+  require(fits_device({{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, 0}), bad_shape);
   require(config.dynamicSmemBytes <= UINT_MAX);
   require(find_stream(config.stream)->context == kernel->context, cudaErrorInvalidResourceHandle);
   const CUlaunchConfig native{grid.x,

@@ -118,10 +118,11 @@ __device__ void transpose(const CopyArguments& given) {
   CUDAXX_DEFINE_KERNEL(fill, type, Word)  \
   CUDAXX_DEFINE_KERNEL(copy, type, Word) CUDAXX_DEFINE_KERNEL(transpose, type, Word)
 
+// Each word is one number, since nvcc may store a `uint4` part by part.
 CUDAXX_DEFINE_KERNELS(u8, std::uint8_t)
 CUDAXX_DEFINE_KERNELS(u16, std::uint16_t)
 CUDAXX_DEFINE_KERNELS(u32, std::uint32_t)
-CUDAXX_DEFINE_KERNELS(u64, uint2)
-CUDAXX_DEFINE_KERNELS(c64, uint4)
+CUDAXX_DEFINE_KERNELS(u64, std::uint64_t)
+CUDAXX_DEFINE_KERNELS(c64, __uint128_t)
 
 }  // namespace cudaxx::cublas::kernels
