@@ -53,7 +53,7 @@ Result<std::shared_ptr<RecordedWork>> foreign_recording(const StreamState& strea
   kept->context = stream.context;
   kept->work.is_foreign = true;
   CUDAXX_TRY(with_current(stream.context->handle, [&] { return attach(graph, kept); }));
-  const std::shared_ptr<RecordedWork> work(kept, &kept->work);
+  std::shared_ptr<RecordedWork> work(kept, &kept->work);
   lock.lock();
   std::erase_if(captures.works, [](const auto& entry) { return entry.second.expired(); });
   captures.works[id] = work;

@@ -96,7 +96,7 @@ TEST_CASE_METHOD(Blas, "nrm2 counts subnormal floats as 0 at a stride too, and i
   ok(RAW(cublasSnrm2_v2_64)(handle, 4, upload(Floats(8, 1e-40F)), 2, &single));
   CHECK(single == 0);
   double twice = -777;
-  ok(RAW(cublasDnrm2_v2_64)(handle, 2, upload<double>({infinity, not_a_number}), 1, &twice));
+  ok(RAW(cublasDnrm2_v2_64)(handle, 2, upload<double>({HUGE_VAL, std::nan("")}), 1, &twice));
   CHECK(std::isnan(twice));
 }
 

@@ -117,7 +117,7 @@ TEST_CASE("a call in pieces that runs out of memory changes nothing", "[large]")
   // c is cut in two, and each part needs a packed copy.
   cublas::detail::Access::state(gpu.blas)->planner.table.limits = {.index = 64, .dimension = 4, .tile = 4};
   const auto ones = gpu.upload(std::vector(64, 1.F));
-  auto memory = gpu.upload(std::vector(16 * 6, 7.F));
+  auto memory = gpu.upload(std::vector(std::size_t{16} * 6, 7.F));
   const auto a = cublas::as_matrix(ones, 2, 2).value();
   const auto b = cublas::as_matrix(ones, 2, 6).value();
   const auto c = cublas::as_matrix(memory, 2, 6, cublas::Layout::column_major, 16).value();

@@ -35,7 +35,7 @@ class Report : public Catch::EventListenerBase {
               << skips_ << "cases: " << cases.passed + cases.failedButOk << " passed, " << cases.failed << " failed, "
               << cases.skipped << " skipped\n";
     if (cases.total() > 0) return;
-    std::cout << "no test case matches" << std::endl;
+    std::cout << "no test case matches\n" << std::flush;
     std::_Exit(EXIT_FAILURE);
   }
 

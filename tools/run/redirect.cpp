@@ -15,8 +15,8 @@
 namespace {
 
 struct Library {
-  std::string_view stem;
-  std::string_view version;
+  const char* stem;
+  const char* version;
 };
 
 constexpr std::array libraries{Library{"cuda", "1"}, Library{"cudart", CUDAXX_CUDA_MAJOR},
@@ -40,7 +40,7 @@ char* path_in_place_of(const Library& library) {
   Dl_info self{};
   dladdr(path, &self);
   const auto folder = static_cast<int>(file_name(self.dli_fname).data() - self.dli_fname);
-  std::snprintf(path, sizeof(path), "%.*slibcudaxx-as-%s.so", folder, self.dli_fname, library.stem.data());
+  std::snprintf(path, sizeof(path), "%.*slibcudaxx-as-%s.so", folder, self.dli_fname, library.stem);
   return path;
 }
 
@@ -56,7 +56,7 @@ extern "C" char* la_objsearch(const char* name, std::uintptr_t*, unsigned flag) 
     std::fprintf(stderr,
                  "cudaxx-run: the program needs %s, but the emulator is lib%s.so.%s; build both with one major version "
                  "of CUDA\n",
-                 name, library.stem.data(), library.version.data());
+                 name, library.stem, library.version);
     return nullptr;
   }
   return const_cast<char*>(name);

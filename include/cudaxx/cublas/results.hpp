@@ -28,6 +28,7 @@ class OrResult : public T {
   template <class Operand>
     requires(!std::is_same_v<std::remove_cvref_t<Operand>, OrResult> && GivesOperand<Operand, T>)
   OrResult(Operand&& given) noexcept
+      // NOLINTNEXTLINE(bugprone-use-after-move): taking the value leaves the error as it was
       : T(value_of(std::forward<Operand>(given))), status_(status_of(detail::error_in(given))) {}
 
   [[nodiscard]] const Result<void>& status() const noexcept { return status_; }

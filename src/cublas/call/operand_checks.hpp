@@ -27,7 +27,8 @@ template <class... Operands>
     return ((&operands == &output || operands.kind == host_scalar || !bounds_meet(output.bytes, operands.bytes)) &&
             ...);
   };
-  return !(((operands.kind == host_scalar) || ...) && ((operands.kind == device_scalar) || ...)) &&
+  const auto any_is = [&](auto kind) { return ((operands.kind == kind) || ...); };
+  return !(any_is(host_scalar) && any_is(device_scalar)) &&
          ((operands.kind == host_scalar || is_at_home(operands)) && ...) &&
          ((operands.use == Operand::Use::read || is_alone(operands)) && ...);
 }

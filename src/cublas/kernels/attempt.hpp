@@ -9,7 +9,7 @@ namespace cudaxx::cublas::detail {
 
 /// The plan's kernel, or null if none can run on this device. The planner then stops choosing them.
 inline Result<const OwnKernel*> planned_kernel(const Call& call, Image image, Kernel kernel, DataType type) {
-  const auto found = find_kernel(call.state(), image, kernel, type);
+  auto found = find_kernel(call.state(), image, kernel, type);
   if (found) [[likely]]
     return found;
   if (found.error().code() != Errc::not_supported) return cudaxx::detail::prefixed({call.routine()}, found.error());

@@ -4,16 +4,15 @@
 
 #include <cstdint>
 
+// clang-format off
 /// An entry point has this name, and then that of its element type if it has one, as in `axpy_f32`.
-#define CUDAXX_KERNELS(X)                                                                                      \
-  X(axpy)                                                                                                      \
-  X(scal)                                                                                                      \
-  X(copy)                                                                                                      \
-  X(swap) X(divide) X(negate) X(asum) X(nrm2) X(dot) X(dotc) X(iamax) X(mend_norm) X(row_sums_4) X(row_sums_8) \
-      X(short_sums_4) X(short_sums_8) X(short_sums_16) X(short_sums_32) X(panel_sums_4) X(panel_sums_8)        \
-          X(add_partials) X(band_sums) X(triangle_sums) X(rank_one) X(measure_terms) X(measure_rows)           \
-              X(split_into_halves) X(redo_sums) X(join_sums) X(fill_words) X(copy_words) X(transpose_words)    \
-                  X(list_members) X(check_pivots)
+#define CUDAXX_KERNELS(X)                                                                                  \
+  X(axpy) X(scal) X(copy) X(swap) X(divide) X(negate) X(asum) X(nrm2) X(dot) X(dotc) X(iamax) X(mend_norm) \
+  X(row_sums_4) X(row_sums_8) X(short_sums_4) X(short_sums_8) X(short_sums_16) X(short_sums_32)            \
+  X(panel_sums_4) X(panel_sums_8) X(add_partials) X(band_sums) X(triangle_sums) X(rank_one)                \
+  X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                          \
+  X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots)
+// clang-format on
 
 namespace cudaxx::cublas::kernels {
 
