@@ -27,7 +27,8 @@ def preprocessed(headers: list[str], compiler: list[str]) -> str:
 
 def main() -> None:
     output, headers, *compiler = sys.argv[1:]
-    text = "".join(preprocessed(headers.split(","), [*compiler, *flags]) for flags in ([], ["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"]))
+    commands = (compiler, [*compiler, "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"])
+    text = "".join(preprocessed(headers.split(","), command) for command in commands)
     folder = Path(re.findall(r'^# 1 "(.*)/cuda\.h"', text, re.MULTILINE)[0])
     graphics = "".join((folder / name).read_text(errors="replace") for name in GRAPHICS_HEADERS if (folder / name).exists())
     names = functions_in(text + graphics) | set(re.findall(r"\bcu\w+_v2\b", graphics)) | UNDECLARED
