@@ -139,6 +139,33 @@ TEMPLATE_LIST_TEST_CASE("trsm_batched solves with each triangle, or a shared one
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("a large trsm_batched with a device scalar leaves its context fit to capture", "[cublas]",
+                        Elements) {
+  using T = TestType;
+  Gpu gpu;
+  reference::Draw draw(3);
+  constexpr std::int64_t n = 65;
+  const reference::Factor<T> alpha(gpu, 2, true);
+  Members<T> a(gpu, draw, 2, n, n, Layout::column_major);
+  a.weigh(0);
+  const auto triangles = REQUIRE_OK(cublas::as_triangular(a.batch, cublas::Triangle::lower));
+  for (const bool is_captured : {false, true}) {
+    CAPTURE(is_captured);
+    Members<T> b(gpu, draw, 2, n, 3, Layout::row_major);
+    b.hide_behind([&](auto m, auto i, auto k) { return i >= k ? a(m, i, k) / 2.L : 0.L; });
+    const auto solve = [&] {
+      return cublas::trsm_batched(gpu.blas, cublas::Side::left, alpha.scalar(), triangles, b.batch);
+    };
+    if (is_captured) {
+      const auto graph = REQUIRE_OK(cudaxx::Graph::capture(gpu.stream, solve));
+      REQUIRE_OK(graph.launch(gpu.stream));
+    } else {
+      REQUIRE_OK(solve());
+    }
+    b.memory.verify();
+  }
+}
+
 TEMPLATE_LIST_TEST_CASE("gels_batched fits lines, and names a member of too low a rank", "[cublas]", Elements) {
   using T = TestType;
   Gpu gpu;

@@ -95,6 +95,24 @@ TEST_CASE_METHOD(Emulated, "an output may not overlap an input, but may lie betw
   CHECK(download(a, 4) == Floats{4, 2, 8, 6});
 }
 
+TEST_CASE_METHOD(Emulated, "a transposed batched solve from the right keeps the handle's workspace", "[emulator]") {
+  constexpr int order = 65;
+  const std::array members{upload(Floats(std::size_t{order} * order)), upload(Floats(order))};
+  float* table = upload(Floats(sizeof(members) / sizeof(float)));
+  ok(RAW(cuMemcpyHtoDAsync_v2)(address(table), members.data(), sizeof(members), stream));
+  float** pointers = reinterpret_cast<float**>(table);
+  float* workspace = upload(Floats(64));
+  ok(RAW(cublasSetPointerMode_v2)(handle, CUBLAS_POINTER_MODE_DEVICE));
+  ok(RAW(cublasSetWorkspace_v2)(handle, workspace, 256));
+  const auto set_workspace_after = [&](cublasOperation_t op) {
+    ok(RAW(cublasStrsmBatched_64)(handle, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_UPPER, op, CUBLAS_DIAG_UNIT, 1, order,
+                                  upload({1}), pointers, order, pointers + 1, 1, 1));
+    return RAW(cublasSetWorkspace_v2)(handle, workspace, 256);
+  };
+  CHECK(set_workspace_after(plain) == CUBLAS_STATUS_SUCCESS);
+  CHECK(set_workspace_after(CUBLAS_OP_T) == CUBLAS_STATUS_INTERNAL_ERROR);
+}
+
 TEST_CASE_METHOD(Emulated, "a handle needs its context current and its stream and workspace alive", "[emulator]") {
   float* x = upload({1});
   float result = 0;

@@ -17,7 +17,8 @@ foreach output, recipe : {
   'small-static': [nvcc, 'small.cu', ['-arch=compute_75']],
   'small-shared': [nvcc, 'small.cu', ['-arch=compute_75', '-cudart=shared']],
 }
-  from_nvcc += {output: custom_target(input: recipe[1], output: output, depfile: output + '.d', env: {'CUDAXX_NVCC': nvcc.full_path()},
+  from_nvcc += {output: custom_target(input: recipe[1], output: output, depfile: output + '.d', build_by_default: true,
+    env: {'CUDAXX_NVCC': nvcc.full_path()},
     command: [recipe[0], nvcc_flags, recipe[2], '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
   )}
 endforeach

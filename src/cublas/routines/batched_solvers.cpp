@@ -198,11 +198,18 @@ Result<void> trsm_batched(Context& context, Side side, Scalar<T> alpha, BatchInp
   if (is_zero(alpha)) return scale_only(call, output_for(alpha, alpha, bs));
   auto& entry = pick<T>(api::cublasStrsmBatched_64, api::cublasDtrsmBatched_64, api::cublasCtrsmBatched_64,
                         api::cublasZtrsmBatched_64);
-  const auto solve = [&](auto handle, auto left, auto right) {
-    return invoke(entry, handle, side_flag(side, *layout), fill_flag(a), *operation(a.layout, a.conjugated, *layout),
-                  diagonal_flag(a), size.m, size.n, alpha, left, ld(a), right, ld(b, *layout), bs.count());
+  const cublasSideMode_t from = side_flag(side, *layout);
+  const cublasOperation_t op = *operation(a.layout, a.conjugated, *layout);
+  const auto solve = [&](const Call& step, Scalar<T> factor) {
+    return with_pointers(step, lines, bs, [&](auto handle, auto left, auto right) {
+      return invoke(entry, handle, from, fill_flag(a), op, diagonal_flag(a), size.m, size.n, factor, left, ld(a), right,
+                    ld(b, *layout), bs.count());
+    });
   };
-  return with_pointers(call, lines, bs, solve);
+  if (call.mode() == PointerMode::host || from == CUBLAS_SIDE_LEFT || op == CUBLAS_OP_N) return solve(call, alpha);
+  // With a device scalar, cuBLAS would keep part of its workspace, and the handle could never be given another.
+  CUDAXX_TRY(solve(call.in_mode(PointerMode::host), Scalar<T>(1)));
+  return scale_only(call, output_for(alpha, alpha, bs));
 }
 CUDAXX_INSTANTIATE_SDCZ(trsm_batched);
 

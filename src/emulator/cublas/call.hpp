@@ -50,6 +50,7 @@ struct BlasHandle : Object {
   bool has_workspace = false;
   Address workspace = 0;
   std::size_t workspace_size = 0;
+  bool is_workspace_stuck = false;  ///< A routine never gave its part back.
 
   bool allows_tf32() const {
     return (math_mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) == CUBLAS_TF32_TENSOR_OP_MATH;
@@ -141,6 +142,7 @@ class Call {
   Call(cublasHandle_t handle, CUstream stream, cublasPointerMode_t pointer_mode);
 
   const BlasHandle& handle() const { return *handle_; }
+  void keep_workspace() { handle_->is_workspace_stuck = handle_->has_workspace; }
 
   struct Rule {
     bool holds;

@@ -140,6 +140,7 @@ cublasStatus_t cublasGetStream_v2(cublasHandle_t native, cudaStream_t* stream) {
 cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t native, void* workspace, size_t size) {
   return enter_setting(__func__, [&] {
     const auto handle = find_blas_handle(native);
+    if (handle->is_workspace_stuck) throw BlasFailure{CUBLAS_STATUS_INTERNAL_ERROR};
     handle->has_workspace = workspace != nullptr || size == 0;
     handle->workspace = address_of(workspace);
     handle->workspace_size = size;

@@ -113,6 +113,8 @@ void trsm_batched(Call& call, cublasSideMode_t side, cublasFillMode_t fill, cubl
   call.check({{is_legal(fill), 2}, {is_legal(op), 3}, {m >= 0, 5}, {n >= 0, 6}, {lda >= at_least_1(order), 9}});
   call.check({{ldb >= at_least_1(m), 11}, {count >= 0, 12}});
   if (m == 0 || n == 0 || count == 0) return;
+  const bool has_device_scalar = call.handle().pointer_mode == CUBLAS_POINTER_MODE_DEVICE;
+  if (has_device_scalar && side == CUBLAS_SIDE_RIGHT && op != CUBLAS_OP_N && order > 64) call.keep_workspace();
   call.enqueue_on_members([=, alphas = call.scalar("alpha", alpha), as = call.vector("A", a, count, 1),
                            bs = call.vector("B", b, count, 1)](Members& members) {
     for (Index i = 0; i < count; ++i) {
