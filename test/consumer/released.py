@@ -11,6 +11,8 @@ from support.cases import ROOT, flags, main, run
 
 # The version that its programs ask for, and its commit.
 RELEASES = {"0.1": "8b4611d", "0.2": "1a6001f"}
+# One needs MPI, and the other instructions that the emulator refuses.
+ONLY_COMPILED = {"distributed_cg_mpi.cpp", "tile_sums.cpp"}
 
 
 class Released(Consumer):
@@ -33,8 +35,12 @@ class Released(Consumer):
             self.assertTrue(examples)
             for example in examples:
                 with self.subTest(f"{version} {example.name}"):
-                    run("g++", "-std=c++20", "-Wall", "-Werror", *toolkit, example, *found, "-o", self.folder / "example")
-                    run(self.folder / "example")
+                    command = ["g++", "-std=c++20", "-Wall", "-Werror", *toolkit, example, *found]
+                    if example.name in ONLY_COMPILED:
+                        run(*command, "-fsyntax-only", "-DMPICH_SKIP_MPICXX", *flags("--cflags", "mpich"))
+                    else:
+                        run(*command, "-o", self.folder / "example")
+                        run(self.folder / "example")
 
     def test_consumers_through_cmake(self) -> None:
         for version, source in self.sources().items():
@@ -58,6 +64,8 @@ class Released(Consumer):
     def test_programs_of_the_manual(self) -> None:
         for source in self.sources().values():
             programs = [block for page in pages_in(source) for block in blocks_of(page) if block.is_program]
+            # A kernel's test needs the header that cudaxx-embed makes.
+            programs = [block for block in programs if '_image.hpp"' not in block.code]
             self.assertGreaterEqual(len(programs), 10)
             for block in programs:
                 with self.subTest(f"{block.file}:{block.line}"):

@@ -9,7 +9,7 @@
 namespace cudaxx::emulator::ptx {
 namespace {
 
-constexpr unsigned most_registers = 8;
+constexpr unsigned most_registers_moved = 8;
 
 template <class Element>
 Element read_element(const std::byte* data) {
@@ -112,7 +112,7 @@ void atomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
       warp.fail(Report::Kind::out_of_bounds, instruction, first_of(access.lanes), "applies an atomic to local memory");
     const bool in_shared_memory = access.area->kind == Area::Kind::shared;
     for_each_lane(access.lanes, [&](unsigned lane) {
-      std::array<Bits, most_registers> old{};
+      std::array<Bits, most_registers_moved> old{};
       for (std::size_t i = 0; i < elements; ++i) {
         std::byte* const data = access.place(lane).data + i * sizeof(Element);
         old[i] = read_element<Element>(data);
@@ -233,7 +233,8 @@ Handler decode_load_or_store(Decoder& d, std::optional<Window> window) {
   const unsigned bytes = d.form.type.bytes();
   const unsigned elements = 1U << d.take_any({"", "v2", "v4", "v8"}).value_or(0);
   const unsigned registers = elements * (bytes == 16 ? 2 : 1);
-  if (d.arguments.size() != 2 || registers > most_registers || d.argument(stores ? 1 : 0).terms.size() != registers)
+  if (d.arguments.size() != 2 || registers > most_registers_moved ||
+      d.argument(stores ? 1 : 0).terms.size() != registers)
     throw Mismatch{};
   Transfer how{d.address(d.argument(stores ? 0 : 1), space_of(window)),
                take_manner(d, stores ? Effect::writes : Effect::reads)};
