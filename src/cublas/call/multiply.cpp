@@ -90,7 +90,7 @@ Strided as_matrix_operand(Strided x) {
 
 Reach reach_of(const kernels::DenseProduct& product) { return product.members() == 1 ? Reach::lines : Reach::members; }
 
-[[gnu::noinline]] Result<void> multiply_mixed(const Call& call, const kernels::DenseProduct& product) {
+[[gnu::noinline, gnu::flatten]] Result<void> multiply_mixed(const Call& call, const kernels::DenseProduct& product) {
   // Unlike the plain gemm, this one would let the inputs' NaNs through an alpha of 0.
   const std::int64_t inner = product.c.alpha.is_host_zero ? 0 : product.terms();
   const auto multiply = [&](const Piece& piece, const Strided& a, const Strided& b, const Strided& c) {
