@@ -15,7 +15,7 @@ namespace ptx = cudaxx::emulator::ptx;
 constexpr std::string_view kernels_with_lines = R"(.version 8.0
 .target sm_80
 .address_size 64
-.file 1 "/work/a.cu"
+.file 1 "/project/a.cu"
 .file 2 "/opt/toolkit/targets/x86_64-linux/include/cccl/cub/b.cuh"
 .func callee() { .loc 1 2 1
   ret; }
@@ -90,7 +90,7 @@ struct Outcomes {
 TEST_CASE_METHOD(Outcomes, "every line of the user's that has code starts at 0, and no header's", "[ptx]") {
   ptx::LineCounts expected;
   for (const unsigned line : {2U, 10U, 11U, 12U, 13U, 14U, 15U, 20U, 21U, 22U, 30U, 40U})
-    expected["/work/a.cu"][line] = 0;
+    expected["/project/a.cu"][line] = 0;
   CHECK(map.blank_counts(program) == expected);
 }
 
@@ -99,22 +99,22 @@ TEST_CASE_METHOD(Outcomes, "a line counts once for each time that a thread enter
   constexpr std::uint64_t trips = std::uint64_t{39} * 40;
   CHECK(run("loops", 40).lines ==
         ptx::LineCounts{
-            {"/work/a.cu", {{2, trips}, {10, threads}, {11, threads}, {12, trips}, {13, trips}, {15, threads}}}});
+            {"/project/a.cu", {{2, trips}, {10, threads}, {11, threads}, {12, trips}, {13, trips}, {15, threads}}}});
 }
 
 TEST_CASE_METHOD(Outcomes, "a launch that faults counts its lines up to the fault", "[ptx]") {
-  CHECK(run("faults", 3).lines == ptx::LineCounts{{"/work/a.cu", {{20, 3}, {21, 3}}}});
+  CHECK(run("faults", 3).lines == ptx::LineCounts{{"/project/a.cu", {{20, 3}, {21, 3}}}});
 }
 
 TEST_CASE_METHOD(Outcomes, "a mistake is one report, at the user's line, with a key that no seed changes", "[ptx]") {
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     const auto reports = run("_Z5racesv", 64, seed).reports;
     REQUIRE(reports.size() == 1);
-    CHECK(reports[0].key == "races /work/a.cu:40 /work/a.cu:40");
+    CHECK(reports[0].key == "races /project/a.cu:40 /project/a.cu:40");
     CHECK(reports[0].kernel == "races");
-    CHECK(reports[0].file == "/work/a.cu");
+    CHECK(reports[0].file == "/project/a.cu");
     CHECK(reports[0].line == 40);
-    CHECK(reports[0].description.find(" at /work/a.cu:40 (inside cub/b.cuh:80)") != std::string::npos);
+    CHECK(reports[0].description.find(" at /project/a.cu:40 (inside cub/b.cuh:80)") != std::string::npos);
     CHECK(reports[0].description.find("(byte 0 of tile)") != std::string::npos);
   }
 }
@@ -139,7 +139,7 @@ TEST_CASE("names are demangled and short", "[ptx]") {
 TEST_CASE("a project's own headers are not taken for the toolkit's", "[ptx]") {
   CHECK(ptx::is_library_header("/usr/local/cuda-12.4/bin/../include/cuda_fp16.hpp"));
   CHECK(ptx::is_library_header("/usr/include/c++/12/cmath"));
-  CHECK(ptx::is_library_header("/work/build/_deps/cccl-src/cub/cub/block/block_scan.cuh"));
-  CHECK_FALSE(ptx::is_library_header("/work/cuda/include/kernels.cuh"));
-  CHECK_FALSE(ptx::is_library_header("/work/include/cuda/kernels.cuh"));
+  CHECK(ptx::is_library_header("/project/build/_deps/cccl-src/cub/cub/block/block_scan.cuh"));
+  CHECK_FALSE(ptx::is_library_header("/project/cuda/include/kernels.cuh"));
+  CHECK_FALSE(ptx::is_library_header("/project/include/cuda/kernels.cuh"));
 }
