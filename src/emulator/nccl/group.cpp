@@ -32,13 +32,14 @@ ncclResult_t Group::close() {
 
 ncclResult_t Group::enter(const char* name, Body body) noexcept {
   ncclResult_t started = ncclSuccess;
-  const ncclResult_t status = enter_nccl(name, [&] {
+  // A planned fault may have a number that the enumeration cannot hold.
+  const int status = enter_nccl(name, [&] {
     body();
     started = start_unless_open();
   });
   if (status == ncclSuccess) return started;
   if (depth_ > 0) calls_.has_failed = true;
-  return status;
+  return static_cast<ncclResult_t>(status);
 }
 
 void Group::add(std::shared_ptr<Rank> rank, int size) {
