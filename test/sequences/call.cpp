@@ -203,7 +203,10 @@ double Call::solver_rounding() const {
 
 Work Call::finish(const std::string& name) {
   std::ostringstream text;
-  text << name << (side == cublas::Side::right ? " on the right:" : ":");
+  text << name;
+  if (activation != cublas::Activation::none)
+    text << (activation == cublas::Activation::relu ? " with ReLU" : " with GELU");
+  text << (side == cublas::Side::right ? " on the right:" : ":");
   const std::pair<const char*, const Operand&> all[]{{"alpha", alpha},   {"beta", beta},     {"a", a},      {"b", b},
                                                      {"c", c},           {"s", s},           {"x", x},      {"y", y},
                                                      {"result", result}, {"pivots", pivots}, {"info", info}};
