@@ -25,7 +25,9 @@ class Sources(Consumer):
         prefix = self.install_and_move(build)
         shutil.rmtree(build)
 
-        self.assertEqual([library.name for library in prefix.glob("**/*.so*")], ["libcudaxx-emulator.so"])
+        # The folder cudaxx/ has what cudaxx-run loads.
+        shared = [library.name for library in prefix.glob("**/*.so*") if library.parent.name != "cudaxx"]
+        self.assertEqual(shared, ["libcudaxx-emulator.so"])
         self.check_pkg_config(prefix, "--static")
         self.check_cmake(prefix)
         self.check_info(prefix)

@@ -87,7 +87,7 @@ ncclResult_t ncclGroupStart() {
 
 ncclResult_t ncclGroupEnd() {
   ncclResult_t started = ncclSuccess;
-  const ncclResult_t status =
+  const int status =
       nccl::enter_nccl(__func__, [&] { started = nccl::Group::of_this_thread().close(); }, OnFault::take_effect);
-  return status == ncclSuccess ? started : status;
+  return status == ncclSuccess ? started : static_cast<ncclResult_t>(status);
 }
