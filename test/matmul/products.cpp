@@ -147,6 +147,40 @@ TEST_CASE("matmul does not read its inputs with a host alpha of 0", "[matmul]") 
   d.verify();
 }
 
+TEMPLATE_TEST_CASE("matmul finishes a single row or column whatever its scalars are", "[matmul]", float, double, __half,
+                   __nv_bfloat16) {
+  using Sum = cublas::Accumulator<TestType>;
+  Gpu gpu;
+  Draw draw(10);
+  const auto [m, n, k] =
+      GENERATE(std::array<Index, 3>{4, 1, 3}, std::array<Index, 3>{1, 64, 64}, std::array<Index, 3>{1, 1, 1});
+  const auto [alpha, beta] = GENERATE(std::array<Sum, 2>{0, 1}, std::array<Sum, 2>{0, -1}, std::array<Sum, 2>{2, 0});
+  const Activation activation = GENERATE(Activation::none, Activation::relu, Activation::gelu);
+  const bool has_bias = GENERATE(false, true);
+  CAPTURE(m, n, alpha, beta, activation, has_bias);
+  Block<TestType> a(gpu, draw, m, k, Layout::column_major);
+  Block<TestType> b(gpu, draw, k, n, Layout::column_major);
+  Block<TestType> bias(gpu, draw, 1, m, Layout::row_major, 8);
+  auto factors = gpu.upload(std::vector{alpha, beta});
+  for (cublas::MatmulOptions<TestType> options :
+       {cublas::MatmulOptions<TestType>{alpha, beta}, {factors.span().at(0).value(), factors.span().at(1).value()}}) {
+    Block<TestType> d(gpu, draw, m, n, Layout::column_major);
+    options.activation = activation;
+    if (has_bias) options.bias = cublas::per_row(bias.view().row(0).value());
+
+    REQUIRE_OK(cublas::matmul(gpu.blas, a.view(), b.view(), d.view(), options));
+
+    Formula formula = plain_product<TestType>();
+    formula.alpha = alpha;
+    formula.beta = beta;
+    formula.activation = activation;
+    if (has_bias) formula.bias = &bias;
+    formula.axis = cublas::BiasAxis::per_row;
+    expect_product(a, b, d, formula);
+    d.verify();
+  }
+}
+
 TEST_CASE("half matmul keeps partial sums that half cannot hold, tuned or not", "[matmul]") {
   Gpu gpu;
   Draw draw(9);

@@ -151,7 +151,8 @@ class CUDAXX_EXPORT MatmulPlan {
                                          [&](const detail::MatmulArguments& given) { return run(context, given); });
   }
 
-  /// How many passes over `d` a run makes: 2 if the bias is not fused, and 0 once moved from.
+  /// How many passes over `d` a run makes: 2 if the bias is not fused, 3 for the activation of a single row or column
+  /// with device scalars, and 0 once moved from.
   [[nodiscard]] int passes() const noexcept;
 
  private:

@@ -3,14 +3,20 @@
 namespace cudaxx::cublas::detail {
 namespace {
 
-Problem bias_pass_of(const Problem& problem) {
+/// A packed column times a packed row, added to the problem's `d`.
+Problem outer_product_into(const Problem& problem) {
   const MatrixForm& d = problem.d;
-  const bool by_row = problem.bias->axis == BiasAxis::per_row;
   return {.d = d,
-          .a = by_row ? problem.bias->values : MatrixForm::column(d.type, d.rows),
-          .b = by_row ? MatrixForm::row(d.type, d.cols) : problem.bias->values,
+          .a = MatrixForm::column(d.type, d.rows),
+          .b = MatrixForm::row(d.type, d.cols),
           .scalars = problem.scalars,
           .math = problem.math == MathMode::pedantic ? MathMode::pedantic : MathMode::full_precision};
+}
+
+Problem bias_pass_of(const Problem& problem) {
+  Problem pass = outer_product_into(problem);
+  (problem.bias->axis == BiasAxis::per_row ? pass.a : pass.b) = problem.bias->values;
+  return pass;
 }
 
 Result<const void*> scalar_one(const Problem& problem, const Workbench& bench) {
@@ -36,23 +42,26 @@ Result<std::shared_ptr<LtPlan>> LtPlan::create(const Workbench& bench, const Pro
   const Device device = bench.call.state().device;
   if (problem.is_fp8()) CUDAXX_TRY(require_fp8_rules(problem, device));
   const LtAddresses addresses = addresses_of(arguments);
-  if (!problem.bias || may_fuse_bias(problem, CUDAXX_TRY(device.compute_capability()))) {
+  if (problem.bias && may_fuse_bias(problem, CUDAXX_TRY(device.compute_capability()))) {
     auto whole = LtProduct::create(bench.site, problem, addresses);
-    if (whole) return std::make_shared<LtPlan>(problem, device, std::nullopt, *std::move(whole));
-    if (!problem.bias || whole.error().code() != Errc::not_supported) return unexpected(std::move(whole).error());
+    if (whole) return std::make_shared<LtPlan>(problem, device, *std::move(whole));
+    if (whole.error().code() != Errc::not_supported) return unexpected(std::move(whole).error());
   }
   Problem rest = problem;
   rest.bias.reset();
   auto product = CUDAXX_TRY(LtProduct::create(bench.site, rest, addresses));
-  auto bias_pass = CUDAXX_TRY(LtProduct::create(bench.site, bias_pass_of(problem), addresses));
-  return std::make_shared<LtPlan>(problem, device, std::move(bias_pass), std::move(product));
+  auto plan = std::make_shared<LtPlan>(problem, device, std::move(product));
+  if (problem.bias) plan->bias_pass_ = CUDAXX_TRY(LtProduct::create(bench.site, bias_pass_of(problem), addresses));
+  if (problem.activation != Activation::none && may_skip_epilogue(problem))
+    plan->scaling_ = CUDAXX_TRY(LtProduct::create(bench.site, outer_product_into(problem), addresses));
+  return plan;
 }
 
 Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& arguments) {
   LtAddresses addresses = addresses_of(arguments);
   if (problem_.scales_a) addresses.a_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.a_scale, 0));
   if (problem_.scales_b) addresses.b_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.b_scale, 1));
-  if (!bias_pass_ && !problem_.vanishes) return product_.run(bench.site, addresses);
+  if (passes() == 1 && !problem_.vanishes) return product_.run(bench.site, addresses);
 
   const MatrixForm& d = problem_.d;
   const std::int64_t longest = std::max(d.rows, d.cols);
@@ -68,6 +77,13 @@ Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& argument
     CUDAXX_TRY(bias_pass_->run(bench.site, {one, by_row ? addresses.bias : ones, by_row ? ones : addresses.bias,
                                             addresses.beta, addresses.d}));
     addresses.beta = one;
+  }
+  if (scaling_) {
+    const void* zeros = CUDAXX_TRY(bench.supplies.zeros(bench.call, d.type, longest));
+    const void* minus_one = CUDAXX_TRY(bench.supplies.minus_one(bench.call, problem_.accumulator()));
+    if (!bias_pass_) CUDAXX_TRY(scaling_->run(bench.site, {one, zeros, zeros, addresses.beta, addresses.d}));
+    CUDAXX_TRY(scaling_->run(bench.site, {one, zeros, zeros, minus_one, addresses.d}));
+    addresses.beta = minus_one;
   }
   return product_.run(bench.site, addresses);
 }

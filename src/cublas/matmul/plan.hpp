@@ -16,25 +16,28 @@ struct Workbench {
 ///
 /// The first of two is `d = bias * ones + beta * d`, which the second adds to. So the sum is still wide when it meets
 /// the bias and the activation.
+///
+/// Where cuBLASLt may skip the activation, `beta * d + bias` is negated too, and the product's `beta` is -1.
 class LtPlan {
  public:
   static Result<std::shared_ptr<LtPlan>> create(const Workbench& bench, const Problem& problem,
                                                 const MatmulArguments& arguments);
 
-  LtPlan(const Problem& problem, Device device, std::optional<LtProduct> bias_pass, LtProduct product) noexcept
-      : problem_(problem), device_(device), bias_pass_(std::move(bias_pass)), product_(std::move(product)) {}
+  LtPlan(const Problem& problem, Device device, LtProduct product) noexcept
+      : problem_(problem), device_(device), product_(std::move(product)) {}
 
   Result<void> run(const Workbench& bench, const MatmulArguments& arguments);
   Result<Tuning> tune(const Workbench& bench, MatmulArguments arguments);
 
   [[nodiscard]] const Problem& problem() const noexcept { return problem_; }
   [[nodiscard]] Device device() const noexcept { return device_; }
-  [[nodiscard]] int passes() const noexcept { return bias_pass_ ? 2 : 1; }
+  [[nodiscard]] int passes() const noexcept { return scaling_ ? 3 : bias_pass_ ? 2 : 1; }
 
  private:
   Problem problem_;
   Device device_;
   std::optional<LtProduct> bias_pass_;
+  std::optional<LtProduct> scaling_;  ///< `d = beta * d`
   LtProduct product_;
 };
 

@@ -61,6 +61,12 @@ struct Problem {
   friend bool operator==(const Problem&, const Problem&) = default;
 };
 
+/// Whether cuBLASLt might leave out the bias and the activation. For a result that is one row or column it takes
+/// kernels that do nothing at all when `alpha` is 0 and `beta` is 1, and the host cannot see device scalars.
+inline bool may_skip_epilogue(const Problem& problem) noexcept {
+  return (problem.d.rows == 1 || problem.d.cols == 1) && problem.scalars == PointerMode::device && !problem.vanishes;
+}
+
 /// Whether cuBLASLt may add the problem's bias within the product, on a device of that capability.
 inline bool may_fuse_bias(const Problem& problem, ComputeCapability capability) noexcept {
   const BiasForm& bias = *problem.bias;
@@ -70,7 +76,7 @@ inline bool may_fuse_bias(const Problem& problem, ComputeCapability capability) 
   const bool is_aligned = bias.values.alignment == best_alignment || capability.major >= 8;
   // For a float result of FP8, it wants the bias in bfloat16.
   const bool has_its_type = !problem.is_fp8() || problem.d.type != DataType::f32;
-  return along_lines && is_packed && is_aligned && has_its_type;
+  return along_lines && is_packed && is_aligned && has_its_type && !may_skip_epilogue(problem);
 }
 
 /// Makes every check that needs neither cuBLASLt nor a look at the device.

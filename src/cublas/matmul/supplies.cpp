@@ -31,6 +31,14 @@ Result<const void*> Supplies::zeros(const Call& call, DataType type, std::int64_
   return CUDAXX_TRY(provide(call, zeros_, static_cast<std::size_t>(count) * size_of(type), zero_byte));
 }
 
+Result<const void*> Supplies::minus_one(const Call& call, DataType type) {
+  static constexpr double f64 = -1;
+  static constexpr float f32 = -1;
+  const std::span<const std::byte> value =
+      type == DataType::f64 ? std::as_bytes(std::span(&f64, 1)) : std::as_bytes(std::span(&f32, 1));
+  return CUDAXX_TRY(provide(call, minus_one_[type], value.size(), value));
+}
+
 Result<const float*> Supplies::aligned_scale(const Call& call, const float* scale, std::size_t slot) {
   using cudaxx::detail::device_address;
   if (reinterpret_cast<std::uintptr_t>(scale) % best_alignment == 0) return scale;

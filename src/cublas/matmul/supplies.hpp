@@ -15,6 +15,8 @@ class Supplies {
  public:
   Result<const void*> ones(const Call& call, DataType type, std::int64_t count);
   Result<const void*> zeros(const Call& call, DataType type, std::int64_t count);
+  /// One `float` or `double`.
+  Result<const void*> minus_one(const Call& call, DataType type);
   /// `scale` if it is aligned as cuBLASLt needs. Otherwise enqueues a copy to `slot`, 0 or 1, and gives that.
   Result<const float*> aligned_scale(const Call& call, const float* scale, std::size_t slot);
 
@@ -29,6 +31,7 @@ class Supplies {
                                     std::span<const std::byte> element);
 
   std::map<DataType, Vector> ones_;
+  std::map<DataType, Vector> minus_one_;
   Vector zeros_;
   Vector scales_;
 };

@@ -94,7 +94,8 @@ Sum activated(std::uint32_t epilogue, Sum x) {
                           (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (wide + 0.044715 * wide * wide * wide))));
 }
 
-/// Even with an alpha of 0, the inputs' NaN reaches the result.
+/// Even with an alpha of 0, the inputs' NaN reaches the result. But if beta is 1 and the result is one row or column,
+/// nothing is done, not even the bias or the activation.
 template <class Sum>
 void enqueue_in(Call& call, const LtProblem& problem, const LtOperands& operands) {
   const LtOperation operation = problem.operation;
@@ -113,6 +114,7 @@ void enqueue_in(Call& call, const LtProblem& problem, const LtOperands& operands
   const std::array scales{call.matrix("A's scale", operation.a_scale, operation.a_scale != nullptr ? 1 : 0, 1, 1),
                           call.matrix("B's scale", operation.b_scale, operation.b_scale != nullptr ? 1 : 0, 1, 1)};
   call.enqueue([=] {
+    if ((m == 1 || n == 1) && *alpha == 0 && *beta == 1) return;
     auto left = a.values<Sum>(m, k, operation.op_a != CUBLAS_OP_N);
     auto right = b.values<Sum>(k, n, operation.op_b != CUBLAS_OP_N);
     for (auto* input : {&left, &right}) {
