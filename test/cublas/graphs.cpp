@@ -85,28 +85,6 @@ TEST_CASE("graphs that cuBLAS serves are right beside each other and beside dire
   }
 }
 
-TEST_CASE("a thousand graphs share one workspace, and their own stream launches them with no wait", "[cublas]") {
-  Gpu gpu;
-  REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
-  const auto x = gpu.upload<float>({1, 2});
-  auto sum = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(gpu.stream));
-  const auto record = [&] { return Graph::capture(gpu.stream, [&] { return cublas::dot_into(gpu.blas, x, x, sum); }); };
-  const auto first = REQUIRE_OK(record());
-  REQUIRE_OK(first.launch(gpu.stream));
-  const std::size_t free_before = gpu.stream.context().memory_info().value().free;
-
-  std::vector<Graph> graphs;
-  while (graphs.size() < 1000) graphs.push_back(record().value());
-  CHECK(gpu.stream.context().memory_info().value().free + (std::size_t{1} << 30U) > free_before);
-
-  cudaxx::testing::emulator::take_calls();
-  REQUIRE_OK(graphs[0].launch(gpu.stream));
-  REQUIRE_OK(graphs[1].launch(gpu.stream));
-  for (const std::string& call : cudaxx::testing::emulator::take_calls())
-    CHECK(call.find("Event") == std::string::npos);
-  CHECK(sum.read().value() == 5);
-}
-
 TEST_CASE("graphs of one context run at the same time, each with its own scratch memory", "[cublas][racecheck]") {
   Gpu gpu;
   if (!own_kernels_must_run()) SKIP("needs cudaxx's own kernels");

@@ -195,3 +195,26 @@ TEST_CASE_METHOD(Gpu, "a host function that owns its own stream does not keep it
   }
   CHECK(token.expired());
 }
+
+TEST_CASE("a thousand graphs share one workspace, and their own stream launches them with no wait", "[machine]") {
+  Gpu gpu;
+  REQUIRE_OK(gpu.blas.set_engine(cublas::Engine::vendor));
+  const auto x = gpu.upload<float>({1, 2});
+  auto sum = REQUIRE_OK(cudaxx::DeviceScalar<float>::create(gpu.stream));
+  const auto record = [&] {
+    return cudaxx::Graph::capture(gpu.stream, [&] { return cublas::dot_into(gpu.blas, x, x, sum); });
+  };
+  const auto first = REQUIRE_OK(record());
+  REQUIRE_OK(first.launch(gpu.stream));
+  const std::size_t free_before = gpu.stream.context().memory_info().value().free;
+
+  std::vector<cudaxx::Graph> graphs;
+  while (graphs.size() < 1000) graphs.push_back(record().value());
+  CHECK(gpu.stream.context().memory_info().value().free + (std::size_t{1} << 30U) > free_before);
+
+  emulator::take_calls();
+  REQUIRE_OK(graphs[0].launch(gpu.stream));
+  REQUIRE_OK(graphs[1].launch(gpu.stream));
+  for (const std::string& call : emulator::take_calls()) CHECK(call.find("Event") == std::string::npos);
+  CHECK(sum.read().value() == 5);
+}
