@@ -106,6 +106,7 @@ if has_nvrtc
 endif
 suite_dependencies = {}
 subdir('ptx')
+subdir('tensor')
 if get_option('pospace').allowed()
   subdir('pospace')
 endif

@@ -12,6 +12,7 @@ emulator_sources = files(
   'cublas/transfers.cpp',
   'driver/allocation.cpp',
   'driver/capture.cpp',
+  'driver/clusters.cpp',
   'driver/contexts.cpp',
   'driver/controls.cpp',
   'driver/copies.cpp',

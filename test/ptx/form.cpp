@@ -1,7 +1,5 @@
 #include "ptx/form.hpp"
 
-#include <cudaxx/testing/emulator.hpp>
-
 #include <map>
 #include <random>
 #include <sstream>
@@ -9,35 +7,8 @@
 namespace ptx_test {
 namespace {
 
-using Bits = std::uint64_t;
 constexpr unsigned rows_per_form = 1024;
 constexpr unsigned block_size = 128;
-
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> words;
-  std::istringstream stream(text + separator);
-  for (std::string word; std::getline(stream, word, separator);) words.push_back(word);
-  return words;
-}
-
-std::string replaced(std::string text, const std::string& old, const std::string& fresh) {
-  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += fresh.size()) {
-    text.replace(at, old.size(), fresh);
-  }
-  return text;
-}
-
-std::vector<std::string> expand(const std::string& pattern) {
-  const std::size_t open = pattern.find('{');
-  if (open == std::string::npos) return {pattern};
-  const std::size_t close = pattern.find('}', open);
-  std::vector<std::string> all;
-  for (const std::string& choice : split(pattern.substr(open + 1, close - open - 1), ',')) {
-    for (const std::string& rest : expand(pattern.substr(close + 1)))
-      all.push_back(pattern.substr(0, open) += choice + rest);
-  }
-  return all;
-}
 
 std::string with_types(const std::string& text, const std::string& opcode) {
   const auto words = split(opcode, '.');
@@ -49,24 +20,6 @@ char width_of(const std::string& type) {
   if (type == "pred") return 'p';
   if (type.ends_with("64")) return 'x';
   return type.ends_with("8") || type.ends_with("16") || type.starts_with("e") ? 'h' : 'w';
-}
-
-/// The bits of a floating-point type's exponent and fraction.
-struct Format {
-  unsigned exponent;
-  unsigned fraction;
-};
-
-std::vector<Bits> edges_of(Format format) {
-  const Bits unit = Bits{1} << format.fraction;
-  const Bits infinity = ((Bits{1} << format.exponent) - 1) * unit;
-  const Bits one = ((Bits{1} << (format.exponent - 1)) - 1) * unit;
-  std::vector<Bits> edges{0,   1,       unit - 1,       unit,         one - unit, one - 1,
-                          one, one + 1, one + unit / 2, infinity - 1, infinity,   infinity + unit / 2 + 1};
-  const Bits sign = unit << format.exponent;
-  for (const Bits edge : std::vector(edges)) edges.push_back(edge | sign);
-  edges.push_back(infinity + 1);
-  return edges;
 }
 
 /// Mostly of moderate size, and often with a short fraction, which makes ties.
@@ -81,8 +34,6 @@ Bits random_of(Format format, std::mt19937_64& engine) {
 
 /// Value number `edge` of the type's edges, or a random one if it has too few.
 Bits draw(const std::string& type, std::size_t edge, std::mt19937_64& engine) {
-  static const std::map<std::string, Format> formats{{"f64", {11, 52}}, {"f32", {8, 23}}, {"f16", {5, 10}},
-                                                     {"bf16", {8, 7}},  {"e4m3", {4, 3}}, {"e5m2", {5, 2}}};
   if (type == "pred") return engine() % 2;
   if (type == "lane") return engine() % 32;
   if (type == "count")
@@ -165,12 +116,6 @@ std::vector<Outcome> run(const Gpu& gpu, const Pattern& pattern) {
     outcomes.push_back({opcode, REQUIRE_OK(rows.to_vector())});
   }
   return outcomes;
-}
-
-void require_hopper(const Gpu& gpu) {
-  namespace emulator = cudaxx::testing::emulator;
-  if (emulator::active()) REQUIRE_OK(emulator::set_compute_capability({9, 0}));
-  if (gpu.device.compute_capability().value() != cudaxx::ComputeCapability{9, 0}) SKIP("needs compute capability 9.0");
 }
 
 }  // namespace ptx_test

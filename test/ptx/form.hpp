@@ -2,7 +2,7 @@
 
 // Runs one form of a PTX instruction on edge and random operands.
 
-#include "support/common.hpp"
+#include "ptx/differential.hpp"
 
 #include <array>
 #include <cstdint>
@@ -44,8 +44,5 @@ std::vector<Outcome> run(const Gpu& gpu, const Pattern& pattern);
 
 /// The forms whose results the ISA fixes, or that every GPU so far gives alike.
 const std::vector<Pattern>& exact_patterns();
-
-/// Skips the test unless the device has compute capability 9.0, which it gives the emulator.
-void require_hopper(const Gpu& gpu);
 
 }  // namespace ptx_test

@@ -20,18 +20,14 @@ const std::map<std::string, std::uint64_t> recorded_digests{
 #include "ptx/digests.inc"
 };
 
-/// FNV-1a over whole words, with a shift so that high bits reach the low ones.
 std::uint64_t digest_of(const std::vector<Outcome>& outcomes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
+  Digest digest;
   for (const Outcome& outcome : outcomes) {
     for (const Row& row : outcome.rows) {
-      for (const std::uint64_t word : {row.result, row.extra}) {
-        hash = (hash ^ word) * 0x100000001b3;
-        hash ^= hash >> 32U;
-      }
+      for (const std::uint64_t word : {row.result, row.extra}) digest.add(word);
     }
   }
-  return hash;
+  return digest.value;
 }
 
 void write_results(const char* path, const std::string& key, const std::vector<Outcome>& outcomes) {

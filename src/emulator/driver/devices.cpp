@@ -13,7 +13,7 @@
 namespace cudaxx::emulator {
 namespace {
 
-/// What the emulator does not model, such as textures and clusters, reads 0.
+/// What the emulator does not model, such as textures, reads 0.
 int attribute_value(CUdevice_attribute attribute, int device) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return limits::threads_per_block;
@@ -41,6 +41,7 @@ int attribute_value(CUdevice_attribute attribute, int device) {
     case CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED: return state().settings.architecture >= 52;
     case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED: return state().settings.architecture >= 60;
+    case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: return state().settings.architecture >= 90;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return device + 1;
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH: return 2147483647;

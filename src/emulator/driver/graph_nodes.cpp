@@ -128,12 +128,12 @@ CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode handle, CUgraph* child) {
   });
 }
 
-// No launch with clusters is ever recorded.
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID id, CUkernelNodeAttrValue* value) {
   return enter(__func__, [&] {
-    find_node(handle, CU_GRAPH_NODE_TYPE_KERNEL);
+    const auto& call = find_node(handle, CU_GRAPH_NODE_TYPE_KERNEL).work.kernel_call;
     if (id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) lack(format("attribute %d of a node", id));
     out(value) = {};
+    if (call) value->clusterDim = {call->cluster[0], call->cluster[1], call->cluster[2]};
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "emulator/driver/clusters.hpp"
 #include "emulator/model/entry.hpp"
 #include "emulator/model/interpreted.hpp"
 #include "emulator/model/schedule.hpp"
@@ -18,7 +19,7 @@ void check_shape(const LaunchShape& shape, const Function& function) {
 
 /// A launch that may overlap the one before it need not, and code that has no instruction to wait with never does.
 LaunchOptions options_of(const CUlaunchConfig& config, const Function& function) {
-  LaunchOptions options;
+  LaunchOptions options{.cluster = cluster_of(function, config)};
   for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
     switch (attribute.id) {
       case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
@@ -29,10 +30,11 @@ LaunchOptions options_of(const CUlaunchConfig& config, const Function& function)
         options.overlaps_previous =
             attribute.value.programmaticStreamSerializationAllowed != 0 && function.target >= 90;
         break;
-      case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION: lack("launches with clusters");
+      case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION: break;
       // These change only a launch's speed.
       case CU_LAUNCH_ATTRIBUTE_IGNORE:
       case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+      case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
       case CU_LAUNCH_ATTRIBUTE_PRIORITY: break;
       default: lack(format("launch attribute %d", attribute.id));
     }
@@ -69,6 +71,7 @@ std::shared_ptr<KernelCall> describe_launch(const Function& function, const CUla
   if (function.code == nullptr) return nullptr;
   auto call = std::make_shared<KernelCall>();
   call->attributes.assign(config.attrs, config.attrs + config.numAttrs);
+  call->cluster = cluster_of(function, config).value_or(ptx::Extent{});
   for (const ptx::Slot& slot : function.code->signature.arguments) {
     const auto* value = static_cast<const std::byte*>(*arguments++);
     call->arguments.push_back(call->values.emplace_back(value, value + slot.size).data());

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "emulator/driver/clusters.hpp"
 #include "emulator/model/entry.hpp"
 #include "emulator/model/schedule.hpp"
 #include "emulator/model/stand_in.hpp"
@@ -33,7 +34,7 @@ int function_attribute(const Function& function, CUfunction_attribute attribute)
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return state().settings.architecture;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return function.max_dynamic_shared;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return function.shared_carveout;
-    default: require(attribute < CU_FUNC_ATTRIBUTE_MAX); return 0;
+    default: return attribute < CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET ? 0 : cluster_attribute(function, attribute);
   }
 }
 
@@ -140,11 +141,11 @@ CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, i
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
       require(value >= 0 && value <= function->dynamic_shared_room());
       function->max_dynamic_shared = value;
-    } else {
-      require_covered(attribute < CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET || attribute >= CU_FUNC_ATTRIBUTE_MAX,
-                      "clusters");
-      require(attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value >= -1 && value <= 100);
+    } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
+      require(value >= -1 && value <= 100);
       function->shared_carveout = value;
+    } else {
+      set_cluster_attribute(*function, attribute, value);
     }
   });
 }

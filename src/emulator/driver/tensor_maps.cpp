@@ -1,10 +1,11 @@
-// Tensor maps. They are checked and can be passed to a kernel, but no instruction that uses one is interpreted.
+// Tiled tensor maps.
 #include <cinttypes>
 #include <cstring>
 
 #include "emulator/model/entry.hpp"
 #include "emulator/model/multiprocessor.hpp"
 #include "emulator/model/schedule.hpp"
+#include "emulator/ptx/tensor_map.hpp"
 
 namespace cudaxx::emulator {
 namespace {
@@ -32,20 +33,19 @@ struct TensorFormat {
 
   /// Checks them, and gives the bytes of an element.
   unsigned element_size() const {
-    constexpr std::array<unsigned, 13> sizes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
     constexpr unsigned last_packed_type = 15;
     constexpr unsigned last_swizzle_of_atoms = 6;
     require_rule(type <= last_packed_type && swizzle <= last_swizzle_of_atoms &&
                      interleave <= CU_TENSOR_MAP_INTERLEAVE_32B && promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B &&
                      fill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA,
                  "the type, interleave, swizzle, promotion or fill is not of its enumeration");
-    if (type >= sizes.size() || swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
+    if (type >= ptx::TensorMap::element_count || swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
       refuse(CUDA_ERROR_NOT_SUPPORTED, "the emulator lacks packed types, and swizzles of more than 16 bytes at a time");
     require_rule(fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE || type >= CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
                  "a fill of NaN needs a floating-point type");
     require_rule(interleave != CU_TENSOR_MAP_INTERLEAVE_32B || swizzle == CU_TENSOR_MAP_SWIZZLE_32B,
                  "an interleave of 32 bytes needs a swizzle of 32");
-    return sizes[type];
+    return ptx::TensorMap::type_of(static_cast<ptx::TensorMap::Element>(type)).bytes();
   }
 };
 
@@ -86,6 +86,14 @@ void check_box(const TensorFormat& form, unsigned element_size, unsigned rank, c
                "a line of the box must fit the swizzle");
 }
 
+/// The driver takes less alignment than CUDA 13's type has, so a map is reached as bytes.
+void* bytes_of_map(CUtensorMap* map) {
+  healthy_context();
+  require(state().settings.architecture >= 90, CUDA_ERROR_NOT_SUPPORTED);
+  require_rule(map != nullptr && address_of(map) % 64 == 0, "the map must lie at a multiple of 64 bytes");
+  return map;
+}
+
 }  // namespace
 }  // namespace cudaxx::emulator
 
@@ -96,16 +104,32 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* result, CUtensorMapDataType type, c
                                 const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   return enter(__func__, [&] {
-    healthy_context();
-    require(state().settings.architecture >= 90, CUDA_ERROR_NOT_SUPPORTED);
-    require_rule(result != nullptr && address_of(result) % 64 == 0, "the map must lie at a multiple of 64 bytes");
+    void* const bytes = bytes_of_map(result);
     const TensorFormat form{choice(type), choice(interleave), choice(swizzle), choice(promotion), choice(fill)};
     const unsigned element_size = form.element_size();
     check_tensor(form, rank, address_of(address), sides, strides);
     check_box(form, element_size, rank, box, steps);
-    // The driver takes less alignment than CUDA 13's type has, so the map is written as bytes.
-    void* const bytes = result;
-    std::memset(bytes, 0, sizeof(CUtensorMap));
+    ptx::TensorMap map{.address = address_of(address),
+                       .rank = static_cast<std::uint8_t>(rank),
+                       .element = static_cast<ptx::TensorMap::Element>(form.type),
+                       .interleave = static_cast<std::uint8_t>(form.interleave),
+                       .swizzle = static_cast<std::uint8_t>(form.swizzle),
+                       .fills_with_nan = static_cast<std::uint8_t>(form.fill)};
+    for (unsigned axis = 0; axis < rank; ++axis) {
+      map.sides[axis] = sides[axis];
+      if (axis > 0) map.strides[axis - 1] = strides[axis - 1];
+      map.box[axis] = static_cast<std::uint16_t>(box[axis]);
+      map.steps[axis] = static_cast<std::uint8_t>(steps[axis]);
+    }
+    std::memcpy(bytes, &map, sizeof map);
+  });
+}
+
+CUresult cuTensorMapReplaceAddress(CUtensorMap* map, void* address) {
+  return enter(__func__, [&] {
+    void* const bytes = bytes_of_map(map);
+    require_rule(address_of(address) % 16 == 0, "the address must be a multiple of 16");
+    static_assert(offsetof(ptx::TensorMap, address) == 0);
     std::memcpy(bytes, static_cast<const void*>(&address), sizeof address);
   });
 }

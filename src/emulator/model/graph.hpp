@@ -48,6 +48,7 @@ using Fill2D = CUDA_MEMSET_NODE_PARAMS;
 struct KernelCall {
   CUDA_KERNEL_NODE_PARAMS parameters{};
   std::vector<CUlaunchAttribute> attributes;
+  std::array<unsigned, 3> cluster{};  ///< Zeros if it has none.
   std::vector<std::vector<std::byte>> values;
   std::vector<void*> arguments;  ///< The address of each value.
 };

@@ -183,6 +183,7 @@ Work interpreted_work(const Function& function, const LaunchShape& shape, Launch
         .warps_per_multiprocessor = static_cast<unsigned>(multiprocessor().threads / limits::warp_size),
         .resident_blocks = static_cast<std::size_t>(resident_blocks),
         .stack_limit = stack_limit,
+        .cluster = options.cluster,
         .line_map = module->line_map ? &*module->line_map : nullptr};
     ptx::Outcome outcome = ptx::run(launch, memory);
     if (barrier) withdraw(*barrier);

@@ -18,6 +18,7 @@ KernelLog& kernel_log();
 struct LaunchOptions {
   bool overlaps_previous = false;
   bool is_cooperative = false;
+  std::optional<ptx::Extent> cluster{};
 };
 
 /// The work of a launch of a kernel that has PTX. Refuses one that uses what the interpreter lacks.

@@ -116,6 +116,7 @@ std::shared_ptr<Function> find_function(const std::shared_ptr<Module>& module, c
   function->target = program ? program->target : state().settings.architecture;
   if (program) {
     function->code = &program->functions[program->kernels.at(name)];
+    function->clusters = function->code->clusters;
     function->needs = ptx::needs_of(*program, program->kernels.at(name));
   }
   function->max_dynamic_shared -= function->static_shared();

@@ -20,6 +20,9 @@ struct Function : Object {
   int target = 0;  ///< 80 for `sm_80`.
   int max_dynamic_shared = limits::shared_per_block;
   int shared_carveout = -1;
+  ptx::ClusterRule clusters;
+  bool allows_large_clusters = false;  ///< Beyond the portable size.
+  int cluster_policy = 0;
   const void* host_stub = nullptr;  ///< What the runtime knows it by.
 
   int static_shared() const { return static_cast<int>(needs.shared_bytes); }

@@ -33,7 +33,7 @@ class Locator {
       fail(Report::Kind::misaligned, access_.action(leader_) + ", which is not a multiple of " + std::to_string(size_));
     if (!layout::in_window(address_)) return in_allocation();
     const Address low = address_ - layout::window;
-    if (low < layout::local - layout::shared_slot) return in_shared_variable();
+    if (low < layout::local - layout::stack_bytes) return in_shared_variable();
     return low < layout::parameters ? in_stacks() : in_parameters();
   }
 
@@ -103,21 +103,35 @@ class Locator {
                   [&](unsigned lane) { memory.prepare(addresses_[lane]); });
   }
 
+  Block& find_owner() const {
+    const unsigned rank = layout::rank_at(address_);
+    if (rank == warp_.block.rank) return warp_.block;
+    auto& blocks = warp_.block.cluster.blocks;
+    if (rank >= blocks.size()) out_of_bounds("which is in no shared variable of any block of its cluster");
+    const std::string whose = "which is shared memory of the block of rank " + std::to_string(rank);
+    if (access_.addresses.space == Space::low) out_of_bounds(whose + ", and so needs .shared::cluster");
+    if (blocks[rank].live_warps == 0) out_of_bounds(whose + " in its cluster, but that block has exited");
+    return blocks[rank];
+  }
+
   void in_shared_variable() {
     Grid& grid = warp_.grid;
-    const std::size_t number = shared_variable_at(address_);
-    if (number >= grid.program.shared.size()) out_of_bounds("which is in no shared variable");
-    const SharedVariable& variable = grid.program.shared[number];
-    const Address start = layout::window + (number + 1) * layout::shared_slot;
-    const std::size_t bytes = number == 0 ? grid.launch.dynamic_shared_bytes : variable.size;
-    const auto [found, is_new] = warp_.block.shared.try_emplace(start, start, bytes, grid.common_areas);
-    if (is_new) ++grid.common_areas;
-    SharedMemory& memory = found->second;
-    if (!memory.area.holds(address_, size_))
-      out_of_bounds(offset_within(address_, memory.area,
-                                  (number == 0 ? "" : "the shared variable ") + readable_name(variable.name)));
-    if (!std::exchange(memory.is_in_use, true)) memory.clear(grid.is_library);
-    enter(memory.area);
+    Block& owner = find_owner();
+    const auto index = grid.shared.nearest_to(address_);
+    if (!index) out_of_bounds("which is in no shared variable");
+    const auto& [variable, start, size] = grid.shared[*index];
+    if (owner.shared.size() <= *index) owner.shared.resize(*index + 1);
+    auto& memory = owner.shared[*index];
+    if (!memory) memory = std::make_unique<SharedMemory>(owner.shared_at(start), size, grid.common_areas++);
+    if (!memory->area.holds(address_, size_)) {
+      const char* const kind = variable == SharedVariable::dynamic ? "" : "the shared variable ";
+      out_of_bounds(offset_within(address_, memory->area, kind + readable_name(grid.program.shared[variable].name)));
+    }
+    const bool is_reserved = variable == SharedVariable::reserved;
+    if (!std::exchange(memory->is_in_use, true))
+      memory->clear(is_reserved ? std::byte{0} : poison, is_reserved || grid.is_library);
+    access_.owner = &owner;
+    enter(memory->area);
   }
 
   void in_parameters() {
@@ -165,17 +179,14 @@ Addresses addresses_of(const Warp& warp, const AddressOperand& operand) {
   const Row bases = warp.in(operand.base);  // As a copy, it lets the loop be vectorised.
   const Bits base_mask = low_mask(operand.base.width);
   const Address offset = operand.offset;
-  const Address window = operand.space == Space::low ? layout::window : 0;
-  const Bits mask = low_mask(operand.space == Space::low ? 32 : 64);
+  const bool is_short = operand.space == Space::low || operand.space == Space::cluster;
+  const Address window = is_short ? layout::window : 0;
+  const Bits mask = low_mask(is_short ? 32 : 64);
   Addresses found;
   found.space = operand.space;
   for (unsigned lane = 0; lane < lane_count; ++lane)
     found.of_lane[lane] = window + (((bases[lane] & base_mask) + offset) & mask);
   return found;
-}
-
-std::size_t shared_variable_at(Address address) {
-  return (address - layout::window + layout::shared_slot / 2) / layout::shared_slot - 1;
 }
 
 const char* verb_of(Effect effect) {
@@ -187,10 +198,17 @@ Access::Access(Warp& by, const Instruction& at, Lanes wanted, const Addresses& w
   Locator(*this, wanted).locate();
 }
 
+void Access::require(Area::Kind kind) const {
+  if (area->kind == kind) return;
+  warp.fail(Report::Kind::out_of_bounds, instruction, first_of(lanes),
+            action(first_of(lanes)) +
+                (kind == Area::Kind::shared ? ", which is not shared memory" : ", which is not global memory"));
+}
+
 std::string Access::action(unsigned lane) const {
   std::ostringstream text;
   text << verb_of(manner.effect) << ' ' << std::to_string(manner.size) << (manner.size == 1 ? " byte" : " bytes")
-       << " at 0x" << std::hex << addresses.of_lane[lane];
+       << " at 0x" << std::hex << addresses.of_lane[lane] << (manner.operation != 0 ? " asynchronously" : "");
   return text.str();
 }
 

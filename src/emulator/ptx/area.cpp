@@ -17,13 +17,12 @@ void GlobalMemory::prepare_page(Address page) {
 
 SharedMemory::SharedMemory(Address address, std::size_t size, std::size_t serial)
     : data_(size),
-      written_(size / 64 + 1),
-      area{Area::Kind::shared, {address, size, data_.data(), written_.data()}, serial} {}
+      written_(size / 64 + 2),
+      area{Area::Kind::shared, {address, size, data_.data(), written_.data()}, serial, address % 64} {}
 
-void SharedMemory::clear(bool counts_as_written) {
-  const bool is_reserved = area.segment.address == layout::window + layout::reserved_shared;
-  std::ranges::fill(data_, is_reserved ? std::byte{0} : poison);
-  std::ranges::fill(written_, is_reserved || counts_as_written ? ~Bits{0} : 0);
+void SharedMemory::clear(std::byte value, bool counts_as_written) {
+  std::ranges::fill(data_, value);
+  std::ranges::fill(written_, counts_as_written ? ~Bits{0} : 0);
 }
 
 void Stacks::forget(unsigned lane, std::size_t begin, std::size_t end) {

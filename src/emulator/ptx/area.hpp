@@ -52,15 +52,16 @@ struct Area {
   }
   /// A quick test, which may say no for bytes that were written if their neighbours were not.
   bool is_surely_written(Range offsets) const {
-    return segment.written == nullptr ||
-           std::all_of(segment.written + offsets.begin / 64, segment.written + (offsets.end + 63) / 64,
-                       [](std::uint64_t word) { return ~word == 0; });
+    return segment.written == nullptr || std::all_of(segment.written + (first_bit + offsets.begin) / 64,
+                                                     segment.written + (first_bit + offsets.end + 63) / 64,
+                                                     [](std::uint64_t word) { return ~word == 0; });
   }
-  Place start() const { return {segment.data, segment.written, 0}; }
+  Place start() const { return {segment.data, segment.written, first_bit}; }
 
   Kind kind;
   Segment segment;
-  std::size_t serial = 0;  ///< Among the launch's common areas.
+  std::size_t serial = 0;     ///< Among the launch's common areas.
+  std::size_t first_bit = 0;  ///< Of `segment.written`, so that an aligned access has its bits in one word.
 };
 
 /// The parts of an allocation are made ready when they are first touched.
@@ -93,7 +94,7 @@ class SharedMemory {
   SharedMemory(Address address, std::size_t size, std::size_t serial);
 
   /// Gives it the bytes that a block finds there at first.
-  void clear(bool counts_as_written);
+  void clear(std::byte value, bool counts_as_written);
 
   const Area area;
   bool is_in_use = false;  ///< By this block, and not just by an earlier one.

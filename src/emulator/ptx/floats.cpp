@@ -1,6 +1,7 @@
 #include "emulator/ptx/floats.hpp"
 
 #include <algorithm>
+#include <cfenv>
 #include <cmath>
 
 namespace cudaxx::emulator::ptx {
@@ -55,5 +56,12 @@ Bits round_to(Type type, double value, Rounding rounding) {
   const auto [magnitude, exponent] = take_apart(f64, std::bit_cast<Bits>(value));
   return round_to(type, std::signbit(value), magnitude, exponent, rounding);
 }
+
+HostRounding::HostRounding(Rounding rounding) {
+  constexpr std::array modes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
+  std::fesetround(modes[static_cast<std::size_t>(rounding)]);
+}
+
+HostRounding::~HostRounding() { std::fesetround(FE_TONEAREST); }
 
 }  // namespace cudaxx::emulator::ptx

@@ -33,12 +33,29 @@ constexpr Bits flushed(Type type, Bits value) {
   return (value & infinity_of(type)) == 0 ? value & sign_of(type) : value;
 }
 
+/// The lesser or the greater, where -0 is below 0. If only one is NaN, it is the other.
+constexpr Bits float_extreme_of(Type type, bool is_least, Bits a, Bits b) {
+  const auto rank = [&](Bits value) {
+    return (value & sign_of(type)) != 0 ? type.truncate(~value) : value | sign_of(type);
+  };
+  return is_nan(type, b) || (!is_nan(type, a) && (rank(a) < rank(b)) == is_least) ? a : b;
+}
+
 /// Exact, since no type is wider.
 double to_double(Type type, Bits value);
 
 /// The number `magnitude * 2^exponent`, with that sign.
 Bits round_to(Type type, bool is_negative, Bits magnitude, int exponent, Rounding rounding);
 Bits round_to(Type type, double value, Rounding rounding = Rounding::nearest);
+
+/// While it lives, the host's own arithmetic rounds that way.
+class HostRounding {
+ public:
+  explicit HostRounding(Rounding rounding);
+  ~HostRounding();
+  HostRounding(const HostRounding&) = delete;
+  HostRounding& operator=(const HostRounding&) = delete;
+};
 
 /// Whether `.ftz` flushes an exact result. It does if that would be subnormal when rounded to the type's full
 /// precision, even where the rounding of subnormal numbers makes it the smallest normal one.

@@ -39,8 +39,6 @@ class DeviceMemory {
   }
 };
 
-using Extent = std::array<unsigned, 3>;
-
 struct Launch {
   const Program& program;
   std::uint32_t kernel;
@@ -55,6 +53,7 @@ struct Launch {
   unsigned warps_per_multiprocessor = 64;
   std::size_t resident_blocks = 256;  ///< How many of its blocks the device holds at once.
   std::size_t stack_limit = 1024;     ///< In bytes, for what a thread's recursion takes.
+  std::optional<Extent> cluster{};    ///< It divides the grid. With none, each block is a cluster of its own.
   const LineMap* line_map = nullptr;  ///< Given if coverage is wanted.
 };
 

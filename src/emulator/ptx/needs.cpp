@@ -1,7 +1,5 @@
 #include "emulator/ptx/needs.hpp"
 
-#include <set>
-
 #include "emulator/ptx/names.hpp"
 #include "emulator/ptx/sources.hpp"
 
@@ -10,7 +8,6 @@ namespace cudaxx::emulator::ptx {
 Needs needs_of(const Program& program, std::uint32_t kernel) {
   Needs needs;
   std::set<std::uint32_t> functions{kernel};
-  std::set<std::uint32_t> variables;
   for (std::vector<std::uint32_t> left{kernel}; !left.empty();) {
     const Function& function = program.functions[left.back()];
     left.pop_back();
@@ -22,8 +19,9 @@ Needs needs_of(const Program& program, std::uint32_t kernel) {
     if (needs.unsupported.empty() && !function.is_defined && !is_built_in(function)) {
       needs.unsupported = "the function " + readable_name(function.name) + ", which the module does not define";
     }
-    for (const std::uint32_t variable : function.shared_variables) {
-      if (variables.insert(variable).second) needs.shared_bytes += program.shared[variable].size;
+    needs.uses_tiles |= function.uses_tiles;
+    for (const auto& [variable, address] : function.shared_variables) {
+      if (needs.shared_variables.insert(variable).second) needs.shared_bytes += program.shared[variable].size;
     }
     for (const std::uint32_t callee : function.callees) {
       if (!program.functions[callee].is_kernel && functions.insert(callee).second) left.push_back(callee);

@@ -11,19 +11,30 @@
 namespace cudaxx::emulator::ptx {
 
 /// Shared, local and parameter addresses fit in 32 bits. Adding `window` makes them generic.
-///
-/// Each shared variable has a wide slot to itself, so that an index out of its bounds finds no other.
 namespace layout {
 constexpr Address window = 0x00c0'0000'0000'0000;
-constexpr Address shared_slot = 1U << 19U;            ///< Variable `i` starts `i + 1` slots up.
-constexpr Address reserved_shared = 2 * shared_slot;  ///< Variable 1, for cooperative groups. It starts as zeros.
+constexpr Address shared_per_block = 1U << 24U;  ///< Above that, a shared address has its block's rank in the cluster.
 constexpr Address local = 0x8000'0000;
 constexpr Address parameters = 0xc000'0000;
 constexpr Address functions = 0x00b0'0000'0000'0000;  ///< Plus a function's number, it is its address.
 constexpr std::uint32_t stack_bytes = 512U << 10U;
 
 constexpr bool in_window(Address address) { return address >> 32U == window >> 32U; }
+constexpr unsigned rank_at(Address shared) { return static_cast<std::uint32_t>(shared) / shared_per_block; }
+/// The same place in the block of that rank.
+constexpr Address in_block(Address shared, unsigned rank) {
+  return (shared & ~low_mask(32)) | u32.truncate(rank * shared_per_block) | shared % shared_per_block;
+}
 }  // namespace layout
+
+using Extent = std::array<unsigned, 3>;
+
+constexpr std::uint64_t count_of(const Extent& extent) { return std::uint64_t{extent[0]} * extent[1] * extent[2]; }
+/// The coordinates of the one with that number, where x counts fastest.
+constexpr Extent coordinates_of(std::uint64_t number, const Extent& extent) {
+  return {static_cast<unsigned>(number % extent[0]), static_cast<unsigned>(number / extent[0] % extent[1]),
+          static_cast<unsigned>(number / extent[0] / extent[1])};
+}
 
 /// One register, or one constant, in every lane.
 using Row = std::array<Bits, lane_count>;
@@ -51,10 +62,11 @@ struct Form {
 };
 
 /// The threads with which an access may coincide without racing.
-enum class Scope : std::uint8_t { none, block, device };
+enum class Scope : std::uint8_t { none, block, cluster, device };
 enum class Effect : std::uint8_t { reads, writes, updates };
-/// The state space that an instruction names. Shared, local and parameter addresses are `low`.
-enum class Space : std::uint8_t { generic, global, constant, low };
+/// The state space that an instruction names. Shared, local and parameter addresses are `low`. Only a generic or a
+/// `cluster` one may reach the shared memory of another block.
+enum class Space : std::uint8_t { generic, global, constant, low, cluster };
 
 /// As in `[base + offset]`. An instruction keeps as many as it has among its details.
 struct AddressOperand {
@@ -80,10 +92,14 @@ struct Instruction {
   }
 
   Handler run = nullptr;
+  Handler complete = nullptr;  ///< For one at which lanes wait for each other, what runs once all have come.
   Form form;
   bool transfers_control = false;  ///< Whether its lanes may go anywhere but on to the next one.
   bool guard_is_negated = false;
-  bool steers = false;  ///< For a load or an atomic, whether the value that it reads may decide a branch.
+  bool steers = false;            ///< For a load or an atomic, whether the value that it reads may decide a branch.
+  bool is_move = false;           ///< It only gives a value another name.
+  bool is_copy = false;           ///< A `cp.async` that is not in bulk.
+  bool is_group_product = false;  ///< A `wgmma`, whose outputs are its accumulators.
   std::optional<Operand> guard;
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
@@ -108,6 +124,13 @@ struct Signature {
   std::vector<Slot> arguments;
 };
 
+/// What a kernel's directives or attributes say of its clusters.
+struct ClusterRule {
+  bool is_needed = false;
+  Extent shape{};  ///< Zeros for any.
+  unsigned most_blocks = ~0U;
+};
+
 struct Function {
   std::string name;
   bool is_kernel = false;
@@ -119,16 +142,23 @@ struct Function {
   std::uint32_t register_count = 0;
   std::vector<bool> frame;  ///< For each byte, whether it is a variable's, and not a gap between two.
   int max_threads = limits::threads_per_block;
+  ClusterRule clusters;
 
   std::vector<std::uint32_t> callees;  ///< The functions that it calls or takes the address of.
-  std::vector<std::uint32_t> shared_variables;
+  /// Each that it names, and the register that holds its address, since that depends on the launch and the block.
+  std::map<std::uint32_t, Operand> shared_variables;
+  bool uses_tiles = false;  ///< It gives shared memory to a bulk copy or a `wgmma`.
   std::string unsupported;  ///< The first thing in it that cannot run, with its line of the PTX.
   std::optional<std::uint32_t> unsupported_instruction;
 };
 
 struct SharedVariable {
+  static constexpr std::uint32_t dynamic = 0;
+  static constexpr std::uint32_t reserved = 1;  ///< For cooperative groups. It starts as zeros.
+
   std::string name;
   std::size_t size = 0;
+  std::size_t alignment = 16;
 };
 
 struct GlobalVariable {
@@ -162,7 +192,8 @@ struct SourceFile {
 struct Program {
   static constexpr std::size_t most_instructions = std::size_t{1} << 21U;
 
-  int target = 0;  ///< 80 for `sm_80`.
+  int target = 0;         ///< 80 for `sm_80`.
+  bool is_debug = false;  ///< Compiled with `-G`.
   std::vector<Instruction> code;
   std::vector<Row> constants{Row{}};
   std::vector<Function> functions;

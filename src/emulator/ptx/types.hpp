@@ -20,6 +20,9 @@ __extension__ using Wide = __int128;
 /// Its block's number times the block's size, plus its place in the block.
 using ThreadId = std::uint32_t;
 
+/// A bulk copy or a `wgmma`, which goes on after its instruction. A launch numbers them from 1.
+using Operation = std::uint32_t;
+
 /// One bit for each lane.
 using Lanes = std::uint32_t;
 constexpr Lanes all_lanes = ~Lanes{0};
@@ -50,6 +53,10 @@ Lanes lanes_where(Lanes lanes, Holds holds) {
 }
 
 constexpr Bits low_mask(Bits count) { return count >= 64 ? ~Bits{0} : (Bits{1} << count) - 1; }
+
+constexpr std::size_t aligned_up(std::size_t offset, std::size_t alignment) {
+  return (offset + alignment - 1) / alignment * alignment;
+}
 
 struct Type {
   enum class Kind : std::uint8_t { bits, unsigned_integer, signed_integer, predicate, floating };

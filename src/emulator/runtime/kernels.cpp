@@ -20,23 +20,28 @@ constinit thread_local PendingLaunches pending_launches;
 
 CUfunction handle_of(const void* function) { return kernel_of(function)->as<CUfunction>(); }
 
+CUlaunchConfig native_config(const cudaLaunchConfig_t& config) {
+  const auto [grid, block] = std::pair{config.gridDim, config.blockDim};
+  require(config.dynamicSmemBytes <= UINT_MAX);
+  return {grid.x,
+          grid.y,
+          grid.z,
+          block.x,
+          block.y,
+          block.z,
+          static_cast<unsigned>(config.dynamicSmemBytes),
+          config.stream,
+          translated<CUlaunchAttribute*>(config.attrs),
+          config.numAttrs};
+}
+
 void launch_configured(const cudaLaunchConfig_t& config, const void* function, void** arguments) {
   const auto kernel = kernel_of(function);
   const auto [grid, block] = std::pair{config.gridDim, config.blockDim};
   constexpr cudaError_t bad_shape = CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
   require(fits_device({{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, 0}), bad_shape);
-  require(config.dynamicSmemBytes <= UINT_MAX);
+  const CUlaunchConfig native = native_config(config);
   require(find_stream(config.stream)->context == kernel->context, cudaErrorInvalidResourceHandle);
-  const CUlaunchConfig native{grid.x,
-                              grid.y,
-                              grid.z,
-                              block.x,
-                              block.y,
-                              block.z,
-                              static_cast<unsigned>(config.dynamicSmemBytes),
-                              config.stream,
-                              translated<CUlaunchAttribute*>(config.attrs),
-                              config.numAttrs};
   call_inner(cuLaunchKernelEx, &native, kernel->as<CUfunction>(), arguments, nullptr);
 }
 
@@ -56,6 +61,12 @@ cudaFuncAttributes attributes_of(CUfunction kernel) {
   read(all.binaryVersion, CU_FUNC_ATTRIBUTE_BINARY_VERSION);
   read(all.maxDynamicSharedSizeBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   read(all.preferredShmemCarveout, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
+  read(all.clusterDimMustBeSet, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);
+  read(all.requiredClusterWidth, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+  read(all.requiredClusterHeight, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
+  read(all.requiredClusterDepth, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
+  read(all.nonPortableClusterSizeAllowed, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+  read(all.clusterSchedulingPolicyPreference, CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE);
   return all;
 }
 
@@ -159,6 +170,20 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* shared, const void* function, int blocks, int threads) {
   return enter_runtime(__func__, [&] {
     call_driver(cuOccupancyAvailableDynamicSMemPerBlock, shared, handle_of(function), blocks, threads);
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function, const cudaLaunchConfig_t* config) {
+  return enter_runtime(__func__, [&] {
+    const CUlaunchConfig native = native_config(out(config));
+    call_driver(cuOccupancyMaxActiveClusters, clusters, handle_of(function), &native);
+  });
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, const void* function, const cudaLaunchConfig_t* config) {
+  return enter_runtime(__func__, [&] {
+    const CUlaunchConfig native = native_config(out(config));
+    call_driver(cuOccupancyMaxPotentialClusterSize, size, handle_of(function), &native);
   });
 }
 

@@ -1,4 +1,4 @@
-// Asynchronous copies into shared memory, and the barriers in shared memory that can wait for them.
+// `cp.async`: each thread's own copies of a few bytes into shared memory.
 #pragma once
 
 #include "emulator/ptx/machine.hpp"

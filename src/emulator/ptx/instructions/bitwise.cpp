@@ -174,6 +174,7 @@ Handler decode_vector_move(Decoder& d, std::size_t elements) {
 }  // namespace
 
 Handler decode_bitwise(Decoder& d) {
+  d.instruction.is_move = d.name == "mov";
   if (const auto vector = d.name == "mov" ? d.take_any({"v2", "v4"}) : std::nullopt)
     return decode_vector_move(d, 2U << *vector);
   if (!d.is({"mov", "and",  "or",    "xor", "not", "cnot", "shl",   "shr", "shf",  "popc",

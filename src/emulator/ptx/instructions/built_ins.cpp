@@ -15,11 +15,9 @@ struct Caller {
   unsigned lane;
 
   Bits number(Address address, unsigned size) const {
-    Addresses where{{}, Space::generic};
-    where.of_lane[lane] = address;
     Bits value = 0;
-    access_memory(warp, call, only(lane), where, {Purpose::built_in, Effect::reads, size},
-                  [&](const Access& access) { std::memcpy(&value, access.place(lane).data, size); });
+    access_address(warp, call, lane, address, {Purpose::built_in, Effect::reads, size},
+                   [&](const Access& access) { std::memcpy(&value, access.place(lane).data, size); });
     return value;
   }
 

@@ -16,7 +16,6 @@ enum class BarrierKind : std::uint8_t { counts, all_hold, any_holds, waits, only
 
 /// Lanes gather with those whose instruction has the same `complete` and `kind`.
 struct Collective {
-  Handler complete;  ///< It runs once all have come.
   std::variant<std::monostate, Shuffle, Vote, Match, Reduction, BarrierKind> kind{};
   bool is_aligned = false;  ///< For a barrier that all must reach by the same instruction, as with `__syncthreads()`.
 };
@@ -64,22 +63,24 @@ struct Gathered {
   Lanes unwritten = 0;
 };
 
+bool are_alike(const Instruction& a, const Instruction& b) {
+  if (&a == &b) return true;
+  const auto* const details = std::any_cast<Collective>(&a.details);
+  return a.complete == b.complete && (details == nullptr || details->kind == b.details_as<Collective>().kind);
+}
+
 void run_complete_collectives(Warp& warp) {
   for (Lanes left = warp.gathering; left != 0;) {
     const unsigned leader = first_of(left);
     const Instruction& instruction = *warp.waits_at[leader];
-    const auto& ours = instruction.details_as<Collective>();
     const Lanes come = lanes_where(left, [&](unsigned lane) {
-      if (warp.waits_for[lane] != warp.waits_for[leader]) return false;
-      if (warp.waits_at[lane] == &instruction) return true;
-      const auto& theirs = warp.waits_at[lane]->details_as<Collective>();
-      return theirs.complete == ours.complete && theirs.kind == ours.kind;
+      return warp.waits_for[lane] == warp.waits_for[leader] && are_alike(*warp.waits_at[lane], instruction);
     });
     left &= ~come;
     if (come != (warp.waits_for[leader] & warp.alive)) continue;
     warp.gathering &= ~come;
     if (!instruction.outputs.empty()) warp.grid.tell(&Observer::lanes_exchanged, warp, come);
-    ours.complete(warp, instruction, come);
+    instruction.complete(warp, instruction, come);
   }
 }
 
@@ -162,11 +163,9 @@ void synchronize_warp(Warp& warp, const Instruction& /*instruction*/, Lanes lane
   warp.grid.tell(&Observer::lanes_met, warp, lanes);
 }
 
-/// For observers, in every lane: an address that no variable has.
 Row address_of(const Block& block, const Barrier& barrier) {
-  Row row;
-  row.fill(layout::window + static_cast<Address>(&barrier - block.barriers.data()));
-  return row;
+  return in_every_lane(
+      block.shared_at(barrier_places::of_block + static_cast<Address>(&barrier - block.barriers.data())));
 }
 
 void give_reductions(const Barrier& barrier) {
@@ -222,7 +221,7 @@ void arrive_at_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) 
   Barrier& barrier = warp.block.barriers[leader.in(0) % warp.block.barriers.size()];
   barrier.expected_warps = static_cast<unsigned>((u32.truncate(leader.in(1)) + lane_count - 1) / lane_count);
   if (barrier.expected_warps != 0) {
-    warp.grid.tell(&Observer::arrived, warp, lanes, address_of(warp.block, barrier));
+    warp.grid.tell(&Observer::arrived, warp, lanes, address_of(warp.block, barrier), Arrival::releases);
   } else if (!barrier.waiting.empty()) {
     require_same_barrier(warp, leader.lane, *barrier.waiting.front(), first_of(barrier.waiting.front()->at_barrier));
   }
@@ -251,15 +250,17 @@ Handler decode_barrier(Decoder& d) {
     if (inputs.size() == 2) inputs.insert(inputs.begin() + 1, Operand{});
   }
   if (inputs.empty()) throw Mismatch{};
-  d.instruction.details = Collective{arrive_at_barrier, kind, is_aligned};
+  d.instruction.complete = arrive_at_barrier;
+  d.instruction.details = Collective{kind, is_aligned};
   return gather<Members::all>;
 }
 
 /// `operands` does not count the mask.
-Handler gathers(Decoder& d, std::size_t operands, const Collective& collective) {
+Handler gathers(Decoder& d, std::size_t operands, Handler complete, const Collective& collective = {}) {
   const bool has_mask = d.take("sync");
   if (!has_mask && !d.is({"shfl", "vote"})) throw Unsupported{};
   d.take_operands(operands + (has_mask ? 1 : 0));
+  d.instruction.complete = complete;
   d.instruction.details = collective;
   return has_mask ? gather<Members::in_mask> : gather<Members::active>;
 }
@@ -269,8 +270,31 @@ Handler gathers(Decoder& d, std::size_t operands, const Collective& collective) 
 void stop_waiting_for_ended(Warp& warp) {
   run_complete_collectives(warp);
   if (warp.alive != 0) return;
-  --warp.block.live_warps;
+  for (const Warp* waiting : warp.block.warpgroups[warp.number / Block::warps_a_group])
+    fail_in_partial_warpgroup(*waiting, *waiting->waits_at[0]);
+  if (--warp.block.live_warps == 0) --warp.block.cluster.live_blocks;
   for (Barrier& barrier : warp.block.barriers) open_if_complete(warp.grid, warp.block, barrier);
+}
+
+void gather_warp(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  gather<Members::all>(warp, instruction, lanes);
+}
+
+void require_whole_warp(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const Lanes here = lanes_where(lanes, [&](unsigned lane) { return warp.waits_at[lane] == &instruction; });
+  if (here == all_lanes) return warp.enter(instruction.function);
+  const unsigned other = first_of(~here);
+  warp.fail(Report::Kind::trap, instruction, first_of(here),
+            "needs its whole warp, but lane " + std::to_string(other) +
+                (has(lanes, other) ? " is at " + warp.origin(*warp.waits_at[other], other).text
+                                   : " has exited or was not launched"));
+}
+
+void fail_in_partial_warpgroup(const Warp& warp, const Instruction& instruction) {
+  const unsigned first = warp.number / Block::warps_a_group * Block::warps_a_group;
+  warp.fail(Report::Kind::trap, instruction, 0,
+            "needs its whole warpgroup, but one of warps " + std::to_string(first) + " to " +
+                std::to_string(first + Block::warps_a_group - 1) + " has exited or was not launched");
 }
 
 Handler decode_collective(Decoder& d) {
@@ -288,15 +312,15 @@ Handler decode_collective(Decoder& d) {
   if (d.is({"bar", "barrier"})) {
     d.choose({"sync"});
     d.add_inputs(d.argument(0));
-    d.instruction.details = Collective{synchronize_warp};
+    d.instruction.complete = synchronize_warp;
     return gather<Members::in_mask>;
   }
-  if (d.name == "elect") return gathers(d, 0, {elect});
+  if (d.name == "elect") return gathers(d, 0, elect);
   if (d.take_only_type().is_floating()) throw Unsupported{};
-  if (d.name == "shfl") return gathers(d, 3, {shuffle, d.choose<Shuffle>({"up", "down", "bfly", "idx"})});
-  if (d.name == "vote") return gathers(d, 1, {vote, d.choose<Vote>({"all", "any", "uni", "ballot"})});
-  if (d.name == "match") return gathers(d, 1, {match, d.choose<Match>({"any", "all"})});
-  return gathers(d, 1, {reduce_lanes, d.choose<Reduction>({"add", "min", "max", "and", "or", "xor"})});
+  if (d.name == "shfl") return gathers(d, 3, shuffle, {d.choose<Shuffle>({"up", "down", "bfly", "idx"})});
+  if (d.name == "vote") return gathers(d, 1, vote, {d.choose<Vote>({"all", "any", "uni", "ballot"})});
+  if (d.name == "match") return gathers(d, 1, match, {d.choose<Match>({"any", "all"})});
+  return gathers(d, 1, reduce_lanes, {d.choose<Reduction>({"add", "min", "max", "and", "or", "xor"})});
 }
 
 }  // namespace cudaxx::emulator::ptx

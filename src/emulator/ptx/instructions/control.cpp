@@ -2,6 +2,7 @@
 
 #include "emulator/ptx/instructions/asynchronous.hpp"
 #include "emulator/ptx/instructions/built_ins.hpp"
+#include "emulator/ptx/instructions/cluster.hpp"
 #include "emulator/ptx/instructions/collective.hpp"
 #include "emulator/ptx/instructions/decoder.hpp"
 #include "emulator/ptx/names.hpp"
@@ -133,11 +134,12 @@ void push_frame(Warp& warp, const Instruction& call, unsigned lane, std::uint32_
   warp.jump(lane, functions[function].entry);
 }
 
-void end_threads(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
+void end_threads(Warp& warp, const Instruction& instruction, Lanes lanes) {
   finish_all_copies(warp, lanes);
   warp.alive &= ~lanes;
-  warp.grid.tell(&Observer::ended, warp, lanes);
+  warp.grid.tell(&Observer::ended, warp, instruction, lanes);
   stop_waiting_for_ended(warp);
+  open_if_complete(warp.grid, warp.block.cluster);
 }
 
 void return_from_function(Warp& warp, const Instruction& instruction, Lanes lanes) {
@@ -173,8 +175,6 @@ void go_to(Warp& warp, const Instruction& from, Lanes lanes, std::uint32_t targe
   for_each_lane(lanes, [&](unsigned lane) { warp.positions[lane] = position; });
   if (target <= warp.grid.number_of(from)) yield_if_waiting(warp, lanes);
 }
-
-void do_nothing(Warp& /*warp*/, const Instruction& /*instruction*/, Lanes /*lanes*/) {}
 
 }  // namespace
 
@@ -243,7 +243,8 @@ Handler decode_control(Decoder& d) {
   if (!d.is({"prefetch", "prefetchu", "applypriority", "createpolicy", "pmevent"})) return nullptr;
   // These only advise the caches or the profiler.
   d.ignore_cache_hints();
-  while (d.take_any({"global", "local", "fractional", "range", "cvt", "mask", "b64"})) continue;
+  while (d.take_any({"global", "local", "fractional", "range", "cvt", "mask", "b64", "tensormap", "const", "param"}))
+    continue;
   return do_nothing;
 }
 

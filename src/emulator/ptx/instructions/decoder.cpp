@@ -1,6 +1,7 @@
 #include "emulator/ptx/instructions/decoder.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "emulator/ptx/floats.hpp"
 
@@ -44,6 +45,29 @@ std::optional<std::uint8_t> Decoder::take_any(Words suffixes) {
 std::uint8_t Decoder::choose(Words suffixes) {
   if (const auto chosen = take_any(suffixes)) return *chosen;
   throw Unsupported{};
+}
+
+std::string_view Decoder::take_next(Words suffixes) {
+  const auto found = std::ranges::find_first_of(suffixes_, suffixes);
+  if (found == suffixes_.end()) throw Unsupported{};
+  const std::string_view suffix = *found;
+  suffixes_.erase(found);
+  return suffix;
+}
+
+Shape Decoder::take_shape(Words allowed) {
+  const auto is_shape = [](std::string_view word) {
+    return word.size() > 1 && word[0] == 'm' && word[1] > '0' && word[1] <= '9';
+  };
+  const auto found = std::ranges::find_if(suffixes_, is_shape);
+  if (found == suffixes_.end()) throw Mismatch{};
+  const std::string_view word = allowed.size() == 0 ? take_next({*found}) : take_next(allowed);
+  const auto size_after = [&](char letter) {
+    unsigned size = 0;
+    std::from_chars(word.data() + (word.find(letter) + 1), word.data() + word.size(), size);
+    return size;
+  };
+  return {size_after('m'), size_after('n'), size_after('k')};
 }
 
 void Decoder::ignore_cache_hints() {
@@ -91,6 +115,16 @@ void Decoder::add_inputs(const Argument& from) {
     if (from.is_address) throw Mismatch{};
     instruction.inputs.push_back(constants_.operand_of(term, form.source));
   }
+}
+
+void Decoder::add_outputs(const Argument& from, std::size_t count) {
+  if (from.terms.size() != count) throw Mismatch{};
+  add_outputs(from);
+}
+
+void Decoder::add_inputs(const Argument& from, std::size_t count) {
+  if (from.terms.size() != count) throw Mismatch{};
+  add_inputs(from);
 }
 
 void Decoder::take_inputs(std::size_t first, std::size_t most) {

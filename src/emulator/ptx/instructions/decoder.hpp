@@ -30,6 +30,7 @@ struct Argument {
   bool is_address = false;
   Address offset = 0;
   bool names_low_variable = false;  ///< As in `[tile]`, which needs no state space to be found.
+  std::vector<Term> coordinates{};  ///< As in `[map, {x, y}]`.
 };
 
 /// Gives each distinct literal one row of a program.
@@ -41,6 +42,13 @@ class Constants {
  private:
   std::vector<Row>& rows_;
   std::unordered_map<Bits, std::uint32_t> known_{{0, 0}};
+};
+
+/// Of a matrix instruction: `a` is m by k, and `b` is k by n.
+struct Shape {
+  unsigned m = 0;
+  unsigned n = 0;
+  unsigned k = 0;
 };
 
 class Decoder {
@@ -61,6 +69,10 @@ class Decoder {
   Enum choose(Words suffixes) {
     return static_cast<Enum>(choose(suffixes));
   }
+  /// Removes whichever of these comes first among the suffixes, and gives it. One must be there.
+  std::string_view take_next(Words suffixes);
+  /// Removes a shape such as `m16n8k16`, which must be one of those listed if any are.
+  Shape take_shape(Words allowed = {});
   /// Removes suffixes that only advise the caches.
   void ignore_cache_hints();
   /// Removes the first type.
@@ -74,6 +86,9 @@ class Decoder {
   const Argument& argument(std::size_t index) const;
   void add_outputs(const Argument& from);
   void add_inputs(const Argument& from);
+  /// The same, where it must have that many terms.
+  void add_outputs(const Argument& from, std::size_t count);
+  void add_inputs(const Argument& from, std::size_t count);
   /// Takes a result, which may have two parts, and then that many operands.
   void take_operands(std::size_t count);
   /// Takes the arguments from `first` on as operands, of which there may be `most`.
@@ -86,6 +101,7 @@ class Decoder {
   std::span<const Argument> arguments;
   Instruction& instruction;
   Form& form = instruction.form;
+  bool uses_tiles = false;  ///< For the function's flag of that name.
 
  private:
   std::vector<std::string_view> suffixes_;
@@ -101,8 +117,23 @@ Handler decode_comparison(Decoder& decoder);
 Handler decode_conversion(Decoder& decoder);
 Handler decode_memory(Decoder& decoder);
 Handler decode_asynchronous(Decoder& decoder);
+Handler decode_mbarrier(Decoder& decoder);
+Handler decode_bulk(Decoder& decoder);
+Handler decode_tensor_map(Decoder& decoder);
+Handler decode_cluster(Decoder& decoder);
+Handler decode_matrix_move(Decoder& decoder);
+Handler decode_warp_product(Decoder& decoder);
+Handler decode_warpgroup(Decoder& decoder);
 Handler decode_collective(Decoder& decoder);
 Handler decode_control(Decoder& decoder);
+
+/// Removes the state space of an address that is shared, or else generic.
+inline Space take_shared_space(Decoder& decoder) {
+  const auto space = decoder.take_any({"shared::cluster", "shared", "shared::cta"});
+  return !space ? Space::generic : *space == 0 ? Space::cluster : Space::low;
+}
+
+inline void do_nothing(Warp& /*warp*/, const Instruction& /*instruction*/, Lanes /*lanes*/) {}
 
 /// Which inputs of an instruction make its result unwritten.
 enum class Taint { any_input, all_inputs };

@@ -3,7 +3,6 @@
 //
 // An `.approx` instruction gives the correctly rounded result, which is within the ISA's bound but may differ from a
 // GPU's.
-#include <cfenv>
 #include <cmath>
 #include <functional>
 
@@ -15,34 +14,34 @@ namespace {
 
 Bits operand_of(const Form& form, Bits value) { return form.flushes ? flushed(form.type, value) : value; }
 
-template <class Operation, class... Operands>
+template <class Arithmetic, class... Operands>
 Bits in_single(const Form& form, Operands... operands) {
   const auto number = [&](Bits bits) {
     return std::bit_cast<float>(static_cast<std::uint32_t>(form.flushes ? flushed(f32, bits) : bits));
   };
-  const auto result = static_cast<float>(Operation{}(number(operands)...));
+  const auto result = static_cast<float>(Arithmetic{}(number(operands)...));
   if (form.flushes && std::abs(result) == std::numeric_limits<float>::min() &&
-      is_tiny(f32, Operation{}(double{number(operands)}...), form.rounding)) {
+      is_tiny(f32, Arithmetic{}(double{number(operands)}...), form.rounding)) {
     return finish(form, std::signbit(result) ? sign_of(f32) : 0);
   }
   const bool is_plain = !form.flushes && !form.saturates && !std::isnan(result);
   return is_plain ? std::bit_cast<std::uint32_t>(result) : finish(form, std::bit_cast<std::uint32_t>(result));
 }
 
-template <class Operation, class... Operands>
+template <class Arithmetic, class... Operands>
 Bits in_double(const Form& /*form*/, Operands... operands) {
-  const double result = Operation{}(std::bit_cast<double>(operands)...);
+  const double result = Arithmetic{}(std::bit_cast<double>(operands)...);
   if (!std::isnan(result)) return std::bit_cast<Bits>(result);
   // The second operand's NaN wins, but in a division the first's.
-  constexpr std::size_t winner = sizeof...(operands) == 1 || std::is_same_v<Operation, std::divides<>> ? 0 : 1;
+  constexpr std::size_t winner = sizeof...(operands) == 1 || std::is_same_v<Arithmetic, std::divides<>> ? 0 : 1;
   const std::array all{operands...};
   return propagated_nan({all[winner], all.back(), all.front()}) | quiet_nan;
 }
 
-template <class Operation, class... Operands>
+template <class Arithmetic, class... Operands>
 Bits in_halves(const Form& form, Operands... operands) {
   const auto element = [&](auto... each) {
-    const double exact = Operation{}(to_double(form.type, operand_of(form, each))...);
+    const double exact = Arithmetic{}(to_double(form.type, operand_of(form, each))...);
     return finish(form,
                   round_to(form.type, form.flushes && is_tiny(form.type, exact, form.rounding) ? 0 * exact : exact));
   };
@@ -55,19 +54,17 @@ struct Rounded {
 };
 
 void with_rounding(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  constexpr std::array modes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
-  std::fesetround(modes[static_cast<std::size_t>(instruction.form.rounding)]);
+  const HostRounding rounding(instruction.form.rounding);
   instruction.details_as<Rounded>().compute(warp, instruction, lanes);
-  std::fesetround(FE_TONEAREST);
 }
 
-/// The handler of `Operation` in the instruction's type. `Operands` is `Bits` for each.
-template <class... Operands, class Operation>
-Handler arithmetic(Decoder& d, Operation /*stateless*/) {
+/// The handler of `Arithmetic` in the instruction's type. `Operands` is `Bits` for each.
+template <class... Operands, class Arithmetic>
+Handler arithmetic(Decoder& d, Arithmetic /*stateless*/) {
   const unsigned width = d.form.type.width;
-  const Handler handler = width == 32   ? computes(d, inlined<in_single<Operation, Operands...>>)
-                          : width == 64 ? computes(d, inlined<in_double<Operation, Operands...>>)
-                                        : computes(d, inlined<in_halves<Operation, Operands...>>);
+  const Handler handler = width == 32   ? computes(d, inlined<in_single<Arithmetic, Operands...>>)
+                          : width == 64 ? computes(d, inlined<in_double<Arithmetic, Operands...>>)
+                                        : computes(d, inlined<in_halves<Arithmetic, Operands...>>);
   if (d.form.rounding == Rounding::nearest) return handler;
   d.instruction.details = Rounded{handler};
   return with_rounding;
@@ -105,11 +102,7 @@ Bits float_extreme(const Form& form, FloatExtreme wanted, Bits x, Bits y) {
       a &= ~sign_of(type);
       b &= ~sign_of(type);
     }
-    const auto rank = [&](Bits value) {
-      return (value & sign_of(type)) != 0 ? type.truncate(~value) : value | sign_of(type);
-    };
-    const bool takes_a = b_is_nan || (!a_is_nan && (rank(a) < rank(b)) == wanted.is_least);
-    return sign | (takes_a ? a : b);
+    return sign | float_extreme_of(type, wanted.is_least, a, b);
   };
   return for_each_element(type, element, x, y);
 }

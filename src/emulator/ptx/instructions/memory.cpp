@@ -1,10 +1,8 @@
 #include "emulator/ptx/instructions/memory.hpp"
 
-#include <cmath>
 #include <cstring>
 
-#include "emulator/ptx/floats.hpp"
-#include "emulator/ptx/instructions/decoder.hpp"
+#include "emulator/ptx/instructions/updates.hpp"
 
 namespace cudaxx::emulator::ptx {
 namespace {
@@ -72,35 +70,6 @@ void store(Warp& warp, const Instruction& instruction, Lanes lanes) {
   });
 }
 
-/// Atomic additions of `f32` flush subnormal numbers, except in shared memory.
-Bits add_floats(Type type, Bits old, Bits operand, bool in_shared_memory) {
-  if (type == f64 && std::isnan(to_double(f64, old) + to_double(f64, operand))) {
-    return in_shared_memory ? propagated_nan({old, operand}) | quiet_nan : propagated_nan({operand, old});
-  }
-  const Form form{.type = type, .source = type, .flushes = type == f32 && !in_shared_memory};
-  const auto number = [&](Bits value) { return to_double(type, form.flushes ? flushed(type, value) : value); };
-  return for_each_element(
-      type, [&](Bits a, Bits b) { return finish(form, round_to(type, number(a) + number(b))); }, old, operand);
-}
-
-Bits updated(Type type, Update update, Bits old, Bits a, Bits b, bool in_shared_memory) {
-  const Wide value = type.value_of(old);
-  const Wide operand = type.value_of(a);
-  switch (update) {
-    case Update::add: return type.is_floating() ? add_floats(type, old, a, in_shared_memory) : old + a;
-    case Update::inc: return value >= operand ? 0 : old + 1;
-    case Update::dec: return value == 0 || value > operand ? a : old - 1;
-    case Update::min: return operand < value ? a : old;
-    case Update::max: return operand > value ? a : old;
-    case Update::bit_and: return old & a;
-    case Update::bit_or: return old | a;
-    case Update::bit_xor: return old ^ a;
-    case Update::exchange: return a;
-    case Update::compare_and_swap: break;
-  }
-  return value == operand ? b : old;
-}
-
 /// Each element of a vector has an input and an output. A compare-and-swap has one element, and a second input.
 template <class Element>
 void atomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
@@ -116,7 +85,7 @@ void atomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
       for (std::size_t i = 0; i < elements; ++i) {
         std::byte* const data = access.place(lane).data + i * sizeof(Element);
         old[i] = read_element<Element>(data);
-        const Bits value = updated(instruction.form.type, update, old[i], warp.in(instruction.in(i))[lane],
+        const Bits value = updated(instruction.form, update, old[i], warp.in(instruction.in(i))[lane],
                                    warp.in(instruction.in(1))[lane], in_shared_memory);
         if (replace(data, static_cast<Element>(value))) access.changed |= only(lane);
       }
@@ -125,15 +94,17 @@ void atomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
   });
 }
 
-enum Window : std::uint8_t { global_space, constant_space, shared_space, local_space, parameter_space };
+enum Window : std::uint8_t { global_space, constant_space, shared_space, cluster_space, local_space, parameter_space };
 
 Space space_of(std::optional<Window> window) {
   if (!window) return Space::generic;
+  if (window == cluster_space) return Space::cluster;
   return window == global_space ? Space::global : window == constant_space ? Space::constant : Space::low;
 }
 
 std::optional<Window> take_window(Decoder& d) {
-  if (d.take_any({"shared", "shared::cta", "shared::cluster"})) return shared_space;
+  if (d.take_any({"shared", "shared::cta"})) return shared_space;
+  if (d.take("shared::cluster")) return cluster_space;
   if (d.take_any({"param", "param::entry", "param::func"})) return parameter_space;
   if (d.take("local")) return local_space;
   if (d.take("const")) return constant_space;
@@ -145,7 +116,8 @@ void test_space(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const auto window_of = [&](Address address) {
     if (layout::in_window(address)) {
       const Address low = address - layout::window;
-      return low < layout::local ? shared_space : low < layout::parameters ? local_space : parameter_space;
+      if (low >= layout::local) return low < layout::parameters ? local_space : parameter_space;
+      return wanted != cluster_space && layout::rank_at(low) == warp.block.rank ? shared_space : cluster_space;
     }
     return wanted == constant_space && warp.grid.program.constant_at(address) != nullptr ? constant_space
                                                                                          : global_space;
@@ -171,16 +143,22 @@ Handler decode_address(Decoder& d) {
   return computes(d, [](Form, Bits a) { return layout::window + u32.truncate(a); });
 }
 
-/// No launch has clusters, so a cluster is one block.
 Scope take_scope(Decoder& d, Scope otherwise) {
   const auto scope = d.take_any({"cta", "cluster", "gpu", "gl", "sys"});
-  return !scope ? otherwise : *scope < 2 ? Scope::block : Scope::device;
+  return !scope ? otherwise : *scope == 0 ? Scope::block : *scope == 1 ? Scope::cluster : Scope::device;
 }
 
 Handler decode_fence(Decoder& d) {
   const bool only_acquires = d.take_any({"acquire", "sc", "acq_rel", "release"}) == 0;
   d.instruction.details = take_scope(d, Scope::device);
-  if (only_acquires) return [](Warp&, const Instruction&, Lanes) {};
+  d.take_any({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  const bool is_of_proxies = d.take("proxy");
+  if (is_of_proxies && d.take_next({"async", "async::generic", "tensormap::generic", "alias"}).starts_with("async")) {
+    d.take_any({"global", "shared::cta", "shared::cluster"});
+    return [](Warp& warp, const Instruction&, Lanes lanes) { warp.grid.tell(&Observer::fenced_proxies, warp, lanes); };
+  }
+  // No check follows an `mbarrier`'s or a tensor map's bytes from their writer to their readers.
+  if (only_acquires || d.take("mbarrier_init") || is_of_proxies) return do_nothing;
   return [](Warp& warp, const Instruction& instruction, Lanes lanes) {
     warp.grid.tell(&Observer::fenced, warp, lanes, instruction.details_as<Scope>());
   };
@@ -212,7 +190,8 @@ Manner take_manner(Decoder& d, Effect effect) {
 
 Handler decode_atomic(Decoder& d, Space space) {
   Manner manner = take_manner(d, Effect::updates);
-  const auto update = d.choose<Update>({"add", "inc", "dec", "min", "max", "and", "or", "xor", "exch", "cas"});
+  const auto update = take_update(d);
+  d.form.flushes = d.form.type == f32;
   const unsigned elements = 1U << d.take_any({"", "v2", "v4", "v8"}).value_or(0);
   if (d.form.type.is_floating() ? update != Update::add : elements > 1) throw Unsupported{};
   manner.update = update;

@@ -39,15 +39,11 @@ void read_clock(Warp& warp, const Instruction& instruction, Lanes lanes) {
 
 Handler special_register(std::string_view name) {
   const Handler zero = reads([](const Warp&, unsigned, unsigned) { return 0U; });
-  const Handler one = reads([](const Warp&, unsigned, unsigned) { return 1U; });
-  const Handler block_index = reads([](const Warp& warp, unsigned, unsigned axis) { return warp.block.index[axis]; });
-  const Handler grid_size =
-      reads([](const Warp& warp, unsigned, unsigned axis) { return warp.grid.launch.grid[axis]; });
   static const std::map<std::string_view, Handler> known{
       {"%tid", reads([](const Warp& warp, unsigned lane, unsigned axis) { return thread_index(warp, lane, axis); })},
       {"%ntid", reads([](const Warp& warp, unsigned, unsigned axis) { return warp.grid.launch.block[axis]; })},
-      {"%ctaid", block_index},
-      {"%nctaid", grid_size},
+      {"%ctaid", reads([](const Warp& warp, unsigned, unsigned axis) { return warp.block.index[axis]; })},
+      {"%nctaid", reads([](const Warp& warp, unsigned, unsigned axis) { return warp.grid.launch.grid[axis]; })},
       {"%laneid", reads([](const Warp&, unsigned lane, unsigned) { return lane; })},
       {"%warpid", reads([](const Warp& warp, unsigned, unsigned) { return warp.number; })},
       {"%nwarpid",
@@ -55,7 +51,7 @@ Handler special_register(std::string_view name) {
       {"%smid",
        reads([](const Warp& warp, unsigned, unsigned) { return warp.block.index[0] % limits::multiprocessors; })},
       {"%nsmid", reads([](const Warp&, unsigned, unsigned) { return unsigned{limits::multiprocessors}; })},
-      {"%gridid", one},
+      {"%gridid", reads([](const Warp&, unsigned, unsigned) { return 1U; })},
       {"%lanemask_eq", reads([](const Warp&, unsigned lane, unsigned) { return only(lane); })},
       {"%lanemask_lt", reads([](const Warp&, unsigned lane, unsigned) { return low_mask(lane); })},
       {"%lanemask_le", reads([](const Warp&, unsigned lane, unsigned) { return low_mask(lane + 1); })},
@@ -63,18 +59,26 @@ Handler special_register(std::string_view name) {
       {"%lanemask_ge", reads([](const Warp&, unsigned lane, unsigned) { return ~low_mask(lane); })},
       {"%dynamic_smem_size",
        reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.dynamic_shared_bytes; })},
-      {"%reserved_smem_offset_1", reads([](const Warp&, unsigned, unsigned) { return layout::reserved_shared; })},
+      {"%reserved_smem_offset_1", reads([](const Warp& warp, unsigned, unsigned) {
+         return layout::in_block(warp.grid.shared.address_of(SharedVariable::reserved), warp.block.rank);
+       })},
       {"%envreg1", reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.grid_barrier >> 32U; })},
       {"%envreg2",
        reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.grid_barrier & low_mask(32); })},
-      // Each block is a cluster of its own.
-      {"%is_explicit_cluster", zero},
-      {"%clusterid", block_index},
-      {"%nclusterid", grid_size},
-      {"%cluster_ctaid", zero},
-      {"%cluster_nctaid", one},
-      {"%cluster_ctarank", zero},
-      {"%cluster_nctarank", one},
+      {"%is_explicit_cluster",
+       reads([](const Warp& warp, unsigned, unsigned) { return warp.grid.launch.cluster.has_value(); })},
+      {"%clusterid", reads([](const Warp& warp, unsigned, unsigned axis) { return warp.block.cluster.index[axis]; })},
+      {"%nclusterid", reads([](const Warp& warp, unsigned, unsigned axis) {
+         return warp.grid.launch.grid[axis] / warp.grid.cluster_shape[axis];
+       })},
+      {"%cluster_ctaid", reads([](const Warp& warp, unsigned, unsigned axis) {
+         return warp.block.index[axis] % warp.grid.cluster_shape[axis];
+       })},
+      {"%cluster_nctaid",
+       reads([](const Warp& warp, unsigned, unsigned axis) { return warp.grid.cluster_shape[axis]; })},
+      {"%cluster_ctarank", reads([](const Warp& warp, unsigned, unsigned) { return warp.block.rank; })},
+      {"%cluster_nctarank",
+       reads([](const Warp& warp, unsigned, unsigned) { return count_of(warp.grid.cluster_shape); })},
   };
   if (name.starts_with("%clock") || name.starts_with("%globaltimer"))
     return name.ends_with("_hi") ? read_clock<32> : read_clock<0>;

@@ -16,7 +16,7 @@ class ActivityObserver : public Observer {
     if (manner.scope != Scope::none && !access.instruction.outputs.empty()) activity.polled = true;
     if (access.changed != 0) activity.changed = activity.changed_in_turn = true;
     if (access.area->kind != Area::Kind::global) return;
-    Block::Polls& polls = access.warp.block.polls;
+    Cluster::Polls& polls = access.warp.block.cluster.polls;
     if (manner.scope != Scope::none && access.instruction.steers) polls = {polls.in_all + 1, polls.since_change + 1};
     if (access.changed != 0) polls.since_change = 0;
   }

@@ -7,17 +7,6 @@ namespace {
 
 void raise(Time& time, Time to) { time = std::max(time, to); }
 
-/// A fence of the whole device is also one of the block.
-template <class Visit>
-void for_scopes_within(Scope scope, Visit visit) {
-  for (auto each = static_cast<std::size_t>(Scope::block); each <= static_cast<std::size_t>(scope); ++each) visit(each);
-}
-
-/// Once threads have met, any of them can publish what the others' fences released.
-void pool_fences(Party& party) {
-  for_scopes_within(Scope::device, [&](std::size_t scope) { raise(party.released[scope], party.last_fence[scope]); });
-}
-
 /// The first of `names` whose accesses are known beyond `time`.
 std::optional<std::uint64_t> name_covering(const std::unordered_map<std::uint64_t, Time>& known,
                                            std::span<const std::uint64_t> names, Time time) {
@@ -30,12 +19,25 @@ std::optional<std::uint64_t> name_covering(const std::unordered_map<std::uint64_
 
 }  // namespace
 
+template <class Visit>
+void Ordering::for_scopes_within(Scope scope, Visit visit) const {
+  for (const Scope each : {Scope::block, Scope::cluster, Scope::device}) {
+    if (each <= scope && (each != Scope::cluster || has_clusters_)) visit(static_cast<std::size_t>(each));
+  }
+}
+
+/// Once threads have met, any of them can publish what the others' fences released.
+void Ordering::pool_fences(Party& party) const {
+  for_scopes_within(Scope::device, [&](std::size_t scope) { raise(party.released[scope], party.last_fence[scope]); });
+}
+
 void WarpOrder::reset(BlockOrder& of, ThreadId first) {
   static_cast<Party&>(*this) = {};
   for_each_lane(knowing | fenced, [&](unsigned lane) { lanes[lane] = {}; });
   block = &of;
   first_thread = first;
   knowing = with_news = fenced = 0;
+  last_acquire = 0;
 }
 
 Ordering::Names Ordering::names_of(ThreadId thread) const {
@@ -44,23 +46,33 @@ Ordering::Names Ordering::names_of(ThreadId thread) const {
   return {std::uint64_t{thread} * 4, (thread - place % lane_count) * 4 + 1, block * 4 + 2, block * 4 + 3};
 }
 
-Ordering::Key Ordering::key_of(const WarpOrder& warp, Address address, Scope scope) const {
-  return {address, scope == Scope::block ? warp.block->first_thread + 1 : 0};
+Ordering::Key Ordering::key_of(const BlockOrder& block, Address address, Scope scope) const {
+  if (scope == Scope::device) return {address, 0};
+  return {address, scope == Scope::block ? 2 * std::uint64_t{block.first_thread} + 1
+                                         : 2 * std::uint64_t{block.first_of_cluster} + 2};
 }
 
-void Ordering::learn(Party& party, Knowledge* source) {
+Knowledge& Ordering::knowledge_of(Party& party) {
   if (party.knowledge == nullptr) party.knowledge = &of_parties_.emplace_back();
-  party.knowledge->acquired[source] = ++now_;
+  return *party.knowledge;
 }
 
-bool Ordering::is_before(const Touch& touch, const WarpOrder& warp, unsigned lane) {
+void Ordering::learn(Party& party, Knowledge* source) { knowledge_of(party).acquired[source] = ++now_; }
+
+bool Ordering::is_before(Touch touch, const WarpOrder& warp, unsigned lane) {
   if (viewpoint(warp).sees(touch, lane)) return true;
+  const bool is_of_operation = is_operation(touch);
+  if (is_of_operation) {
+    touch.time = operations_[~touch.thread / lane_count].completed;
+    touch.thread -= touch.thread % lane_count;
+    if (touch.time == Touch::in_flight) return false;
+  }
   if (const unsigned other = touch.thread - warp.first_thread; other < lane_count && in_block(touch, warp)) {
     if (touch.time < std::max(warp.synchronized, warp.met[lane][other])) return true;
   }
   const bool is_read = touch.effect == Effect::reads;
   const Names all_names = names_of(touch.thread);
-  const auto names = std::span(all_names).first(is_read ? 4 : 3);
+  const auto names = std::span(all_names).first(is_of_operation ? 1 : is_read ? 4 : 3);
   const std::array roots{warp.block->knowledge, warp.knowledge, warp.lanes[lane].knowledge};
   for (const Knowledge* root : roots) {
     if (root != nullptr && name_covering(root->proven[is_read ? 1 : 0], names, touch.time)) return true;
@@ -149,7 +161,7 @@ void Ordering::publish(WarpOrder& warp, unsigned lane, Channel channel, bool rel
     for (std::size_t i = 0; i < parties.size(); ++i) until[i] = std::max(own[i], parties[i]->released[scope]);
     const Time latest = std::ranges::max(until);
     if (latest == 0) return;
-    Knowledge& place = channels_[key_of(warp, channel.address, static_cast<Scope>(scope))];
+    Knowledge& place = channels_[key_of(*warp.block, channel.address, static_cast<Scope>(scope))];
     for (std::size_t i = 0; i < parties.size(); ++i) {
       if (until[i] != 0) raise(place.published[names[i]], until[i]);
       if (parties[i]->knowledge != nullptr) raise(place.acquired[parties[i]->knowledge], latest);
@@ -159,7 +171,7 @@ void Ordering::publish(WarpOrder& warp, unsigned lane, Channel channel, bool rel
 
 void Ordering::publish_reads(WarpOrder& warp, unsigned lane, Channel channel) {
   if (channel.scope != Scope::device || warp.block->synchronized == 0) return;
-  Knowledge& place = channels_[key_of(warp, channel.address, Scope::device)];
+  Knowledge& place = channels_[key_of(*warp.block, channel.address, Scope::device)];
   raise(place.published[names_of(warp.first_thread).back()], warp.block->synchronized);
   for (Knowledge* known : {warp.lanes[lane].knowledge, warp.knowledge, warp.block->knowledge}) {
     if (known != nullptr) place.acquired_reads[known] = now_;
@@ -169,12 +181,53 @@ void Ordering::publish_reads(WarpOrder& warp, unsigned lane, Channel channel) {
 void Ordering::acquire(WarpOrder& warp, unsigned lane, Channel channel) {
   if (channels_.empty()) return;
   for_scopes_within(channel.scope, [&](std::size_t scope) {
-    const auto found = channels_.find(key_of(warp, channel.address, static_cast<Scope>(scope)));
+    const auto found = channels_.find(key_of(*warp.block, channel.address, static_cast<Scope>(scope)));
     if (found == channels_.end()) return;
     learn(warp.lanes[lane], &found->second);
     warp.knowing |= only(lane);
     warp.with_news |= only(lane);
+    warp.last_acquire = now_;
   });
+}
+
+void Ordering::begin(Operation operation, ThreadId author) {
+  if (operations_.size() < operation) operations_.resize(operation, {author});
+}
+
+void Ordering::publish(Operation operation, Knowledge& place) {
+  Time& completed = operations_[operation - 1].completed;
+  completed = std::min(completed, now_);
+  place.published[names_of(thread_of(operation)).front()] = ++now_;
+}
+
+void Ordering::complete(Operation operation, const BlockOrder& block, Address barrier) {
+  publish(operation, channels_[key_of(block, barrier, has_clusters_ ? Scope::cluster : Scope::block)]);
+}
+
+void Ordering::complete(Operation operation, WarpOrder& warp, Lanes lanes) {
+  if (lanes == all_lanes) return publish(operation, knowledge_of(warp));
+  for_each_lane(lanes, [&](unsigned lane) { publish(operation, knowledge_of(warp.lanes[lane])); });
+  warp.knowing |= lanes;
+  warp.with_news |= lanes;
+}
+
+void Ordering::fence_proxies(WarpOrder& warp, Lanes lanes) {
+  BlockOrder& block = *warp.block;
+  const Names common = names_of(warp.first_thread);
+  ++now_;
+  raise(proxy_fenced_[common[1]], lanes == all_lanes ? now_ : warp.synchronized);
+  raise(proxy_fenced_[common[2]], block.synchronized);
+  for_each_lane(lanes == all_lanes ? 0 : lanes, [&](unsigned lane) {
+    proxy_fenced_[names_of(warp.first_thread + lane).front()] = now_;
+    raise(proxy_fenced_[common[1]], std::ranges::max(warp.met[lane]));
+  });
+  // Any earlier write may have reached these lanes through what they or their block have acquired.
+  raise(block.proxies_fenced, std::max(warp.last_acquire, block.knowledge != nullptr ? block.synchronized : 0));
+}
+
+bool Ordering::has_proxy_fence(const Touch& write, const WarpOrder& reader) const {
+  return write.time == Touch::settled || write.time < reader.block->proxies_fenced ||
+         name_covering(proxy_fenced_, names_of(write.thread), write.time);
 }
 
 }  // namespace cudaxx::emulator::ptx

@@ -5,6 +5,9 @@
 // release notes at its address whose accesses it publishes, and an acquire adds an edge to that address. The graph is
 // searched only when two accesses conflict and no barrier lies between them.
 //
+// An asynchronous operation is like a thread of its own, whose accesses all happen when it completes. It publishes them
+// on its `mbarrier`, or to the thread that waits for its group.
+//
 // Where it is not exact, it errs towards order: it can miss a race, but does not invent one.
 #pragma once
 
@@ -60,12 +63,14 @@ struct Party {
   Knowledge* knowledge = nullptr;
   Time synchronized = 0;  ///< When all its threads last met.
   /// For each `Scope`: the latest fence of any of its threads, and up to when its accesses are released.
-  std::array<Time, 3> last_fence{};
-  std::array<Time, 3> released{};
+  std::array<Time, 4> last_fence{};
+  std::array<Time, 4> released{};
 };
 
 struct BlockOrder : Party {
   ThreadId first_thread = 0;
+  ThreadId first_of_cluster = 0;
+  Time proxies_fenced = 0;  ///< Its operations see any write before this that they come after.
 };
 
 struct WarpOrder : Party {
@@ -77,6 +82,7 @@ struct WarpOrder : Party {
   Lanes knowing = 0;    ///< The lanes that have knowledge.
   Lanes with_news = 0;  ///< Those that have acquired something since they last told the warp.
   Lanes fenced = 0;
+  Time last_acquire = 0;
   std::array<Party, lane_count> lanes;
   /// When each pair last met in part of the warp. Older blocks' times are harmless, since the clock only grows.
   std::array<std::array<Time, lane_count>, lane_count> met{};
@@ -104,11 +110,19 @@ struct Viewpoint {
 
 class Ordering {
  public:
-  explicit Ordering(unsigned block_size) : block_size_(block_size) {}
+  Ordering(unsigned block_size, bool has_clusters) : block_size_(block_size), has_clusters_(has_clusters) {}
+
+  /// An operation's accesses bear the highest numbers in place of a thread's, one for each lane.
+  static constexpr ThreadId thread_of(Operation operation) { return ThreadId{0} - operation * lane_count; }
+  bool is_operation(const Touch& touch) const { return ~touch.thread / lane_count < operations_.size(); }
+  /// The thread that made the access, or started its operation.
+  ThreadId author_of(const Touch& touch) const {
+    return is_operation(touch) ? operations_[~touch.thread / lane_count].author : touch.thread;
+  }
 
   Time now() const { return now_; }
   bool in_block(const Touch& touch, const WarpOrder& warp) const {
-    return touch.thread - warp.block->first_thread < block_size_;
+    return author_of(touch) - warp.block->first_thread < block_size_;
   }
 
   /// For the quick part of `is_before`.
@@ -116,7 +130,7 @@ class Ordering {
     return {warp.first_thread, warp.block->first_thread, block_size_, warp.block->synchronized};
   }
   /// Whether `touch` happens before what that lane does now.
-  bool is_before(const Touch& touch, const WarpOrder& warp, unsigned lane);
+  bool is_before(Touch touch, const WarpOrder& warp, unsigned lane);
 
   /// All of the block's threads meet. Call `share_with_block` for each warp first.
   void synchronize(BlockOrder& block);
@@ -136,13 +150,33 @@ class Ordering {
   /// Any atomic or volatile read counts as an acquire: much working code has no fence on the reading side.
   void acquire(WarpOrder& warp, unsigned lane, Channel channel);
 
+  void begin(Operation operation, ThreadId author);
+  /// It is over for whoever acquires the block's `barrier` from now on, or for those lanes.
+  void complete(Operation operation, const BlockOrder& block, Address barrier);
+  void complete(Operation operation, WarpOrder& warp, Lanes lanes);
+
+  /// An operation sees a thread's write only if a proxy fence lies between them, on either side of their barrier.
+  void fence_proxies(WarpOrder& warp, Lanes lanes);
+  bool has_proxy_fence(const Touch& write, const WarpOrder& reader) const;
+
  private:
-  using Key = std::pair<Address, ThreadId>;
+  struct Course {
+    ThreadId author = 0;
+    Time completed = Touch::in_flight;
+  };
+
+  using Key = std::pair<Address, std::uint64_t>;
   struct Hash {
     std::size_t operator()(const Key& key) const { return key.first * 31 + key.second; }
   };
 
-  Key key_of(const WarpOrder& warp, Address address, Scope scope) const;
+  Key key_of(const BlockOrder& block, Address address, Scope scope) const;
+  /// A fence of the whole device is also one of the cluster and of the block.
+  template <class Visit>
+  void for_scopes_within(Scope scope, Visit visit) const;
+  void pool_fences(Party& party) const;
+  void publish(Operation operation, Knowledge& place);
+  Knowledge& knowledge_of(Party& party);
   /// Of a thread, its warp, its block, and its block's reads.
   using Names = std::array<std::uint64_t, 4>;
   Names names_of(ThreadId thread) const;
@@ -151,7 +185,10 @@ class Ordering {
   void learn(Party& party, Knowledge* source);
 
   unsigned block_size_;
+  bool has_clusters_;
   Time now_ = 1;
+  std::vector<Course> operations_;
+  std::unordered_map<std::uint64_t, Time> proxy_fenced_;  ///< As in `Knowledge::published`.
   std::unordered_map<Key, Knowledge, Hash> channels_;
   std::deque<Knowledge> of_parties_;
   std::vector<Knowledge*> frontier_;

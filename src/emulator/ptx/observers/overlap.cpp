@@ -31,13 +31,11 @@ class OverlapObserver : public Observer {
       const Effect effect = access.manner.scope == Scope::device ? Effect::updates : access.manner.effect;
       return grid.memory.conflicts_with_previous(access.area->segment, bytes, effect);
     });
-    const std::uint32_t at = grid.number_of(access.instruction);
-    if (early == 0 || !grid.is_news(Report::Kind::race, at, at)) return;
-    const std::string problem =
-        access.action(first_of(early)) +
-        " before cudaGridDependencySynchronize(), and races with the previous kernel, which this launch may overlap";
-    grid.findings.push_back(
-        {access.warp.report(Report::Kind::race, access.instruction, first_of(early), problem), at, at});
+    if (early == 0) return;
+    access.warp.note(Report::Kind::race, access.instruction, first_of(early),
+                     access.action(first_of(early)) +
+                         " before cudaGridDependencySynchronize(), and races with the previous kernel, which this "
+                         "launch may overlap");
   }
 
  private:

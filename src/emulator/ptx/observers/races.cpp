@@ -6,9 +6,6 @@
 #include <ranges>
 #include <set>
 
-#include "emulator/ptx/access.hpp"
-#include "emulator/ptx/names.hpp"
-#include "emulator/ptx/needs.hpp"
 #include "emulator/ptx/observers/history.hpp"
 #include "emulator/ptx/observers/notes.hpp"
 #include "emulator/ptx/observers/observers.hpp"
@@ -16,19 +13,16 @@
 namespace cudaxx::emulator::ptx {
 namespace {
 
-class RaceObserver : public Observer {
+class RaceObserver : public OrderObserver {
  public:
   explicit RaceObserver(Grid& grid)
-      : grid_(grid),
-        ordering_(grid.block_size),
-        has_shared_memory_(grid.launch.dynamic_shared_bytes + needs_of(grid.program, grid.launch.kernel).shared_bytes >
-                           0) {}
+      : OrderObserver(grid), has_shared_memory_(grid.launch.dynamic_shared_bytes + grid.needs.shared_bytes > 0) {}
 
   void started(const Block& block) override {
-    BlockOrder& order = blocks_.of(block);
-    order = {{}, block.first_thread};
-    for (const Warp& warp : block.warps) warps_.of(warp).reset(order, warp.first_thread);
-    for (const auto& [address, memory] : block.shared) history_of(memory.area).forget();
+    OrderObserver::started(block);
+    for (const auto& memory : block.shared) {
+      if (memory) history_of(memory->area).forget();
+    }
   }
 
   void accessed(const Access& access) override {
@@ -38,36 +32,15 @@ class RaceObserver : public Observer {
     const bool reads = access.manner.effect == Effect::reads;
     switch (access.manner.purpose) {
       case Purpose::registers: return access.manner.scope == Scope::none ? note_plain(access) : note_strong(access);
+      case Purpose::fragment: return note_plain(access);
+      case Purpose::operation:
+        return reads ? note_operation_reads(access) : note_writes(access, access.lanes, ordering_.now());
       case Purpose::copy_start:
         return reads ? note_reads(access, access.lanes) : note_writes(access, access.lanes, Touch::in_flight);
       case Purpose::copy_end: return note_landing(access);
       case Purpose::barrier:
       case Purpose::built_in: return;
     }
-  }
-
-  void fenced(Warp& warp, Lanes lanes, Scope scope) override { ordering_.fence(warps_.of(warp), lanes, scope); }
-
-  void arrived(Warp& warp, Lanes lanes, const Row& barriers) override {
-    WarpOrder& order = warps_.of(warp);
-    for_each_lane(lanes, [&](unsigned lane) { ordering_.publish(order, lane, {barriers[lane], Scope::block}, true); });
-  }
-
-  void passed(Warp& warp, Lanes lanes, const Row& barriers) override {
-    WarpOrder& order = warps_.of(warp);
-    for_each_lane(lanes, [&](unsigned lane) { ordering_.acquire(order, lane, {barriers[lane], Scope::block}); });
-  }
-
-  void lanes_exchanged(Warp& warp, Lanes lanes) override { ordering_.share_with_warp(warps_.of(warp), lanes); }
-
-  void lanes_met(Warp& warp, Lanes lanes) override {
-    ordering_.synchronize(warps_.of(warp), lanes, lanes == warp.alive);
-  }
-
-  void warps_met(const Block& block, std::span<Warp* const> warps) override {
-    if (warps.size() != block.live_warps) return;
-    for (const Warp* warp : warps) ordering_.share_with_block(warps_.of(*warp));
-    ordering_.synchronize(blocks_.of(block));
   }
 
   void finished(Outcome& outcome) override {
@@ -88,8 +61,6 @@ class RaceObserver : public Observer {
     bool was_polled = false;
   };
 
-  const Instruction& instruction_of(const Touch& touch) const { return grid_.program.code[touch.instruction - 1U]; }
-
   bool is_plain_library_access(const Access& access) const {
     const Program& program = grid_.program;
     return access.manner.purpose == Purpose::registers && access.manner.scope == Scope::none &&
@@ -101,16 +72,6 @@ class RaceObserver : public Observer {
   template <class Visit>
   void for_each_cell(const Access& access, Lanes lanes, Visit visit) {
     history_of(*access.area).for_each_cell(lanes, access.addresses.of_lane, access.manner.size, visit);
-  }
-
-  /// What the access would leave in the history for the warp's first lane.
-  Touch touch_of(const Access& access, Time time) const {
-    return Touch{access.warp.first_thread,
-                 time,
-                 (grid_.number_of(access.instruction) + 1) & 0xffffffU,
-                 access.manner.effect,
-                 access.manner.scope,
-                 access.manner.is_volatile ? 1U : 0U};
   }
 
   void note_plain(const Access& access) {
@@ -128,13 +89,14 @@ class RaceObserver : public Observer {
   /// An atomic or volatile access orders others, so each lane's is complete before the next begins.
   void note_strong(const Access& access) {
     const Manner& manner = access.manner;
-    WarpOrder& order = warps_.of(access.warp);
+    WarpOrder& order = order_of(access.warp);
     const bool counts = manner.update == Update::add || manner.update == Update::inc || manner.update == Update::dec;
     if (manner.update && !counts) note_peeks(access);
     const bool speaks_for_block = manner.effect == Effect::writes && std::has_single_bit(access.lanes);
     for_each_lane(access.lanes, [&](unsigned lane) {
-      const Channel channel{access.addresses.of_lane[lane],
-                            access.area->kind == Area::Kind::shared ? Scope::block : manner.scope};
+      const Channel channel{access.addresses.of_lane[lane], access.area->kind == Area::Kind::shared
+                                                                ? std::min(manner.scope, Scope::cluster)
+                                                                : manner.scope};
       if (manner.effect == Effect::reads) {
         note_reads(access, only(lane));
       } else {
@@ -152,7 +114,7 @@ class RaceObserver : public Observer {
 
   /// For an atomic that does not count, finds the loads by which its warp has just looked at the same bytes.
   void note_peeks(const Access& access) {
-    const Viewpoint view = ordering_.viewpoint(warps_.of(access.warp));
+    const Viewpoint view = ordering_.viewpoint(order_of(access.warp));
     for_each_cell(access, access.lanes, [&](unsigned lane, const Cell& cell) {
       for (const Touch& read : cell.reads) {
         if (read.instruction == 0 || (read.thread - view.first_of_warp >= lane_count && !view.sees(read, lane)))
@@ -164,7 +126,7 @@ class RaceObserver : public Observer {
   }
 
   void note_reads(const Access& access, Lanes lanes) {
-    const Viewpoint view = ordering_.viewpoint(warps_.of(access.warp));
+    const Viewpoint view = ordering_.viewpoint(order_of(access.warp));
     const Touch touch = touch_of(access, ordering_.now());
     const bool may_be_stale = access.manner.is_non_coherent && !grid_.is_library;
     for_each_cell(access, lanes, [&, view, touch, may_be_stale](unsigned lane, Cell& cell) {
@@ -175,14 +137,29 @@ class RaceObserver : public Observer {
     });
   }
 
+  /// Working code has no proxy fence after `cp.async`, so none is asked for.
+  void note_operation_reads(const Access& access) {
+    const WarpOrder& order = order_of(access.warp);
+    for_each_cell(access, access.lanes, [&](unsigned lane, const Cell& cell) {
+      const Touch& write = cell.write;
+      if (ordering_.is_operation(write) || ordering_.has_proxy_fence(write, order) || instruction_of(write).is_copy)
+        return;
+      if (is_news(access, write) && ordering_.is_before(write, order, lane))
+        report(access, lane, write, ", and so may miss ", "writes there; no fence.proxy.async lies between the two");
+    });
+    note_reads(access, access.lanes);
+  }
+
   /// A store that changes nothing does not race with the last write: many threads may set one flag.
   void note_writes(const Access& access, Lanes lanes, Time time) {
     const Manner& manner = access.manner;
-    const Viewpoint view = ordering_.viewpoint(warps_.of(access.warp));
-    const bool is_store = manner.purpose == Purpose::registers && manner.effect == Effect::writes;
+    const Viewpoint view = ordering_.viewpoint(order_of(access.warp));
+    const bool is_store = manner.effect == Effect::writes && manner.purpose != Purpose::copy_start &&
+                          (manner.operation == 0 || access.area->kind == Area::Kind::global);
     const Touch touch = touch_of(access, time);
     for_each_cell(access, lanes, [&, view, touch](unsigned lane, Cell& cell) {
-      const bool matters = !is_store || has(access.changed, lane) || cell.write.time == Touch::in_flight;
+      const bool matters = !is_store || has(access.changed, lane) || cell.write.time == Touch::in_flight ||
+                           (access.owner != nullptr && ordering_.is_operation(cell.write));
       if (matters && !view.sees(cell.write, lane)) compare(access, lane, cell, cell.write);
       for (Touch& read : cell.reads) {
         if (!view.sees(read, lane)) compare(access, lane, cell, read);
@@ -212,13 +189,32 @@ class RaceObserver : public Observer {
     return !access.instruction.steers && !polls(cell.write) && !polls(cell.reads[0]) && !polls(cell.reads[1]);
   }
 
+  Scope scope_between(const Touch& touch, const Warp& warp) {
+    if (ordering_.in_block(touch, order_of(warp))) return Scope::block;
+    const bool has_clusters = warp.block.cluster.blocks.size() > 1;
+    return has_clusters && grid_.cluster_of(ordering_.author_of(touch)) == warp.block.cluster.index ? Scope::cluster
+                                                                                                    : Scope::device;
+  }
+
+  bool is_news(const Access& access, const Touch& earlier) const {
+    return grid_.is_news(Report::Kind::race, earlier.instruction - 1U, grid_.number_of(access.instruction));
+  }
+
+  /// What an earlier access did, and what is missing after it.
+  std::string lack_after(const Touch& earlier) const {
+    if (earlier.time == Touch::in_flight) return "starts to copy there and has not waited for the copy";
+    const std::string verb = verb_of(earlier.effect);
+    if (!ordering_.is_operation(earlier)) return verb + "; no barrier or fence orders the two";
+    return verb + " there asynchronously; no wait for that, with the right parity or group, comes before this";
+  }
+
   /// For an earlier access that neither program order nor a barrier of the block puts before the lane's.
   [[gnu::noinline]] void compare(const Access& access, unsigned lane, const Cell& cell, Touch& earlier) {
     const Manner& ours = access.manner;
-    const WarpOrder& order = warps_.of(access.warp);
+    const WarpOrder& order = order_of(access.warp);
     const Scope theirs = earlier.scope;
-    const bool may_coincide =
-        std::min(theirs, ours.scope) >= (ordering_.in_block(earlier, order) ? Scope::block : Scope::device);
+    const bool may_coincide = std::min(theirs, ours.scope) >= Scope::block &&
+                              std::min(theirs, ours.scope) >= scope_between(earlier, access.warp);
     if (may_coincide && !is_volatile_data(access, cell, earlier)) {
       // To see a write puts it before whatever the reader does next.
       if (ours.effect == Effect::reads) earlier.time = Touch::settled;
@@ -235,39 +231,28 @@ class RaceObserver : public Observer {
       excuse.load = second;
     }
     if (excuse.load && peeks_.contains(*excuse.load)) return;
-    if (!grid_.is_news(Report::Kind::race, first, second) || ordering_.is_before(earlier, order, lane)) return;
+    if (!is_news(access, earlier) || ordering_.is_before(earlier, order, lane)) return;
     excuses_.push_back(excuse);
-    const std::string what = earlier.time == Touch::in_flight
-                                 ? "starts to copy there and has not waited for the copy"
-                                 : std::string(verb_of(earlier.effect)) + "; no barrier or fence orders the two";
-    report(access, lane, earlier, ", and races with ", what + (may_coincide ? ", and volatile does not" : ""));
+    report(access, lane, earlier, ", and races with ",
+           lack_after(earlier) + (may_coincide ? ", and volatile does not" : ""));
   }
 
   [[gnu::noinline]] void report_stale(const Access& access, unsigned lane, const Touch& write) {
-    if (!grid_.is_news(Report::Kind::race, write.instruction - 1U, grid_.number_of(access.instruction))) return;
+    if (!is_news(access, write)) return;
     report(access, lane, write, " by __ldg or a const __restrict__ pointer, and so may miss ",
            std::string(verb_of(write.effect)) + " there in the same launch");
   }
 
   void report(const Access& access, unsigned lane, const Touch& earlier, const char* link, const std::string& what) {
-    const Program& program = grid_.program;
-    const Instruction& theirs = instruction_of(earlier);
-    const std::string where =
-        access.area->kind == Area::Kind::shared
-            ? readable_name(program.shared[shared_variable_at(access.addresses.of_lane[lane])].name)
-            : "a global allocation";
-    const std::string problem = access.action(lane) + " (byte " + std::to_string(access.offsets[lane]) + " of " +
-                                where + ')' + link + grid_.name_of(earlier.thread) + " at " +
-                                origin_of(program, theirs).text + ", which " + what;
-    grid_.findings.push_back({access.warp.report(Report::Kind::race, access.instruction, lane, problem, &theirs),
-                              grid_.number_of(theirs), grid_.number_of(access.instruction)});
+    const std::string where = access.owner != nullptr
+                                  ? grid_.shared.describe(access.addresses.of_lane[lane])
+                                  : "byte " + std::to_string(access.offsets[lane]) + " of a global allocation";
+    access.warp.note(Report::Kind::race, access.instruction, lane,
+                     access.action(lane) + " (" + where + ')' + link + describe(earlier) + ", which " + what,
+                     &instruction_of(earlier));
   }
 
-  Grid& grid_;
-  Ordering ordering_;
   const bool has_shared_memory_;
-  Notes<Block, BlockOrder> blocks_;
-  Notes<Warp, WarpOrder> warps_;
   Notes<Area, History> histories_;
   /// Plain loads that only guess a value for a compare-and-swap of the same address, or test whether an atomic such as
   /// `atomicMin` is worth making.
@@ -277,6 +262,6 @@ class RaceObserver : public Observer {
 
 }  // namespace
 
-std::unique_ptr<Observer> observe_races(Grid& grid) { return std::make_unique<RaceObserver>(grid); }
+std::unique_ptr<OrderObserver> observe_races(Grid& grid) { return std::make_unique<RaceObserver>(grid); }
 
 }  // namespace cudaxx::emulator::ptx

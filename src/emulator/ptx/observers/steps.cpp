@@ -19,7 +19,7 @@ class StepObserver : public Observer {
                   std::to_string(budget_) + " steps. If the kernel is only long, raise that with set_step_budget");
   }
 
-  void ended(Warp& /*warp*/, Lanes /*lanes*/) override { steps_ = 0; }
+  void ended(Warp& /*warp*/, const Instruction& /*instruction*/, Lanes /*lanes*/) override { steps_ = 0; }
   void finished(Outcome& outcome) override { outcome.thread_instructions = thread_instructions_; }
 
  private:

@@ -31,8 +31,7 @@ class UnwrittenObserver : public Observer {
     std::string problem = std::string("decides ") + what + " by a value from memory that was never written";
     if (const Instruction* const load = last_load_.of(warp))
       problem += "; its warp last loaded such a value at " + origin_of(grid.program, *load).text;
-    grid.findings.push_back(
-        {warp.report(Report::Kind::uninitialized, instruction, first_of(unwritten), problem), at, at});
+    warp.note(Report::Kind::uninitialized, instruction, first_of(unwritten), problem);
   }
 
  private:

@@ -11,6 +11,8 @@ namespace {
 
 /// No variable may be larger, so that sums of sizes cannot overflow. It is more than any GPU holds.
 constexpr std::uint64_t largest_variable = std::uint64_t{1} << 40U;
+constexpr std::size_t largest_alignment = 1U << 19U;
+constexpr std::size_t most_shared_variables = 1U << 14U;
 constexpr int deepest_nesting = 64;
 
 /// The binary operators, from the loosest.
@@ -93,7 +95,7 @@ Declarator Reader::declarator() {
     const std::string_view word = lexer.next().substr(1);
     if (word == "align") {
       const Bits stated = lexer.integer();
-      if (!std::has_single_bit(stated) || stated > layout::shared_slot)
+      if (!std::has_single_bit(stated) || stated > largest_alignment)
         lexer.fail("Alignment must be a power of two, and not huge");
       if (!is_pointer) alignment = stated;  // After .ptr it describes the memory pointed to.
     } else if (word == "attribute") {
@@ -218,11 +220,11 @@ void Reader::shared_variable(const Declarator& declared, bool is_extern) {
     lexer.fail("The function uses too much shared data (" + std::to_string(declared.size) + " bytes, " +
                std::to_string(limits::shared_per_block) + " at most)");
   }
-  if (program.shared.size() + 2 >= layout::local / layout::shared_slot)
-    lexer.fail("The module has too many shared variables");
-  const std::size_t number = is_extern ? 0 : program.shared.size();
-  if (!is_extern) program.shared.push_back({std::string(declared.name), declared.size});
-  declare(declared.name, {Symbol::Kind::shared, (number + 1) * layout::shared_slot, declared.size});
+  if (program.shared.size() == most_shared_variables) lexer.fail("The module has too many shared variables");
+  const std::size_t number = is_extern ? SharedVariable::dynamic : program.shared.size();
+  if (!is_extern) program.shared.push_back({std::string(declared.name), declared.size, declared.alignment});
+  program.shared[number].alignment = std::max(program.shared[number].alignment, declared.alignment);
+  declare(declared.name, {Symbol::Kind::shared, number, declared.size});
 }
 
 void Reader::variables(std::string_view space, bool is_extern) {

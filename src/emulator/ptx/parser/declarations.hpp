@@ -9,7 +9,7 @@ namespace cudaxx::emulator::ptx {
 
 struct Symbol {
   enum class Kind { registers, in_frame, shared, global, function, unsupported } kind;
-  /// An address; an offset in the frame; or for registers, a number that no others have.
+  /// An address; an offset in the frame; an index of `Program::shared`; or for registers, a number that no others have.
   Bits value = 0;
   std::size_t size = 0;   ///< In bytes; for a register, in bits.
   Bits count = 0;         ///< For registers that were declared as `%r<count>`.

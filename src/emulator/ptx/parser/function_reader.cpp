@@ -10,10 +10,6 @@ constexpr std::size_t most_parameter_bytes = 32764;
 /// Between two variables of a frame, so that an index just out of bounds finds neither.
 constexpr std::size_t frame_gap = 32;
 
-std::size_t aligned_up(std::size_t offset, std::size_t alignment) {
-  return (offset + alignment - 1) / alignment * alignment;
-}
-
 }  // namespace
 
 FunctionReader::FunctionReader(Reader& reader, bool is_kernel)
@@ -87,18 +83,20 @@ void FunctionReader::directives() {
       lexer_.skip_through(";");
       continue;
     }
-    Bits threads = 1;
-    while (lexer_.at_number()) {
-      threads = std::min<Bits>(threads * std::min<Bits>(lexer_.integer(), limits::threads_per_block),
-                               limits::threads_per_block);
+    Extent extent{1, 1, 1};
+    for (std::size_t axis = 0; axis < extent.size() && lexer_.at_number(); ++axis) {
+      extent[axis] = static_cast<unsigned>(std::min<Bits>(lexer_.integer(), limits::threads_per_block));
       lexer_.accept(",");
     }
     if (name == ".maxntid" || name == ".reqntid") {
-      if (threads == 0) lexer_.fail(std::string(name) + " must be above 0");
-      function_.max_threads = static_cast<int>(threads);
+      if (count_of(extent) == 0) lexer_.fail(std::string(name) + " must be above 0");
+      function_.max_threads = static_cast<int>(std::min<Bits>(count_of(extent), limits::threads_per_block));
     }
-    if (name == ".reqnctapercluster" && threads > 1)
-      function_.unsupported = "clusters, at line " + std::to_string(lexer_.line()) + " of the PTX";
+    if (name == ".explicitcluster") function_.clusters.is_needed = true;
+    if (name == ".reqnctapercluster") function_.clusters.shape = extent;
+    if (name == ".maxclusterrank") function_.clusters.most_blocks = extent[0];
+    if (name == ".blocksareclusters")
+      function_.unsupported = std::string(name) + ", at line " + std::to_string(lexer_.line()) + " of the PTX";
   }
 }
 
@@ -234,7 +232,7 @@ void FunctionReader::body() {
     } else if (is_variable) {
       auto next = static_cast<std::uint32_t>(program_.shared.size());
       reader_.variables(word, is_extern);
-      while (next < program_.shared.size()) function_.shared_variables.push_back(next++);
+      while (next < program_.shared.size()) address_register(next++);
     } else if (is_private) {
       declaration(word);
     } else if (word == ".loc") {

@@ -49,6 +49,8 @@ class FunctionReader {
   /// Adds a vector register's elements, or the one that a suffix such as `.x` picks. False if `name` is neither.
   bool add_elements(Argument& argument, std::string_view name);
   Operand register_of(const Symbol& symbol, Bits index, unsigned part = 0);
+  /// The register that holds a shared variable's address.
+  Operand address_register(std::uint32_t variable);
   Operand compute(std::string_view opcode, const std::vector<Term>& operands);
   Operand next_temporary();
   void emit(Instruction instruction);
@@ -61,7 +63,7 @@ class FunctionReader {
   std::uint32_t frame_top_ = 0;
   std::uint32_t parameter_bytes_ = 0;
   std::map<std::array<Bits, 3>, std::uint32_t> rows_;  ///< A register gets its row when it is first used.
-  Bits register_families_ = 1;                         ///< Family 0 is the temporaries.
+  Bits register_families_ = 1;                         ///< Family 0 is the temporaries and addresses.
   Bits temporaries_ = 0;                               ///< In use by this statement.
   std::vector<Labels> labels_{{0}};
   std::size_t open_labels_ = 0;

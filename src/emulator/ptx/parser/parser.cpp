@@ -34,7 +34,7 @@ void read_header(Reader& reader) {
                std::to_string(reader.target.architecture));
   }
   reader.program.target = architecture.number;
-  do lexer.next();
+  do reader.program.is_debug |= lexer.next() == "debug";
   while (lexer.accept(","));
 }
 

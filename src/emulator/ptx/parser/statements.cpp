@@ -16,11 +16,11 @@ constexpr std::size_t most_terms = 256;
 /// Whether it is one of the ISA's instructions that the interpreter has no form of.
 bool is_lacking(std::string_view opcode) {
   constexpr std::string_view names =
-      " alloca clusterlaunchcontrol discard getctarank istypep ldmatrix mapa mma movmatrix multimem setmaxnreg"
-      " stackrestore stacksave stmatrix suld suq sured sust tcgen05 tensormap tex tld4 txq vabsdiff vadd vmad vmax vmin"
-      " vset vsub wgmma wmma ";
+      " alloca clusterlaunchcontrol discard istypep multimem stackrestore stacksave suld suq sured sust tcgen05 tex "
+      "tld4"
+      " txq vabsdiff vadd vmad vmax vmin vset vsub ";
   return names.find(' ' + std::string(opcode.substr(0, opcode.find('.'))) + ' ') != names.npos ||
-         opcode.find(".bulk") != opcode.npos || opcode.starts_with("st.async") || opcode.starts_with("red.async");
+         opcode.starts_with("st.bulk");
 }
 
 /// Special registers that the ISA has and the interpreter lacks.
@@ -46,6 +46,10 @@ Operand FunctionReader::register_of(const Symbol& symbol, Bits index, unsigned p
 }
 
 Operand FunctionReader::next_temporary() { return register_of({Symbol::Kind::registers, 0, 64}, temporaries_++); }
+
+Operand FunctionReader::address_register(std::uint32_t variable) {
+  return function_.shared_variables[variable] = register_of({Symbol::Kind::registers, 0, 64}, variable, 1);
+}
 
 Operand FunctionReader::compute(std::string_view opcode, const std::vector<Term>& operands) {
   const Operand result = next_temporary();
@@ -101,10 +105,10 @@ void FunctionReader::add_term(Argument& argument, bool in_address) {
   } else if (symbol->kind == Symbol::Kind::in_frame) {
     term.name = frame_register;
     offset += symbol->value;
+  } else if (symbol->kind == Symbol::Kind::shared) {
+    term.name = address_register(static_cast<std::uint32_t>(symbol->value));
   } else {
     term.value = symbol->value + std::exchange(offset, 0);
-    if (symbol->kind == Symbol::Kind::shared)
-      function_.shared_variables.push_back(static_cast<std::uint32_t>(symbol->value / layout::shared_slot - 1));
     if (symbol->kind == Symbol::Kind::function)
       function_.callees.push_back(static_cast<std::uint32_t>(symbol->value - layout::functions));
   }
@@ -112,7 +116,7 @@ void FunctionReader::add_term(Argument& argument, bool in_address) {
   argument.names_low_variable =
       symbol != nullptr &&
       (symbol->kind == Symbol::Kind::shared || symbol->kind == Symbol::Kind::in_frame ||
-       (symbol->kind == Symbol::Kind::global && symbol->value - layout::parameters < layout::shared_slot));
+       (symbol->kind == Symbol::Kind::global && symbol->value - layout::parameters < parameter_bytes_));
   if (!in_address && offset != 0) term = {compute("add.u64", {term, {{}, offset}})};
   argument.terms.push_back(is_negated ? Term{compute("not.pred", {term})} : term);
 }
@@ -122,6 +126,11 @@ Argument FunctionReader::argument() {
   if (lexer_.accept("[")) {
     found.is_address = true;
     add_term(found, true);
+    if (found.terms.size() != 1) throw Mismatch{};
+    if (lexer_.accept(",")) {
+      if (lexer_.peek() != "{") lexer_.syntax_error();
+      found.coordinates = argument().terms;
+    }
     lexer_.expect("]");
   } else if (lexer_.accept("{")) {
     do add_term(found, false);
@@ -136,9 +145,12 @@ Argument FunctionReader::argument() {
 
 void FunctionReader::decode(std::string_view opcode, std::span<const Argument> arguments, Instruction& instruction) {
   Decoder decoder(opcode, arguments, reader_.constants, instruction);
-  for (const auto family : {decode_memory, decode_floating, decode_integer, decode_bitwise, decode_comparison,
-                            decode_conversion, decode_collective, decode_control, decode_asynchronous, decode_video}) {
+  for (const auto family :
+       {decode_bulk, decode_cluster, decode_memory, decode_floating, decode_integer, decode_bitwise, decode_comparison,
+        decode_conversion, decode_collective, decode_control, decode_mbarrier, decode_asynchronous, decode_video,
+        decode_matrix_move, decode_warp_product, decode_warpgroup, decode_tensor_map}) {
     instruction.run = family(decoder);
+    function_.uses_tiles |= decoder.uses_tiles;
     if (instruction.run != nullptr) return decoder.finish();
   }
   lexer_.fail("Parsing error near '" + std::string(opcode) + "': not a name of any known instruction");

@@ -1,14 +1,13 @@
-// The scheduler. One host thread runs a block until it ends or seems to wait for another, and within it a warp at a
+// The scheduler. One host thread runs a cluster until it ends or seems to wait for another, and within it a warp at a
 // time.
 #include "emulator/ptx/scheduler/run.hpp"
 
 #include <algorithm>
 #include <cfenv>
 #include <list>
-#include <numeric>
 #include <random>
 
-#include "emulator/ptx/machine.hpp"
+#include "emulator/ptx/instructions/mbarrier.hpp"
 #include "emulator/ptx/observers/observers.hpp"
 
 namespace cudaxx::emulator::ptx {
@@ -16,13 +15,13 @@ namespace {
 
 /// How many branches a warp takes before another has its turn.
 constexpr unsigned branches_a_turn = 4096;
-/// Blocks start in order, as code that waits for earlier blocks assumes, but for a shuffle within this many.
-constexpr std::uint64_t shuffled_blocks = 8;
-/// A block that keeps busy may still be waiting for another. It gives way after so many polls of global memory, or
+/// Clusters start in order, as code that waits for earlier blocks assumes, but for a shuffle within this many.
+constexpr std::uint64_t shuffled_clusters = 8;
+/// A cluster that keeps busy may still be waiting for another. It gives way after so many polls of global memory, or
 /// after fewer if it changes nothing there.
-constexpr Block::Polls polls_a_turn{.in_all = 1024, .since_change = 64};
+constexpr Cluster::Polls polls_a_turn{.in_all = 1024, .since_change = 64};
 
-Lanes runnable(const Warp& warp) { return warp.alive & ~warp.gathering & ~warp.at_barrier; }
+Lanes runnable(const Warp& warp) { return warp.alive & ~warp.gathering & ~warp.at_barrier & ~warp.at_cluster_barrier; }
 
 /// The lanes of `group` in which the guard lets the instruction run.
 Lanes pass_guard(Warp& warp, const Instruction& instruction, Operand guard, Lanes group) {
@@ -77,10 +76,12 @@ bool take_turn(Warp& warp) {
   }
 }
 
-[[noreturn]] void fail_stuck(const Block& block) {
+[[noreturn]] void fail_stuck(const Cluster& cluster) {
   std::vector<std::pair<const Warp*, unsigned>> waiting;
-  for (const Warp& warp : block.warps)
-    for_each_lane(warp.alive, [&](unsigned lane) { waiting.emplace_back(&warp, lane); });
+  for (const Block& block : cluster.blocks) {
+    for (const Warp& warp : block.warps)
+      for_each_lane(warp.alive, [&](unsigned lane) { waiting.emplace_back(&warp, lane); });
+  }
   const auto place = [](const auto& thread) { return thread.first->waits_at[thread.second]; };
   const auto other =
       std::ranges::find_if(waiting, [&](const auto& thread) { return place(thread) != place(waiting.front()); });
@@ -94,56 +95,83 @@ class Scheduler {
  public:
   explicit Scheduler(Grid& grid)
       : grid_(grid),
-        block_count_(std::uint64_t{grid.launch.grid[0]} * grid.launch.grid[1] * grid.launch.grid[2]),
-        random_(grid.launch.seed),
-        warp_order_((grid.block_size + lane_count - 1) / lane_count) {
-    std::iota(warp_order_.begin(), warp_order_.end(), 0);
-  }
-
-  void run() {
-    const std::size_t capacity = grid_.launch.resident_blocks;
-    for (start_blocks(1); !resident_.empty();) {
-      const std::size_t before = resident_.size();
-      for (auto block = resident_.begin(); block != resident_.end();) {
-        const auto current = block++;
-        if (run_block(*current)) idle_.splice(idle_.end(), resident_, current);
-      }
-      // If all are waiting, it may be for a block that has not started.
-      start_blocks(resident_.size() == before ? std::min(before, capacity - before) : resident_.empty() ? 1 : 0);
+        cluster_size_(static_cast<unsigned>(count_of(grid.cluster_shape))),
+        cluster_count_(count_of(grid.launch.grid) / cluster_size_),
+        capacity_(std::max<std::size_t>(grid.launch.resident_blocks / cluster_size_, 1)),
+        warps_a_block_((grid.block_size + lane_count - 1) / lane_count),
+        random_(grid.launch.seed) {
+    for (unsigned rank = 0; rank < cluster_size_; ++rank) {
+      for (unsigned warp = 0; warp < warps_a_block_; ++warp) warp_order_.emplace_back(rank, warp);
     }
   }
 
-  /// What to add to a deadlock's report if blocks are left that had no room to start.
-  std::string crowding() const {
-    if (resident_.size() < grid_.launch.resident_blocks || (upcoming_.empty() && numbered_ == block_count_)) return {};
-    return ". The device holds only " + std::to_string(resident_.size()) + " of its " + std::to_string(block_count_) +
-           " blocks at once, so none may wait for a later one";
+  void run() {
+    for (start_clusters(1); !resident_.empty();) {
+      const std::size_t before = resident_.size();
+      for (auto cluster = resident_.begin(); cluster != resident_.end();) {
+        const auto current = cluster++;
+        if (run_cluster(*current)) idle_.splice(idle_.end(), resident_, current);
+      }
+      // If all are waiting, it may be for a cluster that has not started.
+      start_clusters(resident_.size() == before ? std::min(before, capacity_ - before) : resident_.empty() ? 1 : 0);
+    }
+  }
+
+  /// What to add to a deadlock's report: the `mbarrier`s that are waited for, or that blocks had no room to start.
+  std::string explain_deadlock() const {
+    if (std::string waits = describe_failed_tests(*running_); !waits.empty()) return waits;
+    if (resident_.size() < capacity_ || (upcoming_.empty() && numbered_ == cluster_count_)) return {};
+    return ". The device holds only " + std::to_string(resident_.size() * cluster_size_) + " of its " +
+           std::to_string(cluster_count_ * cluster_size_) + " blocks at once, so none may wait for a later one";
   }
 
  private:
-  void start_blocks(std::size_t count) {
-    for (; count > 0 && (!upcoming_.empty() || numbered_ < block_count_); --count) {
+  void start_clusters(std::size_t count) {
+    for (; count > 0 && (!upcoming_.empty() || numbered_ < cluster_count_); --count) {
       if (upcoming_.empty()) {
-        while (upcoming_.size() < shuffled_blocks && numbered_ < block_count_) upcoming_.push_back(numbered_++);
+        while (upcoming_.size() < shuffled_clusters && numbered_ < cluster_count_) upcoming_.push_back(numbered_++);
         std::ranges::shuffle(upcoming_, random_);
       }
-      if (idle_.empty()) idle_.emplace_back(resident_.size());
+      if (idle_.empty()) make_cluster();
       resident_.splice(resident_.end(), idle_, idle_.begin());
-      start_block(resident_.back(), upcoming_.back());
+      start_cluster(resident_.back(), upcoming_.back());
       upcoming_.pop_back();
     }
   }
 
-  void start_block(Block& block, std::uint64_t number) {
-    const Extent& extent = grid_.launch.grid;
-    block.index = {static_cast<unsigned>(number % extent[0]), static_cast<unsigned>(number / extent[0] % extent[1]),
-                   static_cast<unsigned>(number / extent[0] / extent[1])};
-    block.first_thread = static_cast<ThreadId>(number * grid_.block_size);
-    block.live_warps = static_cast<unsigned>(warp_order_.size());
+  void make_cluster() {
+    Cluster& cluster = idle_.emplace_back();
+    for (unsigned rank = 0; rank < cluster_size_; ++rank) {
+      Block& block = cluster.blocks.emplace_back(cluster, rank, blocks_made_++);
+      for (unsigned i = 0; i < warps_a_block_; ++i)
+        block.warps.emplace_back(grid_, block, block.serial * warps_a_block_ + i);
+    }
+  }
+
+  void start_cluster(Cluster& cluster, std::uint64_t number) {
+    const Extent& blocks = grid_.launch.grid;
+    const Extent& shape = grid_.cluster_shape;
+    cluster.index = coordinates_of(number, {blocks[0] / shape[0], blocks[1] / shape[1], blocks[2] / shape[2]});
+    cluster.live_blocks = cluster_size_;
+    cluster.barrier_phase = 0;
+    for (Block& block : cluster.blocks) {
+      block.index = coordinates_of(block.rank, shape);
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) block.index[axis] += cluster.index[axis] * shape[axis];
+      start_block(block);
+    }
+  }
+
+  void start_block(Block& block) {
+    const Extent& blocks = grid_.launch.grid;
+    block.first_thread =
+        ((block.index[2] * blocks[1] + block.index[1]) * blocks[0] + block.index[0]) * grid_.block_size;
+    block.live_warps = warps_a_block_;
+    block.deliveries.clear();
     for (Barrier& barrier : block.barriers) barrier.arrived_warps = 0;
-    for (auto& [address, memory] : block.shared) memory.is_in_use = false;
-    while (block.warps.size() < block.live_warps) block.warps.emplace_back(grid_, block, warps_made_++);
-    for (unsigned i = 0; i < block.live_warps; ++i) start_warp(block.warps[i], i);
+    for (const auto& memory : block.shared) {
+      if (memory) memory->is_in_use = false;
+    }
+    for (unsigned i = 0; i < warps_a_block_; ++i) start_warp(block.warps[i], i);
     grid_.tell(&Observer::started, block);
   }
 
@@ -153,43 +181,55 @@ class Scheduler {
     warp.first_thread = warp.block.first_thread + number * lane_count;
     warp.alive = static_cast<Lanes>(low_mask(grid_.block_size - number * lane_count));
     warp.activity = {};
+    warp.products = {};
+    warp.has_fenced_products = false;
+    warp.cleared_in_cluster = 0;
+    warp.failed_test.reset();
     warp.stacks.forget();
     warp.enter(launch.kernel);
     std::ranges::fill(warp.current->unwritten, 0);
     warp.out(frame_register).fill(layout::local);
     for_each_lane(warp.alive, [&](unsigned lane) {
       warp.threads[lane].frames.clear();
+      warp.threads[lane].bulk_copies.members.clear();
       warp.jump(lane, grid_.program.functions[launch.kernel].entry);
     });
   }
 
   /// Runs it while any of its warps gets on. Gives whether it has ended.
-  bool run_block(Block& block) {
-    block.polls = {};
-    for (bool got_on = true; got_on && block.live_warps > 0;) {
+  bool run_cluster(Cluster& cluster) {
+    running_ = &cluster;
+    Cluster::Polls& polls = cluster.polls = {};
+    for (bool got_on = true; got_on && cluster.live_blocks > 0;) {
       got_on = false;
       bool any_ran = false;
       std::ranges::shuffle(warp_order_, random_);
-      for (const unsigned number : warp_order_) {
-        if (runnable(block.warps[number]) == 0) continue;
+      for (const auto& [rank, number] : warp_order_) {
+        Warp& warp = cluster.blocks[rank].warps[number];
+        if (runnable(warp) == 0) continue;
         any_ran = true;
-        got_on |= take_turn(block.warps[number]);
+        got_on |= take_turn(warp);
       }
-      if (!any_ran) fail_stuck(block);
-      if (block.polls.in_all >= polls_a_turn.in_all || block.polls.since_change >= polls_a_turn.since_change) break;
+      if (!any_ran) fail_stuck(cluster);
+      if (polls.in_all >= polls_a_turn.in_all || polls.since_change >= polls_a_turn.since_change) break;
     }
-    return block.live_warps == 0;
+    return cluster.live_blocks == 0;
   }
 
   Grid& grid_;
-  std::uint64_t block_count_;
+  const unsigned cluster_size_;
+  const std::uint64_t cluster_count_;
+  const std::size_t capacity_;  ///< In clusters.
+  const unsigned warps_a_block_;
   std::uint64_t numbered_ = 0;
-  std::size_t warps_made_ = 0;
+  std::size_t blocks_made_ = 0;
   std::vector<std::uint64_t> upcoming_;
-  std::list<Block> resident_;
-  std::list<Block> idle_;  ///< They have ended, and later blocks reuse their memory.
+  std::list<Cluster> resident_;
+  std::list<Cluster> idle_;  ///< They have ended, and later ones reuse their memory.
+  const Cluster* running_ = nullptr;
   std::mt19937_64 random_;
-  std::vector<unsigned> warp_order_;
+  std::vector<std::pair<unsigned, unsigned>>
+      warp_order_;  ///< Each warp of a cluster, by its block's rank and its number.
 };
 
 /// Kernels round to nearest and keep subnormal numbers, whatever the program has set for itself.
@@ -212,16 +252,14 @@ class DefaultFloatingPoint {
 Outcome run(const Launch& launch, DeviceMemory& memory) {
   const DefaultFloatingPoint floating_point;
   Grid grid(launch, memory);
-  for (const auto observe : all_observers) {
-    if (auto observer = observe(grid)) grid.observers.push_back(std::move(observer));
-  }
+  grid.observers = observers_for(grid);
   std::optional<Fault> fault;
   Scheduler scheduler(grid);
   try {
     scheduler.run();
   } catch (const Fault& caught) {
     fault = caught;
-    if (fault->report.kind == Report::Kind::deadlock) fault->report.description += scheduler.crowding();
+    if (fault->report.kind == Report::Kind::deadlock) fault->report.description += scheduler.explain_deadlock();
   }
   Outcome outcome;
   grid.tell(&Observer::finished, outcome);
