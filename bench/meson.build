@@ -31,7 +31,9 @@ endforeach
 if has_kernels and get_option('emulator').allowed()
   executable('bench-emulator', 'emulator/interpreter.cpp',
     custom_target(input: 'emulator/workloads.cu', output: 'workloads_image.hpp', depfile: 'workloads.d', command: embed_command),
-    dependencies: cudaxx_testing_dep,
+    custom_target(input: '../examples/tensor_cores/gemms.cu', output: 'tensor_gemms_image.hpp', depfile: 'tensor_gemms.d', command: embed_for_hopper),
+    include_directories: '..',
+    dependencies: [cudaxx_testing_dep, cuda_headers],
   )
 endif
 

@@ -82,4 +82,6 @@ if has_kernels
     '-I' + meson.project_source_root() / 'include',
     get_option('werror') ? ['-Werror', 'all-warnings'] : [],
   ]
+  # The same for the tests' and benchmarks' kernels that need 9.0's own instructions.
+  embed_for_hopper = [embed, '@INPUT@', '@OUTPUT@', '--depfile', '@DEPFILE@', '--nvcc', nvcc, '--architectures', '90a', '--', nvcc_flags]
 endif

@@ -44,7 +44,8 @@ Result<int> run() {
   const auto image = CUDAXX_TRY(cudaxx::nvrtc::compile(cudaxx::ComputeCapability{9, 0}, source));
   const auto stream = CUDAXX_TRY(cudaxx::Stream::create(cudaxx::Device()));
   if (CUDAXX_TRY(stream.device().compute_capability()).major < 9) {
-    std::cout << "skipped: tile_sums (needs compute capability 9.0)\n";
+    std::cout
+        << "skipped: tile_sums (needs compute capability 9.0; on the emulator, set CUDAXX_EMULATOR_CAPABILITY=9.0)\n";
     return skipped;
   }
   const auto code = CUDAXX_TRY(cudaxx::Module::load(stream.context(), image.ptx()));

@@ -45,6 +45,7 @@ catch2_test = {
 suites = {
   'contract': files(
     'contract/capture.cpp',
+    'contract/clusters.cpp',
     'contract/cublas.cpp',
     'contract/cublas_lt.cpp',
     'contract/driver.cpp',
@@ -126,9 +127,12 @@ foreach name, sources : suites
   endif
 endforeach
 
+example_settings = {
+  'distributed_cg': {'CUDAXX_EMULATOR_DEVICES': '3'},
+  'tile_sums': {'CUDAXX_EMULATOR_CAPABILITY': '9.0'},
+}
 foreach name, program : example_programs
-  test('example-' + name, program, env: name == 'distributed_cg' ? {'CUDAXX_EMULATOR_DEVICES': '3'} : {},
-    depends: emulator_lib, timeout: 300)
+  test('example-' + name, program, env: example_settings.get(name, {}), depends: emulator_lib, timeout: 300)
 endforeach
 
 if has_nccl

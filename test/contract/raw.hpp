@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cudaxx/library.hpp>
+#include <cudaxx/testing/emulator.hpp>
 
 #include <cublas_v2.h>
 #include <cuda.h>
@@ -153,6 +154,19 @@ struct ScaleModule {
 
   CUmodule module = nullptr;
   CUfunction kernel = nullptr;
+};
+
+/// A device of compute capability 9.0, which the emulator plays. It skips the test on any other.
+struct Hopper : Driver {
+  Hopper() {
+    if (cudaxx::testing::emulator::active()) cudaxx::testing::emulator::set_compute_capability({9, 0}).value();
+    int major = 0;
+    ok(RAW(cuDeviceGetAttribute)(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+    if (major != 9) SKIP("needs compute capability 9.0");
+  }
+  Hopper(const Hopper&) = delete;
+  Hopper& operator=(const Hopper&) = delete;
+  ~Hopper() { static_cast<void>(cudaxx::testing::emulator::reset()); }
 };
 
 }  // namespace raw

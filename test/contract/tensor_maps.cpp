@@ -1,6 +1,5 @@
 // The driver's rules for tensor maps, each at its edge.
-#include <cudaxx/testing/emulator.hpp>
-
+#include <algorithm>
 #include <array>
 
 #include "raw.hpp"
@@ -21,22 +20,12 @@ struct TensorMapArguments {
   CUtensorMapFloatOOBfill fill = CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
 };
 
-struct TensorMaps : raw::Driver {
-  TensorMaps() {
-    if (cudaxx::testing::emulator::active()) cudaxx::testing::emulator::set_compute_capability({9, 0}).value();
-    int major = 0;
-    raw::ok(RAW(cuDeviceGetAttribute)(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
-    if (major != 9) SKIP("needs compute capability 9.0");
-  }
-  TensorMaps(const TensorMaps&) = delete;
-  TensorMaps& operator=(const TensorMaps&) = delete;
-  ~TensorMaps() { static_cast<void>(cudaxx::testing::emulator::reset()); }
-
-  [[nodiscard]] CUresult encode(const TensorMapArguments& a) const {
-    CUtensorMap map{};
-    return RAW(cuTensorMapEncodeTiled)(&map, a.type, a.rank, memory + a.offset, a.sides.data(), a.strides.data(),
-                                       a.box.data(), a.steps.data(), a.interleave, a.swizzle,
-                                       CU_TENSOR_MAP_L2_PROMOTION_NONE, a.fill);
+struct TensorMaps : raw::Hopper {
+  [[nodiscard]] CUresult encode(const TensorMapArguments& a, CUtensorMap* result = nullptr) const {
+    CUtensorMap unwanted{};
+    return RAW(cuTensorMapEncodeTiled)(result != nullptr ? result : &unwanted, a.type, a.rank, memory + a.offset,
+                                       a.sides.data(), a.strides.data(), a.box.data(), a.steps.data(), a.interleave,
+                                       a.swizzle, CU_TENSOR_MAP_L2_PROMOTION_NONE, a.fill);
   }
 
   char* memory = allocate<char>(256);
@@ -65,6 +54,16 @@ TEST_CASE_METHOD(TensorMaps, "an interleaved tensor has three axes, and is align
   CHECK(encode(wide) == CUDA_SUCCESS);
   wide.offset = 16;
   CHECK(encode(wide) == CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_CASE_METHOD(TensorMaps, "a tensor map with a new address is the one that would be made for it", "[contract]") {
+  CUtensorMap moved{};
+  CUtensorMap fresh{};
+  raw::ok(encode({}, &moved));
+  raw::ok(encode({.offset = 32}, &fresh));
+  CHECK(RAW(cuTensorMapReplaceAddress)(&moved, memory + 8) == CUDA_ERROR_INVALID_VALUE);
+  raw::ok(RAW(cuTensorMapReplaceAddress)(&moved, memory + 32));
+  CHECK(std::ranges::equal(moved.opaque, fresh.opaque));
 }
 
 TEST_CASE_METHOD(TensorMaps, "a tensor map's sides, strides and steps have limits", "[contract]") {

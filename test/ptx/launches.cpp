@@ -36,10 +36,10 @@ constexpr std::string_view launch_kernels = R"(.version 8.0
   mad.wide.u32 %x, %i, 4, %x; st.u32 [%x], 1;
 }
 .entry move_value(.param .u64 x) { .reg .b32 %v; .reg .b64 %x; ld.param.u64 %x, [x]; ld.u32 %v, [%x]; st.u32 [%x+4], %v; }
-.func transpose() { .reg .b32 %v;
-  movmatrix.sync.aligned.m8n8.trans.b16 %v, %v;
+.func take_stack() { .reg .b32 %v;
+  alloca.u32 %v, 16;
 }
-.entry uses_tensor_cores() { call transpose; }
+.entry uses_alloca() { call take_stack; }
 .func dive() { call dive; }
 .entry overflow() { call dive; }
 .entry spin() { again: bra again; }
@@ -206,14 +206,13 @@ TEST_CASE_METHOD(Launches, "an endless loop spends the default budget", "[ptx][s
 
 TEST_CASE_METHOD(Launches, "a kernel with an instruction that the emulator lacks is refused, unless it has a stand-in",
                  "[ptx]") {
-  CHECK_THAT(launch(stream, "uses_tensor_cores", {}),
-             fails_with(Errc::not_supported, "movmatrix.sync.aligned.m8n8.trans.b16, at line 24 of the PTX"));
+  CHECK_THAT(launch(stream, "uses_alloca", {}), fails_with(Errc::not_supported, "alloca.u32, at line 24 of the PTX"));
   auto x = upload<int>({0});
   REQUIRE_OK(launch(stream, "count", {}, x));
   REQUIRE_OK(emulator::register_kernel("count", [](const emulator::Launch&, std::span<int> own) { own[0] += 10; }));
-  REQUIRE_OK(emulator::register_kernel("uses_tensor_cores", [](const emulator::Launch&) {}));
+  REQUIRE_OK(emulator::register_kernel("uses_alloca", [](const emulator::Launch&) {}));
   REQUIRE_OK(launch(stream, "count", {}, x));
-  CHECK_OK(launch(stream, "uses_tensor_cores", {}));
+  CHECK_OK(launch(stream, "uses_alloca", {}));
   CHECK_THAT(x, holds({11}));
 }
 

@@ -5,6 +5,7 @@ if has_kernels
   embed_for_tests = [embed, '@INPUT@', '@OUTPUT@', '--nvcc', nvcc, '--architectures', '80', '--', nvcc_flags, '-w']
   suites += {'ptx': suites['ptx'] + files('gallery.cpp', 'idioms.cpp', 'programs.cpp') + [
     custom_target(input: 'gallery.cu', output: 'gallery_image.hpp', command: embed_for_tests),
+    custom_target(input: 'tile_gallery.cu', output: 'tile_gallery_image.hpp', depfile: 'tile_gallery.d', command: embed_for_hopper),
     custom_target(input: 'idioms.cu', output: 'idioms_image.hpp', command: embed_for_tests),
     custom_target(input: 'idioms.cu', output: 'debug_idioms_image.hpp', command: embed_for_tests + '-G'),
     custom_target(input: 'programs.cu', output: 'programs_image.hpp', command: embed_for_tests),

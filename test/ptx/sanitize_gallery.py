@@ -29,7 +29,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="test/test-ptx in the build folder")
     program = parser.parse_args().program.resolve()
-    bugs = re.findall(r"^KERNEL\((\w+)\)", Path(__file__).with_name("gallery.cu").read_text(), re.MULTILINE)
+    sources = "".join(Path(__file__).with_name(name).read_text() for name in ["gallery.cu", "tile_gallery.cu"])
+    bugs = re.findall(r"^KERNEL\((\w+)\)", sources, re.MULTILINE)
     with ThreadPoolExecutor(8) as pool:
         for bug, tools in zip(bugs, pool.map(lambda bug: tools_that_catch(program, bug), bugs)):
             print(f"| {bug} | {tools} |")

@@ -48,3 +48,8 @@ test('runtime-findings', python,
 
 mixed = executable('test-runtime-interop', from_nvcc['interop.o'], dependencies: [cudaxx_dep, toolkit], link_language: 'cpp')
 test('runtime-interop', emulate_or_run, args: [cudaxx_run.full_path(), mixed], depends: run_libraries, timeout: 300)
+
+tensor_cores = custom_target(input: '../../examples/tensor_cores/main.cu', output: 'tensor_cores', depfile: 'tensor_cores.d',
+  env: {'CUDAXX_NVCC': nvcc.full_path()}, build_by_default: true,
+  command: [cudaxx_nvcc, nvcc_flags, '-gencode=arch=compute_90a,code=sm_90a', '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'])
+test('example-tensor_cores', emulate_or_run, args: [cudaxx_run.full_path(), tensor_cores], depends: run_libraries, timeout: 120)

@@ -97,7 +97,7 @@ class LaneAtBarrier {
 
   /// Whether the phase of that parity is over.
   bool test(Bits parity) const {
-    complete_if_due();
+    if ((parity ^ state().parity) % 2 == 0) complete_if_due();
     const bool is_over = (parity ^ state().parity) % 2 == 1;
     if (!is_over) access_.warp.failed_test = {&access_.instruction, lane_, address_, place_.data};
     return is_over;

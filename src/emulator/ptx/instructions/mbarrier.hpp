@@ -1,7 +1,7 @@
 // `mbarrier`: a barrier in shared memory, whose phase completes once its arrivals and its expected bytes have come.
 //
 // An operation moves its bytes at once, and the checks treat them as under way until it is waited for. They are counted
-// on the barrier as late as can be, when a thread tests it, so that all the bytes of a phase are seen together.
+// on the barrier as late as can be, when a thread tests that phase, so that all the bytes of a phase are seen together.
 #pragma once
 
 #include "emulator/ptx/machine.hpp"
