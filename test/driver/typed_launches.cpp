@@ -34,6 +34,13 @@ constexpr const char* cluster_ptx = R"(
 }
 )";
 
+/// It gives them to the emulator.
+bool has_clusters(cudaxx::Device device) {
+  namespace emulator = cudaxx::testing::emulator;
+  if (emulator::active()) REQUIRE_OK(emulator::set_compute_capability({9, 0}));
+  return device.get_attribute(cudaxx::DeviceAttribute::cluster_launch).value() != 0;
+}
+
 }  // namespace
 
 TEST_CASE_METHOD(Scaling, "a typed launch converts numbers as a call does", "[driver]") {
@@ -142,8 +149,8 @@ TEST_CASE_METHOD(Scaling, "a cluster must divide the grid and suit the device", 
   CHECK_THAT(launch({4, 4}, {4, 4}), is_refused("the cluster has 16 blocks, but the limit is 8"));
   if (device.get_attribute(cudaxx::DeviceAttribute::cluster_launch).value() == 0) {
     CHECK_THAT(launch({4}, {2}), fails_with(Errc::not_supported, "has no clusters"));
-    return;
   }
+  if (!has_clusters(device)) return;
   const auto ranks = REQUIRE_OK(REQUIRE_OK(cudaxx::Module::load(stream.context(), cluster_ptx)).kernel<int*>("ranks"));
   auto found = upload(std::vector(8, -1));
   REQUIRE_OK(cudaxx::launch(stream, ranks, {.grid = {8}, .cluster = {4}}, found));
@@ -151,7 +158,7 @@ TEST_CASE_METHOD(Scaling, "a cluster must divide the grid and suit the device", 
 }
 
 TEST_CASE_METHOD(Scaling, "an update changes the clusters of a graph that has run", "[driver]") {
-  if (device.get_attribute(cudaxx::DeviceAttribute::cluster_launch).value() == 0) SKIP("needs clusters");
+  if (!has_clusters(device)) SKIP("needs clusters");
   const auto load = [&](const std::string& directive) {
     std::string text = cluster_ptx;
     text.insert(text.find('{'), directive);

@@ -43,6 +43,8 @@ TEST_CASE("PTX that is malformed, too deep or too long is refused at its line", 
            {body("add.u32 {a, a, a}, a, a;"), "Arguments mismatch"},
            {body("mov.b32 a, {a, a, a, a, a, a, a, a, a};"), "Arguments mismatch"},
            {body("ld.v8.b128 {a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a}, [a];"), "Arguments mismatch"},
+           {body("wgmma.mma_async.sync.aligned.m64n8k2147483664.f16.f16.f16 {a, a}, {a, a}, a, 1, 1, 1, 0;"),
+            "Arguments mismatch"},
            {body("bar.sync 0, 32, 1;"), "Arguments mismatch"},
            {body(".local .b8 t[4000000000];"), "The function uses too much local memory"}}) {
     CAPTURE(line.substr(0, 60));

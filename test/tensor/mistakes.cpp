@@ -16,7 +16,7 @@ std::string module_around(const std::string& body) {
   const std::string text = R"(.version 8.7
 .target sm_90a
 .address_size 64
-.entry snippet(.param .u64 memory, .param .align 64 .b8 zeros[128]) {
+.entry snippet(.param .u64 memory, .param .align 64 .b8 map[128]) {
   .shared .align 1024 .b8 tile[4096];
   .shared .align 8 .b8 full[8];
   .reg .pred %p, %leader, %first; .reg .b32 %r<16>, %rank, %other, %other_full; .reg .b64 %x, %global;
@@ -44,13 +44,14 @@ std::string module_around(const std::string& body) {
 struct Snippet : Interpreted {
   explicit Snippet(const std::string& body) : Interpreted(module_around(body)) {}
 
-  Result<void> start(std::uint64_t seed = 0) {
+  Result<void> start(std::uint64_t seed = 0, bool overlaps = false) {
     struct alignas(64) Zeros {
       std::array<char, 128> bytes;
     };
     REQUIRE_OK(emulator::set_schedule_seed(seed));
     REQUIRE_OK(emulator::set_step_budget(1'000'000));
-    return launch(stream, "snippet", {.grid = {2}, .block = {128}, .cluster = {2}}, memory, Zeros{});
+    return launch(stream, "snippet", {.grid = {2}, .block = {128}, .overlap_previous = overlaps, .cluster = {2}},
+                  memory, Zeros{});
   }
 
   cudaxx::DeviceBuffer<int> memory = upload(std::vector<int>(256));
@@ -87,7 +88,7 @@ const std::vector<Mistake> mistakes{
     {"setp.eq.u32 %p, %tid.x, 32; @%p st.shared.u32 [tile], 1; @%leader fence.proxy.async; bar.sync 1, 128;"
      "@%first STORE [%global], [tile], 16;",
      Kind::race, "no fence.proxy.async"},
-    {"mov.u64 %x, zeros; cvta.param.u64 %x, %x;"
+    {"mov.u64 %x, map; cvta.param.u64 %x, %x;"
      "@%first cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%x, {0}], [tile];",
      Kind::trap, "no valid tensor map"},
     {".local .align 64 .b8 copy[128]; cvta.local.u64 %x, copy;"
@@ -105,6 +106,14 @@ const std::vector<Mistake> mistakes{
      "spin: ld.volatile.global.u32 %r1, [%global]; setp.eq.u32 %p, %r1, 0; @%p bra spin;",
      Kind::race, "ends its block, whose shared memory block (0, 0, 0), thread (0, 0, 0)"},
     {"@%first LOAD [%other], [%global], 16, [%other_full]; MEET", Kind::race, "may still use"},
+    {"@%first mbarrier.init.shared.b64 [tile], 1; setp.eq.u32 %p, %tid.x, 1; setp.eq.and.u32 %p, %rank, 0, %p;"
+     "@%p mbarrier.arrive.shared.b64 _, [tile];",
+     Kind::race, "uses the mbarrier at byte 0 of tile, which block"},
+    {"@!%first ret; again: STORE [%global], [tile], 1024; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; bra "
+     "again;",
+     Kind::deadlock, "seems to loop for ever"},
+    {"DESCRIBE wgmma.fence.sync.aligned; PRODUCT @%first st.global.b32 [%global], %r4;", Kind::race,
+     "reads an accumulator"},
     {"barrier.cluster.arrive; barrier.cluster.arrive;", Kind::trap, "twice, with no wait between"},
     {"barrier.cluster.wait;", Kind::deadlock, "waits for threads that never come"},
     {"@%leader bra apart; movmatrix.sync.aligned.m8n8.trans.b16 %r1, %r2; ret;"
@@ -135,6 +144,16 @@ const std::vector<std::string> near_misses{
     "@%leader st.shared::cluster.u32 [%other], 1; barrier.cluster.arrive.relaxed; barrier.cluster.wait;",
     "@%leader st.shared.u32 [tile], 1; fence.acq_rel.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;"
     "ld.shared::cluster.u32 %r1, [%other]; MEET",
+    "@%leader atom.cluster.shared::cluster.exch.b32 %r1, [%other+16], 0; MEET @%leader "
+    "atom.cluster.shared::cluster.add.u32 %r1, [%other+16], 1;"
+    "spin: ld.volatile.shared.u32 %r1, [tile+16]; setp.eq.u32 %p, %r1, 0; @%p bra spin;",
+    "setp.lt.u32 %p, %tid.x, 32; @!%p ret; ld.shared.u32 %r1, [tile];"
+    "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r2, %r3}, {%r0, %r0}, {%r1}, {%r0, %r0};"
+    "@%leader LOAD [tile], [%global], 16, [full];",
+    "setp.eq.u32 %p, %tid.x, 32; setp.eq.and.u32 %p, %rank, 0, %p; @%p st.global.u32 [%global], 1; bar.sync 1, 128;"
+    "@%first fence.proxy.async; @%first st.release.gpu.global.u32 [%global+16], 1; @%first ret; @!%leader ret;"
+    "spin: ld.acquire.gpu.global.u32 %r1, [%global+16]; setp.eq.u32 %p, %r1, 0; @%p bra spin; LOAD [tile], [%global], "
+    "16, [full];",
     "@%leader atom.cluster.global.add.u32 %r1, [%global], 1;",
     "setp.eq.u32 %p, %tid.x, 32; @%p st.shared.u32 [tile], 1; @%p mbarrier.arrive.shared.b64 _, [full]; @!%first ret;"
     "WAIT fence.proxy.async; STORE [%global], [tile], 16;",
@@ -166,6 +185,28 @@ TEST_CASE("their near misses draw no report", "[tensor]") {
       CHECK(emulator::take_kernel_faults().empty());
     }
   }
+}
+
+TEST_CASE("a producer's wait for the previous kernel serves its consumers", "[tensor]") {
+  const bool waits = GENERATE(true, false);
+  Snippet snippet(std::string(waits ? "@%leader griddepcontrol.wait;" : "") +
+                  "@%leader mbarrier.arrive.shared.b64 _, [full]; WAIT setp.eq.u32 %p, %tid.x, 64; @%p st.global.u32 "
+                  "[%global], 1;");
+  REQUIRE_OK(snippet.start());
+  REQUIRE_OK(snippet.start(0, true));
+  CHECK_OK(snippet.stream.synchronize());
+  CHECK(emulator::take_kernel_faults().size() == (waits ? 0 : 1));
+}
+
+TEST_CASE("a tensor store may end at the last byte of its allocation", "[tensor]") {
+  Snippet snippet(
+      "mov.u64 %x, map; cvta.param.u64 %x, %x; @!%first ret; st.shared.v2.b32 [tile+32], {7, 8}; fence.proxy.async;"
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%x, {0, 0}], [tile];");
+  auto ten = snippet.upload(std::vector(10, 0));
+  const auto line = REQUIRE_OK(cublas::as_matrix(ten, 10, 1, cublas::Layout::column_major, 12));
+  const auto map = REQUIRE_OK(cublas::TiledTensorMap::create(snippet.stream.context(), line, {12, 1}));
+  REQUIRE_OK(snippet.launch(snippet.stream, "snippet", {.grid = {2}, .block = {128}, .cluster = {2}}, ten, map));
+  CHECK(REQUIRE_OK(ten.to_vector()).back() == 8);
 }
 
 TEST_CASE("sparse forms, im2col and the instructions of 10.0 are refused by name", "[tensor]") {

@@ -42,6 +42,7 @@ std::optional<ptx::Extent> cluster_of(const Function& function, const CUlaunchCo
   const ptx::Extent grid{config.gridDimX, config.gridDimY, config.gridDimZ};
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
     require_cluster_rule(shape[axis] > 0 && grid[axis] % shape[axis] == 0, "the cluster must divide the grid");
+  require_cluster_rule(std::ranges::max(shape) <= limits::largest_cluster, "the cluster is too large");
   const std::uint64_t blocks = ptx::count_of(shape);
   if (blocks > 1 && !has_clusters()) refuse(CUDA_ERROR_NOT_SUPPORTED, "clusters need compute capability 9.0");
   if (const unsigned most = std::min(rule.most_blocks, static_cast<unsigned>(largest_cluster_for(function)));

@@ -1,4 +1,5 @@
 // Tiled tensor maps.
+#include <algorithm>
 #include <cinttypes>
 #include <cstring>
 
@@ -31,8 +32,7 @@ struct TensorFormat {
   unsigned promotion;
   unsigned fill;
 
-  /// Checks them, and gives the bytes of an element.
-  unsigned element_size() const {
+  void check() const {
     constexpr unsigned last_packed_type = 15;
     constexpr unsigned last_swizzle_of_atoms = 6;
     require_rule(type <= last_packed_type && swizzle <= last_swizzle_of_atoms &&
@@ -45,7 +45,6 @@ struct TensorFormat {
                  "a fill of NaN needs a floating-point type");
     require_rule(interleave != CU_TENSOR_MAP_INTERLEAVE_32B || swizzle == CU_TENSOR_MAP_SWIZZLE_32B,
                  "an interleave of 32 bytes needs a swizzle of 32");
-    return ptx::TensorMap::type_of(static_cast<ptx::TensorMap::Element>(type)).bytes();
   }
 };
 
@@ -63,26 +62,24 @@ void check_tensor(const TensorFormat& form, unsigned rank, Address address, cons
   }
 }
 
-void check_box(const TensorFormat& form, unsigned element_size, unsigned rank, const cuuint32_t* box,
-               const cuuint32_t* steps) {
+void set_box(ptx::TensorMap& map, const cuuint32_t* box, const cuuint32_t* steps) {
   require(box != nullptr && steps != nullptr);
-  const bool is_interleaved = form.interleave != CU_TENSOR_MAP_INTERLEAVE_NONE;
-  std::uint64_t bytes = element_size;
-  for (unsigned axis = 0; axis < rank; ++axis) {
+  for (unsigned axis = 0; axis < map.rank; ++axis) {
     require_rule(box[axis] >= 1 && box[axis] <= 256, "each side of the box must be from 1 to 256");
     require_rule(steps[axis] >= 1 && steps[axis] <= 8, "each element stride must be from 1 to 8");
-    const unsigned step = axis > 0 || is_interleaved ? steps[axis] : 1;
-    bytes *= (box[axis] + step - 1) / step;
+    map.box[axis] = static_cast<std::uint16_t>(box[axis]);
+    map.steps[axis] = static_cast<std::uint8_t>(steps[axis]);
   }
+  const std::uint64_t bytes = map.box_bytes();
   // cuda.h leaves this rule out, but an H100's driver has it.
   if (const int most = multiprocessor().shared_bytes(); bytes > static_cast<std::uint64_t>(most)) {
     refuse(CUDA_ERROR_INVALID_VALUE,
            format("the box has %" PRIu64 " bytes, more than the %d of a multiprocessor's shared memory", bytes, most));
   }
-  if (is_interleaved) return;
-  const unsigned line = box[0] * element_size;
+  if (map.interleave != CU_TENSOR_MAP_INTERLEAVE_NONE) return;
+  const unsigned line = map.line_bytes();
   require_rule(line % 16 == 0, "a line of the box must be a multiple of 16 bytes");
-  require_rule(form.swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || line <= 16U << form.swizzle,
+  require_rule(map.swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || line <= 16U << map.swizzle,
                "a line of the box must fit the swizzle");
 }
 
@@ -106,21 +103,17 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* result, CUtensorMapDataType type, c
   return enter(__func__, [&] {
     void* const bytes = bytes_of_map(result);
     const TensorFormat form{choice(type), choice(interleave), choice(swizzle), choice(promotion), choice(fill)};
-    const unsigned element_size = form.element_size();
+    form.check();
     check_tensor(form, rank, address_of(address), sides, strides);
-    check_box(form, element_size, rank, box, steps);
     ptx::TensorMap map{.address = address_of(address),
                        .rank = static_cast<std::uint8_t>(rank),
                        .element = static_cast<ptx::TensorMap::Element>(form.type),
                        .interleave = static_cast<std::uint8_t>(form.interleave),
                        .swizzle = static_cast<std::uint8_t>(form.swizzle),
                        .fills_with_nan = static_cast<std::uint8_t>(form.fill)};
-    for (unsigned axis = 0; axis < rank; ++axis) {
-      map.sides[axis] = sides[axis];
-      if (axis > 0) map.strides[axis - 1] = strides[axis - 1];
-      map.box[axis] = static_cast<std::uint16_t>(box[axis]);
-      map.steps[axis] = static_cast<std::uint8_t>(steps[axis]);
-    }
+    std::copy_n(sides, rank, map.sides.begin());
+    std::copy_n(strides, rank - 1, map.strides.begin());
+    set_box(map, box, steps);
     std::memcpy(bytes, &map, sizeof map);
   });
 }

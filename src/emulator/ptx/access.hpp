@@ -12,7 +12,7 @@ enum class Purpose : std::uint8_t {
   operation,   ///< A bulk copy or a `wgmma` touches them, at some time before it is waited for.
   copy_start,  ///< An asynchronous copy reads its source, or claims its destination and leaves it as it is.
   copy_end,    ///< Its bytes land.
-  barrier,     ///< The bytes are an `mbarrier`.
+  barrier,     ///< The bytes are an `mbarrier`. Only its initialisation writes them; the rest update them.
   built_in,    ///< They are read for what they say: a tensor map, or what `printf`'s arguments point to.
 };
 

@@ -16,6 +16,14 @@ struct CarriedByte {
   bool is_written;
 };
 
+/// Of the first 8 at most.
+inline Bits number_in(std::span<const CarriedByte> bytes) {
+  Bits value = 0;
+  for (std::size_t i = 0; i < std::min(bytes.size(), sizeof value); ++i)
+    value |= std::to_integer<Bits>(bytes[i].value) << 8 * i;
+  return value;
+}
+
 /// Some bytes of any memory, and their bits in a map of what was written.
 struct Place {
   std::byte* data;

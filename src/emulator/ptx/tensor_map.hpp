@@ -19,6 +19,17 @@ struct TensorMap {
     return type_named(names.at(static_cast<std::size_t>(element))).value();
   }
 
+  unsigned line_bytes() const { return box[0] * type_of(element).bytes(); }
+  /// Only an interleaved map skips elements of its lines.
+  std::uint64_t box_bytes() const {
+    std::uint64_t bytes = type_of(element).bytes();
+    for (unsigned axis = 0; axis < rank; ++axis) {
+      const unsigned step = axis > 0 || interleave != 0 ? steps[axis] : 1;
+      bytes *= (box[axis] + step - 1) / step;
+    }
+    return bytes;
+  }
+
   Address address = 0;
   std::array<std::uint64_t, most_axes> sides{};
   std::array<std::uint64_t, most_axes - 1> strides{};  ///< In bytes, from the second axis on.

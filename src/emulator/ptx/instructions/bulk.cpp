@@ -13,12 +13,6 @@ namespace {
 
 using Payload = std::array<CarriedByte, chunk_bytes>;
 
-Bits element_at(const Payload& bytes, unsigned offset, unsigned size) {
-  Bits value = 0;
-  for (unsigned i = 0; i < size; ++i) value |= std::to_integer<Bits>(bytes[offset + i].value) << 8 * i;
-  return value;
-}
-
 void set_element(Payload& bytes, unsigned offset, unsigned size, Bits value, bool is_written) {
   for (unsigned i = 0; i < size; ++i) bytes[offset + i] = {static_cast<std::byte>(value >> 8 * i), is_written};
 }
@@ -39,8 +33,11 @@ class Engine {
   }
 
   /// With an `update`, it combines elements of the form's type with those that are there.
-  void write(Area::Kind kind, Address address, Payload bytes, unsigned size, const Form& form,
+  void write(Area::Kind kind, Address address, std::span<const CarriedByte> given, const Form& form,
              std::optional<Update> update) const {
+    const auto size = static_cast<unsigned>(given.size());
+    Payload bytes{};
+    std::ranges::copy(given, bytes.begin());
     const Manner manner{Purpose::operation, update ? Effect::updates : Effect::writes, size,
                         update ? Scope::device : Scope::none};
     touch(kind, address, manner, [&](Access& access) {
@@ -49,9 +46,10 @@ class Engine {
       for (unsigned at = 0; update && at < size; at += step) {
         Bits old = 0;
         std::memcpy(&old, place.data + at, step);
-        set_element(bytes, at, step,
-                    updated(form, *update, old, element_at(bytes, at, step), 0, kind == Area::Kind::shared),
-                    bytes[at].is_written && place.after(at).is_written(step));
+        set_element(
+            bytes, at, step,
+            updated(form, *update, old, number_in(std::span(bytes).subspan(at, step)), 0, kind == Area::Kind::shared),
+            bytes[at].is_written && place.after(at).is_written(step));
       }
       for (unsigned i = 0; i < size; ++i) {
         if (place.data[i] != bytes[i].value) access.changed = only(lane_);
@@ -79,6 +77,8 @@ class Engine {
 
 /// Its inputs are a count of bytes, a box's coordinates or the values to send; and last a multicast's mask of ranks.
 struct BulkCopy {
+  bool is_load() const { return barrier.has_value(); }
+
   AddressOperand to{};
   AddressOperand from{};
   std::optional<AddressOperand> barrier{};  ///< None if it goes to global memory.
@@ -120,7 +120,7 @@ class Transport {
     std::vector<Payload> payloads;
     payloads.reserve(chunks_.size());
     for (const Chunk& chunk : chunks_) payloads.push_back(fetch(reader, chunk));
-    if (!copy_.barrier) return store(reader, payloads);
+    if (!copy_.is_load()) return store(reader, payloads);
     const Address barrier = address_in_lane(warp_, instruction_, lane_, *copy_.barrier);
     require_barrier_beside(warp_, instruction_, lane_, to_, barrier);
     if (!copy_.is_multicast) return load(reader, payloads, barrier);
@@ -131,7 +131,6 @@ class Transport {
  private:
   Bits input(std::size_t index) const { return warp_.in(instruction_.in(index))[lane_]; }
 
-  /// Between two blocks, a chunk's `global` is its source.
   void cut_line() {
     const Bits bytes = u32.truncate(input(0));
     if (bytes % chunk_bytes != 0 || bytes > SharedLayout::descriptor_reach) {
@@ -139,12 +138,11 @@ class Transport {
           bytes % chunk_bytes != 0 ? Report::Kind::misaligned : Report::Kind::out_of_bounds, instruction_, lane_,
           "copies " + std::to_string(bytes) + " bytes in bulk, which is not a multiple of 16 that fits shared memory");
     }
-    for (Address offset = 0; offset < bytes; offset += chunk_bytes)
-      chunks_.push_back(copy_.barrier ? Chunk{from_ + offset, to_ + offset} : Chunk{to_ + offset, from_ + offset});
+    for (Address offset = 0; offset < bytes; offset += chunk_bytes) chunks_.push_back({from_ + offset, to_ + offset});
   }
 
   void cut_box() {
-    const bool loads = copy_.barrier.has_value();
+    const bool loads = copy_.is_load();
     map_ = read_tensor_map(warp_, instruction_, lane_, loads ? from_ : to_);
     std::vector<std::int32_t> corner(copy_.coordinates);
     for (std::size_t axis = 0; axis < corner.size(); ++axis) corner[axis] = static_cast<std::int32_t>(input(axis));
@@ -153,18 +151,24 @@ class Transport {
     form_.flushes = map_->element == TensorMap::Element::f32_ftz || map_->element == TensorMap::Element::tf32_ftz;
   }
 
+  /// A chunk in which the tensor ends goes an element at a time.
+  unsigned step_for(const Chunk& chunk) const {
+    return chunk.in_tensor == chunk_bytes ? chunk_bytes : form_.type.bytes();
+  }
+
   Payload fetch(const Engine& reader, const Chunk& chunk) const {
     Payload bytes{};
-    if (!copy_.barrier) {
-      if (chunk.in_tensor != 0) reader.read(Area::Kind::shared, chunk.shared, bytes);
+    if (!copy_.is_load()) {
+      if (chunk.in_tensor != 0) reader.read(Area::Kind::shared, chunk.from, bytes);
       return bytes;
     }
     const unsigned size = form_.type.bytes();
-    const unsigned step = chunk.in_tensor == chunk_bytes ? chunk_bytes : size;
+    const unsigned step = step_for(chunk);
     for (unsigned at = 0; at < chunk.in_tensor; at += step)
-      reader.read(copy_.source, chunk.global + at, std::span(bytes).subspan(at, step));
+      reader.read(copy_.source, chunk.from + at, std::span(bytes).subspan(at, step));
     for (unsigned at = 0; map_ && at < chunk_bytes; at += size) {
-      const auto element = at < chunk.in_tensor ? std::optional(element_at(bytes, at, size)) : std::nullopt;
+      const auto element =
+          at < chunk.in_tensor ? std::optional(number_in(std::span(bytes).subspan(at, size))) : std::nullopt;
       set_element(bytes, at, size, loaded_element(*map_, element), !element || bytes[at].is_written);
     }
     return bytes;
@@ -174,18 +178,23 @@ class Transport {
   void load(const Engine& reader, std::span<const Payload> payloads, Address barrier) const {
     const Engine writer(warp_, instruction_, lane_);
     for (std::size_t i = 0; i < chunks_.size(); ++i) {
-      writer.write(Area::Kind::shared, layout::in_block(chunks_[i].shared, layout::rank_at(barrier)), payloads[i],
-                   chunk_bytes, form_, copy_.update);
+      writer.write(Area::Kind::shared, layout::in_block(chunks_[i].to, layout::rank_at(barrier)), payloads[i], form_,
+                   copy_.update);
     }
     deliver(warp_, lane_, barrier, {{reader.operation, writer.operation}, &instruction_, chunks_.size() * chunk_bytes});
   }
 
-  /// Like an H100, it writes the whole of a chunk in which a line of the tensor ends.
   void store(const Engine& reader, std::span<const Payload> payloads) const {
     const Engine writer(warp_, instruction_, lane_);
     for (std::size_t i = 0; i < chunks_.size(); ++i) {
-      if (chunks_[i].in_tensor != 0)
-        writer.write(Area::Kind::global, chunks_[i].global, payloads[i], chunk_bytes, form_, copy_.update);
+      const Chunk& chunk = chunks_[i];
+      const unsigned step = step_for(chunk);
+      // An H100 writes the whole of a chunk in which a line of the tensor ends. Past the allocation, that does no harm.
+      const auto is_due = [&](unsigned at) {
+        return at < chunk.in_tensor || (at > 0 && warp_.grid.memory.find(chunk.to + at));
+      };
+      for (unsigned at = 0; at < chunk_bytes && is_due(at); at += step)
+        writer.write(Area::Kind::global, chunk.to + at, std::span(payloads[i]).subspan(at, step), form_, copy_.update);
     }
     OperationGroups& groups = warp_.threads[lane_].bulk_copies;
     groups.add(reader.operation, Effect::reads);
@@ -221,7 +230,7 @@ void send_registers(Warp& warp, const Instruction& instruction, Lanes lanes) {
     const Address barrier = address_in_lane(warp, instruction, lane, copy.barrier.value());
     require_barrier_beside(warp, instruction, lane, to, barrier);
     const Engine writer(warp, instruction, lane);
-    writer.write(Area::Kind::shared, to, bytes, total, instruction.form, copy.update);
+    writer.write(Area::Kind::shared, to, std::span(bytes).first(total), instruction.form, copy.update);
     deliver(warp, lane, barrier, {{writer.operation}, &instruction, total});
   });
 }

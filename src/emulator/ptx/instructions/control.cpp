@@ -14,13 +14,6 @@ using Carried = std::vector<CarriedByte>;
 
 std::uint32_t frame_base(const Thread& thread) { return thread.frames.empty() ? 0 : thread.frames.back().base; }
 
-Bits number_in(std::span<const CarriedByte> bytes) {
-  Bits value = 0;
-  for (std::size_t i = 0; i < std::min(bytes.size(), sizeof value); ++i)
-    value |= std::to_integer<Bits>(bytes[i].value) << 8 * i;
-  return value;
-}
-
 void append_number(Carried& bytes, Bits value, std::size_t size, bool is_written) {
   for (std::size_t i = 0; i < size; ++i, value >>= 8U) bytes.push_back({static_cast<std::byte>(value), is_written});
 }

@@ -133,6 +133,10 @@ inline Space take_shared_space(Decoder& decoder) {
   return !space ? Space::generic : *space == 0 ? Space::cluster : Space::low;
 }
 
+inline Shape take_wmma_shape(Decoder& decoder) {
+  return decoder.take_shape({"m16n16k16", "m32n8k16", "m8n32k16", "m16n16k8", "m8n8k4"});
+}
+
 inline void do_nothing(Warp& /*warp*/, const Instruction& /*instruction*/, Lanes /*lanes*/) {}
 
 /// Which inputs of an instruction make its result unwritten.

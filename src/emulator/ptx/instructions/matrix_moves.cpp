@@ -138,7 +138,7 @@ Handler decode_squares(Decoder& d) {
 Handler decode_wmma_move(Decoder& d, Effect effect) {
   const auto role = static_cast<Role>(std::min<unsigned>(d.choose({"a", "b", "c", "d"}), 2));
   const bool is_row_major = d.choose({"row", "col"}) == 0;
-  const auto [m, n, k] = d.take_shape({"m16n16k16", "m32n8k16", "m8n32k16", "m16n16k8", "m8n8k4"});
+  const auto [m, n, k] = take_wmma_shape(d);
   const Type type = d.form.source =
       type_named(d.take_next({"f16", "bf16", "tf32", "f32", "f64", "s8", "u8", "s32"})).value();
   if (role != Role::sums && k * stored_bytes(type) < 16) throw Mismatch{};

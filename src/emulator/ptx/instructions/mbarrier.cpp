@@ -142,7 +142,7 @@ class LaneAtBarrier {
   const Place place_;
 };
 
-constexpr Manner barrier_manner{Purpose::barrier, Effect::writes, sizeof(BarrierState)};
+constexpr Manner barrier_manner{Purpose::barrier, Effect::updates, sizeof(BarrierState)};
 
 Bits take_step(const LaneAtBarrier& barrier, const BarrierUse& use, Bits input) {
   const Bits count = u32.truncate(input);
@@ -171,7 +171,9 @@ void use_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
   if (use.after_copies) finish_all_copies(warp, lanes);
   if (tests) warp.failed_test.reset();
   Row& results = warp.out(instruction.out(0));
-  access_memory(warp, instruction, lanes, addresses, barrier_manner, [&](const Access& access) {
+  Manner manner = barrier_manner;
+  if (use.step == BarrierStep::init) manner.effect = Effect::writes;
+  access_memory(warp, instruction, lanes, addresses, manner, [&](const Access& access) {
     for_each_lane(access.lanes, [&](unsigned lane) {
       const Bits input = instruction.inputs.empty() ? 1 : warp.in(instruction.in(0))[lane];
       results[lane] = take_step(LaneAtBarrier(access, lane), use, input);

@@ -53,13 +53,11 @@ bool is_well_formed(const TensorMap& map) {
       static_cast<std::size_t>(map.element) >= TensorMap::element_count) {
     return false;
   }
-  std::uint64_t bytes = TensorMap::type_of(map.element).bytes();
   for (unsigned axis = 0; axis < map.rank; ++axis) {
     if (map.box[axis] < 1 || map.box[axis] > 256 || map.steps[axis] < 1) return false;
-    bytes *= axis == 0 ? map.box[0] : (map.box[axis] + map.steps[axis] - 1U) / map.steps[axis];
-    if (axis == 0 && map.interleave == 0 && bytes % chunk_bytes != 0) return false;
   }
-  return bytes <= SharedLayout::descriptor_reach;
+  return (map.interleave != 0 || map.line_bytes() % chunk_bytes == 0) &&
+         map.box_bytes() <= SharedLayout::descriptor_reach;
 }
 
 void check_box(const Warp& warp, const Instruction& instruction, unsigned lane, const TensorMap& map,
@@ -152,7 +150,7 @@ std::vector<Chunk> chunks_of_box(const Warp& warp, const Instruction& instructio
                                  std::span<const std::int32_t> corner, Address shared, bool loads) {
   check_box(warp, instruction, lane, map, corner, shared, loads);
   const std::int64_t size = TensorMap::type_of(map.element).bytes();
-  const auto line_bytes = static_cast<unsigned>(map.box[0] * size);
+  const unsigned line_bytes = map.line_bytes();
   const unsigned span = chunk_bytes << map.swizzle;
   std::vector<Chunk> chunks;
   // A swizzled line takes the whole span, even if it is shorter.
@@ -167,7 +165,8 @@ std::vector<Chunk> chunks_of_box(const Warp& warp, const Instruction& instructio
     for (unsigned offset = 0; offset < line_bytes; offset += chunk_bytes) {
       const auto byte = static_cast<std::uint64_t>(corner[0] * size + offset);
       const std::uint64_t end = is_inside ? map.sides[0] * static_cast<std::uint64_t>(size) : 0;
-      chunks.push_back({line + byte, swizzled(shared + offset, span),
+      const Address in_tile = swizzled(shared + offset, span);
+      chunks.push_back({loads ? line + byte : in_tile, loads ? in_tile : line + byte,
                         byte < end ? static_cast<unsigned>(std::min<Bits>(end - byte, chunk_bytes)) : 0});
     }
     unsigned axis = 1;

@@ -9,10 +9,9 @@ namespace cudaxx::emulator::ptx {
 /// Bulk copies move this many bytes at a time.
 constexpr unsigned chunk_bytes = 16;
 
-/// Part of a copy between global and shared memory.
 struct Chunk {
-  Address global;
-  Address shared;
+  Address from;
+  Address to;
   unsigned in_tensor = chunk_bytes;  ///< How many of its first bytes lie within the tensor.
 };
 

@@ -17,6 +17,8 @@ struct WarpProduct {
 void multiply_fragments(Warp& warp, const Instruction& instruction) {
   const auto& [product, a, b, c, d] = instruction.details_as<WarpProduct>();
   const std::span inputs(instruction.inputs);
+  // It needs every lane's loads, so one lane may then free their tile.
+  warp.grid.tell(&Observer::lanes_met, warp, all_lanes);
   d.scatter(warp, instruction.outputs,
             multiply(product, a.gather(warp, inputs), b.gather(warp, inputs.subspan(a.registers())),
                      c.gather(warp, inputs.last(c.registers()))));
@@ -65,7 +67,7 @@ WarpProduct take_warp_product(Decoder& d) {
   const bool a_is_row_major = d.take_next({"row", "col"}) == "row";
   const bool b_is_row_major = d.take_next({"row", "col"}) == "row";
   const auto [m, n, k] = d.name == "wmma"
-                             ? d.take_shape({"m16n16k16", "m32n8k16", "m8n32k16", "m16n16k8", "m8n8k4"})
+                             ? take_wmma_shape(d)
                              : d.take_shape({"m8n8k4", "m8n8k16", "m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32"});
   const Product product = take_product(d);
   d.finish();

@@ -172,7 +172,7 @@ Handler decode_group_product(Decoder& d) {
   product.saturates = d.take("satfinite");
   d.finish();
   if (m != Block::warps_a_group * rows_a_warp || n == 0 || n > 256 || n % 8 != 0 ||
-      k * stored_bytes(a) != depth_bytes || product.b.width != a.width || a.is_floating() != sum.is_floating()) {
+      k != depth_bytes / stored_bytes(a) || product.b.width != a.width || a.is_floating() != sum.is_floating()) {
     throw Mismatch{};
   }
   GroupProduct whole{product, Fragment::of_sums(sum, rows_a_warp, n)};

@@ -31,7 +31,7 @@ class AccumulatorObserver : public Observer {
     Claims& claims = claims_.of(warp);
     if (claims.latest <= claims.awaited || claims.function != code.front().function) return;
     for (const Instruction& instruction : code) {
-      if (instruction.guard) continue;
+      if (instruction.guard && !was_run(warp, instruction, lanes)) continue;
       const Claim read = claims.on_any(instruction.inputs);
       // The compiler renames registers freely, and its assembler folds those moves away.
       if (instruction.is_move) {
@@ -50,6 +50,11 @@ class AccumulatorObserver : public Observer {
   }
 
  private:
+  static bool was_run(const Warp& warp, const Instruction& guarded, Lanes lanes) {
+    const Row& guard = warp.in(*guarded.guard);
+    return lanes_where(lanes, [&](unsigned lane) { return (guard[lane] % 2 == 1) != guarded.guard_is_negated; }) != 0;
+  }
+
   struct Claim {
     Operation operation = 0;
     const Instruction* product = nullptr;

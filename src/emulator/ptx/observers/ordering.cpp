@@ -216,13 +216,13 @@ void Ordering::fence_proxies(WarpOrder& warp, Lanes lanes) {
   const Names common = names_of(warp.first_thread);
   ++now_;
   raise(proxy_fenced_[common[1]], lanes == all_lanes ? now_ : warp.synchronized);
-  raise(proxy_fenced_[common[2]], block.synchronized);
   for_each_lane(lanes == all_lanes ? 0 : lanes, [&](unsigned lane) {
     proxy_fenced_[names_of(warp.first_thread + lane).front()] = now_;
     raise(proxy_fenced_[common[1]], std::ranges::max(warp.met[lane]));
   });
   // Any earlier write may have reached these lanes through what they or their block have acquired.
   raise(block.proxies_fenced, std::max(warp.last_acquire, block.knowledge != nullptr ? block.synchronized : 0));
+  raise(proxy_fenced_[common[2]], std::max(block.synchronized, block.proxies_fenced));
 }
 
 bool Ordering::has_proxy_fence(const Touch& write, const WarpOrder& reader) const {

@@ -12,6 +12,7 @@ class OverlapObserver : public Observer {
  public:
   void started(const Block& block) override {
     for (const Warp& warp : block.warps) awaited_.of(warp) = 0;
+    has_told_.of(block) = false;
   }
 
   void awaited_previous_kernel(Warp& warp, Lanes lanes) override { awaited_.of(warp) |= lanes | ~warp.alive; }
@@ -20,6 +21,18 @@ class OverlapObserver : public Observer {
   void warps_met(const Block& /*block*/, std::span<Warp* const> warps) override {
     if (std::ranges::none_of(warps, [&](const Warp* warp) { return awaited_.of(*warp) != 0; })) return;
     for (const Warp* warp : warps) awaited_.of(*warp) = all_lanes;
+  }
+
+  /// Or for all that get through a barrier of its cluster after it has arrived at one, as a producer does for
+  /// consumers.
+  void arrived(Warp& warp, Lanes /*lanes*/, const Row& /*barriers*/, Arrival /*arrival*/) override {
+    if (awaited_.of(warp) != 0) has_told_.of(warp.block.cluster.blocks.front()) = true;
+  }
+  void passed(Warp& warp, Lanes lanes, const Row& /*barriers*/) override {
+    if (has_told_.of(warp.block.cluster.blocks.front())) awaited_.of(warp) |= lanes;
+  }
+  void lanes_met(Warp& warp, Lanes lanes) override {
+    if ((awaited_.of(warp) & lanes) != 0) awaited_.of(warp) |= lanes;
   }
 
   void accessed(const Access& access) override {
@@ -40,6 +53,7 @@ class OverlapObserver : public Observer {
 
  private:
   Notes<Warp, Lanes> awaited_;
+  Notes<Block, bool> has_told_;  ///< In a cluster's first block.
 };
 
 }  // namespace

@@ -61,10 +61,13 @@ class RaceObserver : public OrderObserver {
     bool was_polled = false;
   };
 
-  bool is_plain_library_access(const Access& access) const {
+  bool is_in_library(const Access& access) const {
     const Program& program = grid_.program;
-    return access.manner.purpose == Purpose::registers && access.manner.scope == Scope::none &&
-           program.file_of(program.locations[access.instruction.location]).is_library;
+    return program.file_of(program.locations[access.instruction.location]).is_library;
+  }
+
+  bool is_plain_library_access(const Access& access) const {
+    return access.manner.purpose == Purpose::registers && access.manner.scope == Scope::none && is_in_library(access);
   }
 
   History& history_of(const Area& area) { return histories_.of(area, area.segment); }
@@ -137,13 +140,14 @@ class RaceObserver : public OrderObserver {
     });
   }
 
-  /// Working code has no proxy fence after `cp.async`, so none is asked for.
+  /// Working code has no proxy fence after `cp.async`, nor before `cuda::memcpy_async`, so none is asked for there.
   void note_operation_reads(const Access& access) {
     const WarpOrder& order = order_of(access.warp);
     for_each_cell(access, access.lanes, [&](unsigned lane, const Cell& cell) {
       const Touch& write = cell.write;
       if (ordering_.is_operation(write) || ordering_.has_proxy_fence(write, order) || instruction_of(write).is_copy)
         return;
+      if (access.owner == nullptr && is_in_library(access)) return;
       if (is_news(access, write) && ordering_.is_before(write, order, lane))
         report(access, lane, write, ", and so may miss ", "writes there; no fence.proxy.async lies between the two");
     });

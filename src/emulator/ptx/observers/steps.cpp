@@ -19,12 +19,20 @@ class StepObserver : public Observer {
                   std::to_string(budget_) + " steps. If the kernel is only long, raise that with set_step_budget");
   }
 
+  void accessed(const Access& access) override {
+    if (access.manner.purpose == Purpose::operation)
+      steps_ += steps_a_chunk * static_cast<unsigned>(std::popcount(access.lanes));
+  }
+
   void ended(Warp& /*warp*/, const Instruction& /*instruction*/, Lanes /*lanes*/) override { steps_ = 0; }
   void finished(Outcome& outcome) override { outcome.thread_instructions = thread_instructions_; }
 
  private:
   /// An instruction costs the budget one step for each lane, and this many for the warp.
   static constexpr unsigned steps_a_warp = 8;
+
+  /// For each 16 bytes that a bulk copy or a `wgmma` touches.
+  static constexpr std::uint64_t steps_a_chunk = 8;
 
   std::uint64_t budget_;
   std::uint64_t steps_ = 0;
