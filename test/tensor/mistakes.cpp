@@ -226,8 +226,8 @@ TEST_CASE("sparse forms, im2col and the instructions of 10.0 are refused by name
       "tensormap.replace.tile.swizzle_atomicity.b1024.b32 [%global], 1", "st.bulk.weak.shared::cta [tile], 64, 0",
       "st.async.release.gpu.global.u32 [%global], %r1", "tcgen05.fence::before_thread_sync");
   CAPTURE(statement);
-  CHECK_THAT(Snippet(statement + ';').start(),
-             fails_with(Errc::not_supported, "uses " + split(statement, ' ').front()));
+  Snippet snippet(statement + ';');
+  CHECK_THAT(snippet.start(), fails_with(Errc::not_supported, "uses " + split(statement, ' ').front()));
 }
 
 }  // namespace ptx_test
