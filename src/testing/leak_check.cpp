@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace cudaxx::testing {
 namespace {
@@ -73,6 +74,13 @@ std::vector<std::string> LeakCheck::finish() && {
 
   if (is_left_changed(before.stack, context_stack().value_or(before.stack)))
     problems.emplace_back("the thread's context stack was left changed");
+  // The driver lets go of what another library's graph kept a moment after that is destroyed, on a thread of its own.
+  for (int tries = 0; !emulated && tries < 100; ++tries) {
+    if (pooled_bytes(before.context) <= before.pooled_bytes &&
+        cudaxx::detail::count_owners(before.context) <= before.owners)
+      break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
   if (const std::size_t bytes = pooled_bytes(before.context); bytes > before.pooled_bytes) {
     problems.push_back("leaked " + std::to_string(bytes - before.pooled_bytes) + " bytes of device buffers");
   }
