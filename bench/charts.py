@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from rows import ELEMENT_BYTES, ROUTINES, Point, Row, points
+from rows import ELEMENT_BYTES, ROUTINES, Point, Row, over_floor, points, surveyed
 
 STYLES = {
     "cudaxx": {"color": "#0072b2", "linewidth": 2.2, "zorder": 3},
@@ -124,8 +124,27 @@ def draw_shares(rows: list[Row], path: Path) -> None:
     save(figure, path)
 
 
+def draw_survey(survey: list[Row], path: Path) -> None:
+    if not survey:
+        return
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    for contender in ("cudaxx", "cuBLAS"):
+        ratios = sorted(over_floor(row, contender) for row in survey)
+        shares = [100 * count / len(ratios) for count in range(1, len(ratios) + 1)]
+        axes.step(ratios, shares, where="post", label=contender, **STYLES[contender])
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
+    axes.set(xlabel="time over the floor", ylabel="% of the calls that take at most that", ylim=(0, 101))
+    axes.set_title(f"{len(survey)} random calls of all routines, types and layouts")
+    axes.grid(color="0.92")
+    axes.spines[["top", "right"]].set_visible(False)
+    save(figure, path)
+
+
 def draw(rows: list[Row], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     draw_bandwidth(rows, folder / "bandwidth.svg")
     draw_speedups(rows, folder / "speedups.svg")
     draw_shares(rows, folder / "shares.svg")
+    draw_survey(surveyed(rows), folder / "survey.svg")

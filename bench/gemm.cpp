@@ -1,5 +1,5 @@
-// Matrix products against raw cuBLAS: gemm, `MathMode::split` on easy and hard data, tuned plans, and the fused
-// epilogue.
+// Matrix products against raw cuBLAS: gemm, odd sizes, chains of gemv, `MathMode::split` on easy and hard data, tuned
+// plans, and the fused epilogue.
 
 #include <cudaxx/cublas.hpp>
 #include <cudaxx/nvrtc.hpp>
@@ -154,6 +154,65 @@ void plain(const bench::Run& run, Handles& handles) {
   }
 }
 
+/// 16-bit products whose lines are not aligned.
+void odd_sizes(const bench::Run& run, Handles& handles) {
+  using T = __nv_bfloat16;
+  for (const auto& [shape, target] : {std::pair{Shape{4097, 4097, 4097}, 3.5},
+                                      {{50257, 4096, 768}, 3.5},
+                                      {{4100, 4100, 4100}, 2},
+                                      {{1001, 1001, 1001}, 0.98}}) {
+    Product<T> p(handles, shape);
+    const auto report = [&, wanted = target](const std::string& routine, const std::function<void()>& multiply) {
+      run.report({"cliffs", routine + ' ' + label<T>(p.shape), p.race_cublas({{"cudaxx", multiply}}), wanted});
+    };
+    report("gemm", [&] { cublas::gemm(p.blas, 1, p.a, p.b, 0, p.c).value(); });
+    report("matmul", [&] { cublas::matmul(p.blas, p.a, p.b, p.c).value(); });
+  }
+}
+
+/// A replayed chain of 16-bit gemv, as in a language model. The weights are in rows, and far too many for the cache.
+void chain(const bench::Run& run, Handles& handles, int rows, int cols, double target) {
+  using T = __nv_bfloat16;
+  const int links = std::max((128 << 20) / (rows * cols), 4);
+  const auto weights = random_buffer<T>(run.stream(), rows * cols, links);
+  const auto x = random_buffer<T>(run.stream(), cols, 1);
+  auto y = random_buffer<T>(run.stream(), rows, 1);
+  const auto all = cublas::as_matrix_batch(weights, links, rows, cols, cublas::Layout::row_major).value();
+  const auto recorded = [&](const std::function<cudaxx::Result<void>(cublas::MatrixView<const T>)>& multiply) {
+    return cudaxx::Graph::capture(run.stream(),
+                                  [&]() -> cudaxx::Result<void> {
+                                    for (int link = 0; link < links; ++link) CUDAXX_TRY(multiply(all.at(link).value()));
+                                    return {};
+                                  })
+        .value();
+  };
+  const auto ours = recorded([&](auto a) { return cublas::gemv(handles.blas, 1, a, x, 0, y); });
+  const auto theirs = recorded([&, gemm_ex = RAW(cublas, cublasGemmEx_64)](auto a) {
+    const float one = 1;
+    const float zero = 0;
+    return cudaxx::status_to_result(gemm_ex(handles.lax.native_handle(), CUBLAS_OP_T, CUBLAS_OP_N, rows, 1, cols, &one,
+                                            a.data(), CUDA_R_16BF, cols, x.data(), CUDA_R_16BF, cols, &zero, y.data(),
+                                            CUDA_R_16BF, rows, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+                                    "cublasGemmEx");
+  });
+  const auto result_of = [&](const cudaxx::Graph& graph) {
+    y.fill(T(NAN)).and_then([&] { return graph.launch(run.stream()); }).value();
+    return y.to_vector().value();
+  };
+  const std::string name = "gemv bfloat16 " + std::to_string(rows) + " x " + std::to_string(cols) + " in a chain";
+  const auto is_close = [&](float a, float b) { return std::abs(a - b) <= std::sqrt(static_cast<float>(cols)) / 64; };
+  bench::require(std::ranges::equal(result_of(ours), result_of(theirs), is_close), name + " is wrong");
+
+  auto timings = bench::take_turns(run.stream(),
+                                   {{"cudaxx", [&] { ours.launch(run.stream()).value(); }},
+                                    {"cuBLAS", [&] { theirs.launch(run.stream()).value(); }}},
+                                   {.turns = 7});
+  for (bench::Timing& timing : timings) {
+    for (double& seconds : timing.turns) seconds /= links;
+  }
+  run.report({"chains", name, timings, target});
+}
+
 /// Data for a split product, as a function of an element's place and of its random value.
 struct SplitData {
   const char* name;
@@ -301,6 +360,15 @@ int main(int argc, char** argv) {
     plain<float>(run, handles);
     plain<double>(run, handles);
     plain<__nv_bfloat16>(run, handles);
+  }
+  if (run.wants("cliffs")) odd_sizes(run, handles);
+  if (run.wants("chains")) {
+    chain(run, handles, 576, 576, 1.7);
+    chain(run, handles, 576, 1536, 1.7);
+    chain(run, handles, 768, 3072, 2.3);
+    chain(run, handles, 4096, 4096, 1.2);
+    for (const auto& [rows, cols] : {std::pair{64, 8192}, {2048, 2048}, {2048, 8192}, {14336, 4096}, {49152, 576}})
+      chain(run, handles, rows, cols, 1);
   }
   if (run.wants("split")) {
     for (const int order : {2048, 4096}) {

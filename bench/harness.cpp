@@ -1,7 +1,5 @@
 #include "harness.hpp"
 
-#include <cuda_bf16.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -9,7 +7,6 @@
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
-#include <random>
 
 namespace bench {
 namespace {
@@ -113,21 +110,5 @@ void require(bool holds, std::string_view what) {
   std::cerr << what << '\n';
   std::exit(EXIT_FAILURE);
 }
-
-template <class T>
-void randomize(const cudaxx::Stream& stream, cudaxx::DeviceSpan<T> memory) {
-  // The host makes a first part, of odd length, and the device doubles it.
-  std::vector<T> first(std::min<std::size_t>(memory.size(), 1'000'003));
-  std::mt19937 engine(memory.size());
-  std::ranges::generate(first, [&] { return static_cast<T>(std::uniform_real_distribution<double>(-1, 1)(engine)); });
-  memory.subspan(0, first.size()).value().copy_from(stream, first).value();
-  for (std::size_t done = first.size(); done < memory.size(); done *= 2) {
-    const std::size_t more = std::min(done, memory.size() - done);
-    memory.subspan(done, more).value().copy_from(stream, memory.subspan(0, more).value()).value();
-  }
-}
-template void randomize(const cudaxx::Stream&, cudaxx::DeviceSpan<float>);
-template void randomize(const cudaxx::Stream&, cudaxx::DeviceSpan<double>);
-template void randomize(const cudaxx::Stream&, cudaxx::DeviceSpan<__nv_bfloat16>);
 
 }  // namespace bench

@@ -4,6 +4,8 @@
 
 #include <cudaxx/cudaxx.hpp>
 
+#include "tune/random_fill.hpp"
+
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -79,8 +81,6 @@ class Run {
 /// Exits with a message unless `holds`: a baseline's status, or a check of what was timed.
 void require(bool holds, std::string_view what);
 
-/// Fills `memory` with seeded values in [-1, 1), since zeros can run faster than real data.
-template <class T>
-void randomize(const cudaxx::Stream& stream, cudaxx::DeviceSpan<T> memory);
+using tune::randomize;
 
 }  // namespace bench

@@ -1,5 +1,6 @@
 harness = declare_dependency(
-  link_with: static_library('bench-harness', 'harness.cpp', dependencies: [cudaxx_dep, cuda_headers]),
+  link_with: static_library('bench-harness', 'harness.cpp', include_directories: '../tools', dependencies: [cudaxx_dep, cuda_headers]),
+  include_directories: '../tools',
   dependencies: [cudaxx_dep, cuda_headers],
 )
 
@@ -18,7 +19,7 @@ if has_nccl
   benchmarks += {'nccl': []}
 endif
 if has_kernels
-  benchmarks += {'matrices': [], 'products': []}
+  benchmarks += {'matrices': [], 'products': [], 'survey': []}
 endif
 if get_option('pospace').allowed() and has_kernels
   benchmarks += {'pospace': [pospace_dep]}

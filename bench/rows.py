@@ -20,6 +20,15 @@ class Row(TypedDict):
     seconds: dict[str, float]
 
 
+def surveyed(rows: list[Row]) -> list[Row]:
+    """A band solve is left out: each of its rows waits for the one before, so the floor says nothing."""
+    return [row for row in rows if row["group"] == "survey" and not row["name"].startswith("tbsv")]
+
+
+def over_floor(row: Row, contender: str = "cudaxx") -> float:
+    return row["seconds"][contender] / row["seconds"]["floor"]
+
+
 class Point(NamedTuple):
     """A row of the level-1 sweep, with its name taken apart."""
 

@@ -1,6 +1,6 @@
 """Turns the benchmarks' rows into a table."""
 
-from rows import REDUCTIONS, ROUTINES, Point, Row, points
+from rows import REDUCTIONS, ROUTINES, Point, Row, over_floor, points, surveyed
 
 
 def misses(row: Row) -> bool:
@@ -29,14 +29,25 @@ def is_headline(point: Point) -> bool:
     return point.type == "float" and point.aligned and point.on_host and point.row["size"] in (2**10, 2**28)
 
 
+def survey_lines(survey: list[Row]) -> list[str]:
+    """The worst calls, and how near all come to their floor."""
+    lines = [f"{line(row)}  {over_floor(row):.1f} times the floor" for row in sorted(survey, key=over_floor)[-25:]]
+    for contender in ("cuBLAS", "cudaxx") if survey else ():
+        ratios = [over_floor(row, contender) for row in survey]
+        near, far = sum(ratio <= 2 for ratio in ratios) / len(ratios), sum(ratio > 8 for ratio in ratios)
+        lines.append(f"{contender}: {near:.0%} of {len(ratios)} calls are within 2 times their floor, and {far} beyond 8 times.")
+    return lines
+
+
 def summarize(rows: list[Row]) -> str:
     """Every row but the sweeps', of which it shows the ranges, the headline sizes and whatever misses its target."""
     sweep = points(rows)
-    lines = [line(row) for row in rows if row["group"] not in ("level1", "shapes", "PyTorch", "CuPy")]
+    lines = [line(row) for row in rows if row["group"] not in ("level1", "shapes", "survey", "PyTorch", "CuPy")]
     lines += [line(row) for row in rows if row["group"] == "shapes" and misses(row)]
     lines += [line(point.row) for point in sweep if is_headline(point) or misses(point.row)]
     lines += [line(point.row) for peer in ("PyTorch", "CuPy") for point in points(rows, peer) if is_headline(point)]
     lines += ["", f"{'Level 1':9}{'points':8}{'speed-up':18}{'up to 2^20':18}share of a copy's bandwidth at 1 GiB"]
     lines += [sweep_line(routine, sweep) for routine in ROUTINES]
+    lines += ["", *survey_lines(surveyed(rows))]
     lines += ["", f"{sum(map(misses, rows))} of {sum(row['target'] > 0 for row in rows)} rows are below their target."]
     return "\n".join(lines)

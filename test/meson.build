@@ -7,7 +7,8 @@ endif
 # The adoption suite takes minutes and other compilers: ask for it with `meson test --suite adoption`.
 add_test_setup('default',
   exe_wrapper: find_program('with_backend.sh'),
-  env: {'NCCL_SOCKET_IFNAME': 'lo', 'NCCL_IB_DISABLE': '1'},
+  # The cache folder hides any table that cudaxx-tune has left for the user.
+  env: {'NCCL_SOCKET_IFNAME': 'lo', 'NCCL_IB_DISABLE': '1', 'XDG_CACHE_HOME': meson.current_build_dir() / 'no-cache'},
   exclude_suites: 'adoption',
   is_default: not meson.is_subproject(),
 )
@@ -75,6 +76,7 @@ suites = {
     'cublas/structured_refusals.cpp',
     'cublas/structured_views.cpp',
     'cublas/tensor_map.cpp',
+    'cublas/tuned_columns.cpp',
     'cublas/tuned_products.cpp',
     'cublas/views.cpp',
   ),
@@ -82,7 +84,8 @@ suites = {
   'driver': files('driver/device.cpp', 'driver/foreign_memory.cpp', 'driver/graph_updates.cpp', 'driver/graphs.cpp',
     'driver/growable_buffer.cpp', 'driver/kept_memory.cpp', 'driver/kernels.cpp', 'driver/loops.cpp', 'driver/memory.cpp',
     'driver/overlap.cpp', 'driver/raw_statuses.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp', 'driver/typed_launches.cpp'),
-  'plan': files('plan/plans.cpp', '../src/cublas/plan/plan.cpp', '../src/cublas/plan/wins.cpp'),
+  'plan': files('plan/plans.cpp', 'plan/tables.cpp', '../src/cublas/plan/dense_plans.cpp', '../src/cublas/plan/plan.cpp',
+    '../src/cublas/plan/wins.cpp', '../tools/tune/fit.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp', 'heap/driver_calls.cpp', 'heap/emulator_calls.cpp', 'heap/watch.cpp'),
@@ -93,7 +96,7 @@ suites = {
     'machine/images.cpp', 'machine/installation.cpp',
     'machine/lifetime.cpp', 'machine/mixed_builds.cpp',
     'machine/other_devices.cpp', 'machine/process.cpp', 'machine/sharing.cpp', 'machine/threads.cpp'),
-  'matmul': files('matmul/arguments.cpp', 'matmul/half_routines.cpp', 'matmul/mixed_gemm.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
+  'matmul': files('matmul/arguments.cpp', 'matmul/half_routines.cpp', 'matmul/mixed_gemm.cpp', 'matmul/own_kernels.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
   'sequences': files('sequences/call.cpp', 'sequences/composer.cpp', 'sequences/dense.cpp', 'sequences/ledger.cpp',
     'sequences/matrix_routines.cpp', 'sequences/memory.cpp', 'sequences/sequences.cpp', 'sequences/solvers.cpp',
     'sequences/vector_routines.cpp'),
@@ -105,7 +108,7 @@ suites = {
 if has_nvrtc
   suites += {'formula': files('formula/formulas.cpp')}
 endif
-suite_dependencies = {}
+suite_dependencies = {'plan': declare_dependency(include_directories: '../tools')}
 subdir('ptx')
 subdir('tensor')
 if get_option('pospace').allowed()
@@ -150,6 +153,11 @@ if get_option('tools').allowed()
   )
 endif
 
+if get_option('tools').allowed() and has_kernels
+  test('tune', python, args: files('tools/tune.py'), env: python_environment, depends: [cudaxx_info, cudaxx_tune, emulator_lib],
+    timeout: 300)
+endif
+
 if get_option('tools').allowed() and get_option('emulator').allowed() and nvcc.found()
   test('launcher', python, args: files('tools/launcher.py'), env: python_environment + {'CUDAXX_NVCC': nvcc.full_path()},
     depends: run_libraries, timeout: 300)
@@ -169,7 +177,8 @@ foreach name : [
   test(fs.name(name), python,
     args: files(name + '.py'),
     env: python_environment,
-    depends: [cudaxx_testing_lib, emulator_lib, get_variable('pospace_lib', []), get_variable('cudaxx_info', [])],
+    depends: [cudaxx_testing_lib, emulator_lib, get_variable('pospace_lib', []), get_variable('cudaxx_info', []),
+      get_variable('cudaxx_tune', [])],
     suite: 'adoption',
     timeout: 900,
   )

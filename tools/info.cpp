@@ -54,6 +54,7 @@ void print_device_rows(const info::UsableDevice& device, bool all) {
   row("uuid", device.uuid);
   row("compute capability", device.capability);
   row("memory", text(device.total_memory >> 20U, " MiB, ", device.free_memory >> 20U, " MiB free"));
+  row("table of wins", device.table);
   for (const auto& [attribute, value] : device.attributes) {
     if (all || std::ranges::count(main_attributes, attribute) > 0) row(attribute, value);
   }
@@ -98,7 +99,7 @@ void print_members(const info::UsableDevice& device) {
   cout << "\"name\": " << json_string(device.name) << ", \"uuid\": " << json_string(device.uuid)
        << ",\n     \"compute_capability\": " << json_string(device.capability)
        << ", \"total_memory\": " << device.total_memory << ", \"free_memory\": " << device.free_memory
-       << ",\n     \"attributes\": {";
+       << ",\n     \"table\": " << json_string(device.table) << ",\n     \"attributes\": {";
   for (const char* separator = ""; const auto& [attribute, value] : device.attributes) {
     cout << std::exchange(separator, ",") << "\n       " << json_string(attribute) << ": " << value;
   }

@@ -2,6 +2,8 @@
 
 #include <cudaxx/device_context.hpp>
 
+#include "cublas/state/state.hpp"
+
 #include <algorithm>
 
 namespace info {
@@ -15,6 +17,20 @@ Result<LoadedLibrary> load(Library library) {
   return LoadedLibrary{version, std::move(path)};
 }
 
+std::string table_in_use(const cudaxx::DeviceContext& context) {
+  namespace cublas = cudaxx::cublas;
+  auto blas = cudaxx::Stream::create(context).and_then(cublas::Context::create);
+  const auto loaded = blas.and_then([](cublas::Context& made) { return made.set_engine(cublas::Engine::tuned); });
+  if (!loaded) return "none: " + loaded.error().message();
+  const cublas::detail::State& state = *cudaxx::detail::Access::state(*blas);
+  if (state.table_file->wins) return state.table_file->path;
+  const auto least = state.planner.table.least_win;
+  const std::string table = !least                               ? "none, so cuBLAS serves"
+                            : least == cublas::detail::Win::some ? "the built-in one of an H100"
+                                                                 : "only the fivefold wins of an H100";
+  return table + ": " + state.table_file->fault + "; cudaxx-tune makes one";
+}
+
 Result<UsableDevice> examine(cudaxx::Device device) {
   CUDAXX_TRY(cudaxx::detail::require_recent_driver());
   // A device that is full, or exclusive to another process, is listed but gives no context.
@@ -25,6 +41,7 @@ Result<UsableDevice> examine(cudaxx::Device device) {
   found.capability = CUDAXX_TRY(device.compute_capability());
   found.total_memory = CUDAXX_TRY(device.total_memory());
   found.free_memory = CUDAXX_TRY(context.memory_info()).free;
+  found.table = table_in_use(context);
   for (const auto attribute : cudaxx::device_attributes()) {
     if (const auto value = device.get_attribute(attribute)) found.attributes.emplace(attribute, *value);
   }

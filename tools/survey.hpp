@@ -25,6 +25,7 @@ struct UsableDevice {
   cudaxx::ComputeCapability capability;
   std::size_t total_memory;
   std::size_t free_memory;
+  std::string table;                                  ///< Which the automatic engine goes by, and why.
   std::map<cudaxx::DeviceAttribute, int> attributes;  ///< Those that the driver knows.
 };
 

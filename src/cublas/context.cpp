@@ -34,6 +34,11 @@ Result<std::shared_ptr<State>> make_state(const Stream& stream) {
   CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle, [&] { return state->scratch.prepare(); }));
   detail::Table& table = state->planner.table = detail::Table::of(CUDAXX_TRY(state->device.compute_capability()));
   if (CUDAXX_TRY(loader::hooks())->favours_cublas) table.least_win.reset();
+  state->table_file = CUDAXX_TRY(detail::TableFile::of(*state->queue.context));
+  if (const auto& measured = state->table_file->wins) {
+    table.wins = &*measured;
+    table.least_win = detail::Win::some;
+  }
   if (table.least_win != detail::Win::some) return state;
   // Level 1 is about to need its kernels, and to load one may wait for the device.
   const Result<void> loaded = detail::load_level1(*state);

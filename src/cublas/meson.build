@@ -12,6 +12,7 @@ cudaxx_sources += files(
   'kernels/find.cpp',
   'kernels/level1/launch.cpp',
   'kernels/level1/mend_norm.cpp',
+  'kernels/padded/launch.cpp',
   'kernels/products/launch.cpp',
   'kernels/split/launch.cpp',
   'matmul/lt_product.cpp',
@@ -20,6 +21,7 @@ cudaxx_sources += files(
   'matmul/problem.cpp',
   'matmul/supplies.cpp',
   'matmul/tuning.cpp',
+  'plan/dense_plans.cpp',
   'plan/plan.cpp',
   'plan/wins.cpp',
   'routines/batched_solvers.cpp',
@@ -38,9 +40,13 @@ cudaxx_sources += files(
   'state/handle.cpp',
   'state/recorded_call.cpp',
   'state/scratch_memory.cpp',
+  'state/table_file.cpp',
   'tensor_map.cpp',
   'view_checks.cpp',
 )
+
+configure_file(input: 'built_in_table.hpp.in', output: 'built_in_table.hpp',
+  configuration: {'ARCHITECTURES': ' '.join(architectures), 'TABLE': fs.read('plan/h100.table')})
 
 if has_kernels
   foreach name : ['copy', 'level1', 'products', 'split']

@@ -4,6 +4,7 @@ foreach name : [
   'cublas/kernels/fused/fused.cuh',
   'cublas/kernels/fused/arguments.hpp',
   'cublas/kernels/merge.cuh',
+  'cublas/kernels/narrow.cuh',
   'cublas/state/scratch.hpp',
   'formula/complex.cuh',
   'formula/constants.cuh',

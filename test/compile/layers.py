@@ -41,7 +41,7 @@ INNER: dict[str, dict[str, set[str]]] = {
         "call": {"plan", "state"},
         "kernels": {"plan", "state", "call"},
         "routines": {"plan", "state", "call", "kernels"},
-        "matmul": {"plan", "state", "call"},
+        "matmul": {"plan", "state", "call", "kernels"},
         "": {"state", "kernels"},
     },
     "emulator": {

@@ -3,6 +3,8 @@
 #include "cublas/engines.hpp"
 #include "cublas/state/state.hpp"
 
+#include <cuda_fp16.h>
+
 namespace automatic {
 namespace {
 
@@ -11,7 +13,7 @@ using cublas::detail::Win;
 
 /// A product of ones for each size of win. Each tells whether an own kernel served it.
 struct Products : Gpu {
-  static constexpr std::int64_t rows = 8192;
+  static constexpr std::int64_t rows = 1 << 17;
 
   std::optional<Win>& least_win() { return cublas::detail::Access::state(blas)->planner.table.least_win; }
 
@@ -24,11 +26,12 @@ struct Products : Gpu {
       return cublas::gemv(blas, 1, cublas::as_matrix(ones, 4, 2), cublas::as_vector(ones, 2), 0, y);
     });
   }
-  /// An own kernel can, but would lose.
-  bool serves_a_wide_band() {
-    return serves(60, 60, [&](auto y) {
-      const auto band = cublas::as_band(ones, 60, 60, {59, 59});
-      return cublas::gbmv(blas, 1, band, cublas::as_vector(ones, 60), 0, y);
+  /// An own kernel can, but would lose to the tensor cores.
+  bool serves_a_wide_panel() {
+    const auto halves = upload(std::vector(std::size_t{2048} * 2048, __half(1.F)));
+    return serves(std::size_t{2048} * 32, 2048, [&](auto y) {
+      return cublas::gemm(blas, 1, cublas::as_matrix(halves, 2048, 2048), cublas::as_matrix(halves, 2048, 32), 0,
+                          cublas::as_matrix(y, 2048, 32));
     });
   }
   bool serves_a_small_square() {
@@ -57,7 +60,7 @@ TEST_CASE_METHOD(Products, "by default the own kernels serve a product where the
 
   CHECK(serves_a_long_band() == may_serve);
   CHECK(serves_short_rows() == (may_serve && was_measured));
-  CHECK_FALSE(serves_a_wide_band());
+  CHECK_FALSE(serves_a_wide_panel());
   REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));
   CHECK_FALSE(serves_a_long_band());
 }
@@ -68,7 +71,7 @@ TEST_CASE_METHOD(Products, "where they were not measured, they serve only a five
 
   CHECK(serves_short_rows() == (least_win() == Win::some));
   CHECK(serves_a_long_band());
-  CHECK_FALSE(serves_a_wide_band());
+  CHECK_FALSE(serves_a_wide_panel());
 }
 
 TEST_CASE_METHOD(Products, "they serve a small gemm, unless it is to use the tensor cores", "[cublas]") {

@@ -40,7 +40,7 @@ struct Matrices {
 TEMPLATE_LIST_TEST_CASE("batched products are right for spaced, interleaved and shared operands", "[cublas]",
                         Elements) {
   using T = TestType;
-  property<T>("gemm_batched", Engines::tuned_too, [](Trial<T>& t) {
+  property<T>("gemm_batched", [](Trial<T>& t) {
     const Index count = t.draw.between(0, 5);
     const Index rows = t.extent();
     const Index cols = t.extent();
@@ -60,7 +60,7 @@ TEMPLATE_LIST_TEST_CASE("batched products are right for spaced, interleaved and 
             alpha.value * products + beta.value * c.value, a.suits(layout) && b.suits(layout));
   });
   for (const bool reverses : {false, true}) {
-    property<T>(reverses ? "gemv_batched, reversed" : "gemv_batched", Engines::tuned_too, [&](Trial<T>& t) {
+    property<T>(reverses ? "gemv_batched, reversed" : "gemv_batched", [&](Trial<T>& t) {
       const Index count = t.draw.between(0, 5);
       const Index rows = t.extent();
       const Index cols = t.extent();

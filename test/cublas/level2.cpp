@@ -16,7 +16,7 @@ bool needs_conjugation(Layout layout) {
 
 template <class T, Structure structure, Storage storage>
 void mirrored_product(const char* name, auto routine) {
-  property<T>(name, Engines::tuned_too, [&](Trial<T>& t) {
+  property<T>(name, [&](Trial<T>& t) {
     const Index n = t.extent();
     const auto a = t.template mirrored<structure, storage>(n, t.read);
     const auto x = t.vector(n);
@@ -33,7 +33,7 @@ void mirrored_product(const char* name, auto routine) {
 
 template <class T, Storage storage>
 void triangular_product(const char* name, bool solves, auto routine) {
-  property<T>(name, solves ? Engines::vendor_only : Engines::tuned_too, [&](Trial<T>& t) {
+  property<T>(name, [&](Trial<T>& t) {
     const auto a = t.template triangular<storage>(t.extent());
     const auto x = t.vector(a.view.order());
     // The adjoint of a row-major matrix is a column-major view.
@@ -46,7 +46,7 @@ template <class T, Structure structure, Storage storage>
 void mirrored_updates(const char* rank1_name, auto rank1, const char* rank2_name, auto rank2) {
   constexpr bool hermitian = structure == Structure::hermitian;
   constexpr auto mirror = hermitian ? adjoint : transpose;
-  property<T>(rank1_name, Engines::tuned_too, [&](Trial<T>& t) {
+  property<T>(rank1_name, [&](Trial<T>& t) {
     const auto x = t.vector(t.extent());
     const auto a = t.template mirrored<structure, storage>(x.view.size(), t.written);
     const auto alpha = t.template factor<std::conditional_t<hermitian, cublas::Real<T>, T>>();
@@ -69,7 +69,7 @@ void mirrored_updates(const char* rank1_name, auto rank1, const char* rank2_name
 }  // namespace
 
 TEMPLATE_LIST_TEST_CASE("a band matrix times a vector is right in any layout", "[cublas]", Elements) {
-  property<TestType>("gbmv", Engines::tuned_too, [](Trial<TestType>& t) {
+  property<TestType>("gbmv", [](Trial<TestType>& t) {
     const Index rows = t.extent();
     const auto a = t.band(rows, t.extent());
     const Index form = t.draw.between(0, 2);
@@ -111,7 +111,7 @@ TEMPLATE_LIST_TEST_CASE("a triangular matrix multiplies and solves a vector in a
 
 TEMPLATE_LIST_TEST_CASE("an outer product updates a matrix in either layout", "[cublas]", Elements) {
   for (const bool conjugates : {false, true}) {
-    property<TestType>(conjugates ? "gerc" : "ger", Engines::tuned_too, [&](Trial<TestType>& t) {
+    property<TestType>(conjugates ? "gerc" : "ger", [&](Trial<TestType>& t) {
       const auto x = t.vector(t.extent());
       const auto y = t.vector(t.extent());
       const auto a = t.matrix(x.view.size(), y.view.size());

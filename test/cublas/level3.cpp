@@ -40,27 +40,25 @@ TEMPLATE_LIST_TEST_CASE("a symmetric or Hermitian matrix multiplies from either 
 
 TEMPLATE_LIST_TEST_CASE("symmetric updates of rank k and 2k change one triangle", "[cublas]", Elements) {
   for (const bool twice : {false, true}) {
-    property<TestType>(
-        twice ? "syr2k" : "syrk", twice ? Engines::vendor_only : Engines::tuned_too, [&](Trial<TestType>& t) {
-          const auto c = t.template mirrored<Structure::symmetric, Storage::dense>(t.extent(), t.written);
-          const auto a = t.matrix(c.view.order(), t.extent());
-          const auto b = twice ? t.matrix(a.view.rows(), a.view.cols()) : a;
-          const auto alpha = t.factor();
-          const auto beta = t.factor();
-          t.spoil_if_zero(c, beta);
-          t.hide_behind(alpha, a, b);
-          const Exact term = alpha.value * a.value * transpose(b.value);
-          t.check(twice ? cublas::syr2k(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view)
-                        : cublas::syrk(t.blas, alpha.scalar, a.view, beta.scalar, c.view),
-                  c, (twice ? term + transpose(term) : term) + beta.value * c.value,
-                  a.view.layout() == b.view.layout());
-        });
+    property<TestType>(twice ? "syr2k" : "syrk", [&](Trial<TestType>& t) {
+      const auto c = t.template mirrored<Structure::symmetric, Storage::dense>(t.extent(), t.written);
+      const auto a = t.matrix(c.view.order(), t.extent());
+      const auto b = twice ? t.matrix(a.view.rows(), a.view.cols()) : a;
+      const auto alpha = t.factor();
+      const auto beta = t.factor();
+      t.spoil_if_zero(c, beta);
+      t.hide_behind(alpha, a, b);
+      const Exact term = alpha.value * a.value * transpose(b.value);
+      t.check(twice ? cublas::syr2k(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view)
+                    : cublas::syrk(t.blas, alpha.scalar, a.view, beta.scalar, c.view),
+              c, (twice ? term + transpose(term) : term) + beta.value * c.value, a.view.layout() == b.view.layout());
+    });
   }
 }
 
 TEMPLATE_LIST_TEST_CASE("Hermitian updates of rank k and 2k change one triangle", "[cublas]", Elements) {
   using Real = cublas::Real<TestType>;
-  property<TestType>("herk", Engines::tuned_too, [](Trial<TestType>& t) {
+  property<TestType>("herk", [](Trial<TestType>& t) {
     const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(t.extent(), t.written);
     const auto a = t.input(c.view.order(), t.extent());
     const auto alpha = t.template factor<Real>();

@@ -208,6 +208,26 @@ TEMPLATE_LIST_TEST_CASE("iamax gives the first of a tie, and skips NaN", "[cubla
   CHECK(largest({1, -5, 5, 5, 2}, true) == 1);
 }
 
+TEMPLATE_LIST_TEST_CASE("iamin gives the first of a tie, and skips NaN", "[cublas]", Elements) {
+  EachEngine gpu;
+  const auto smallest = [&](const std::vector<TestType>& values) {
+    const auto x = gpu.upload(values);
+    return cublas::iamin(gpu.blas, x).value();
+  };
+  const auto nan = nan_of<TestType>;
+
+  CHECK(smallest({5, -1, 1, 1}) == 1);
+  CHECK(smallest({nan, 2, 1}) == 2);
+  CHECK(smallest({2, 1, nan}) == 1);
+  CHECK(smallest({nan, nan, nan}) == 0);
+  CHECK(smallest({infinity_of<TestType>, infinity_of<TestType>}) == 0);
+  CHECK(smallest({infinity_of<TestType>, 1, nan}) == 1);
+  std::vector<TestType> plateau(50'000, 2);
+  std::fill(plateau.begin() + 20'001, plateau.end(), TestType(-1));
+  CHECK(smallest(plateau) == 20'001);
+  gpu.check_served();
+}
+
 TEMPLATE_LIST_TEST_CASE("device scalars divide and negate, in place too", "[cublas][racecheck]", Elements) {
   EachEngine gpu;
   const TestType dividend = reference::narrow<TestType>({6, 8});

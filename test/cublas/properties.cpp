@@ -57,7 +57,7 @@ void check_reductions(EachEngine& gpu, const reference::Vector<T>& x, const refe
   CHECK(std::abs(Wide(REDUCE(T, dotc, x.view, y.view)) - conjugated) <= sum_error<T>(n, product_size));
   if (n > 0) {
     CHECK(REDUCE(std::int64_t, iamax, x.view) == std::ranges::max_element(sizes) - sizes.begin());
-    if (!gpu.is_tuned()) CHECK(REDUCE(std::int64_t, iamin, x.view) == std::ranges::min_element(sizes) - sizes.begin());
+    CHECK(REDUCE(std::int64_t, iamin, x.view) == std::ranges::min_element(sizes) - sizes.begin());
   }
 #undef REDUCE
 }

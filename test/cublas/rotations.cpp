@@ -53,8 +53,9 @@ TEMPLATE_LIST_TEST_CASE("rot turns pairs at any stride, by a real or complex sin
     t.check(cublas::rot(t.blas, x.view, y.view, c.scalar, s.scalar), y,
             c.value * y.value + -std::conj(s.value) * x.value);
   };
-  property<TestType>("any sine", [&](Trial<TestType>& t) { check_rot(t, TestType()); });
-  property<TestType>("real sine", [&](Trial<TestType>& t) { check_rot(t, cublas::Real<TestType>()); });
+  property<TestType>("any sine", Engines::vendor_only, [&](Trial<TestType>& t) { check_rot(t, TestType()); });
+  property<TestType>("real sine", Engines::vendor_only,
+                     [&](Trial<TestType>& t) { check_rot(t, cublas::Real<TestType>()); });
 }
 
 TEMPLATE_LIST_TEST_CASE("rotg zeroes the second of a pair, on either side", "[cublas]", Elements) {
@@ -80,7 +81,7 @@ TEMPLATE_LIST_TEST_CASE("rotg zeroes the second of a pair, on either side", "[cu
 
 TEMPLATE_TEST_CASE("rotm applies each form of transformation, from either side", "[cublas]", float, double) {
   using T = TestType;
-  property<T>("rotm", [](Trial<T>& t) {
+  property<T>("rotm", Engines::vendor_only, [](Trial<T>& t) {
     const auto x = t.vector(t.extent());
     const auto y = t.vector(x.view.size());
     cublas::ModifiedRotation<T> h{.flag = static_cast<T>(t.draw.between(-2, 1))};

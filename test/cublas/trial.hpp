@@ -59,6 +59,7 @@ class Trial {
 
   cublas::Context& blas;
   reference::Draw draw;
+  Index narrowest_band = 0;
   Index widest_band = 3;
 
   /// Mostly 0 to 4, where the corner cases are.
@@ -282,8 +283,8 @@ class Trial {
 
   cublas::BandView<T> place_band(Index rows, Index cols) {
     const Layout order = layout();
-    const Index lower = draw.between(0, widest_band);
-    const Index upper = draw.between(0, widest_band);
+    const Index lower = draw.between(narrowest_band, widest_band);
+    const Index upper = draw.between(narrowest_band, widest_band);
     const Index ld = lower + upper + draw.between(1, 2);
     Place<T>& place = allocate(ld * (order == Layout::column_major ? cols : rows));
     story_ << "\nband " << rows << " x " << cols << name(order) << ", widths " << lower << " and " << upper << ", ld "
@@ -368,7 +369,7 @@ void property(const std::string& routine, Engines engines, const std::function<v
 }
 template <class T>
 void property(const std::string& routine, const std::function<void(Trial<T>&)>& body) {
-  property<T>(routine, Engines::vendor_only, body);
+  property<T>(routine, Engines::tuned_too, body);
 }
 
 template <class... Operands>

@@ -1,50 +1,23 @@
 // The own kernels of levels 2 and 3, at the sizes where their work spans lanes, tiles and blocks.
 
-#include "cublas/engines.hpp"
-#include "cublas/trial.hpp"
+#include "cublas/tuned.hpp"
 
 namespace model {
 namespace {
 
 namespace emulator = cudaxx::testing::emulator;
 
-struct Tuned : Gpu {
-  Tuned() {
-    skip_without_own_kernels();
-    REQUIRE_OK(blas.set_engine(cublas::Engine::tuned));
-  }
-};
-
-/// Runs `body` on a few trials for each size, and checks that cuBLAS served none.
-template <class T, class Size>
-void at_sizes(const char* routine, std::initializer_list<Size> sizes, std::function<void(Trial<T>&, Size)> body) {
-  SECTION(routine) {
-    Tuned gpu;
-    unsigned seed = 0;
-    for (const Size size : sizes) {
-      for (int round = 0; round < 2; ++round) {
-        Trial<T> trial(gpu, seed++);
-        trial.widest_band = 70;
-        body(trial, size);
-      }
-    }
-    CHECK(gpu.blas.engine_counts().vendor == 0);
-  }
+template <class T>
+void check_gemm(Trial<T>& t, Shape shape) {
+  const auto a = t.matrix(shape.rows, shape.terms);
+  const auto b = t.matrix(shape.terms, shape.cols);
+  const auto c = t.matrix(shape.rows, shape.cols);
+  const auto alpha = scale(t);
+  const auto beta = t.factor();
+  t.spoil_if_zero(c, beta);
+  t.check(cublas::gemm(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
+          alpha.value * (a.value * b.value) + beta.value * c.value);
 }
-
-/// Never 0, since the kernels do not see one that is on the host.
-template <class T, class Number = T>
-Factor<Number> scale(Trial<T>& t) {
-  for (;;) {
-    if (const auto factor = t.template factor<Number>(); factor.value != Wide(0)) return factor;
-  }
-}
-
-struct Shape {
-  Index rows;
-  Index cols;
-  Index terms;
-};
 
 template <class T, Storage storage>
 void check_symmetric_product(Trial<T>& t, Index order, auto routine) {
@@ -71,36 +44,24 @@ void check_triangular_product(Trial<T>& t, Index order, auto routine) {
 
 TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
-  at_sizes<T, Shape>("gemm",
-                     {{700, 8, 8},
-                      {3, 500, 5},
-                      {300, 13, 128 / sizeof(T)},
-                      {5, 40, 7},
-                      {300, 1, 29},
-                      {70, 1, 45},
-                      {1, 1, 2500},
-                      {3, 1, 1100},
-                      {7, 1, 900},
-                      {40, 1, 1100},
-                      {32, 1, 2100},
-                      {8, 8, 900},
-                      {4, 32, 150},
-                      {17, 9, 33},
-                      {32, 32, 70},
-                      {20, 20, 20},
-                      {70, 33, 5},
-                      {37, 45, 300}},
-                     [](Trial<T>& t, Shape shape) {
-                       const auto a = t.matrix(shape.rows, shape.terms);
-                       const auto b = t.matrix(shape.terms, shape.cols);
-                       const auto c = t.matrix(shape.rows, shape.cols);
-                       const auto alpha = scale(t);
-                       const auto beta = t.factor();
-                       t.spoil_if_zero(c, beta);
-                       t.check(cublas::gemm(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
-                               alpha.value * (a.value * b.value) + beta.value * c.value);
-                     });
-  at_sizes<T, Shape>("herk", {{1, 1, 700}, {5, 5, 600}, {16, 16, 300}, {31, 31, 100}, {70, 70, 150}, {33, 33, 300}},
+  at_sizes<T, Shape>("gemv", {{300, 1, 29}, {70, 1, 45}, {1, 1, 2500}, {3, 1, 1100}, {7, 1, 900}, {40, 1, 1100}},
+                     check_gemm<T>, Contest::row_sums);
+  at_sizes<T, Shape>("short sums", {{700, 8, 8}, {3, 500, 5}, {300, 13, 128 / sizeof(T)}, {5, 40, 7}, {70, 270, 3}},
+                     check_gemm<T>, Contest::short_sums);
+  at_sizes<T, Shape>("few columns", {{300, 2, 40}, {5, 270, 33}, {8, 8, 900}, {3, 2, 4500}, {17, 15, 70}},
+                     check_gemm<T>, Contest::few_columns);
+  at_sizes<T, Shape>("panels",
+                     {{8, 8, 900}, {4, 32, 150}, {17, 9, 33}, {32, 32, 70}, {20, 20, 20}, {70, 33, 5}, {37, 45, 300}},
+                     check_gemm<T>, Contest::panels);
+  at_sizes<T, Shape>("herk",
+                     {{1, 1, 700},
+                      {5, 5, 600},
+                      {16, 16, 300},
+                      {31, 31, 100},
+                      {70, 70, 150},
+                      {33, 33, 300},
+                      {40, 40, 3},
+                      {270, 270, 8}},
                      [](Trial<T>& t, Shape shape) {
                        const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
                        const auto a = t.input(shape.rows, shape.terms);
@@ -112,6 +73,35 @@ TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][rac
                      });
 }
 
+TEMPLATE_LIST_TEST_CASE("own updates of rank 2k and elementwise sums are right", "[cublas][racecheck]", Elements) {
+  using T = TestType;
+  at_sizes<T, Shape>("her2k", {{1, 1, 700}, {8, 8, 900}, {31, 31, 100}}, [](Trial<T>& t, Shape shape) {
+    const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
+    const auto in_layout_of_c = [&] {
+      for (;;) {
+        if (auto a = t.matrix(shape.rows, shape.terms); a.view.layout() == c.view.layout()) return a;
+      }
+    };
+    const auto a = in_layout_of_c();
+    const auto b = in_layout_of_c();
+    const auto alpha = scale(t);
+    const auto beta = t.template factor<cublas::Real<T>>();
+    t.spoil_if_zero(c, beta);
+    const Exact term = alpha.value * (a.value * adjoint(b.value));
+    t.check(cublas::her2k(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
+            term + adjoint(term) + beta.value * c.value);
+  });
+  at_sizes<T, Shape>("geam", {{3, 1500, 0}, {700, 7, 0}, {256, 9, 0}}, [](Trial<T>& t, Shape shape) {
+    const auto a = t.matrix(shape.rows, shape.cols);
+    const auto b = t.matrix(shape.rows, shape.cols);
+    const auto c = t.matrix(shape.rows, shape.cols);
+    const auto alpha = t.factor();
+    const auto beta = t.factor();
+    t.check(cublas::geam(t.blas, alpha.scalar, a.view, beta.scalar, b.view, c.view), c,
+            alpha.value * a.value + beta.value * b.value);
+  });
+}
+
 TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
   const std::initializer_list<Index> orders{128, 129, 260};
@@ -121,6 +111,15 @@ TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cubla
                      [](Trial<T>& t, Index n) { check_symmetric_product<T, Storage::packed>(t, n, ROUTINE(hpmv)); });
   at_sizes<T, Index>("hbmv", {50, 150},
                      [](Trial<T>& t, Index n) { check_symmetric_product<T, Storage::band>(t, n, ROUTINE(hbmv)); });
+  at_sizes<T, Index>(
+      "hbmv in tiles", {128, 300, 700},
+      [](Trial<T>& t, Index n) {
+        t.narrowest_band = 64;
+        t.widest_band = 200;
+        check_symmetric_product<T, Storage::band>(t, n, ROUTINE(hbmv));
+        check_triangular_product<T, Storage::band>(t, n, ROUTINE(tbmv));
+      },
+      Contest::band_tiles);
   at_sizes<T, Index>("trmv", orders,
                      [](Trial<T>& t, Index n) { check_triangular_product<T, Storage::dense>(t, n, ROUTINE(trmv)); });
   at_sizes<T, Index>("tbmv", {50, 256, 257},
@@ -177,11 +176,11 @@ TEST_CASE_METHOD(Tuned, "a float syrk of much work is right in the larger tiles"
   CHECK(blas.engine_counts().vendor == 0);
 }
 
-TEST_CASE_METHOD(Tuned, "a syrk or herk for which gemm is faster goes through it, and keeps the other triangle",
-                 "[cublas]") {
+TEST_CASE_METHOD(Tuned, "a syrk or herk that goes through gemm keeps the other triangle", "[cublas]") {
   using T = std::complex<double>;
-  constexpr Index order = 120;
-  constexpr Index terms = 850;
+  constexpr Index order = 40;
+  constexpr Index terms = 90;
+  favour(blas, Contest::square);
   Trial<T> t(*this, GENERATE(0U, 1U, 2U, 3U));
   SECTION("syrk") {
     const auto c = t.mirrored<Structure::symmetric, Storage::dense>(order, t.written);
@@ -205,6 +204,22 @@ TEST_CASE_METHOD(Tuned, "a syrk or herk for which gemm is faster goes through it
   CHECK(blas.engine_counts().vendor == 1);
 }
 
+TEST_CASE_METHOD(Tuned, "syr2k gives way to cuBLAS's when memory is short", "[cublas]") {
+  skip_unless_emulator("uses up the memory");
+  const auto ones = upload(std::vector(std::size_t{64} * 3, 1.F));
+  const auto a = cublas::as_matrix(ones, 64, 3).value();
+  auto c = upload(std::vector(std::size_t{64} * 64, 6.F));
+  REQUIRE_OK(stream.context().trim_pool());
+  const auto rest = REQUIRE_OK(stream.context().memory_info()).free;
+  const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - 4096));
+
+  REQUIRE_OK(
+      cublas::syr2k(blas, 2, a, a, -1, cublas::as_symmetric(cublas::as_matrix(c, 64, 64).value(), Triangle::lower)));
+
+  CHECK_THAT(c, holds(std::vector(c.size(), 6.F)));
+  CHECK(blas.engine_counts().tuned == 0);
+}
+
 TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is in", "[cublas]") {
   constexpr float infinity = infinity_of<float>;
   const auto ones = upload(std::vector(9, 1.F));
@@ -220,7 +235,8 @@ TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is i
     CHECK_THAT(y, holds({2.F, infinity, infinity}));
   }
   SECTION("of a thin product, whose rows are padded") {
-    constexpr Index length = 1100;  // A shorter one is not cut into panels.
+    constexpr Index length = 1100;
+    favour(blas, Contest::panels);
     std::vector values(2 * length, 1.F);
     values[1] = infinity;
     const auto a = upload(values);
@@ -242,7 +258,7 @@ TEMPLATE_LIST_TEST_CASE("to an own product, a 0 on the device hides NaN as one o
   const auto factors = gpu.upload<T>({0, keep});
   const auto zero = factors.span().at(0).value();
   const auto beta = factors.span().at(1).value();
-  const auto nans = gpu.upload(std::vector<T>(std::size_t{120} * 850, nan_of<T>));
+  const auto nans = gpu.upload(std::vector<T>(std::size_t{8} * 4500, nan_of<T>));
   const auto matrix = [](const auto& memory, Index rows, Index cols) {
     return cublas::as_matrix(memory, rows, cols).value();
   };
@@ -273,8 +289,9 @@ TEMPLATE_LIST_TEST_CASE("to an own product, a 0 on the device hides NaN as one o
 
   check("gemv", 3, [&](auto y) { return cublas::gemv(blas, zero, matrix(nans, 3, 4), x(4), beta, y); });
   check_gemm("short sums", {40, 5, 7});
-  check_gemm("a panel", {17, 9, 40});
-  check_gemm("partial sums", {8, 8, 2500});
+  check_gemm("few columns", {17, 9, 40});
+  check_gemm("a panel", {17, 19, 40});
+  check_gemm("partial sums", {8, 8, 4500});
   check("gbmv", 9,
         [&](auto y) { return cublas::gbmv(blas, zero, cublas::as_band(nans, 9, 9, {1, 1}), x(9), beta, y); });
   for (const Index order : {9, 130}) {
@@ -286,10 +303,9 @@ TEMPLATE_LIST_TEST_CASE("to an own product, a 0 on the device hides NaN as one o
   if (keep == 1) check("ger", 12, [&](auto a) { return cublas::ger(blas, zero, x(3), x(4), matrix(a, 3, 4)); });
   check_syrk("syrk", 5, 40);
   CHECK(blas.engine_counts().vendor == 0);
-  if constexpr (std::is_same_v<T, std::complex<double>>) {
-    check_syrk("syrk by way of gemm", 120, 850);
-    CHECK(blas.engine_counts().vendor == 2);
-  }
+  favour(blas, Contest::square);
+  check_syrk("syrk by way of gemm", 20, 50);
+  CHECK(blas.engine_counts().vendor == 2);
 }
 
 TEST_CASE_METHOD(Tuned, "an alpha of 0 and a beta of 1 on the device leave an infinity as it is", "[cublas]") {
@@ -331,7 +347,7 @@ TEST_CASE_METHOD(Tuned, "own products repeat bit for bit, in a graph too", "[cub
 }
 
 TEST_CASE_METHOD(Tuned, "a graph's products share scratch memory that no other graph or call uses", "[cublas]") {
-  constexpr Index terms = 2400;
+  constexpr Index terms = 4800;
   const auto ones = upload(std::vector(2 * terms, 1.F));
   const auto a = cublas::as_matrix(ones, 2, terms).value();
   auto results = upload(std::vector(12, 0.F));

@@ -219,7 +219,6 @@ TEST_CASE_METHOD(Gpu, "a dimension of 2^31 that cannot be cut is refused before 
 
   CHECK_THAT(cublas::matmul(blas, wide, wide.transposed(), unit), too_long);
   CHECK_THAT(cublas::MatmulPlan::create(blas, wide, wide.transposed(), unit), too_long);
-  CHECK_THAT(cublas::gemm(blas, 1, narrow, narrow.transposed(), 0, unit), too_long);
   CHECK_THAT(cublas::tbmv(blas, diagonal, second), too_long);
   CHECK_THAT(cublas::gemm_batched(blas, 1, unit, unit, 0, cublas::as_matrix_batch(second, two_31, 1, 1).value()),
              too_long);
@@ -227,5 +226,7 @@ TEST_CASE_METHOD(Gpu, "a dimension of 2^31 that cannot be cut is refused before 
              fails_with(Errc::not_supported, "matmul takes this product in pieces"));
   const auto upper = cublas::as_triangular(cublas::as_packed(first, 46341).value(), Triangle::upper).value();
   CHECK_THAT(cublas::tpsv(blas, upper, second.subspan(0, 46341).value()), fails_with(Errc::not_supported, "46341"));
+  REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));  // An own kernel can take this one.
+  CHECK_THAT(cublas::gemm(blas, 1, narrow, narrow.transposed(), 0, unit), too_long);
   CHECK_THAT(small, holds({1}));
 }

@@ -12,6 +12,7 @@ namespace kernels = cudaxx::cublas::kernels;
 using cudaxx::cublas::Engine;
 using cudaxx::cublas::Layout;
 using cudaxx::cublas::MathMode;
+using cudaxx::cublas::detail::Contest;
 using cudaxx::cublas::detail::DataType;
 using cudaxx::cublas::detail::make_plan;
 using cudaxx::cublas::detail::Plan;
@@ -76,6 +77,16 @@ kernels::BandedProduct banded(int order, int side, bool is_band = true) {
   return product;
 }
 
+/// The ways that the planner offers for a problem, in its order.
+template <class Problem>
+std::vector<Contest> offered(const Problem& problem, MathMode math = MathMode::full_precision) {
+  std::vector<Contest> ways;
+  Planner planner = h100(Engine::automatic, math);
+  planner.referee = [&](Contest way, const auto& /*traits*/) { return ways.push_back(way), false; };
+  CHECK(make_plan(planner, problem) == Plan{});
+  return ways;
+}
+
 template <class Problem>
 Kernel kernel_for(const Planner& planner, const Problem& problem) {
   return make_plan(planner, problem).kernel;
@@ -99,49 +110,56 @@ TEST_CASE("a GPU that was not measured keeps cuBLAS, but for wins of the method"
   CHECK(kernel_for(a100(), gemm(100, 100, 100)) == Kernel::none);
 
   CHECK(kernel_for(a100(), kernels::VectorWork{Kernel::nrm2, vector(100, 3), vector(100, 3)}) == Kernel::nrm2);
-  CHECK(kernel_for(a100(), syrk(8, 1 << 21)) == Kernel::panel_sums_4);
-  CHECK(kernel_for(a100(), batch_of(1 << 20, gemm(4, 4, 4))) == Kernel::short_sums_4);
+  CHECK(make_plan(a100(), syrk(8, 1 << 21)).way != Way::cublas);
+  CHECK(make_plan(a100(), batch_of(1 << 20, gemm(4, 4, 4))).way != Way::cublas);
   CHECK(kernel_for(a100(), banded(1 << 18, 1)) == Kernel::band_sums);
 }
 
 TEST_CASE("an H100 gives thin and small products to the own kernels, and large ones to cuBLAS", "[plan]") {
   const Layout layout = GENERATE(Layout::column_major, Layout::row_major);
   const auto chosen = [&](std::int64_t rows, std::int64_t cols, std::int64_t terms, DataType type = DataType::f32) {
-    return kernel_for(h100(), gemm(rows, cols, terms, type, layout));
+    return make_plan(h100(), gemm(rows, cols, terms, type, layout)).way;
   };
-  CHECK(chosen(1 << 21, 8, 8) == Kernel::short_sums_8);
-  CHECK(chosen(8, 8, 1 << 21) == Kernel::panel_sums_4);
-  CHECK(chosen(100, 100, 100) == Kernel::panel_sums_4);
-  CHECK(chosen(1024, 1024, 1024) == Kernel::none);
-  CHECK(chosen(8, 8, 1 << 21, DataType::c64) == Kernel::none);
-  CHECK(chosen(8, 8, 8, DataType::bf16) == Kernel::none);
+  CHECK(chosen(1 << 21, 8, 8) == Way::kernel);
+  CHECK(chosen(8, 8, 1 << 21) == Way::kernel);
+  CHECK(chosen(100, 100, 100) == Way::kernel);
+  CHECK(chosen(1024, 1024, 1024) == Way::cublas);
+  CHECK(chosen(4096, 4096, 4096, DataType::bf16) == Way::cublas);
+  CHECK(chosen(4097, 4097, 4097, DataType::bf16) == Way::padded);
+}
+
+TEST_CASE("a product is offered to the ways that suit its shape, the most special first", "[plan]") {
+  using enum Contest;
+  CHECK(offered(gemm(100, 1, 64, DataType::f16, Layout::row_major)) == std::vector{narrow_rows, row_sums});
+  CHECK(offered(gemm(100, 1, 64)) == std::vector{row_sums, panels});
+  CHECK(offered(gemm(100, 7, 32)) == std::vector{short_sums, few_columns, panels});
+  CHECK(offered(gemm(100, 7, 32, DataType::f64)) == std::vector{few_columns, panels});
+  CHECK(offered(gemm(1001, 1000, 1000, DataType::f16)) == std::vector{padding});
+  CHECK(offered(gemm(1000, 1001, 1000, DataType::f16)).empty());
+  CHECK(offered(gemm(100, 100, 8), MathMode::tf32).empty());
+  CHECK(offered(syrk(32, 8)) == std::vector{triangle_short_sums, triangle_panels, square});
+  CHECK(offered(syrk(1024, 1000)) == std::vector{square});
+  CHECK(offered(syrk(1025, 1000)).empty());
 }
 
 TEST_CASE("the lanes that share a row of a gemv follow its layout and length", "[plan]") {
   const auto gemv = [](std::int64_t rows, std::int64_t terms, Layout layout) {
-    return make_plan(h100(), gemm(rows, 1, terms, DataType::f32, layout));
+    return make_plan(h100(Engine::tuned), gemm(rows, 1, terms, DataType::f32, layout));
   };
   CHECK(gemv(1 << 20, 8, Layout::column_major) == Plan{Way::kernel, Kernel::row_sums_8, 1, 8});
   CHECK(gemv(1 << 20, 8, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_4, 2, 8});
-  CHECK(gemv(3, 1 << 23, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_8, 32, 1 << 14});
-  CHECK(gemv(4096, 4096, Layout::row_major) == Plan{});
-}
-
-TEST_CASE("a syrk goes by its order to a kernel, to a whole gemm, or to cuBLAS's own", "[plan]") {
-  CHECK(make_plan(h100(), syrk(32, 1 << 20)).way == Way::kernel);
-  CHECK(make_plan(h100(), syrk(256, 1 << 20)).way == Way::square);
-  CHECK(make_plan(h100(), syrk(2048, 1 << 20)).way == Way::cublas);
-  CHECK(make_plan(h100(), syrk(256, 300)).way == Way::cublas);
+  CHECK(gemv(3, 1 << 23, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_8, 32, 1 << 12});
 }
 
 TEST_CASE("a symmetric matrix is read twice only while it is small", "[plan]") {
-  CHECK(kernel_for(h100(), banded(800, 800, false)) == Kernel::band_sums);
-  CHECK(kernel_for(h100(), banded(801, 801, false)) == Kernel::triangle_sums);
+  CHECK(kernel_for(h100(Engine::tuned), banded(800, 800, false)) == Kernel::band_sums);
+  CHECK(kernel_for(h100(Engine::tuned), banded(801, 801, false)) == Kernel::triangle_sums);
 }
 
 TEST_CASE("the engine overrides the wins", "[plan]") {
-  CHECK(kernel_for(h100(), banded(60, 59)) == Kernel::none);
-  CHECK(kernel_for(h100(Engine::tuned), banded(60, 59)) == Kernel::band_sums);
+  const auto lost = gemm(32, 8192, 8192, DataType::f64);
+  CHECK(kernel_for(h100(), lost) == Kernel::none);
+  CHECK(kernel_for(h100(Engine::tuned), lost) == Kernel::panel_sums_4);
   CHECK(kernel_for(h100(Engine::vendor), banded(1 << 18, 1)) == Kernel::none);
   CHECK(kernel_for(Planner{}, banded(1 << 18, 1)) == Kernel::none);
 }

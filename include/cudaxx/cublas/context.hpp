@@ -32,7 +32,7 @@ enum class MathMode {
 
 /// Whose kernels serve a call.
 enum class Engine {
-  automatic,  ///< cudaxx's own where one applies and was measured to win. The default.
+  automatic,  ///< cudaxx's own where one applies and was measured to win; see `cudaxx-tune`. The default.
   vendor,     ///< cuBLAS, but for what it lacks: 16-bit level 1, and some forms of `copy` and `fill`.
   tuned,      ///< cudaxx's own wherever one applies.
 };

@@ -2,6 +2,8 @@
 
 // Turns views and scalars into the parts of a problem.
 
+#include <cudaxx/cublas/level3.hpp>
+
 #include "cublas/call/structured.hpp"
 #include "cublas/plan/problem.hpp"
 
@@ -86,6 +88,18 @@ kernels::BandedProduct structured_product(const Structured<T>& a, const Strided&
   (a.layout == Layout::column_major ? product.transposed : product.as_stored) = is_hermitian ? conjugated : plain;
   product.diagonal = is_hermitian ? real : plain;
   return product;
+}
+
+/// The same with columns, from either side. From the right, everything is transposed.
+template <class T>
+kernels::StructuredColumns structured_columns(Side side, const Structured<T>& a, const Strided& x,
+                                              const kernels::Output& y, bool solves = false) noexcept {
+  kernels::BandedProduct product = structured_product(a, x, y);
+  if (side == Side::left) return {product, solves};
+  std::swap(product.as_stored, product.transposed);
+  product.x = x.transposed();
+  product.y.place = y.place.transposed();
+  return {product, solves};
 }
 
 /// `a += alpha * x * transpose(y)` for a matrix that is stored in `layout`.

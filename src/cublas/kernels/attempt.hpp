@@ -19,12 +19,16 @@ inline Result<const OwnKernel*> planned_kernel(const Call& call, Image image, Ke
   return nullptr;
 }
 
-/// Scratch memory for the call, which has no `data` if memory is short.
-inline Result<CallMemory> planned_memory(const Call& call, std::int64_t bytes,
-                                         ScratchMemory::Beside others = ScratchMemory::Beside::own_kernels) {
-  auto memory = call.state().scratch.borrow(call.recording(), static_cast<std::size_t>(bytes), others);
+/// Has no `data` if memory was short.
+inline Result<CallMemory> unless_short(Result<CallMemory> memory) {
   if (!memory && memory.error().code() == Errc::out_of_memory) return CallMemory();
   return memory;
+}
+
+/// Scratch memory for the call, `unless_short`.
+inline Result<CallMemory> planned_memory(const Call& call, std::int64_t bytes,
+                                         ScratchMemory::Beside others = ScratchMemory::Beside::own_kernels) {
+  return unless_short(call.state().scratch.borrow(call.recording(), static_cast<std::size_t>(bytes), others));
 }
 
 }  // namespace cudaxx::cublas::detail

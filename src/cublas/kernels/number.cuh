@@ -25,12 +25,14 @@ template <RealNumber R> __device__ bool is_zero(R a) { return a == 0; }
 template <RealNumber R> __device__ R magnitude(R a) { return fabs(a); }
 template <RealNumber R> __device__ R conjugate(R a) { return a; }
 template <RealNumber R> __device__ R real_part(R a) { return a; }
+template <RealNumber R> __device__ R scaled(R a, R by) { return a * by; }
 template <RealNumber R> __device__ R multiply_add(R a, R b, R c) { return fma(a, b, c); }
 
 template <class R> __device__ bool is_zero(Complex<R> a) { return a.re == 0 && a.im == 0; }
 template <class R> __device__ R magnitude(Complex<R> a) { return fabs(a.re) + fabs(a.im); }
 template <class R> __device__ Complex<R> conjugate(Complex<R> a) { return {a.re, -a.im}; }
 template <class R> __device__ Complex<R> real_part(Complex<R> a) { return {a.re, 0}; }
+template <class R> __device__ Complex<R> scaled(Complex<R> a, R by) { return {a.re * by, a.im * by}; }
 template <class R> __device__ Complex<R> operator-(Complex<R> a) { return {-a.re, -a.im}; }
 template <class R> __device__ Complex<R> operator+(Complex<R> a, Complex<R> b) { return {a.re + b.re, a.im + b.im}; }
 // clang-format on

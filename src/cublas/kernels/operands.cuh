@@ -4,6 +4,7 @@
 
 #include "cublas/kernels/basics.cuh"
 #include "cublas/kernels/merge.cuh"
+#include "cublas/kernels/narrow.cuh"
 #include "cublas/kernels/number.cuh"
 #include "cublas/plan/problem.hpp"
 
@@ -96,10 +97,10 @@ __device__ inline Range stored_cols(const Banded& a, int row) {
 template <class T>
 struct Line {
   /// The next element, or a zero that is not loaded.
-  __device__ T next(bool exists) {
+  __device__ Wide<T> next(bool exists) {
     const T element = exists ? *place : T{};
     move_by(place, step);
-    return conjugate_if(conjugated, element);
+    return conjugate_if(conjugated, widen(element));
   }
 
   const T* place;
@@ -119,6 +120,13 @@ __device__ void stage(T& place, const T* source) {
   __pipeline_memcpy_async(&place, source, sizeof(T));
 }
 
+/// A 16-bit element is too small for that.
+template <class Narrow>
+  requires(sizeof(Narrow) == 2)
+__device__ void stage(float& place, const Narrow* source) {
+  place = widen(*source);
+}
+
 /// Waits until all that the block has staged is there.
 __device__ inline void wait_for_staged() {
   __pipeline_commit();
@@ -133,11 +141,11 @@ __device__ inline int terms_of_lane(int first, int end, int lanes) {
 
 /// The sum of `count` products. It loads `Batch` of them before it uses any, to keep the memory busy.
 template <int Batch, class T>
-__device__ T sum_of_products(Line<T> left, Line<T> right, int count) {
-  T sum{};
+__device__ Wide<T> sum_of_products(Line<T> left, Line<T> right, int count) {
+  Wide<T> sum{};
 #pragma unroll 1
   for (; count > 0; count -= Batch) {
-    T loaded[Batch][2];
+    Wide<T> loaded[Batch][2];
 #pragma unroll
     for (int i = 0; i < Batch; ++i) {
       loaded[i][0] = left.next(i < count);
@@ -161,22 +169,49 @@ __device__ T sum_over_lanes(T own, unsigned lanes) {
   return own;
 }
 
+/// The value of that one of each `lanes` neighbouring threads. The whole warp must call it.
+template <class T>
+__device__ T from_lane(T own, int lane, int lanes) {
+  Words<T> other(own);
+#pragma unroll
+  for (unsigned& word : other.word) word = __shfl_sync(~0U, word, lane, lanes);
+  return other.value();
+}
+
 __device__ inline bool is_in(Written part, Index row, Index col) {
   return part == Written::all || (part == Written::lower ? row >= col : row <= col);
 }
 
-/// Stores sums in an `Output`. It reads the factors once. A factor of 0 hides what it multiplies, even a NaN.
-template <class T>
+/// Stores sums in an `Output`. It reads the factors once. A factor of 0 hides what it multiplies, even a NaN. The
+/// results of 16-bit inputs are of that type, or floats.
+template <class Input>
 class Store {
  public:
+  using T = Wide<Input>;
+
   __device__ explicit Store(const Output& c) : c_(c), alpha_(value_of<T>(c.alpha)), beta_(value_of<T>(c.beta)) {}
 
   __device__ void operator()(T sum, Index row, Index col = 0, Index member = 0) const {
-    at(*address<T>(c_.place, row, col, member), sum, c_.has_real_diagonal && row == col);
+    at(place_of(row, col, member), sum, c_.has_real_diagonal && row == col);
   }
-  __device__ void at(T& place, T sum, bool is_real = false) const {
+
+  __device__ int element_size() const { return sizeof(Input) == 2 ? c_.place.element_size : sizeof(T); }
+  __device__ void* place_of(Index row, Index col, Index member) const {
+    if (element_size() == sizeof(T)) return address<T>(c_.place, row, col, member);
+    return address<Input>(c_.place, row, col, member);
+  }
+  __device__ void at(void* place, T sum, bool is_real = false) const {
+    if (element_size() == sizeof(T)) return at(*static_cast<T*>(place), sum, is_real);
+    T value = is_zero(beta_) ? T{} : widen(*static_cast<Input*>(place));
+    at(value, sum);
+    narrow(*static_cast<Input*>(place), value);
+  }
+  __device__ void at(T& place, T sum, bool is_real = false) const { add(place, scaled(sum), is_real); }
+
+  __device__ T scaled(T sum) const { return is_zero(alpha_) ? T{} : alpha_ * sum; }
+  /// For a term that is `scaled` already.
+  __device__ void add(T& place, T term, bool is_real) const {
     const auto settle = [&](T value) { return is_real ? real_part(value) : value; };
-    const T term = is_zero(alpha_) ? T{} : alpha_ * sum;
     const T result = settle(is_zero(beta_) ? term : multiply_add(beta_, settle(place), term));
     // A complex 1 would spread an infinity to the other part, as NaN.
     if (RealNumber<T> || !is_zero(alpha_) || !is_zero(beta_ + -T{1})) place = result;

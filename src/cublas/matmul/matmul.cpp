@@ -1,6 +1,9 @@
 // The public faces of matmul: the cached one and the explicit plan.
 
-#include "cublas/call/pieces.hpp"
+#include "core/rounding.hpp"
+#include "cublas/call/describe.hpp"
+#include "cublas/kernels/attempt.hpp"
+#include "cublas/kernels/padded/launch.hpp"
 #include "cublas/matmul/plan.hpp"
 
 namespace cudaxx::cublas {
@@ -64,11 +67,9 @@ Cuttables cuttables_of(const MatmulArguments& arguments) {
 
 /// Only the kernels for aligned matrices count in 64 bits.
 Reach reach_of(const MatmulArguments& arguments) {
-  const auto is_aligned = [](const Strided& a) {
-    return (reinterpret_cast<std::int64_t>(a.data) | ld(a) * size_of(a.type)) % 16 == 0;
-  };
-  return is_aligned(arguments.a) && is_aligned(arguments.b) && is_aligned(arguments.d) ? Reach::one_tile
-                                                                                       : Reach::padded_lines;
+  return has_aligned_lines(arguments.a) && has_aligned_lines(arguments.b) && has_aligned_lines(arguments.d)
+             ? Reach::one_tile
+             : Reach::padded_lines;
 }
 
 Result<void> run_cached(const Call& call, const MatmulArguments& whole) {
@@ -81,6 +82,36 @@ Result<void> run_cached(const Call& call, const MatmulArguments& whole) {
     part.bias = bias.matrix;
     return run_with_kept_plan(call, piece.handle, part);
   });
+}
+
+/// Tells whether it has served the call, through aligned copies.
+Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
+  if (whole.a.element_size != 2) return false;
+  const kernels::DenseProduct product{whole.a, whole.b, output_for(whole.alpha, whole.beta, whole.d)};
+  if (make_padding_plan(call.state().planner, product).way != Plan::Way::padded) return false;
+  // A padded result reads a bias of its own length.
+  Strided bias = whole.bias;
+  CallMemory longer;
+  if (whole.has_bias() && bias.rows % padded_unit != 0) {
+    bias.rows = cudaxx::detail::round_up(bias.rows, padded_unit);
+    longer = CUDAXX_TRY(unless_short(call.allocate(static_cast<std::size_t>(bias.rows * bias.element_size))));
+    if (longer.data == nullptr) return false;
+    bias.data = longer.data;
+    bias.set_pitch(1);
+  }
+  return try_padded(call, product,
+                    [&](const kernels::DenseProduct& panel, std::int64_t top, std::int64_t left) -> Result<void> {
+                      if (longer.data != nullptr && top + left == 0)
+                        CUDAXX_TRY(copy_for_padding(call, block_of(bias, 0, 0, whole.bias.rows, 1), whole.bias));
+                      MatmulArguments part = whole;
+                      part.a = panel.a;
+                      part.b = panel.b;
+                      part.d = panel.c.place;
+                      const bool by_row = whole.bias_axis == BiasAxis::per_row;
+                      if (whole.has_bias())
+                        part.bias = block_of(bias, by_row ? top : left, 0, by_row ? panel.rows() : panel.cols(), 1);
+                      return run_cached(call, part);
+                    });
 }
 
 MatmulArguments on_one_side(const Context& context, MatmulArguments arguments) {
@@ -118,7 +149,8 @@ Result<void> with_plan(const Call& call, const MatmulPlan& owner, const MatmulAr
 Result<void> matmul(Context& context, const MatmulArguments& given) {
   const auto arguments = on_one_side(context, given);
   const Call call = CUDAXX_TRY(check_matmul("matmul", context, arguments));
-  return arguments.d.empty() ? Result<void>() : run_cached(call, arguments);
+  if (arguments.d.empty() || CUDAXX_TRY(try_padding(call, arguments))) return {};
+  return run_cached(call, arguments);
 }
 
 }  // namespace detail

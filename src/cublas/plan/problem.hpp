@@ -10,6 +10,19 @@ namespace cudaxx::cublas::kernels {
 
 using detail::Strided;
 
+/// The part that starts at that row and column, cut short at the edges.
+constexpr Strided block_of(Strided a, std::int64_t top, std::int64_t left, std::int64_t rows, std::int64_t cols) {
+  a.data = static_cast<std::byte*>(a.data) + (top * a.row_step + left * a.col_step) * a.element_size;
+  a.rows = rows < a.rows - top ? rows : a.rows - top;
+  a.cols = cols < a.cols - left ? cols : a.cols - left;
+  return a;
+}
+
+/// Whether each line starts at a multiple of 16 bytes, as the fastest kernels need.
+inline bool has_aligned_lines(const Strided& a) {
+  return (reinterpret_cast<std::int64_t>(a.data) | a.pitch() * a.element_size) % 16 == 0;
+}
+
 /// `alpha` or `beta`.
 struct Factor {
   [[nodiscard]] constexpr const void* address() const { return on_device != nullptr ? on_device : on_host; }
@@ -48,18 +61,41 @@ struct DenseProduct {
   [[nodiscard]] constexpr std::int64_t terms() const { return a.cols; }
   [[nodiscard]] constexpr std::int64_t members() const { return c.place.members; }
 
-  /// The product turned over, if that makes the result's columns contiguous or leaves it only one.
-  [[nodiscard]] constexpr DenseProduct by_columns() const {
-    if (cols() == 1 || (rows() > 1 && c.place.row_step <= c.place.col_step)) return *this;
+  [[nodiscard]] constexpr DenseProduct transposed() const {
     DenseProduct turned{b.transposed(), a.transposed(), c};
     turned.c.place = c.place.transposed();
     if (c.part != Written::all) turned.c.part = c.part == Written::lower ? Written::upper : Written::lower;
     return turned;
   }
+  /// The product turned over, if that makes the result's columns contiguous or leaves it only one.
+  [[nodiscard]] constexpr DenseProduct by_columns() const {
+    return cols() == 1 || (rows() > 1 && c.place.row_step <= c.place.col_step) ? *this : transposed();
+  }
+  [[nodiscard]] constexpr DenseProduct with_fewer_cols() const { return cols() <= rows() ? *this : transposed(); }
 
   Strided a;
   Strided b;
   Output c;
+};
+
+/// A product that is added to a triangle twice: once as it is, and once transposed, or with a real diagonal as its
+/// adjoint.
+struct MirroredProduct {
+  DenseProduct product;
+};
+
+/// `c = alpha * a + beta * b`; or if it `multiplies`, the product of each two elements, for which `alpha` is 1.
+struct Combination {
+  /// The same turned over, if that makes the result's columns contiguous.
+  [[nodiscard]] constexpr Combination by_columns() const {
+    if (c.place.by_columns()) return *this;
+    return {a.transposed(), b.transposed(), {c.place.transposed(), c.alpha, c.beta}, multiplies};
+  }
+
+  Strided a;
+  Strided b;
+  Output c;
+  bool multiplies = false;
 };
 
 /// A column-major matrix in dense, band or packed storage. Element (i, j) is stored if `-upper <= i - j <= lower`, at
@@ -94,6 +130,13 @@ struct BandedProduct {
   Output y;
 };
 
+/// Such a product of a triangular, symmetric or Hermitian matrix with any number of columns. If it `solves`, then
+/// `x = alpha * inverse(a) * x`.
+struct StructuredColumns {
+  BandedProduct product;
+  bool solves;
+};
+
 /// `a += alpha * x * transpose(y)`, where `a` is stored.
 struct RankOne {
   Banded a;
@@ -101,6 +144,7 @@ struct RankOne {
   Strided y;
   Factor alpha;
   bool has_real_diagonal;
+  bool is_mirrored = false;  ///< The term is added again, transposed, or with a real diagonal as its adjoint.
 };
 
 }  // namespace cudaxx::cublas::kernels

@@ -4,17 +4,9 @@
 
 #include <cudaxx/device.hpp>
 
-#include <cstdint>
-#include <optional>
+#include "cublas/plan/wins.hpp"
 
 namespace cudaxx::cublas::detail {
-
-/// How far an own kernel is ahead of cuBLAS, for some kind and size of work.
-enum class Win {
-  none,
-  some,      ///< Little enough that another GPU may differ.
-  fivefold,  ///< So much that it is the method's, and not the GPU's.
-};
 
 /// What is safe to hand cuBLAS; see call/pieces.hpp.
 struct IndexLimits {
@@ -32,13 +24,14 @@ struct SplitLimits {
 };
 
 struct Table {
-  /// The wins were measured at compute capability 9.0.
-  static Table of(ComputeCapability capability) noexcept {
+  /// With the built-in wins, which were measured at compute capability 9.0.
+  static Table of(ComputeCapability capability) {
     const auto [major, minor] = capability;
-    return {major == 9 && minor == 0 ? Win::some : Win::fivefold,
+    return {&Wins::of_h100(), major == 9 && minor == 0 ? Win::some : Win::fivefold,
             (major == 8 && minor == 0) || major == 9 || major == 10};
   }
 
+  const Wins* wins = nullptr;
   /// The least win for which the automatic engine takes a call from cuBLAS. Nothing if it takes none.
   std::optional<Win> least_win;
   /// If not, they are at most a few times as fast as the float units, so a split product would lose.

@@ -1,31 +1,65 @@
 #pragma once
 
-// Where the kernels of levels 2 and 3 beat cuBLAS. The bounds come from bench/products.cpp on an H100.
+// Where the own ways beat cuBLAS on one GPU, as `cudaxx-tune` found. docs/engines.md shows the text.
 
-#include "cublas/plan/problem.hpp"
-#include "cublas/plan/table.hpp"
-#include "cublas/plan/types.hpp"
+#include "cublas/plan/contest.hpp"
+
+#include <optional>
+#include <span>
+#include <vector>
 
 namespace cudaxx::cublas::detail {
-/// A result is thin if it has at most this many rows or columns.
-inline constexpr std::int64_t thin_side = 32;
 
-// Whether one launch ends the product sooner than the host could hand it to cuBLAS.
-bool is_small_gemv(const kernels::DenseProduct& product);
-bool is_small_gemm(const kernels::DenseProduct& product);
+/// How far an own way is ahead of cuBLAS. Each has rules of its own, so a fivefold win is listed under both.
+enum class Win : unsigned char {
+  some,      ///< Little enough that another GPU may differ.
+  fivefold,  ///< So much that it is the method's, and not the GPU's.
+};
+inline constexpr std::array<std::string_view, 2> win_names{"some", "fivefold"};
 
-/// One column of results with few terms each.
-Win win_of_short_rows(const kernels::DenseProduct& product);
-/// A few results in one column, from long and contiguous rows.
-Win win_of_long_rows(const kernels::DenseProduct& product);
-Win win_of_short_sums(const kernels::DenseProduct& product);
-Win win_of_panels(const kernels::DenseProduct& product);
-/// cuBLAS's gemm in place of its syrk.
-Win win_of_square(DataType type, std::int64_t order, std::int64_t terms);
-/// Whether that gemm is faster than `panel_sums`, which computes only the triangle.
-bool is_square_faster(DataType type, std::int64_t order, std::int64_t terms);
-Win win_of_band(const kernels::BandedProduct& product);
-Win win_of_triangle(const kernels::BandedProduct& product);
-Win win_of_rank_one(const kernels::RankOne& update);
+/// `trait > limit`, or else `trait <= limit`.
+struct Bound {
+  [[nodiscard]] bool holds(const Traits& traits) const noexcept { return (traits[trait] > limit) == is_above; }
+
+  Trait trait;
+  bool is_above;
+  float limit;
+};
+
+/// A win for all calls within some bounds.
+struct Rule {
+  static constexpr std::size_t most_bounds = 7;  ///< A rule then fills one line of the cache.
+
+  [[nodiscard]] std::span<const Bound> bounds() const noexcept { return {room.data(), count}; }
+  [[nodiscard]] bool holds(const Traits& traits) const noexcept {
+    return std::ranges::all_of(bounds(), [&](const Bound& bound) { return bound.holds(traits); });
+  }
+
+  Win win = Win::some;
+  unsigned char count = 0;
+  std::array<Bound, most_bounds> room{};
+};
+
+class Wins {
+ public:
+  /// Nothing if the text is damaged. It passes over the heading.
+  static std::optional<Wins> parse(std::string_view text);
+  static const Wins& of_h100();
+
+  [[nodiscard]] bool has(Contest contest, const Traits& traits, Win win) const noexcept {
+    const auto& rules = rules_[static_cast<std::size_t>(contest)][static_cast<std::size_t>(traits.family)];
+    return std::ranges::any_of(rules, [&](const Rule& rule) { return rule.win == win && rule.holds(traits); });
+  }
+
+ private:
+  std::array<std::array<std::vector<Rule>, family_names.size()>, contest_names.size()> rules_;
+};
+
+/// A table's last line is `check` and this number of all the text before it. It is FNV-1a, blind to line endings.
+constexpr std::uint32_t checksum(std::string_view text) noexcept {
+  std::uint32_t hash = 2166136261U;
+  for (const char c : text) hash = c == '\r' ? hash : (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  return hash;
+}
 
 }  // namespace cudaxx::cublas::detail

@@ -1,6 +1,8 @@
 // cuBLAS's two elementwise matrix routines: geam and dgmm.
 
+#include "cublas/call/describe.hpp"
 #include "cublas/call/layouts.hpp"
+#include "cublas/routines/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -36,8 +38,10 @@ Result<void> geam(Context& context, Scalar<T> alpha, MatrixInput<T> a, Scalar<T>
     return piece.run(entry, op_a, op_b, m, n, alpha, first, ld_of(first, op_a), beta, second, ld_of(second, op_b), sum,
                      ld(sum));
   };
-  return in_pieces(call, Reach::lines, add, reads(a.view, Axis::m, Axis::n), reads(b.view, Axis::m, Axis::n),
-                   writes(c, Axis::m, Axis::n));
+  return run(call, kernels::Combination{a, b, output_for(alpha, beta, c)}, [&] {
+    return in_pieces(call, Reach::lines, add, reads(a.view, Axis::m, Axis::n), reads(b.view, Axis::m, Axis::n),
+                     writes(c, Axis::m, Axis::n));
+  });
 }
 CUDAXX_INSTANTIATE_SDCZ(geam);
 
@@ -56,8 +60,13 @@ Result<void> dgmm(Context& context, Side side, VectorView<const T> d, MatrixView
     return piece.run(entry, side_flag(side, *layout), m, n, from, ld(from, *layout), factors, inc(factors), to,
                      ld(to, *layout));
   };
-  return in_pieces(call, Reach::lines, scale, reads(d, side == Side::left ? Axis::m : Axis::n),
-                   reads(a, Axis::m, Axis::n), writes(c, Axis::m, Axis::n));
+  Strided spread = d;
+  spread.col_step = 0;
+  return run(call, kernels::Combination{a, side == Side::left ? spread : spread.transposed(), plain_output(c), true},
+             [&] {
+               return in_pieces(call, Reach::lines, scale, reads(d, side == Side::left ? Axis::m : Axis::n),
+                                reads(a, Axis::m, Axis::n), writes(c, Axis::m, Axis::n));
+             });
 }
 CUDAXX_INSTANTIATE_SDCZ(dgmm);
 

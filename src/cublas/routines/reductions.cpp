@@ -96,7 +96,7 @@ Result<void> search(Context& context, Extreme extreme, VectorView<const T> x, Ou
     CUDAXX_TRY(invoke(entry, handle, x.size(), x, inc(x), index.address));
     return subtract_one(call, handle, index);
   };
-  return run(call, index.work(largest ? Kernel::iamax : Kernel::none, x, x),
+  return run(call, index.work(largest ? Kernel::iamax : Kernel::iamin, x, x),
              [&] { return call.vendor_steps(find_index); });
 }
 

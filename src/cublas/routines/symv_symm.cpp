@@ -81,8 +81,10 @@ Result<void> symmetric_times_matrix(Context& context, Side side, Scalar<T> alpha
     return piece.run(symm_entry(a), side_flag(side, *layout), fill_flag(a), m, n, alpha, matrix, ld(matrix), from,
                      ld(from, *layout), beta, to, ld(to, *layout));
   };
-  const auto [rows, cols] = axes_beside(side);
-  return in_pieces(call, Reach::lines, multiply, reads(storage_of(a)), reads(b, rows, cols), writes(c, rows, cols));
+  return run(call, structured_columns(side, a, b, output_for(alpha, beta, c)), [&] {
+    const auto [rows, cols] = axes_beside(side);
+    return in_pieces(call, Reach::lines, multiply, reads(storage_of(a)), reads(b, rows, cols), writes(c, rows, cols));
+  });
 }
 CUDAXX_INSTANTIATE_SDCZ(symmetric_times_matrix);
 

@@ -68,19 +68,20 @@ Result<void> run_rank_2(const Piece& piece, Scalar<T> alpha, const Strided& x, c
 }
 
 template <Element T>
-kernels::RankOne rank_1_problem(AnyScalar alpha, const Strided& x, const Structured<T>& a) {
+kernels::RankOne rank_1_problem(AnyScalar alpha, const Strided& x, const Strided& y, const Structured<T>& a) {
   const bool is_hermitian = is_complex_hermitian(a);
-  return rank_one_update(banded(a), a.layout, factor_for(x.type, alpha), x, conjugated_if(is_hermitian, x),
+  return rank_one_update(banded(a), a.layout, factor_for(x.type, alpha), x, conjugated_if(is_hermitian, y),
                          is_hermitian);
 }
 
 template <Element T>
-kernels::DenseProduct rank_k_problem(AnyScalar alpha, const Strided& a, AnyScalar beta, const Structured<T>& c) {
+kernels::DenseProduct rank_k_problem(AnyScalar alpha, const Strided& a, const Strided& b, AnyScalar beta,
+                                     const Structured<T>& c) {
   const Strided square = c.layout == Layout::column_major ? storage_of(c) : storage_of(c).transposed();
   kernels::Output output = output_for(alpha, beta, square);
   output.part = c.triangle == Triangle::lower ? kernels::Written::lower : kernels::Written::upper;
   output.has_real_diagonal = is_complex_hermitian(c);
-  return {a, conjugated_if(is_complex_hermitian(c), a.transposed()), output};
+  return {a, conjugated_if(is_complex_hermitian(c), b.transposed()), output};
 }
 
 template <class T, class Factor, class Entry>
@@ -97,7 +98,7 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
     return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, terms.cols), alpha, terms,
                      ld(terms, *layout), piece.factor(beta.address(), AnyScalar(beta).type), sum, ld(sum));
   };
-  return run(call, rank_k_problem(alpha, a, beta, c), [&] {
+  return run(call, rank_k_problem(alpha, a, a, beta, c), [&] {
     return in_pieces(call, Reach::lines, update, reads(a.view, Axis::whole, Axis::k), writes(storage_of(c)));
   });
 }
@@ -118,6 +119,7 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
                                                           ? "to be matrices in c's layout, or both the adjoints of such"
                                                           : "in one layout"});
   }
+  const kernels::MirroredProduct problem{rank_k_problem(alpha, a, b, beta, c)};
   if (is_seen_conjugated(c)) std::swap(a, b);  // Conjugating the sum moves alpha to the other term.
   const auto update = [&](const Piece& piece, const Strided& left, const Strided& right,
                           const Strided& sum) -> Result<void> {
@@ -125,8 +127,10 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
                      ld(left, *layout), right, ld(right, *layout), piece.factor(beta.address(), AnyScalar(beta).type),
                      sum, ld(sum));
   };
-  return in_pieces(call, Reach::padded_lines, update, reads(a.view, Axis::whole, Axis::k),
-                   reads(b.view, Axis::whole, Axis::k), writes(storage_of(c)));
+  return run(call, problem, [&] {
+    return in_pieces(call, Reach::padded_lines, update, reads(a.view, Axis::whole, Axis::k),
+                     reads(b.view, Axis::whole, Axis::k), writes(storage_of(c)));
+  });
 }
 
 }  // namespace
@@ -140,7 +144,7 @@ Result<void> syr(Context& context, Scalar<T> alpha, VectorView<const T> x, const
   const auto update = [&](const Piece& piece, const Strided& u, const Strided& sum) {
     return piece.run(entry, fill_flag(a), a.order, alpha, u, inc(u), sum, ld(sum));
   };
-  return run(call, rank_1_problem(alpha, x, a),
+  return run(call, rank_1_problem(alpha, x, x, a),
              [&] { return in_pieces(call, Reach::lines, update, reads(x), writes(storage_of(a))); });
 }
 CUDAXX_INSTANTIATE_SDCZ(syr);
@@ -155,7 +159,7 @@ Result<void> add_rank_1(const char* routine, Context& context, Scalar<Real<T>> a
   const auto update = [&](const Piece& piece, const Strided& u, const Strided& sum) {
     return run_rank_1<T>(piece, alpha, u, a, sum);
   };
-  return run(call, rank_1_problem(alpha, x, a),
+  return run(call, rank_1_problem(alpha, x, x, a),
              [&] { return in_pieces(call, Reach::lines, update, reads(x), writes(storage_of(a))); });
 }
 CUDAXX_INSTANTIATE_SDCZ(add_rank_1);
@@ -170,7 +174,10 @@ Result<void> add_rank_2(const char* routine, Context& context, Scalar<T> alpha, 
   const auto update = [&](const Piece& piece, const Strided& u, const Strided& v, const Strided& sum) {
     return run_rank_2(piece, alpha, u, v, a, sum);
   };
-  return in_pieces(call, Reach::padded_lines, update, reads(x), reads(y), writes(storage_of(a)));
+  kernels::RankOne problem = rank_1_problem(alpha, x, y, a);
+  problem.is_mirrored = true;
+  return run(call, problem,
+             [&] { return in_pieces(call, Reach::padded_lines, update, reads(x), reads(y), writes(storage_of(a))); });
 }
 CUDAXX_INSTANTIATE_SDCZ(add_rank_2);
 

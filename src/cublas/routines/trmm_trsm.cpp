@@ -35,9 +35,12 @@ Result<void> apply_to_matrix(const Call& call, Apply apply, Side side, Scalar<T>
   const auto solve = [&](const Piece& piece, const Strided& triangle, const Strided& part) {
     return with(piece, trsm, triangle, {part, *layout}, part, ld(part, *layout));
   };
-  const auto [rows, cols] = axes_beside(side);
-  if (apply == Apply::inverse) return in_pieces(call, Reach::lines, solve, reads(storage_of(a)), writes(c, rows, cols));
-  return in_pieces(call, Reach::lines, multiply, reads(storage_of(a)), reads(b, rows, cols), writes(c, rows, cols));
+  const bool solves = apply == Apply::inverse;
+  return run(call, structured_columns(side, a, b, output_for(alpha, Scalar<T>(0), c), solves), [&] {
+    const auto [rows, cols] = axes_beside(side);
+    if (solves) return in_pieces(call, Reach::lines, solve, reads(storage_of(a)), writes(c, rows, cols));
+    return in_pieces(call, Reach::lines, multiply, reads(storage_of(a)), reads(b, rows, cols), writes(c, rows, cols));
+  });
 }
 
 /// A solve that starts from the last row finds it at `order * (order + 1) / 2`, which cuBLAS computes in an int.
@@ -75,7 +78,9 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
     if (!op) return apply_to_matrix<T>(call, apply, Side::left, 1, a, x, x);
     return in_pieces(call, Reach::lines, transform, reads(storage_of(a)), writes(x));
   };
-  return apply == Apply::matrix ? run(call, structured_product(a, x, plain_output(x)), on_cublas) : on_cublas();
+  const kernels::BandedProduct product = structured_product(a, x, plain_output(x));
+  return apply == Apply::matrix ? run(call, product, on_cublas)
+                                : run(call, kernels::StructuredColumns{product, true}, on_cublas);
 }
 
 }  // namespace

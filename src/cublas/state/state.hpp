@@ -3,6 +3,7 @@
 #include "cublas/plan/plan.hpp"
 #include "cublas/state/handle.hpp"
 #include "cublas/state/scratch_memory.hpp"
+#include "cublas/state/table_file.hpp"
 #include "driver/module/kernel_cache.hpp"
 
 namespace cudaxx::cublas::detail {
@@ -21,6 +22,7 @@ struct State {
   ScratchMemory scratch;  // It outlives the handle, which points at its workspace.
   Handle handle{queue};
   Planner planner;
+  std::shared_ptr<const TableFile> table_file;  ///< Keeps the planner's wins, unless they are the built-in ones.
 
   EngineCounts counts;
   const std::shared_ptr<cudaxx::detail::KernelCache> cache = queue.context->attachment<cudaxx::detail::KernelCache>();

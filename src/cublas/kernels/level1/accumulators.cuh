@@ -1,6 +1,6 @@
 #pragma once
 
-// What nrm2 and iamax keep while they run; see `PlainSum` in fused.cuh.
+// What nrm2, iamax and iamin keep while they run; see `PlainSum` in fused.cuh.
 
 #include "cublas/kernels/number.cuh"
 
@@ -81,6 +81,28 @@ struct Largest {
 
   std::int64_t index = 0;
   T size = 0;
+};
+
+/// Likewise. An infinity counts, so the index is 0 only if every element is NaN.
+template <class T>
+struct Smallest {
+  using Term = T;
+
+  template <int Count, class S>
+  __device__ void add(const T (&sizes)[Count], const S& share) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      if (share.has(i) && is_beaten_by(sizes[i])) *this = {share.index(i), sizes[i]};
+    }
+  }
+  __device__ void merge(const Smallest& other) {
+    if (is_beaten_by(other.size) || (other.size == size && other.index < index)) *this = other;
+  }
+  __device__ bool is_beaten_by(T other) const { return !(other >= size) && !isnan(other); }
+  __device__ std::int64_t result() const { return index; }
+
+  std::int64_t index = 0;
+  T size = NAN;
 };
 
 }  // namespace cudaxx::cublas::kernels

@@ -12,8 +12,9 @@ using Level1Arguments = FusedArguments<3>;
 
 constexpr bool is_dot(Kernel kernel) { return kernel == Kernel::dot || kernel == Kernel::dotc; }
 constexpr bool is_on_scalars(Kernel kernel) { return kernel == Kernel::divide || kernel == Kernel::negate; }
+constexpr bool is_search(Kernel kernel) { return kernel == Kernel::iamax || kernel == Kernel::iamin; }
 constexpr bool is_reduction(Kernel kernel) {
-  return is_dot(kernel) || kernel == Kernel::asum || kernel == Kernel::nrm2 || kernel == Kernel::iamax;
+  return is_dot(kernel) || kernel == Kernel::asum || kernel == Kernel::nrm2 || is_search(kernel);
 }
 
 constexpr FusedShape level1_shape(Kernel kernel, unsigned element_size) {
@@ -25,7 +26,7 @@ constexpr FusedShape level1_shape(Kernel kernel, unsigned element_size) {
 
 /// Every kernel: X(routine, element type). Where a complex one is missing, the parts count as twice as many reals.
 #define CUDAXX_COMMON_LEVEL1(X, T) X(axpy, T) X(scal, T) X(dot, T) X(nrm2, T)
-#define CUDAXX_BLAS_LEVEL1(X, T) CUDAXX_COMMON_LEVEL1(X, T) X(iamax, T) X(divide, T) X(negate, T)
+#define CUDAXX_BLAS_LEVEL1(X, T) CUDAXX_COMMON_LEVEL1(X, T) X(iamax, T) X(iamin, T) X(divide, T) X(negate, T)
 #define CUDAXX_REAL_LEVEL1(X, T) CUDAXX_BLAS_LEVEL1(X, T) X(copy, T) X(swap, T) X(asum, T)
 #define CUDAXX_COMPLEX_LEVEL1(X, T) CUDAXX_BLAS_LEVEL1(X, T) X(dotc, T)
 #define CUDAXX_LEVEL1(X)        \

@@ -29,7 +29,7 @@ DataType kernel_type(const VectorWork& work) {
 
 /// The bytes of alpha, or of a result.
 std::size_t number_bytes(Kernel kernel, DataType type) {
-  if (kernel == Kernel::iamax) return sizeof(std::int64_t);
+  if (kernels::is_search(kernel)) return sizeof(std::int64_t);
   return std::max<std::size_t>(size_of(kernel == Kernel::nrm2 ? real_type(type) : type), sizeof(float));
 }
 

@@ -6,8 +6,6 @@
 
 namespace cudaxx::cublas::kernels {
 
-using f16 = Half;
-using bf16 = Bfloat16;
 /// What only moves 16-bit elements keeps their bits.
 using u16 = unsigned short;
 
@@ -69,9 +67,12 @@ struct Level1 {
   __device__ void nrm2() const {
     run([](W& term, W x) { term = x; }, FusedSum<shape, typename Norm<W>::T, Norm<W>>(first()), In(x()));
   }
-  __device__ void iamax() const {
+  __device__ void iamax() const { search<Largest>(); }
+  __device__ void iamin() const { search<Smallest>(); }
+  template <template <class> class Extreme>
+  __device__ void search() const {
     using R = decltype(magnitude(W{}));
-    run([](R& size, W x) { size = magnitude(x); }, FusedSum<shape, std::int64_t, Largest<R>>(first()), In(x()));
+    run([](R& size, W x) { size = magnitude(x); }, FusedSum<shape, std::int64_t, Extreme<R>>(first()), In(x()));
   }
 
   __device__ void divide() const { scalar(first()) = scalar(x()) / scalar(y()); }

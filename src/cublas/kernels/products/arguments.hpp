@@ -22,10 +22,33 @@ struct TiledProduct {
   unsigned tiles_of_block;
 };
 
-/// A product with a whole triangle, which leaves partial sums for `add_partials` to finish.
+/// A product with a triangle or its band, which leaves partial sums for `add_partials` to finish.
 struct TriangleProduct {
   BandedProduct product;
-  void* partials;
+  Strided partials;
+};
+
+/// Each way in which the matrix enters is cut into `runs` of tiles, and each of those leaves one of the `partials`.
+struct StripProduct {
+  BandedProduct product;
+  Strided partials;
+  unsigned runs;
+  int tiles_of_run;
+};
+
+/// The scratch memory is zeros at first. A triangle of one tile has none.
+struct StripSolve {
+  BandedProduct product;
+  unsigned groups;
+  int posted_rows;  ///< Those of all strips but the last.
+  unsigned* tickets;
+  unsigned long long* words;
+};
+
+/// The matrix of `product`, as it enters, goes to `whole`.
+struct Expansion {
+  BandedProduct product;
+  Strided whole;
 };
 
 /// The sum of the members of `partials` goes to `c`.
@@ -34,7 +57,7 @@ struct PartialSums {
   Output c;
 };
 
-/// Work in which `lanes` neighbouring threads, a power of two up to 32, share each sum.
+/// Work in which `lanes` neighbouring threads, a power of two, share each sum. Only `narrow_rows` takes more than 32.
 template <class Work>
 struct SharedByLanes {
   Work work;

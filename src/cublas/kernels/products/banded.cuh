@@ -7,13 +7,31 @@
 
 namespace cudaxx::cublas::kernels {
 
-/// What the diagonal adds to result `i`.
 template <class T>
-__device__ T diagonal_term(const BandedProduct& product, int i) {
-  if (product.diagonal == Entry::absent) return T{};
-  if (product.diagonal == Entry::one) return read<T>(product.x, i);
+__device__ T diagonal_of(const BandedProduct& product, int i) {
+  if (product.diagonal == Entry::one) return T{1};
   const T element = conjugate_if(product.diagonal == Entry::conjugated, *address<T>(product.a, i, i));
-  return (product.diagonal == Entry::real ? real_part(element) : element) * read<T>(product.x, i);
+  return product.diagonal == Entry::real ? real_part(element) : element;
+}
+
+/// Of a triangular, symmetric or Hermitian matrix, as it enters.
+template <class T>
+__device__ T element_of(const BandedProduct& product, int i, int j) {
+  if (i == j) return diagonal_of<T>(product, i);
+  const bool is_transposed = (i < j) == (product.a.upper < 0);
+  const Entry entry = is_transposed ? product.transposed : product.as_stored;
+  const int row = is_transposed ? j : i;
+  const int col = is_transposed ? i : j;
+  if (entry == Entry::absent || !stored_cols(product.a, row).has(col)) return T{};
+  return conjugate_if(entry == Entry::conjugated, *address<T>(product.a, row, col));
+}
+
+/// What the diagonal adds to result `i` of that column.
+template <class T>
+__device__ T diagonal_term(const BandedProduct& product, int i, int col = 0) {
+  if (product.diagonal == Entry::absent) return T{};
+  const T x = read<T>(product.x, i, col);
+  return product.diagonal == Entry::one ? x : diagonal_of<T>(product, i) * x;
 }
 
 /// For a band. A thread, or a few lanes, walk the row and the column of one result.
@@ -40,8 +58,9 @@ __device__ void band_sums(const SharedByLanes<BandedProduct>& given) {
   if (stores) Store<T>{product.y}(sum, i);
 }
 
-/// For a whole triangle, which it reads once, even if it enters both ways. The block of tile (r, c) leaves its rows'
-/// sums in partial vector c, and its columns' sums in partial vector r. That fills each exactly once.
+/// For a triangle or its band, which it reads once, even if it enters both ways. Block (r, d) takes tile (r, c), which
+/// is d from the diagonal. It leaves its rows' sums in partial vector c, and its columns' sums in partial vector r,
+/// modulo their number. No two blocks meet there, and those of a whole triangle leave no gap.
 template <class T>
 __device__ void triangle_sums(const TriangleProduct& given) {
   constexpr int warps = product_block / warp_size;
@@ -50,9 +69,10 @@ __device__ void triangle_sums(const TriangleProduct& given) {
   constexpr int cols_at_once = 16 / sizeof(T);
   const BandedProduct& product = given.product;
   const int order = product.a.rows;
-  if (product.a.upper < 0 ? blockIdx.x < blockIdx.y : blockIdx.x > blockIdx.y) return;
+  const unsigned across = product.a.upper < 0 ? blockIdx.x - blockIdx.y : blockIdx.x + blockIdx.y;
+  if (across >= gridDim.x) return;
   const int top = blockIdx.x * triangle_tile;
-  const int left = blockIdx.y * triangle_tile;
+  const int left = across * triangle_tile;
   const unsigned lane = threadIdx.x % warp_size;
   const unsigned warp = threadIdx.x / warp_size;
   const auto x_at = [&](int i) { return i < order ? read<T>(product.x, i) : T{}; };
@@ -112,16 +132,25 @@ __device__ void triangle_sums(const TriangleProduct& given) {
   T row_sum{};
   for (int w = 0; w < warps && product.as_stored != Entry::absent; ++w) row_sum = row_sum + row_sums[w][i];
   const T col_sum = product.transposed == Entry::absent ? T{} : col_sums[i];
-  T* const partials = static_cast<T*>(given.partials);
-  if (top != left && left + i < order) partials[Index{blockIdx.x} * order + left + i] = col_sum;
+  const auto partial = [&](unsigned tile) {
+    return address<T>(given.partials, 0, 0, divide(tile, static_cast<unsigned>(given.partials.members)).remainder);
+  };
+  if (top != left && left + i < order) partial(blockIdx.x)[left + i] = col_sum;
   if (top + i >= order) return;
   if (top == left) row_sum = row_sum + col_sum + diagonal_term<T>(product, top + i);
   if (gridDim.x == 1) return Store<T>{product.y}(row_sum, i);
-  partials[Index{blockIdx.y} * order + top + i] = row_sum;
+  partial(across)[top + i] = row_sum;
+}
+
+/// A thread writes one element.
+template <class T>
+__device__ void expand(const Expansion& given) {
+  const auto [col, row] = divide(thread_number(), given.product.a.rows);
+  if (col < given.whole.cols) *address<T>(given.whole, row, col) = element_of<T>(given.product, row, col);
 }
 
 /// A thread updates a strip of one row.
-template <class T>
+template <class T, bool is_mirrored>
 __device__ void rank_one(const RankOne& update) {
   const auto [strip, row] = divide(thread_number(), update.a.rows);
   const int left = strip * rank_one_strip;
@@ -131,6 +160,10 @@ __device__ void rank_one(const RankOne& update) {
 
   const T scaled = alpha * read<T>(update.x, row);
   Line<T> y = along_row<T>(update.y.transposed(), 0, left);
+  // The mirrored term is the transpose or the adjoint of the first.
+  const T mirrored = is_mirrored ? conjugate_if(update.has_real_diagonal, alpha * read<T>(update.y, row)) : T{};
+  Line<T> x = along_row<T>(update.x.transposed(), 0, left);
+  x.conjugated = x.conjugated != update.has_real_diagonal;
   RowWalk<T> walk(update.a, row, left);
   T* places[rank_one_strip];
   T results[rank_one_strip];
@@ -138,6 +171,7 @@ __device__ void rank_one(const RankOne& update) {
   for (unsigned j = 0; j < rank_one_strip; ++j) {
     places[j] = walk.next();
     results[j] = multiply_add(scaled, y.next(stored.has(left + j)), stored.has(left + j) ? *places[j] : T{});
+    if (is_mirrored) results[j] = multiply_add(mirrored, x.next(stored.has(left + j)), results[j]);
   }
 #pragma unroll
   for (unsigned j = 0; j < rank_one_strip; ++j) {

@@ -8,26 +8,78 @@
 
 namespace cudaxx::cublas::kernels {
 
+/// The row of a member that a thread works on with its neighbours, and how many of its terms are the thread's own.
+struct LaneOfRow {
+  __device__ LaneOfRow(const SharedByLanes<CutProduct>& given, unsigned block) : lane(threadIdx.x & (given.lanes - 1)) {
+    const auto& [product, terms_of_last_member] = given.work;
+    const auto [quotient, remainder] = divide((block * product_block + threadIdx.x) >> (__ffs(given.lanes) - 1),
+                                              static_cast<unsigned>(product.rows()));
+    member = quotient;
+    row = remainder;
+    const auto last = static_cast<unsigned>(product.members() - 1);
+    const int all = static_cast<int>(member < last ? product.terms() : member == last ? terms_of_last_member : 0);
+    terms = terms_of_lane(lane, all, given.lanes);
+    stores = lane == 0 && all > 0;
+  }
+
+  unsigned lane;
+  unsigned member;
+  unsigned row;
+  int terms;
+  bool stores;
+};
+
 /// A thread, or a few lanes, take one row of one member.
 template <class T, int Batch>
 __device__ void row_sums(const SharedByLanes<CutProduct>& given) {
-  const auto& [product, terms_of_last_member] = given.work;
-  const unsigned lanes = given.lanes;
-  const unsigned lane = threadIdx.x & (lanes - 1);
-  const auto [member, row] = divide(thread_number() >> (__ffs(lanes) - 1), static_cast<unsigned>(product.rows()));
-  const auto last = static_cast<unsigned>(product.members() - 1);
-  const int terms = static_cast<int>(member < last ? product.terms() : member == last ? terms_of_last_member : 0);
-  const T own = sum_of_products<Batch>(along_row<T>(product.a, row, lane, member, lanes),
-                                       along_row<T>(product.b.transposed(), 0, lane, member, lanes),
-                                       terms_of_lane(lane, terms, lanes));
-  const T sum = sum_over_lanes(own, lanes);
-  if (lane == 0 && terms > 0) Store<T>{product.c}.at(*address<T>(product.c.place, row, 0, member), sum);
+  const DenseProduct& product = given.work.product;
+  const auto [lane, member, row, terms, stores] = LaneOfRow(given, blockIdx.x);
+  const auto own = sum_of_products<Batch>(along_row<T>(product.a, row, lane, member, given.lanes),
+                                          along_row<T>(product.b.transposed(), 0, lane, member, given.lanes), terms);
+  const auto sum = sum_over_lanes(own, given.lanes);
+  if (stores) Store<T>{product.c}(sum, row, 0, member);
+}
+
+/// The same for a group of columns. The groups of some rows go to neighbouring blocks, which find those in the cache.
+template <class T>
+__device__ void few_columns(const SharedByLanes<CutProduct>& given) {
+  constexpr int batch = sizeof(T) <= 4 ? 8 : 32 / sizeof(T);
+  const DenseProduct& product = given.work.product;
+  const auto cols = static_cast<unsigned>(product.cols());
+  const auto [block, group] = divide(blockIdx.x, (cols + column_group - 1) / column_group);
+  const auto [lane, member, row, terms, stores] = LaneOfRow(given, block);
+  const unsigned left = group * column_group;
+  Line<T> a = along_row<T>(product.a, row, lane, member, given.lanes);
+  Line<T> b[column_group];
+#pragma unroll
+  for (unsigned j = 0; j < column_group; ++j)  // Spare columns repeat the last.
+    b[j] = along_row<T>(product.b.transposed(), min(left + j, cols - 1), lane, member, given.lanes);
+
+  Wide<T> sums[column_group]{};
+#pragma unroll 1
+  for (int count = terms; count > 0; count -= batch) {
+    Wide<T> loaded[batch];
+#pragma unroll
+    for (int i = 0; i < batch; ++i) loaded[i] = a.next(i < count);
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+#pragma unroll
+      for (int j = 0; j < column_group; ++j) sums[j] = multiply_add(loaded[i], b[j].next(i < count), sums[j]);
+    }
+  }
+  const Store<T> store(product.c);
+#pragma unroll
+  for (unsigned j = 0; j < column_group; ++j) {
+    const auto sum = sum_over_lanes(sums[j], given.lanes);
+    if (stores && left + j < cols) store(sum, row, left + j, member);
+  }
 }
 
 /// For several columns of results with at most `Terms` terms each. A block takes as many tiles of the result as it has
 /// threads for their rows. A thread keeps its row of a in registers, and a tile's threads share its columns of b.
-template <class T, int Terms>
+template <class Input, int Terms>
 __device__ void short_sums(const TiledProduct& given) {
+  using T = Wide<Input>;
   const DenseProduct& product = given.product;
   const auto [own_tile, tile_row] = divide(threadIdx.x, given.height);
   const auto [band, across] = divide(blockIdx.x * given.tiles_of_block + own_tile, given.tiles_across);
@@ -36,11 +88,15 @@ __device__ void short_sums(const TiledProduct& given) {
   const unsigned col = across * given.width;
   const bool has_tile = own_tile < given.tiles_of_block && member < product.members();
   const unsigned width = has_tile ? min(given.width, static_cast<unsigned>(product.cols()) - col) : 0;
+  const Written part = product.c.part;
+  const int to_diagonal = static_cast<int>(row - col);
+  const Range written{part == Written::upper ? max(to_diagonal, 0) : 0,
+                      part == Written::lower ? min(to_diagonal + 1, static_cast<int>(width)) : static_cast<int>(width)};
   const auto terms = static_cast<unsigned>(product.terms());
 
   // b is staged as it is stored. To conjugate it is to conjugate a and the sum.
-  const bool has_row = has_tile && row < product.rows();
-  Line<T> line = along_row<T>(product.a, row, 0, member);
+  const bool has_row = has_tile && row < product.rows() && written.first < written.end;
+  Line<Input> line = along_row<Input>(product.a, row, 0, member);
   line.conjugated = product.a.conjugated != product.b.conjugated;
   T own[Terms];
 #pragma unroll
@@ -50,7 +106,7 @@ __device__ void short_sums(const TiledProduct& given) {
   Pack<T, Terms>* const columns = &staged[own_tile * given.width];
 #pragma unroll 1
   for (unsigned k = tile_row; k < Terms; k += given.height) {
-    const T* source = address<T>(product.b, k, col, member);
+    const Input* source = address<Input>(product.b, k, col, member);
 #pragma unroll 1
     for (unsigned j = 0; j < width; ++j, move_by(source, product.b.col_step)) {
       if (k < terms) {
@@ -60,29 +116,31 @@ __device__ void short_sums(const TiledProduct& given) {
       }
     }
   }
-  const Store<T> store(product.c);
+  const Store<Input> store(product.c);
   wait_for_staged();
   if (!has_row) return;
 
-  T* place = address<T>(product.c.place, row, col, member);
+  void* place = store.place_of(row, col, member);
 #pragma unroll 2
-  for (unsigned j = 0; j < width; ++j, move_by(place, product.c.place.col_step)) {
+  for (int j = 0; j < written.end; ++j, move_by_bytes(place, product.c.place.col_step * store.element_size())) {
     const Pack<T, Terms> column = columns[j];
     T sum{};
 #pragma unroll
     for (unsigned k = 0; k < Terms; ++k) sum = multiply_add(own[k], column.element[k], sum);
-    store.at(*place, conjugate_if(product.b.conjugated, sum));
+    if (j >= written.first)
+      store.at(place, conjugate_if(product.b.conjugated, sum), product.c.has_real_diagonal && j == to_diagonal);
   }
 }
 
 /// Adds partial results in a fixed order, so that the whole repeats bit for bit.
-template <class T>
+template <class Stored>
 __device__ void add_partials(const SharedByLanes<PartialSums>& given) {
+  using T = Wide<Stored>;
   constexpr int batch = 64 / sizeof(T);
   const auto& [sums, lanes] = given;
   const unsigned lane = threadIdx.x & (lanes - 1);
   const auto [col, row] = divide(thread_number() >> (__ffs(lanes) - 1), static_cast<unsigned>(sums.partials.rows));
-  const Store<T> store(sums.c);
+  const Store<Stored> store(sums.c);
   Line<T> parts{address<T>(sums.partials, row, col, lane), sums.partials.member_step * lanes, false};
   const bool has_result = col < sums.partials.cols && is_in(sums.c.part, row, col);
   int count = has_result ? terms_of_lane(lane, sums.partials.members, lanes) : 0;

@@ -7,8 +7,11 @@
 namespace cudaxx::cublas::detail {
 
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::DenseProduct& product);
-/// The output may be `x` itself.
+Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::MirroredProduct& update);
+Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::Combination& combination);
+/// In these two, the output may be `x` itself.
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::BandedProduct& product);
+Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::StructuredColumns& work);
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::RankOne& update);
 
 }  // namespace cudaxx::cublas::detail

@@ -10,8 +10,9 @@ namespace cudaxx::cublas::kernels {
 
 /// A run of terms of some rows of a matrix, in shared memory. Neighbouring rows share a line of packs, with a pack for
 /// each term. What is beyond the last row stays unwritten, and enters only results that do not exist.
-template <class T, int Side>
+template <class Input, int Side>
 struct Staged {
+  using T = Wide<Input>;
   static constexpr int rows_of_line = 16 / sizeof(T);
   static constexpr int lines_of_tile = Side / rows_of_line;
   using Term = Pack<T, rows_of_line>;
@@ -26,7 +27,7 @@ struct Staged {
     const unsigned own_term = is_row_major ? threadIdx.x & (spacing - 1) : threadIdx.x >> row_bits;
 #pragma unroll 1
     for (unsigned row = own_row; row < rows; row += 1U << row_bits) {
-      const T* source = address<T>(a, top + row, first + own_term, blockIdx.x);
+      const Input* source = address<Input>(a, top + row, first + own_term, blockIdx.x);
       Term* const line = lines + row / rows_of_line * pitch;
 #pragma unroll 4
       for (unsigned term = own_term; term < count; term += spacing, move_by(source, spacing * a.col_step)) {
@@ -79,10 +80,11 @@ __device__ void sum_over_block(T (&sums)[Count], unsigned kept, T* memory) {
 }
 
 /// Block (x, y, z) computes panel (y, z) of member x's result. A thread sums some of the terms for a square tile of it.
-template <class T, int Side>
+template <class Input, int Side>
 __device__ void panel_sums(const CutProduct& given) {
+  using T = Wide<Input>;
   const DenseProduct& product = given.product;
-  using Rows = Staged<T, Side>;
+  using Rows = Staged<Input, Side>;
   constexpr unsigned panel = tiles_of_panel * Side;
   constexpr unsigned room = staged_bytes / sizeof(typename Rows::Term);
   if (!is_in(product.c.part, blockIdx.y, blockIdx.z)) return;
@@ -126,7 +128,7 @@ __device__ void panel_sums(const CutProduct& given) {
     for (int n = 0; n < Side * Side; ++n)
       results[a.row_of(down, n % Side) + b.row_of(across, n / Side) * panel] = sums[n];
   }
-  const Store<T> store(product.c);
+  const Store<Input> store(product.c);
   __syncthreads();
   const unsigned row = threadIdx.x % panel;
   for (unsigned col = threadIdx.x / panel; row < a.rows && col < b.rows; col += product_block / panel) {

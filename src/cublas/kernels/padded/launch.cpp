@@ -1,0 +1,136 @@
+#include "cublas/kernels/padded/launch.hpp"
+
+#include "core/rounding.hpp"
+#include "cublas/kernels/attempt.hpp"
+#include "cublas/kernels/copy/launch.hpp"
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+using cudaxx::detail::count_of;
+using cudaxx::detail::round_up;
+using kernels::DenseProduct;
+
+/// An operand, and the copy that may stand in for each of its parts in turn.
+struct PaddedOperand {
+  /// Those sizes are rounded up, if they are not round already.
+  PaddedOperand(const Strided& matrix, bool rounds_rows, bool rounds_cols)
+      : whole(matrix), row_unit(rounds_rows ? padded_unit : 1), col_unit(rounds_cols ? padded_unit : 1) {}
+
+  [[nodiscard]] bool is_copied() const {
+    return !has_aligned_lines(whole) || whole.rows % row_unit != 0 || whole.cols % col_unit != 0;
+  }
+  /// A copy's lines start at whole lines of the cache.
+  [[nodiscard]] Strided padded(Strided part) const {
+    if (!is_copied()) return part;
+    part.data = memory;
+    part.rows = round_up(part.rows, row_unit);
+    part.cols = round_up(part.cols, col_unit);
+    part.set_pitch(round_up(part.width(), std::int64_t{128 / part.element_size}));
+    return part;
+  }
+  /// The elements of `part` within its copy.
+  [[nodiscard]] Strided copy_of(const Strided& part) const {
+    return block_of(padded(part), 0, 0, part.rows, part.cols);
+  }
+  [[nodiscard]] std::int64_t bytes(std::int64_t rows, std::int64_t cols) const {
+    const Strided copy = padded(block_of(whole, 0, 0, rows, cols));
+    return is_copied() ? round_up(copy.pitch() * copy.lines() * copy.element_size, 256) : 0;
+  }
+
+  Strided whole;
+  std::int64_t row_unit;
+  std::int64_t col_unit;
+  std::byte* memory = nullptr;
+};
+
+/// The part of the result that is computed at once. The sums stay whole, so that each is rounded once.
+struct Panel {
+  std::int64_t rows;
+  std::int64_t cols;
+};
+
+struct PaddedOperands {
+  /// A size is rounded if some operand's lines run along it.
+  static PaddedOperands of(const DenseProduct& product) {
+    const auto& [a, b, c] = product;
+    const bool rows = a.by_columns() || c.place.by_columns();
+    const bool cols = !b.by_columns() || !c.place.by_columns();
+    const bool terms = !a.by_columns() || b.by_columns();
+    return {{a, rows, terms}, {b, terms, cols}, {c.place, rows, cols}};
+  }
+
+  [[nodiscard]] std::int64_t bytes(Panel panel) const {
+    return a.bytes(panel.rows, a.whole.cols) + b.bytes(b.whole.rows, panel.cols) + c.bytes(panel.rows, panel.cols);
+  }
+
+  PaddedOperand a;
+  PaddedOperand b;
+  PaddedOperand c;
+};
+
+/// Halves the longer side until the copies fit. Cuts fall between whole tiles, which keeps aligned operands so.
+std::optional<Panel> panel_for(const IndexLimits& limits, const PaddedOperands& operands) {
+  Panel panel{operands.c.whole.rows, operands.c.whole.cols};
+  while (std::cmp_greater(operands.bytes(panel), limits.copy_bytes)) {
+    std::int64_t& longer = panel.rows > panel.cols ? panel.rows : panel.cols;
+    if (longer <= 4 * limits.tile) return {};
+    longer = round_up(count_of(longer, 2), limits.tile);
+  }
+  return panel;
+}
+
+Result<void> load(const Call& call, const PaddedOperand& operand, const Strided& part) {
+  return operand.is_copied() ? copy_for_padding(call, operand.copy_of(part), part) : Result<void>();
+}
+
+/// The columns of `padded` beyond the last term become zeros. Other padding enters only results that are dropped.
+Result<void> clear_added_terms(const Call& call, const Strided& padded, std::int64_t terms) {
+  if (padded.cols == terms) return {};
+  Strided zeros;
+  zeros.row_step = zeros.col_step = 0;
+  return copy_for_padding(call, block_of(padded, 0, terms, padded.rows, padded.cols), zeros);
+}
+
+}  // namespace
+
+Result<void> copy_for_padding(const Call& call, const Strided& to, const Strided& from) {
+  constexpr std::uint32_t zero = 0;
+  const auto by_lines = [&](const Strided& a) { return to.by_columns() || to.is_vector ? a : a.transposed(); };
+  return call.beside_engines([&] { return enqueue_copy(call.state(), by_lines(to), by_lines(from), &zero); });
+}
+
+Result<bool> try_padded(const Call& call, const DenseProduct& product, PanelProduct multiply) {
+  PaddedOperands operands = PaddedOperands::of(product);
+  const auto panel = panel_for(call.limits(), operands);
+  if (!panel || CUDAXX_TRY(planned_kernel(call, copy_kernels, Kernel::copy_words, DataType::u16)) == nullptr)
+    return false;
+  const auto memory = CUDAXX_TRY(planned_memory(call, operands.bytes(*panel), ScratchMemory::Beside::cublas));
+  if (memory.data == nullptr) return false;
+  const std::int64_t terms = product.terms();
+  auto& [a, b, c] = operands;
+  a.memory = memory.data;
+  b.memory = a.memory + a.bytes(panel->rows, terms);
+  c.memory = b.memory + b.bytes(terms, panel->cols);
+
+  for (std::int64_t top = 0; top < product.rows(); top += panel->rows) {
+    const Strided rows = block_of(product.a, top, 0, panel->rows, terms);
+    CUDAXX_TRY(clear_added_terms(call, a.padded(rows), terms));
+    CUDAXX_TRY(load(call, a, rows));
+    for (std::int64_t left = 0; left < product.cols(); left += panel->cols) {
+      const Strided cols = block_of(product.b, 0, left, terms, panel->cols);
+      const Strided results = block_of(product.c.place, top, left, panel->rows, panel->cols);
+      if (top == 0 || panel->cols < product.cols()) {
+        CUDAXX_TRY(clear_added_terms(call, b.padded(cols).transposed(), terms));
+        CUDAXX_TRY(load(call, b, cols));
+      }
+      if (!product.c.beta.is_host_zero) CUDAXX_TRY(load(call, c, results));
+      CUDAXX_TRY(
+          multiply({a.padded(rows), b.padded(cols), {c.padded(results), product.c.alpha, product.c.beta}}, top, left));
+      if (c.is_copied()) CUDAXX_TRY(copy_for_padding(call, results, c.copy_of(results)));
+    }
+  }
+  return true;
+}
+
+}  // namespace cudaxx::cublas::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+// A 16-bit product whose lines do not all start and end at multiples of 16 bytes. cuBLAS's fast kernels need that, and
+// are several times as fast as its others, so such operands go through padded copies.
+
+#include "cublas/call/call.hpp"
+
+namespace cudaxx::cublas::detail {
+
+/// Sizes are rounded up to a multiple of this.
+constexpr std::int64_t padded_unit = 8;
+
+/// Computes the part of the result that starts at that row and column. Its padding may reach beyond the whole result.
+using PanelProduct = FunctionRef<Result<void>(const kernels::DenseProduct& panel, std::int64_t top, std::int64_t left)>;
+
+/// Tells whether it has served the call. If not, it has enqueued nothing.
+Result<bool> try_padded(const Call& call, const kernels::DenseProduct& product, PanelProduct multiply);
+
+/// For a step of `try_padded`. If `from` has no data, it writes zeros.
+Result<void> copy_for_padding(const Call& call, const Strided& to, const Strided& from);
+
+}  // namespace cudaxx::cublas::detail
