@@ -77,10 +77,9 @@ Families cluster_trials() {
                           sending(store + ".b64 [%w7], %x1, [%w6]", 256),
                           sending(store + ".v4.b32 [%w7], {%r0, %r1, %r2, %r3}, [%w6]", 512)};
   for (const std::string& form : expand("{inc.u32,dec.u32,min.u32,max.s32,add.s32,and.b32,or.b32,xor.b32,add.u64}")) {
-    const std::string value = form.ends_with("64") ? "%x1" : "%r0";
+    const char* const operands = form.ends_with("64") ? " [%w7], %x1, [%w6]" : " [%w7], %r0, [%w6]";
     families["red.async"].push_back(sending(
-        "red.async.relaxed.cluster.shared::cluster" + (completion + ('.' + form)) + " [%w7], " + value + ", [%w6]",
-        32 * bytes_of(form)));
+        "red.async.relaxed.cluster.shared::cluster" + (completion + ('.' + form)) + operands, 32 * bytes_of(form)));
     families["copies between blocks"].push_back(sending("@leader cp.reduce.async.bulk.shared::cluster.shared::cta" +
                                                             (completion + ('.' + form)) +
                                                             " [%w5+1024], [tile+16], 992, [%w6]",

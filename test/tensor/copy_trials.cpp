@@ -31,7 +31,8 @@ struct SeededTile {
               .fill = static_cast<CUtensorMapFloatOOBfill>(formats.contains(this->type) ? from(0, 1) : 0)};
     // Only a load may start before the tensor.
     const int before = loads ? 1 : 0;
-    coordinates = std::to_string((static_cast<int>(from(0, 1 + before)) - before) * static_cast<int>(chunk));
+    coordinates = std::to_string((static_cast<int>(from(0, 1 + static_cast<unsigned>(before))) - before) *
+                                 static_cast<int>(chunk));
     tensor_bytes = (static_cast<unsigned>(tiling.sides[0]) * size / 16 + from(1, 2)) * 16;
     box_bytes = line * size;
     for (unsigned axis = 1; axis < rank; ++axis) {
@@ -42,7 +43,7 @@ struct SeededTile {
       tiling.steps.push_back(from(0, 3) == 0 ? from(2, 3) : 1);
       tensor_bytes *= static_cast<unsigned>(tiling.sides.back());
       box_bytes *= (tiling.box.back() + tiling.steps.back() - 1) / tiling.steps.back();
-      coordinates += ", " + std::to_string(static_cast<int>(from(0, 1 + before)) - before);
+      coordinates += ", " + std::to_string(static_cast<int>(from(0, 1 + static_cast<unsigned>(before))) - before);
     }
     place = "[tile+" + std::to_string(128 * from(0, 7)) + ']';
   }

@@ -73,7 +73,7 @@ std::vector<Trial> of_each_width(const std::string& types) {
 /// Tiles that start where a swizzle's pattern does, a step along the sum from there, and rows below it.
 std::vector<Trial> in_each_layout(const std::string& types, bool is_transposed) {
   std::vector<Trial> trials;
-  for (const Bits swizzle : {0, 1, 2, 3}) {
+  for (const Bits swizzle : {0U, 1U, 2U, 3U}) {
     for (const auto& [start, base_offset] : {std::pair<Bits, Bits>{0, 0}, {32, 0}, {384, 0}, {384, 3}, {128, 5}}) {
       const Placement a{start, 2048, 1024, swizzle, base_offset, is_transposed};
       const Placement b{start + 8192, 1024,        is_transposed && swizzle != 0 ? 5120U : 2048U,

@@ -81,7 +81,7 @@ struct Fit {
 /// For the points within `rule`: a leaf, or two trees if they are worth the split.
 Fit fit(std::vector<Point> points, const Rule& rule) {
   const double sum = std::transform_reduce(points.begin(), points.end(), 0., std::plus(), std::mem_fn(&Point::gain));
-  const Fit leaf = sum > 0 ? Fit{sum, {rule}} : Fit{};
+  Fit leaf = sum > 0 ? Fit{sum, {rule}} : Fit{};
   const bool all_agree = std::ranges::all_of(points, [&](const Point& point) { return (point.gain > 0) == (sum > 0); });
   const auto cut = all_agree ? std::nullopt : best_cut(points);
   if (!cut) return leaf;

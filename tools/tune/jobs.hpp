@@ -59,11 +59,14 @@ class Jobs {
     const auto written = static_cast<std::int64_t>(job.written);
     CUDAXX_TRY(cublas::copy(helper_, cublas::as_vector(b_, written), cublas::as_vector(c_, written)));
     CUDAXX_TRY(job.run(blas));
-    if (written == 0) return std::vector<std::complex<double>>{static_cast<double>(CUDAXX_TRY(index_.read()))};
+    std::vector<std::complex<double>> values;
+    if (written == 0) {
+      values.emplace_back(static_cast<double>(CUDAXX_TRY(index_.read())));
+      return values;
+    }
     const std::int64_t stride = written / 8192 | 1;
     auto picked = CUDAXX_TRY(cudaxx::DeviceBuffer<T>::allocate(stream_, static_cast<std::size_t>(written / stride)));
     CUDAXX_TRY(cublas::copy(helper_, cublas::as_vector(c_, std::ssize(picked), stride), picked));
-    std::vector<std::complex<double>> values;
     for (const T value : CUDAXX_TRY(picked.to_vector()))
       values.emplace_back(static_cast<std::conditional_t<sizeof(T) == 2, float, T>>(value));
     return values;

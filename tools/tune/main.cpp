@@ -43,24 +43,25 @@ struct Options {
   std::optional<fs::path> output;
 };
 
+int number(const std::string& option, const std::string& value, int least, int most) {
+  int parsed = -1;
+  const char* const end = value.data() + value.size();
+  if (std::from_chars(value.data(), end, parsed).ptr == end && parsed >= least && parsed <= most) return parsed;
+  throw WrongOption(option + " needs a number from " + std::to_string(least) + " to " + std::to_string(most) +
+                    ", not '" + value + "'");
+}
+
 Options parse(std::span<char*> arguments) {
   Options options;
   for (std::size_t i = 0; i < arguments.size(); i += 2) {
     const std::string option = arguments[i];
     const std::string value = i + 1 < arguments.size() ? arguments[i + 1] : "";
-    const auto number = [&](int least, int most) {
-      int parsed = -1;
-      const char* const end = value.data() + value.size();
-      if (std::from_chars(value.data(), end, parsed).ptr == end && parsed >= least && parsed <= most) return parsed;
-      throw WrongOption(option + " needs a number from " + std::to_string(least) + " to " + std::to_string(most) +
-                        ", not '" + value + "'");
-    };
     if (option == "--device") {
-      options.device = number(0, 1023);
+      options.device = number(option, value, 0, 1023);
     } else if (option == "--seconds") {
-      options.seconds = number(1, 3600);
+      options.seconds = number(option, value, 1, 3600);
     } else if (option == "--kilobytes") {
-      options.kilobytes = number(1, 1 << 20);
+      options.kilobytes = number(option, value, 1, 1 << 20);
     } else if (option == "--output" && !value.empty()) {
       options.output = value;
     } else {

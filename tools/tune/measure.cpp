@@ -30,7 +30,7 @@ class Races {
     Jobs<T> jobs(stream_, effort_.operand_bytes);
     // Arithmetic may take as long as it does to stream the operands.
     const double most_floor =
-        Jobs<T>::floor_of({"", 2. * static_cast<double>(effort_.operand_bytes / sizeof(T)), 0, 0, {}});
+        Jobs<T>::floor_of({"", 2. * static_cast<double>(effort_.operand_bytes) / sizeof(T), 0, 0, {}});
     std::vector<Routine> all = routines(jobs, draw_);
     std::erase_if(all, [](const Routine& routine) { return routine.weight == 0; });
     std::vector<double> spent(all.size());
@@ -56,9 +56,9 @@ class Races {
 
   /// Times cuBLAS and each way that the planner offers. Tells whether the job could run.
   bool race(const Job& job) {
-    std::vector<Sample> offered;
+    std::vector<std::pair<Contest, Traits>> offered;
     planner_.referee = [&](Contest contest, const Traits& traits) {
-      offered.push_back({contest, traits, 0, 0, 0});
+      offered.emplace_back(contest, traits);
       return false;
     };
     const Result<void> tried = job.run(blas_);
@@ -68,8 +68,9 @@ class Races {
 
     const double on_cublas = seconds_for(job, std::nullopt);
     double best = std::numeric_limits<double>::infinity();
-    for (auto way = offered.rbegin(); way != offered.rend(); ++way) {
-      samples.push_back({way->contest, way->traits, seconds_for(job, way->contest), on_cublas, best});
+    std::ranges::reverse(offered);
+    for (const auto& [contest, traits] : offered) {
+      samples.push_back({contest, traits, seconds_for(job, contest), on_cublas, best});
       best = std::min(best, samples.back().seconds);
     }
     return true;

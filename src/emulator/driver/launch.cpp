@@ -30,8 +30,7 @@ LaunchOptions options_of(const CUlaunchConfig& config, const Function& function)
         options.overlaps_previous =
             attribute.value.programmaticStreamSerializationAllowed != 0 && function.target >= 90;
         break;
-      case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION: break;
-      // These change only a launch's speed.
+      case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:  // It is read with the grid. The rest change only a launch's speed.
       case CU_LAUNCH_ATTRIBUTE_IGNORE:
       case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
       case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
