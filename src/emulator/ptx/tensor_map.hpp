@@ -10,7 +10,21 @@ struct TensorMap {
   static constexpr std::uint32_t valid_tag = 0x746d6170;
 
   /// In the order of `CUtensorMapDataType`.
-  enum class Element : std::uint8_t { u8, u16, u32, s32, u64, s64, f16, f32, f64, bf16, f32_ftz, tf32, tf32_ftz };
+  enum class Element : std::uint8_t {
+    uint8,
+    uint16,
+    uint32,
+    int32,
+    uint64,
+    int64,
+    float16,
+    float32,
+    float64,
+    bfloat16,
+    float32_ftz,
+    tfloat32,
+    tfloat32_ftz
+  };
   static constexpr std::size_t element_count = 13;
 
   static constexpr Type type_of(Element element) {
@@ -36,7 +50,7 @@ struct TensorMap {
   std::array<std::uint16_t, most_axes> box{};
   std::array<std::uint8_t, most_axes> steps{};
   std::uint8_t rank = 0;
-  Element element = Element::u8;
+  Element element = Element::uint8;
   std::uint8_t interleave = 0;
   std::uint8_t swizzle = 0;  ///< 1, 2 and 3 are for 32, 64 and 128 bytes.
   std::uint8_t fills_with_nan = 0;

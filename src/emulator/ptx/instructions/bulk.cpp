@@ -148,7 +148,8 @@ class Transport {
     for (std::size_t axis = 0; axis < corner.size(); ++axis) corner[axis] = static_cast<std::int32_t>(input(axis));
     chunks_ = chunks_of_box(warp_, instruction_, lane_, *map_, corner, loads ? to_ : from_, loads);
     form_.type = TensorMap::type_of(map_->element);
-    form_.flushes = map_->element == TensorMap::Element::f32_ftz || map_->element == TensorMap::Element::tf32_ftz;
+    form_.flushes =
+        map_->element == TensorMap::Element::float32_ftz || map_->element == TensorMap::Element::tfloat32_ftz;
   }
 
   /// A chunk in which the tensor ends goes an element at a time.

@@ -91,9 +91,10 @@ struct Replacement {
 /// False if the axis or the type is unknown.
 bool set_field(TensorMap& map, Field field, Bits axis, Bits value) {
   // PTX numbers the types in another order than the driver.
-  constexpr std::array elements{Element::u8,   Element::u16,  Element::u32,     Element::s32,     Element::u64,
-                                Element::s64,  Element::f16,  Element::f32,     Element::f32_ftz, Element::f64,
-                                Element::bf16, Element::tf32, Element::tf32_ftz};
+  constexpr std::array elements{Element::uint8,       Element::uint16,  Element::uint32,   Element::int32,
+                                Element::uint64,      Element::int64,   Element::float16,  Element::float32,
+                                Element::float32_ftz, Element::float64, Element::bfloat16, Element::tfloat32,
+                                Element::tfloat32_ftz};
   if (axis >= (field == Field::stride ? map.strides.size() : TensorMap::most_axes) ||
       (field == Field::element && value >= elements.size())) {
     return false;
@@ -177,7 +178,7 @@ std::vector<Chunk> chunks_of_box(const Warp& warp, const Instruction& instructio
 
 Bits loaded_element(const TensorMap& map, std::optional<Bits> element) {
   if (!element) return map.fills_with_nan != 0 ? 0x7ff7'7ff7'7ff7'7ff7 : 0;
-  if (map.element != Element::tf32 && map.element != Element::tf32_ftz) return *element;
+  if (map.element != Element::tfloat32 && map.element != Element::tfloat32_ftz) return *element;
   return round_to(tf32, to_double(f32, *element)) << (f32.width - tf32.width);
 }
 
