@@ -123,7 +123,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule handl
     const auto module = lookup<Module>(handle);
     require_healthy(module->device);
     require(out(name) != '\0' && (address != nullptr || size != nullptr));
-    require_covered(module->program.has_value(), "the variables of machine code");
+    require_covered(module->program != nullptr, "the variables of machine code");
     const auto found = module->globals.find(name);
     require(found != module->globals.end(), CUDA_ERROR_NOT_FOUND);
     if (address) *address = found->second->address;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 #include "emulator/model/coverage.hpp"
 #include "emulator/ptx/parser/parser.hpp"
@@ -50,6 +51,29 @@ std::shared_ptr<Allocation> make_managed_variable(std::size_t size, const std::s
   return memory;
 }
 
+/// Each test loads its modules afresh, and a long text takes longer to read than most kernels do to run. So the last
+/// few are kept, unless they hold the addresses of variables.
+std::shared_ptr<const ptx::Program> parse_or_reuse(std::string_view text, const ptx::Target& target) {
+  constexpr std::size_t least_bytes = 1U << 19U;
+  constexpr std::size_t most_kept = 4;
+  struct Parsed {
+    std::string text;
+    int architecture;
+    unsigned newest_version;
+    std::shared_ptr<const ptx::Program> program;
+  };
+  static auto& kept = *new std::deque<Parsed>;
+  for (const Parsed& old : kept) {
+    if (old.architecture == target.architecture && old.newest_version == target.newest_version && old.text == text)
+      return old.program;
+  }
+  auto program = std::make_shared<const ptx::Program>(ptx::parse(text, target));
+  if (text.size() < least_bytes || !program->globals.empty()) return program;
+  if (kept.size() == most_kept) kept.pop_front();
+  kept.push_back({std::string(text), target.architecture, target.newest_version, program});
+  return program;
+}
+
 }  // namespace
 
 std::string_view best_ptx(const char* texts, int architecture) {
@@ -81,7 +105,7 @@ void load_ptx(Module& module, std::string_view text, ManagedVariables& managed) 
   const Settings& settings = state().settings;
   try {
     module.program =
-        ptx::parse(text, {settings.architecture, newest_ptx_version(settings.driver_version), allocate_variable});
+        parse_or_reuse(text, {settings.architecture, newest_ptx_version(settings.driver_version), allocate_variable});
   } catch (const ptx::BadPtx& bad) {
     throw BadImage{status_of(bad.kind), bad.log};
   }

@@ -35,8 +35,8 @@ struct Function : Object {
 };
 
 struct Module : Object {
-  std::optional<ptx::Program> program;   ///< None for machine code.
-  std::optional<ptx::LineMap> line_map;  ///< Only for coverage.
+  std::shared_ptr<const ptx::Program> program;  ///< None for machine code.
+  std::optional<ptx::LineMap> line_map;         ///< Only for coverage.
   std::map<std::string, std::shared_ptr<Function>> functions;
   std::multimap<std::string, std::shared_ptr<Allocation>> globals;
 };
