@@ -137,9 +137,10 @@ const std::vector<Mistake> mistakes{
      "of the shared variable tile"},
 };
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): an entry may take several lines.
 const std::vector<std::string> near_misses{
-    ("@%first STORE [%global], [tile], 16; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
-     "@%first ld.global.u32 %r1, [%global];"),
+    "@%first STORE [%global], [tile], 16; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+    "@%first ld.global.u32 %r1, [%global];",
     "@%leader LOAD [%other], [%global], 16, [%other_full]; @%leader EXPECT 16; WAIT ld.shared.u32 %r1, [tile];",
     "@%leader st.shared::cluster.u32 [%other], 1; barrier.cluster.arrive.relaxed; barrier.cluster.wait;",
     "@%leader st.shared.u32 [tile], 1; fence.acq_rel.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;"
@@ -161,6 +162,7 @@ const std::vector<std::string> near_misses{
     "DESCRIBE wgmma.fence.sync.aligned; PRODUCT mov.b32 %r1, %r4; PRODUCT wgmma.commit_group.sync.aligned;"
     "wgmma.wait_group.sync.aligned 0; add.f32 %r1, %r1, %r4; @%leader st.shared.u32 [tile], 1;",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

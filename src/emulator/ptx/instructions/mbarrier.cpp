@@ -79,7 +79,7 @@ class LaneAtBarrier {
     BarrierState now = state();
     const std::int64_t total = now.bytes() + bytes;
     if (std::abs(total) > BarrierState::largest_count) fail("cannot count " + std::to_string(total) + " bytes");
-    now.byte_count = static_cast<Bits>(total) & low_mask(23);
+    now.byte_count = static_cast<Bits>(total) & ((1U << 23U) - 1);
     store(now);
     if (now.bytes() == 0) complete_if_due();
   }
