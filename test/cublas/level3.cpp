@@ -3,8 +3,6 @@
 namespace model {
 namespace {
 
-Exact on_side(Side side, const Exact& a, const Exact& b) { return side == Side::left ? a * b : b * a; }
-
 /// The layout of the matrix that was given, before any adjoint was taken.
 template <class T>
 Layout given_layout(const cublas::MatrixInput<T>& a) {

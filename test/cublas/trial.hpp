@@ -377,6 +377,8 @@ bool are_forward(const Operands&... vectors) {
   return ((vectors.view.stride() > 0) && ...);
 }
 
+inline Exact on_side(Side side, const Exact& a, const Exact& b) { return side == Side::left ? a * b : b * a; }
+
 }  // namespace model
 
 /// A routine as a value.

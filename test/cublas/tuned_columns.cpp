@@ -24,7 +24,18 @@ Operand<cublas::MatrixView<T>> columns_beside(Trial<T>& t, Side side, Columns si
   return side == Side::left ? t.matrix(size.order, size.count) : t.matrix(size.count, size.order);
 }
 
-Exact from_side(Side side, const Exact& a, const Exact& b) { return side == Side::left ? a * b : b * a; }
+enum class Applies : bool { matrix, inverse };
+
+template <class T>
+void check_in_place(Trial<T>& t, Columns size, Applies applies, auto routine) {
+  const Side side = t.side();
+  const auto a = t.template triangular<Storage::dense>(size.order);
+  const auto b = columns_beside(t, side, size);
+  const auto alpha = scale(t);
+  const Exact applied = applies == Applies::inverse ? inverse(a.value) : a.value;
+  t.check(routine(t.blas, side, alpha.scalar, a.view, b.view), b, alpha.value * on_side(side, applied, b.value),
+          !t.conjugated);
+}
 
 template <class T, Storage storage>
 void check_vector_solve(Trial<T>& t, Index order, auto routine) {
@@ -37,14 +48,8 @@ void check_vector_solve(Trial<T>& t, Index order, auto routine) {
 
 TEMPLATE_LIST_TEST_CASE("own triangular solves are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
-  at_sizes<T, Columns>("trsm", sizes, [](Trial<T>& t, Columns size) {
-    const Side side = t.side();
-    const auto a = t.template triangular<Storage::dense>(size.order);
-    const auto b = columns_beside(t, side, size);
-    const auto alpha = scale(t);
-    t.check(cublas::trsm(t.blas, side, alpha.scalar, a.view, b.view), b,
-            alpha.value * from_side(side, inverse(a.value), b.value), !t.conjugated);
-  });
+  at_sizes<T, Columns>("trsm", sizes,
+                       [](Trial<T>& t, Columns size) { check_in_place(t, size, Applies::inverse, ROUTINE(trsm)); });
   const std::initializer_list<Index> orders{64, 130, 200};
   at_sizes<T, Index>("trsv", orders,
                      [](Trial<T>& t, Index n) { check_vector_solve<T, Storage::dense>(t, n, ROUTINE(trsv)); });
@@ -56,14 +61,8 @@ TEMPLATE_LIST_TEST_CASE("own triangular solves are right", "[cublas][racecheck]"
 
 TEMPLATE_LIST_TEST_CASE("own products of a triangle and columns are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
-  at_sizes<T, Columns>("trmm in place", sizes, [](Trial<T>& t, Columns size) {
-    const Side side = t.side();
-    const auto a = t.template triangular<Storage::dense>(size.order);
-    const auto b = columns_beside(t, side, size);
-    const auto alpha = scale(t);
-    t.check(cublas::trmm(t.blas, side, alpha.scalar, a.view, b.view), b,
-            alpha.value * from_side(side, a.value, b.value), !t.conjugated);
-  });
+  at_sizes<T, Columns>("trmm in place", sizes,
+                       [](Trial<T>& t, Columns size) { check_in_place(t, size, Applies::matrix, ROUTINE(trmm)); });
   const auto check_hemm = [](Trial<T>& t, Columns size) {
     const Side side = t.side();
     const auto a = t.template mirrored<Structure::hermitian, Storage::dense>(size.order, t.read);
@@ -73,7 +72,7 @@ TEMPLATE_LIST_TEST_CASE("own products of a triangle and columns are right", "[cu
     const auto beta = t.factor();
     t.spoil_if_zero(c, beta);
     t.check(cublas::hemm(t.blas, side, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
-            alpha.value * from_side(side, a.value, b.value) + beta.value * c.value,
+            alpha.value * on_side(side, a.value, b.value) + beta.value * c.value,
             b.view.layout() == c.view.layout() && (!t.is_complex || a.view.layout() == c.view.layout()));
   };
   at_sizes<T, Columns>("hemm", sizes, check_hemm);
