@@ -74,6 +74,7 @@ Result<std::vector<Communicator>> join(const char* routine, std::span<const Stre
     auto marker = CUDAXX_TRY(Event::create(stream.context()));
     states.push_back(cudaxx::detail::make_shared_state<CommunicatorState>(stream, std::move(marker), id, rank, size,
                                                                           options.timeout));
+    if (options.compare_calls && size > 1) states.back()->comparer = CUDAXX_TRY(detail::Comparer::create(stream));
   }
   const Result<void> joined =
       cudaxx::detail::in_context({routine}, *states.front()->queue.context, [&]() -> Result<void> {

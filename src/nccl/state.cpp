@@ -69,6 +69,11 @@ Result<void> Watch::wait() {
 
 Result<void> Watch::take_failure() {
   const std::scoped_lock lock(mutex);
+  for (const CommunicatorState* member : members) {
+    if (!member->is_busy() || !member->comparer || member->comparer->verdict()) continue;
+    give_up(member->is_settled().error());
+    is_unreported = true;
+  }
   return std::exchange(is_unreported, false) ? Result<void>(unexpected(*latest_failure)) : Result<void>();
 }
 
@@ -159,9 +164,11 @@ void CommunicatorState::close() {
 }
 
 Result<bool> CommunicatorState::is_settled() const {
+  // An exchange that NCCL has given up fails its check too, and then NCCL knows the cause.
+  const Result<void> agreed = comparer ? comparer->verdict() : Result<void>();
   ncclResult_t status = ncclSuccess;
   CUDAXX_TRY(start(api::ncclCommGetAsyncError, handle, &status));
-  if (status == ncclSuccess || status == ncclInProgress) return status == ncclSuccess;
+  if (status == ncclSuccess || status == ncclInProgress) return agreed.transform([&] { return status == ncclSuccess; });
   return unexpected(check_started(concat({"rank ", rank, " of ", size}).c_str(), status).error());
 }
 

@@ -17,6 +17,7 @@
 
 #include "driver/call.hpp"
 #include "loader/nccl_api.hpp"
+#include "nccl/signature.hpp"
 
 #include <future>
 #include <optional>
@@ -75,6 +76,7 @@ struct CommunicatorState : cudaxx::detail::LaunchObserver {
   const int size;
   const std::chrono::milliseconds timeout;
   Watch& watch = Watch::of(queue);
+  std::optional<Comparer> comparer;  ///< None if it does not compare its calls. Set before it joins.
 
   ncclComm_t handle = nullptr;
   std::optional<Error> cause_of_death;

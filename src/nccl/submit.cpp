@@ -89,9 +89,12 @@ Result<std::vector<Visit>> visit_each(const char* routine, std::span<const Reque
 }
 
 /// Whether the requests' streams are being captured. NCCL needs all of them to be, or none.
-Result<bool> are_captured(std::span<const Visit> visits) {
-  const auto direct = std::ranges::count(visits, nullptr, &Visit::recording);
-  if (direct == 0 || direct == std::ssize(visits)) return direct == 0;
+Result<bool> are_captured(std::span<const Request> requests) {
+  std::size_t direct = 0;
+  for (const Request& request : requests) {
+    if (CUDAXX_TRY(cudaxx::detail::recording_of(request.state->queue)) == nullptr) ++direct;
+  }
+  if (direct == 0 || direct == requests.size()) return direct == 0;
   return unexpected(
       Error(Errc::invalid_argument, "only some of its streams are being captured; capture each rank alone"));
 }
@@ -160,14 +163,12 @@ std::vector<std::unique_lock<std::mutex>> lock_watches(std::span<const Request> 
   return locks;
 }
 
-Result<void> issue(const char* routine, std::span<const Request> requests) {
-  CUDAXX_TRY(require_own_transfers_paired(requests));
-  CUDAXX_TRY(require_ranks_agree(requests));
+Result<void> issue(const char* routine, std::span<const Request> requests, std::span<const Signature> signatures) {
   const std::vector<Visit> visits = CUDAXX_TRY(visit_each(routine, requests));
   auto locks = lock_watches(requests);
   for (const Request& request : requests) CUDAXX_TRY(request.state->require_alive(routine));
   return cudaxx::detail::enqueue_on({routine}, requests.front().state->queue, [&]() -> Result<void> {
-    const bool captured = CUDAXX_TRY(are_captured(visits));
+    const bool captured = visits.front().recording() != nullptr;
     for (std::size_t i = 0; i < requests.size(); ++i) {
       if (captured) CUDAXX_TRY(record_use(requests[i].state, *visits[i].recording()));
       requests[i].state->has_pending_work = true;
@@ -177,14 +178,32 @@ Result<void> issue(const char* routine, std::span<const Request> requests) {
       for (const Request& request : requests) request.state->kill(cause);
       return unexpected(cause);
     }
-    if (captured) return {};
     locks.clear();
+    for (const Signature& signature : signatures) CUDAXX_TRY(signature.enqueue_check());
+    if (captured) return {};
     for (const Request& request : requests) {
       const bool is_first_of_its_rank = &*std::ranges::find(requests, request.state, &Request::state) == &request;
       if (is_first_of_its_rank) CUDAXX_TRY(request.state->note_launch(request.state->stream));
     }
     return {};
   });
+}
+
+/// Checks the requests as a whole, and issues them with their signatures.
+Result<void> issue_signed(const char* routine, std::span<const Request> requests) {
+  CUDAXX_TRY(require_own_transfers_paired(requests));
+  CUDAXX_TRY(require_ranks_agree(requests));
+  if (const auto captured = are_captured(requests); !captured)
+    return cudaxx::detail::prefixed({routine}, captured.error());
+  std::vector<Request> all(requests.begin(), requests.end());
+  std::vector<Signature> signatures;
+  for (const auto& [state, transfer] : requests) {
+    if (!state->comparer || (transfer.operation >= Operation::send && transfer.other_rank == state->rank)) continue;
+    auto signature = Signature::enqueue(*state, transfer);
+    if (!signature) return cudaxx::detail::prefixed({routine}, signature.error());
+    all.push_back({state, signatures.emplace_back(std::move(*signature)).exchange()});
+  }
+  return issue(routine, all, signatures);
 }
 
 }  // namespace
@@ -194,7 +213,7 @@ Result<void> submit(Communicator& communicator, const Transfer& transfer) {
   const CommunicatorState* state = CUDAXX_TRY(cudaxx::detail::state_of(routine, "the communicator", communicator));
   const Transfer checked = CUDAXX_TRY(check_transfer(*state, transfer));
   const Request request{Access::state(communicator), checked};
-  if (this_threads_group == nullptr) return issue(routine, {&request, 1});
+  if (this_threads_group == nullptr) return issue_signed(routine, {&request, 1});
   if (this_threads_group->capture != cudaxx::detail::this_threads_capture) {
     return cudaxx::detail::refusal(routine, {"a capture began inside its group; put the group inside the capture"});
   }
@@ -214,7 +233,7 @@ Result<void> submit_together(cudaxx::detail::Recorder body) {
     this_threads_group = outer;
     return Result<void>();
   }));
-  if (outer == nullptr) return group.requests.empty() ? Result<void>() : issue("group", group.requests);
+  if (outer == nullptr) return group.requests.empty() ? Result<void>() : issue_signed("group", group.requests);
   *outer = std::move(group);
   return {};
 }

@@ -347,6 +347,41 @@ TEST_CASE_METHOD(Three, "ranks that disagree are refused in a group, and named b
   CHECK_THAT(xs[0], holds({1, 10}));
 }
 
+TEST_CASE_METHOD(Three, "ranks that disagree where NCCL sees nothing wrong get an error", "[nccl][threads]") {
+  // To NCCL, one complex number is two floats.
+  auto complex = REQUIRE_OK(cudaxx::to_device(streams[2], {std::complex<float>(1, 2)}));
+  const auto differ = has_failed("the ranks differ in an operation, or in its size, element type, reduction or root");
+  SECTION("in a collective") {
+    const auto call = [&](Communicator& rank, std::size_t r) {
+      return r == 2 ? nccl::all_reduce(rank, complex, complex) : nccl::all_reduce(rank, xs[r], xs[r]);
+    };
+    for (const auto& outcome : on_threads(call)) REQUIRE_OK(outcome);
+    for (const Communicator& rank : ranks) CHECK_THAT(rank.synchronize(), differ);
+  }
+  SECTION("in a send and its receive") {
+    const auto call = [&](Communicator& rank, std::size_t r) {
+      return r == 0 ? nccl::send(rank, xs[0], 2) : r == 2 ? nccl::receive(rank, complex, 0) : Result<void>();
+    };
+    for (const auto& outcome : on_threads(call)) REQUIRE_OK(outcome);
+    CHECK_THAT(complex.to_vector(), differ);
+    REQUIRE_OK(ranks[0].synchronize());
+  }
+  CHECK_THAT(sum_all(), has_failed("the communicator is dead"));
+}
+
+TEST_CASE_METHOD(Three, "ranks that do not compare their calls meet raw ones", "[nccl]") {
+  ranks = REQUIRE_OK(Communicator::create_all(streams, {.compare_calls = false}));
+  const auto call = [&](Communicator& rank, std::size_t r) {
+    if (r < 2) return nccl::all_reduce(rank, xs[r], xs[r]);
+    const auto raw =
+        reinterpret_cast<decltype(&ncclAllReduce)>(cudaxx::find_symbol(cudaxx::Library::nccl, "ncclAllReduce").value());
+    raw(xs[r].data(), xs[r].data(), 2, ncclFloat, ncclSum, rank.native_handle(), streams[r].native_handle());
+    return Result<void>();
+  };
+  for (const auto& outcome : on_threads(call)) REQUIRE_OK(outcome);
+  CHECK_THAT(xs[0], holds({6, 30}));
+}
+
 TEST_CASE_METHOD(Three, "a group pairs each send with its own receive", "[nccl]") {
   auto y = REQUIRE_OK(Floats::zeros(streams[1], 5));
   const auto exchange = [&](std::size_t first, std::size_t second) {
@@ -388,7 +423,8 @@ TEST_CASE_METHOD(Three, "the emulator names a thread that calls two ranks with n
     REQUIRE_OK(nccl::send(ranks[0], xs[0], 1));
     CHECK_THAT(nccl::receive(ranks[1], xs[1], 0), is_named);
   }
-  ranks.pop_back();
+  // A rank that has failed leaves on another thread, for which its destructor waits.
+  while (ranks.size() > 1) ranks.pop_back();
   CHECK_THAT(ranks[0].synchronize(), has_failed("has left"));
 }
 

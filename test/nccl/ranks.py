@@ -76,6 +76,9 @@ class Ranks(unittest.TestCase):
     def test_a_rank_that_skips_a_collective_is_an_error(self):
         self.check_survivors("skips", 2)
 
+    def test_ranks_that_disagree_get_an_error(self) -> None:
+        self.assertEqual(transcripts("disagree", 2), [["before 2", "error"]] * 2)
+
     def test_a_rank_that_never_joins_is_an_error(self):
         self.assertEqual(transcripts("never joins", 2), [["communication failed", "usable 7"], []])
 

@@ -39,6 +39,11 @@ class Rank {
     auto x = cudaxx::to_device(stream_, {1}).value();
     nccl::all_reduce(*world, x, x).value();
     say("before", x);
+    if (scenario == "disagree") {
+      const auto reduction = is_last ? nccl::Reduction::max : nccl::Reduction::sum;
+      return print(nccl::all_reduce(*world, x, x, reduction).and_then([&] { return x.to_vector(); }) ? "no error"
+                                                                                                     : "error");
+    }
     if (is_last) {
       std::this_thread::sleep_for(scenario == "skips" ? timeout + 1s : is_process_ ? 1s : 0s);
       if (scenario == "dies" && is_process_) std::raise(SIGKILL);

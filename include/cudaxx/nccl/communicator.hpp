@@ -39,6 +39,8 @@ class CUDAXX_EXPORT UniqueId {
 struct CommunicatorOptions {
   /// The longest that any one call waits. A wait for the stream includes its other work, so allow for that.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
+  /// Whether each operation also compares the ranks' arguments, on the device. All ranks must give the same value.
+  bool compare_calls = true;
 };
 
 /// One rank, bound to a stream. Move-only; serves one thread at a time.

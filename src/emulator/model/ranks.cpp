@@ -98,8 +98,10 @@ void enqueue_exchanges(const std::vector<Exchange>& exchanges, const StreamPtr& 
   std::vector<Work> second_steps;
   for (const Exchange& exchange : exchanges) {
     const auto meeting = take_seat(exchange, stream);
-    const auto leave_input = [meeting, seat = seat_of(exchange), input = exchange.input, rank = exchange.rank] {
-      meeting->seats[seat].is_abandoned = !rank->alive;
+    const auto leave_input = [exchange, meeting] {
+      const std::size_t seat = seat_of(exchange);
+      const std::optional<Use>& input = exchange.input;
+      meeting->seats[seat].is_abandoned = !exchange.rank->alive;
       if (input) meeting->inputs[seat].assign(input->bytes(), input->bytes() + input->region.extent());
     };
     enqueue(stream, {.name = exchange.name, .uses = uses_of(exchange.input), .run = leave_input});

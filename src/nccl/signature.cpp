@@ -1,0 +1,109 @@
+#include "nccl/signature.hpp"
+
+#include "driver/device/handle_pool.hpp"
+#include "nccl/state.hpp"
+
+namespace cudaxx::nccl::detail {
+namespace {
+
+/// The argument of the kernel `check_signature`.
+struct SignatureCheck {
+  const std::uint32_t* found;
+  std::uint32_t* word;
+  std::uint32_t expected;
+  std::uint32_t serial;
+};
+
+constexpr char check_signature_ptx[] = R"(
+.version 7.0
+.target sm_50
+.address_size 64
+
+.visible .entry check_signature(.param .align 8 .b8 check[24]) {
+  .reg .b32 %found, %expected, %serial;
+  .reg .b64 %place;
+  .reg .pred %differs;
+  ld.param.u64 %place, [check];
+  ld.u32 %found, [%place];
+  ld.param.u32 %expected, [check+16];
+  setp.ne.u32 %differs, %found, %expected;
+  ld.param.u64 %place, [check+8];
+  ld.param.u32 %serial, [check+20];
+  @%differs st.volatile.u32 [%place], %serial;
+  ret;
+})";
+
+constexpr struct {
+  static Result<void> create(void** address) {
+    return api::cuMemHostAlloc.create(address, sizeof(std::uint32_t), CU_MEMHOSTALLOC_PORTABLE).transform([&] {
+      new (*address) std::uint32_t{};
+    });
+  }
+} allocate_word;
+
+/// Of all that the ranks must agree on. A send and its receive have the same.
+std::uint32_t hash_of(const Transfer& transfer) {
+  const bool is_collective = transfer.operation < Operation::send;
+  std::uint64_t hash = 0;
+  const auto mix = [&](auto... fields) {
+    ((hash = (hash ^ hash >> 29U ^ static_cast<std::uint64_t>(fields)) * 0x9e3779b97f4a7c15U + 1), ...);
+  };
+  mix(std::max(transfer.input.size, transfer.output.size), std::min(transfer.operation, Operation::send),
+      is_collective ? transfer.other_rank : 0, transfer.reduction, transfer.type.code, transfer.type.is_complex);
+  return static_cast<std::uint32_t>(hash >> 32U);
+}
+
+}  // namespace
+
+Result<Comparer> Comparer::create(const Stream& stream) {
+  static std::atomic<std::uint32_t> serials = 0;
+  cudaxx::detail::ContextState& context = *Access::state(stream)->context;
+  auto cache = context.attachment<cudaxx::detail::KernelCache>();
+  const auto* kernel = CUDAXX_TRY(cache->find(cudaxx::detail::ptx_image(check_signature_ptx), "check_signature"));
+  // To free pinned memory would wait for the device, so it is reused as handles are.
+  const auto pool = context.attachment<cudaxx::detail::HandlePool<void*, allocate_word, api::cuMemFreeHost>>();
+  Comparer made{std::move(cache), kernel, {}, ++serials};
+  CUDAXX_TRY(cudaxx::detail::with_current(context.handle, [&]() -> Result<void> {
+    void* word = nullptr;
+    CUDAXX_TRY(pool->take(word));
+    made.word = {static_cast<std::uint32_t*>(word), [pool](void* idle) { pool->give_back(idle); }};
+    return {};
+  }));
+  return made;
+}
+
+Result<void> Comparer::verdict() const {
+  if (std::atomic_ref(*word).load() != serial) return {};
+  return unexpected(Error(Errc::communication_failed,
+                          "the ranks differ in an operation, or in its size, element type, reduction or root"));
+}
+
+Signature::Signature(CommunicatorState& state, DeviceBuffer<std::uint32_t> word, std::uint32_t hash,
+                     const Transfer& transfer)
+    : state_(&state), word_(std::move(word)), hash_(hash) {
+  const bool is_collective = transfer.operation < Operation::send;
+  exchange_.operation = is_collective ? Operation::all_reduce : transfer.operation;
+  exchange_.type = element_type<std::uint32_t>();
+  exchange_.input = exchange_.output = range_of(word_.span());
+  exchange_.other_rank = is_collective ? 0 : transfer.other_rank;
+}
+
+Result<Signature> Signature::enqueue(CommunicatorState& state, const Transfer& transfer) {
+  const std::uint32_t hash = hash_of(transfer);
+  auto word = CUDAXX_TRY(DeviceBuffer<std::uint32_t>::allocate(state.stream, 1));
+  // A receiver starts with another number, in case nothing comes.
+  CUDAXX_TRY(word.fill(transfer.operation == Operation::receive ? ~hash : hash));
+  return Signature(state, std::move(word), hash, transfer);
+}
+
+Result<void> Signature::enqueue_check() const {
+  if (exchange_.operation == Operation::send) return {};
+  const auto senders = static_cast<std::uint32_t>(exchange_.operation == Operation::receive ? 1 : state_->size);
+  const Comparer& comparer = *state_->comparer;
+  return cudaxx::detail::enqueue_on({"comparing the ranks' calls"}, state_->queue, [&] {
+    return comparer.kernel->enqueue(
+        state_->queue.handle, {}, SignatureCheck{word_.data(), comparer.word.get(), senders * hash_, comparer.serial});
+  });
+}
+
+}  // namespace cudaxx::nccl::detail
