@@ -78,7 +78,7 @@ if has_kernels
   # The command of a custom_target that turns one .cu file into a header, with a depfile.
   embed_command = [
     embed, '@INPUT@', '@OUTPUT@', '--depfile', '@DEPFILE@', '--nvcc', nvcc, '--architectures', ','.join(architectures),
-    '--', nvcc_flags, '-O3', '--expt-relaxed-constexpr', '-I' + meson.project_source_root() / 'src',
+    '--', nvcc_flags, '-O3', '--expt-relaxed-constexpr', '-Xfatbin=-compress-all', '-I' + meson.project_source_root() / 'src',
     '-I' + meson.project_source_root() / 'include',
     get_option('werror') ? ['-Werror', 'all-warnings'] : [],
   ]

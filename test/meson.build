@@ -71,6 +71,7 @@ suites = {
     'cublas/properties.cpp',
     'cublas/refusals.cpp',
     'cublas/rotations.cpp',
+    'cublas/small_systems.cpp',
     'cublas/split.cpp',
     'cublas/structured_numbers.cpp',
     'cublas/structured_refusals.cpp',
@@ -79,13 +80,14 @@ suites = {
     'cublas/tuned_columns.cpp',
     'cublas/tuned_products.cpp',
     'cublas/views.cpp',
+    'cublas/zero_alpha.cpp',
   ),
   'core': files('core/error.cpp', 'core/expected.cpp'),
   'driver': files('driver/device.cpp', 'driver/foreign_memory.cpp', 'driver/graph_updates.cpp', 'driver/graphs.cpp',
     'driver/growable_buffer.cpp', 'driver/kept_memory.cpp', 'driver/kernels.cpp', 'driver/loops.cpp', 'driver/memory.cpp',
     'driver/overlap.cpp', 'driver/raw_statuses.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp', 'driver/typed_launches.cpp'),
   'plan': files('plan/plans.cpp', 'plan/tables.cpp', '../src/cublas/plan/dense_plans.cpp', '../src/cublas/plan/plan.cpp',
-    '../src/cublas/plan/wins.cpp', '../tools/tune/fit.cpp'),
+    '../src/cublas/plan/system_plans.cpp', '../src/cublas/plan/wins.cpp', '../tools/tune/fit.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp', 'heap/driver_calls.cpp', 'heap/emulator_calls.cpp', 'heap/watch.cpp'),
@@ -106,7 +108,7 @@ suites = {
   'framework': files('framework/framework.cpp'),
 }
 if has_nvrtc
-  suites += {'formula': files('formula/formulas.cpp')}
+  suites += {'formula': files('formula/formulas.cpp', 'formula/matrices.cpp')}
 endif
 suite_dependencies = {'plan': declare_dependency(include_directories: '../tools')}
 subdir('ptx')

@@ -8,13 +8,19 @@ cudaxx_sources += files(
   'context.cpp',
   'kernels/batches/pivots.cpp',
   'kernels/batches/pointer_table.cpp',
+  'kernels/batches/scaling.cpp',
+  'kernels/batches/stand_in.cpp',
   'kernels/copy/launch.cpp',
   'kernels/find.cpp',
   'kernels/level1/launch.cpp',
   'kernels/level1/mend_norm.cpp',
   'kernels/padded/launch.cpp',
-  'kernels/products/launch.cpp',
+  'kernels/products/dense_launches.cpp',
+  'kernels/products/structured_launches.cpp',
+  'kernels/products/steps.cpp',
   'kernels/split/launch.cpp',
+  'kernels/systems/launch.cpp',
+  'kernels/zero_alpha/launch.cpp',
   'matmul/lt_product.cpp',
   'matmul/matmul.cpp',
   'matmul/plan.cpp',
@@ -23,6 +29,7 @@ cudaxx_sources += files(
   'matmul/tuning.cpp',
   'plan/dense_plans.cpp',
   'plan/plan.cpp',
+  'plan/system_plans.cpp',
   'plan/wins.cpp',
   'routines/batched_solvers.cpp',
   'routines/copy_fill.cpp',
@@ -49,7 +56,7 @@ configure_file(input: 'built_in_table.hpp.in', output: 'built_in_table.hpp',
   configuration: {'ARCHITECTURES': ' '.join(architectures), 'TABLE': fs.read('plan/h100.table')})
 
 if has_kernels
-  foreach name : ['copy', 'level1', 'products', 'split']
+  foreach name : ['copy', 'level1', 'products', 'split', 'systems', 'zero_alpha']
     cudaxx_sources += custom_target(input: 'kernels' / name / name + '.cu', output: name + '_image.hpp', depfile: name + '.d',
       command: embed_command)
   endforeach

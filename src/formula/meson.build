@@ -6,14 +6,19 @@ foreach name : [
   'cublas/kernels/merge.cuh',
   'cublas/kernels/narrow.cuh',
   'cublas/state/scratch.hpp',
-  'formula/complex.cuh',
-  'formula/constants.cuh',
-  'formula/math.cuh',
-  'formula/watch.cuh',
+  'formula/text/complex.cuh',
+  'formula/text/constants.cuh',
+  'formula/text/math.cuh',
+  'formula/tiles/arguments.hpp',
+  'formula/tiles/operands.cuh',
+  'formula/tiles/reductions.cuh',
+  'formula/tiles/run.cuh',
+  'formula/text/watch.cuh',
 ]
   formula_headers += '{"' + name + '", R"header(' + fs.read('..' / name) + ')header"}'
 endforeach
 configure_file(input: 'formula_headers.hpp.in', output: 'formula_headers.hpp',
   configuration: {'HEADERS': ',\n'.join(formula_headers)})
 
-cudaxx_sources += files('evaluate.cpp', 'kernel.cpp')
+cudaxx_sources += files('evaluate.cpp', 'text/kernel.cpp', 'text/row_calls.cpp', 'text/source.cpp',
+  'tiles/launch.cpp', 'tiles/plan.cpp', 'tiles/source.cpp')

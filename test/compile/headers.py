@@ -1,5 +1,6 @@
 """The public headers, under each compiler and mode that they promise to work in."""
 
+import itertools
 import os
 import re
 import shutil
@@ -106,6 +107,16 @@ class Headers(Building):
                 source = self.write("bias.cpp", including(["cudaxx/cublas.hpp"]) + program)
                 errors = re.findall("error: .*", run(compiler, *STRICT, "-fsyntax-only", source, status=None))
                 self.assertRegex(errors[0], "bias must have the element type of the result")
+
+    def test_two_element_types_are_named_in_the_first_lines(self) -> None:
+        parameters = "Context& blas, MatrixView<float> a, MatrixView<double> b, MatrixView<__half> h, VectorView<float> x, VectorView<double> y"
+        calls = ["gemm(blas, 1, a, b, 0, b)", "gemm(blas, 1, a, h, 0, h)", "matmul(blas, a, b, b)", "gemv(blas, 1, a, y, 0, y)", "axpy(blas, 1, x, y)", "dot(blas, x, y)"]
+        for compiler, call in itertools.product(COMPILERS, calls):
+            with self.subTest(f"{compiler}: {call}"):
+                program = f"struct __half {{ short bits; }};\nusing namespace cudaxx::cublas;\nvoid f({parameters}) {{ (void){call}; }}"
+                lines = run(compiler, "-std=c++20", *CFLAGS, "-fsyntax-only", self.write("types.cpp", including(["cudaxx/cublas.hpp"]) + program), status=None).splitlines()
+                self.assertRegex("".join(lines[:6]), "element[ _]type")
+                self.assertEqual(sum("error:" in line for line in lines), 1)
 
     def test_a_wrong_argument_of_a_typed_kernel_is_named(self) -> None:
         parameters = "Stream stream, TypedKernel<int, float*> kernel, DeviceSpan<double> x"

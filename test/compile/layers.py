@@ -174,7 +174,7 @@ class Layers(unittest.TestCase):
             ("src/emulator/model/state.cpp", "cudaxx/error.hpp"),
             ("src/emulator/model/state.cpp", "emulator/cublas/call.hpp"),
             ("src/emulator/ptx/limits.hpp", "emulator/model/memory.hpp"),
-            ("src/cublas/call/call.cpp", "cublas/routines/run.hpp"),
+            ("src/cublas/call/call.cpp", "cublas/kernels/run/run.hpp"),
             ("src/cublas/plan/plan.cpp", "driver/call.hpp"),
             ("src/driver/call.cpp", "driver/memory/visit.hpp"),
             ("src/pospace/pospace.cpp", "../driver/call.hpp"),

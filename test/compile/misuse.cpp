@@ -145,6 +145,18 @@ extern cublas::Matrix<float> owner;
 void mistaking_a_matrix() {
   take(owner.view());
   WRONG(take(temporary<cublas::Matrix<float>>().view()));
+  take(cublas::gemm(blas, 1, std::as_const(owner), a, 0, owner));
+  WRONG(take(cublas::gemm(blas, 1, a, a, 0, std::as_const(owner))));
+  take(cublas::matmul(blas, owner, a, owner));
+  WRONG(take(cublas::matmul(blas, a, a, temporary<cublas::Matrix<float>>())));
+  take(cublas::as_triangular(owner, cublas::Triangle::lower));
+  WRONG(take(cublas::as_triangular(temporary<cublas::Matrix<float>>(), cublas::Triangle::lower)));
+  take(cudaxx::formula::sum("s", cublas::per_row(x)));
+  WRONG(take(cudaxx::formula::sum("s", cublas::per_row(constant))));
+  WRONG(take(cudaxx::formula::out("y", cublas::per_row(x))));
+  take(cudaxx::formula::out("y", owner));
+  WRONG(take(cudaxx::formula::out("y", std::as_const(owner))));
+  WRONG(take(cudaxx::formula::largest("m", cublas::per_row(x), integers)));
   take(cublas::copy(blas, constant_matrix, a));
   WRONG(take(cublas::copy(blas, a, constant_matrix)));
   take(cublas::fill(blas, 0, x));

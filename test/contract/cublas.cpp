@@ -136,6 +136,24 @@ TEST_CASE_METHOD(Blas, "band, symmetric and triangular products multiply NaN by 
   }
 }
 
+TEST_CASE_METHOD(Blas, "symmetric updates multiply NaN by an alpha of 0 on the device, and ger does not",
+                 "[contract]") {
+  const float* x = upload(Floats(2, not_a_number));
+  float* a = upload(Floats(16, 5));
+  ok(RAW(cublasSsyr_v2_64)(handle, lower, 2, &zero, x, 1, a, 2));
+  use_device_scalars();
+  const float* alpha = upload({0});
+  ok(RAW(cublasSger_v2_64)(handle, 2, 2, alpha, x, 1, x, 1, a, 2));
+  CHECK(download(a, 4) == Floats(4, 5));
+  ok(RAW(cublasSsyr_v2_64)(handle, lower, 2, alpha, x, 1, a + 4, 2));
+  ok(RAW(cublasSsyr2_v2_64)(handle, lower, 2, alpha, x, 1, x, 1, a + 8, 2));
+  ok(RAW(cublasSspr2_v2_64)(handle, lower, 2, alpha, x, 1, x, 1, a + 12));
+  for (const int first : {4, 8, 12}) {
+    CAPTURE(first);
+    CHECK(std::isnan(download(a + first, 1)[0]));
+  }
+}
+
 TEST_CASE_METHOD(Blas, "with an inner size of 0, gemm scales its output and gemv does not", "[contract]") {
   const float* a = upload(Floats(4, 1));
   float* c = upload(Floats(4, 5));

@@ -63,7 +63,7 @@ cudaxx::DeviceBuffer<int> junk(const Gpu& gpu, std::int64_t size) {
 
 TEMPLATE_LIST_TEST_CASE("getrf, getrs and getri solve and invert each member, in either layout", "[cublas]", Elements) {
   using T = TestType;
-  Gpu gpu;
+  EachEngine gpu;
   reference::Draw draw(1);
   constexpr std::int64_t count = 3;
   for (const Layout layout : {Layout::column_major, Layout::row_major}) {
@@ -106,7 +106,7 @@ TEMPLATE_LIST_TEST_CASE("getrf, getrs and getri solve and invert each member, in
 
 TEMPLATE_LIST_TEST_CASE("trsm_batched solves with each triangle, or a shared one", "[cublas]", Elements) {
   using T = TestType;
-  Gpu gpu;
+  EachEngine gpu;
   reference::Draw draw(2);
   for (int round = 0; round < 12; ++round) {
     const std::int64_t n = draw.between(1, 9);
@@ -168,7 +168,7 @@ TEMPLATE_LIST_TEST_CASE("a large trsm_batched with a device scalar leaves its co
 
 TEMPLATE_LIST_TEST_CASE("gels_batched fits lines, and names a member of too low a rank", "[cublas]", Elements) {
   using T = TestType;
-  Gpu gpu;
+  EachEngine gpu;
   auto a = gpu.upload<T>({1, 1, 1, 0, 1, 2, 1, 1, 1, 0, 0, 0, 1, 1, 1, -1, 0, 1});
   auto b = gpu.upload<T>({6, 0, 0, 1, 2, 3, 1, 3, 5});
   auto info = junk(gpu, 3);
@@ -182,7 +182,7 @@ TEMPLATE_LIST_TEST_CASE("gels_batched fits lines, and names a member of too low 
   CHECK_THAT(info, holds({0, 2, 0}));
 }
 
-TEST_CASE_METHOD(Gpu, "a singular member is reported and spoils no other, in a graph too", "[cublas]") {
+TEST_CASE_METHOD(EachEngine, "a singular member is reported and spoils no other, in a graph too", "[cublas]") {
   auto a = upload<double>({0, 2, 4, 0, 1, 2, 2, 4, 1, 0, 0, 1});
   auto b = upload<double>({8, 2, 1, 1, 5, 6});
   auto inverse = upload(std::vector<double>(12));
@@ -207,7 +207,7 @@ TEST_CASE_METHOD(Gpu, "a singular member is reported and spoils no other, in a g
   CHECK_THAT(inverse.subspan(0, 4).value(), holds(stream, {0, 0.25, 0.5, 0}));
 }
 
-TEST_CASE_METHOD(Gpu, "a batch may have more members than a grid has layers", "[cublas]") {
+TEST_CASE_METHOD(EachEngine, "a batch may have more members than a grid has layers", "[cublas]") {
   skip_on_emulator("tries cuBLAS's own limits");
   constexpr std::size_t count = 70000;
   auto a = upload(std::vector<float>(count, 2));
@@ -249,8 +249,16 @@ TEST_CASE_METHOD(Gpu, "the batched solvers refuse what does not fit, and change 
   CHECK_THAT(cublas::getrs_batched(blas, squares, pivots, sides.slice(0, 1)),
              is_refused("a is a batch of 2 but b is a batch of 1"));
   CHECK_THAT(cublas::getrs_batched(blas, squares.at(0), pivots, sides), is_refused("not one matrix"));
-  CHECK_THAT(cublas::getrs_batched(blas, squares, pivots, sides.transposed()), unsupported("b column-major"));
-  CHECK_THAT(cublas::getri_batched(blas, squares, pivots, sides.transposed(), info), unsupported("one layout"));
+  CHECK_THAT(cublas::solve_batched(blas, squares, squares, info), is_refused("b overlaps a"));
+  CHECK_THAT(cublas::solve_batched(blas, squares.block(0, 0, 2, 1), sides, info), is_refused("must be square"));
+  CHECK_THAT(cublas::solve_batched(blas, squares, sides.block(0, 0, 1, 2), info), is_refused("b is 1 x 2"));
+  CHECK_THAT(cublas::solve_batched(blas, squares.slice(0, 1), sides, info), is_refused("a is a batch of 1"));
+  CHECK_THAT(cublas::solve_batched(blas, squares, sides, pivots), is_refused("info has 4 elements"));
+  const auto lower = [](const auto& batch) { return cublas::as_symmetric(batch, cublas::Triangle::lower); };
+  CHECK_THAT(cublas::potrf_batched(blas, lower(squares), pivots), is_refused("info has 4 elements"));
+  CHECK_THAT(cublas::potrf_batched(blas, lower(squares.block(0, 0, 2, 1)), info), is_refused("2 x 1"));
+  CHECK_THAT(cublas::potrf_batched(blas, lower(cublas::as_matrix_batch(a, 2, 2, 2, Layout::column_major, 2, 2)), info),
+             is_refused("a's members overlap each other"));
   CHECK_THAT(cublas::gels_batched(blas, squares.block(0, 0, 1, 2), sides.block(0, 0, 1, 1), info),
              unsupported("as many rows"));
   CHECK_THAT(cublas::gels_batched(blas, squares, sides.block(0, 0, 1, 1), info),

@@ -73,12 +73,16 @@ Exact inverse(Exact a) {
   for (Index k = 0; k < a.rows(); ++k) {
     const Wide pivot = a(k, k).value;
     a(k, k).value = 1;
-    for (Index j = 0; j < a.cols(); ++j) a(k, j).value /= pivot;
+    std::vector<Index> filled;  // To pass over a triangle's zeros saves most of the time.
+    for (Index j = 0; j < a.cols(); ++j) {
+      a(k, j).value /= pivot;
+      if (a(k, j).value != Wide(0)) filled.push_back(j);
+    }
     for (Index i = 0; i < a.rows(); ++i) {
-      if (i == k) continue;
       const Wide factor = a(i, k).value;
+      if (i == k || factor == Wide(0)) continue;
       a(i, k).value = 0;
-      for (Index j = 0; j < a.cols(); ++j) a(i, j).value -= factor * a(k, j).value;
+      for (const Index j : filled) a(i, j).value -= factor * a(k, j).value;
     }
   }
   for_each_place(a, [&](Index i, Index j) { a(i, j).scale = 1; });

@@ -303,7 +303,7 @@ TEMPLATE_LIST_TEST_CASE("a beta of 0 overwrites NaN", "[cublas]", Elements) {
   CHECK_THAT(y, holds({13, 18}));
 }
 
-TEST_CASE("an alpha of 0 hides NaN from gemm, unless it is on the device and cuBLAS serves", "[cublas]") {
+TEST_CASE("an alpha of 0 hides NaN from gemm, unless it is on the device and the vendor engine is chosen", "[cublas]") {
   EachEngine gpu;
   const bool on_device = GENERATE(false, true);
   const reference::Factor<float> zero(gpu, 0, on_device);

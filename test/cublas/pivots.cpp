@@ -10,7 +10,7 @@ namespace pivots {
 namespace {
 
 /// One factored system of order 4, whose right-hand side and inverse lie between guards.
-struct Factored : Gpu {
+struct Factored : EachEngine {
   Result<void> solve() { return cublas::getrs_batched(blas, a, pivots, member_at(128, 1)); }
   Result<void> invert() { return cublas::getri_batched(blas, a, pivots, member_at(128, 4), info); }
   cublas::MatrixBatch<float> member_at(std::size_t offset, std::int64_t cols) {

@@ -48,8 +48,21 @@ void check_vector_solve(Trial<T>& t, Index order, auto routine) {
 
 TEMPLATE_LIST_TEST_CASE("own triangular solves are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
-  at_sizes<T, Columns>("trsm", sizes,
-                       [](Trial<T>& t, Columns size) { check_in_place(t, size, Applies::inverse, ROUTINE(trsm)); });
+  const auto check_trsm = [](Trial<T>& t, Columns size) { check_in_place(t, size, Applies::inverse, ROUTINE(trsm)); };
+  at_sizes<T, Columns>("trsm", sizes, check_trsm);
+  at_sizes<T, Columns>("trsm in tall strips", {{70, 9}, {135, 1}}, check_trsm, Contest::tall_strips);
+  SECTION("trsm by halves") {
+    const auto [way, size] =
+        GENERATE(std::pair{Contest::short_halves, Columns{43, 45}}, std::pair{Contest::strip_halves, Columns{259, 9}});
+    Tuned gpu;
+    favour(gpu.blas, way);
+    // Only a factor on the host is taken.
+    for (unsigned seed = sizeof(T); gpu.blas.engine_counts().tuned < (size.order < 100 ? 12 : 3); ++seed) {
+      REQUIRE(seed < 50);
+      Trial<T> trial(gpu, seed);
+      check_trsm(trial, size);
+    }
+  }
   const std::initializer_list<Index> orders{64, 130, 200};
   at_sizes<T, Index>("trsv", orders,
                      [](Trial<T>& t, Index n) { check_vector_solve<T, Storage::dense>(t, n, ROUTINE(trsv)); });

@@ -40,6 +40,13 @@ SWEEP("getrf_batched, getrs_batched and getri_batched") {
   CUDAXX_TRY(cublas::getrs_batched(s.blas, pairs_in<float>(s, 2), pivots, pairs_in<float>(s, 3)));
   return cublas::getri_batched(s.blas, pairs_in<float>(s, 2), pivots, pairs_in<float>(s, 4), numbers_in(s, 7, 2));
 }
+SWEEP("solve_batched") {
+  return cublas::solve_batched(s.blas, pairs_in<float>(s, 2), pairs_in<float>(s, 3), numbers_in(s, 7, 2));
+}
+SWEEP("potrf_batched") {
+  return cublas::potrf_batched(s.blas, cublas::as_symmetric(pairs_in<float>(s, 2), cublas::Triangle::lower),
+                               numbers_in(s, 7, 2));
+}
 SWEEP("gels_batched") {
   return cublas::gels_batched(s.blas, pairs_in<float>(s, 2), pairs_in<float>(s, 3), numbers_in(s, 7, 2));
 }

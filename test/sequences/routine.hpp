@@ -32,7 +32,7 @@ struct Features {
 
 void add_vector_routines(Routines& all, const Features& features);
 void add_matrix_routines(Routines& all, const Features& features);
-void add_solvers(Routines& all);
+void add_solvers(Routines& all, const Features& features);
 /// Calls that succeed, but make the next wait fail.
 Routines solvers_with_bad_pivots();
 

@@ -367,7 +367,7 @@ TEST_CASE("random sequences over the whole API agree with a host model", "[seque
   Routines routines;
   add_vector_routines(routines, features);
   add_matrix_routines(routines, features);
-  add_solvers(routines);
+  add_solvers(routines, features);
 
   Reached reached;
   const auto run = [&](std::uint64_t seed) {

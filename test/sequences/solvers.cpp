@@ -160,6 +160,32 @@ Model getri_model(Pivots pivots) {
   };
 }
 
+void solve_model(Call& c) {
+  const Factored lu(c, draw_systems(c));
+  c.a = c.given(c.matrix(lu.n, lu.n, c.layout(), lu.count), lu.matrix());
+  const Shape b = c.matrix(lu.n, c.size(32), c.layout(), lu.count);
+  const Dense solution = c.random(b);
+  c.b = c.given(b, lu.matrix() * solution);
+  c.expect(c.b, solution, c.solver_rounding());
+  expect_info(c, lu.count);
+}
+
+/// The other triangle must stay as it is.
+void potrf_model(Call& c) {
+  const auto [n, count] = draw_systems(c);
+  Dense lower = solvable(c, n, count);
+  for_each_place(lower, [&](Index i, Index j, Index k) {
+    if (i <= j) lower(i, j, k) = i == j ? 4 : 0;
+  });
+  const Dense square = lower * conjugate(transpose(lower));
+  c.a = c.given(c.matrix(n, n, c.layout(), count), square);
+  for_each_place(lower, [&](Index i, Index j, Index k) {
+    if (i < j) lower(i, j, k) = square(i, j, k);
+  });
+  c.expect(c.a, lower, c.solver_rounding());
+  expect_info(c, count);
+}
+
 void gels_model(Call& c) {
   const auto [n, count] = draw_systems(c);
   const Index m = n + c.form.between(0, 3);
@@ -190,7 +216,16 @@ void add_users_of_pivots(Routines& all, Pivots pivots) {
 
 }  // namespace
 
-void add_solvers(Routines& all) {
+void add_solvers(Routines& all, const Features& features) {
+  if (features.own_kernels) {
+    add(all, "solve_batched", four, solve_model, [](auto v) {
+      return cublas::solve_batched(v.blas, v.matrices(v.all.a), v.matrices(v.all.b), ints(v.all.info));
+    });
+    add(all, "potrf_batched", four, potrf_model, [](auto v) {
+      return cublas::potrf_batched(v.blas, cublas::as_hermitian(v.matrices(v.all.a), cublas::Triangle::lower),
+                                   ints(v.all.info));
+    });
+  }
   add(all, "trsv", four, trsv_model(Storage::dense),
       [](auto v) { return cublas::trsv(v.blas, v.triangular(v.dense()), v.x()); });
   add(all, "tbsv", four, trsv_model(Storage::band),

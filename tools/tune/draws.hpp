@@ -93,7 +93,17 @@ std::vector<Routine> routines(Jobs<T>& jobs, Draw& draw) {
     add(5, 12, update, &J::syrk);
     add(5, 5, update, &J::syr2k, &J::her2k);
     add(5, 6, two_sizes, &J::ger, &J::geam, &J::dgmm);
-    add(5, 8, two_sizes, &J::symm, &J::trmm, &J::trsm);
+    add(5, 8, two_sizes, &J::symm, &J::trmm);
+    add(5, 14, two_sizes, &J::trsm);
+    const auto systems = [&draw] {
+      return std::tuple{draw.size(1 << 24), draw.size(31) + 1, draw.size(32), draw.form()};
+    };
+    const auto tall_systems = [&draw] {
+      return std::tuple{draw.size(1 << 24), draw.size(31) + 1, draw.size(32) - 1, draw.size(32), draw.form()};
+    };
+    add(3, 2, systems, &J::getrf, &J::getrs, &J::getri, &J::solve, &J::trsm_batched);
+    add(3, 0, systems, &J::potrf);
+    add(3, 2, tall_systems, &J::gels);
   }
   return all;
 }

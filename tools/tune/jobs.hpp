@@ -38,6 +38,8 @@ struct Job {
   double written;
   /// Fails if an operand does not fit.
   std::function<Result<void>(cublas::Context&)> run;
+  /// Makes the inputs that a run would spoil.
+  std::function<Result<void>()> prepare = [] { return Result<void>(); };
 };
 
 /// Each job reads `a_` or `triangle_`, and `b_`; and writes `c_` or `index_`.
@@ -58,7 +60,7 @@ class Jobs {
   Result<std::vector<std::complex<double>>> sample(const Job& job, cublas::Context& blas) {
     const auto written = static_cast<std::int64_t>(job.written);
     CUDAXX_TRY(cublas::copy(helper_, cublas::as_vector(b_, written), cublas::as_vector(c_, written)));
-    CUDAXX_TRY(job.run(blas));
+    CUDAXX_TRY(job.prepare().and_then([&] { return job.run(blas); }));
     std::vector<std::complex<double>> values;
     if (written == 0) {
       values.emplace_back(static_cast<double>(CUDAXX_TRY(index_.read())));
@@ -184,6 +186,41 @@ class Jobs {
                  cublas::as_vector_batch(b_, count, n), 0, cublas::as_vector_batch(c_, count, m))};
   }
 
+  // These have `count` systems of order `n`. Those that make factors keep them in `c_`, after the sides.
+  Job getrf(int count, int n, int /*sides*/, Form f) {
+    return factoring("getrf_batched", {count, n, n, 0, f}, 2. * n * n, n * n * n / 3.,
+                     CALL(getrf_batched, factored({count, n, n, 0, f}), ints(numbers_, 1L * count * n), info(count)));
+  }
+  Job potrf(int count, int n, int /*sides*/, Form f) {
+    return factoring("potrf_batched", {count, n, n, 0, f}, 2 * half(n), n * n * n / 6.,
+                     CALL(potrf_batched, hermitian(factored({count, n, n, 0, f}), f), info(count)));
+  }
+  Job solve(int count, int n, int sides, Form f) {
+    const Systems s{count, n, n, sides, f};
+    return factoring("solve_batched", s, n * (n + 2. * sides), n * n * (n / 3. + sides),
+                     CALL(solve_batched, factored(s), sides_of(s), info(count)));
+  }
+  Job gels(int count, int n, int more_rows, int sides, Form f) {
+    const Systems s{count, n + more_rows, n, sides, f};
+    return factoring("gels_batched", s, 2. * s.rows * (n + sides), s.rows * n * (n + 2. * sides),
+                     CALL(gels_batched, factored(s), sides_of(s), info(count)));
+  }
+  Job getrs(int count, int n, int sides, Form f) {
+    const Systems s{count, n, n, sides, f};
+    return with_pivots("getrs_batched", s, n * (n + 2. * sides), 1. * n * n * sides,
+                       CALL(getrs_batched, factors_of(s), ints(numbers_, 1L * count * n), sides_of(s)));
+  }
+  Job getri(int count, int n, int /*sides*/, Form f) {
+    const Systems s{count, n, n, n, f};
+    return with_pivots("getri_batched", s, 2. * n * n, 2. * n * n * n / 3,
+                       CALL(getri_batched, factors_of(s), ints(numbers_, 1L * count * n), sides_of(s), info(count)));
+  }
+  Job trsm_batched(int count, int n, int sides, Form f) {
+    const Systems s{count, n, n, sides, f};
+    return on_systems("trsm_batched", s, half(n) + 2. * n * sides, half(n) * sides,
+                      CALL(trsm_batched, Side::left, 1, triangular(factors_of(s), f), sides_of(s)));
+  }
+
 #undef CALL
 
  private:
@@ -221,6 +258,58 @@ class Jobs {
     return {named(routine, n, count, f.of_a, f.of_rest, f.triangle, f.side), half(n) + 2. * n * count,
             halves * half(n) * count, 1. * n * count, std::move(run)};
   }
+
+  struct Systems {
+    std::int64_t count;
+    int rows;
+    int cols;
+    int sides;
+    Form form;
+
+    [[nodiscard]] std::int64_t of_sides() const { return count * rows * sides; }
+    [[nodiscard]] std::int64_t of_matrices() const { return count * rows * cols; }
+  };
+  /// `moved` and `terms` are those of one member.
+  static Job on_systems(const char* routine, Systems s, double moved, double terms, Run run) {
+    const auto count = static_cast<double>(s.count);
+    return {named(routine, static_cast<int>(s.count), s.rows, s.cols, s.sides, s.form.of_a, s.form.of_rest),
+            count * moved, count * terms, static_cast<double>(s.sides > 0 ? s.of_sides() : s.of_matrices()),
+            std::move(run)};
+  }
+  /// Every row is exchanged with the last.
+  Job with_pivots(const char* routine, Systems s, double moved, double terms, Run run) {
+    Job job = on_systems(routine, s, moved, terms, std::move(run));
+    job.prepare = [=, this] { return cublas::fill(helper_, s.rows, ints(numbers_, s.count * s.rows)); };
+    return job;
+  }
+  /// Heavy diagonals make the matrices definite, and leave no doubt about the pivots.
+  Job factoring(const char* routine, Systems s, double moved, double terms, Run run) {
+    Job job = on_systems(routine, s, moved, terms, std::move(run));
+    job.prepare = [=, this]() -> Result<void> {
+      const std::int64_t size = s.of_sides() + s.of_matrices();
+      CUDAXX_TRY(cublas::copy(helper_, cublas::as_vector(b_, size), cublas::as_vector(c_, size)));
+      for (int i = 0; i < s.cols; ++i) {
+        const int step = (s.form.of_a == Layout::column_major ? s.rows : s.cols) + 1;
+        const auto diagonals = cublas::as_vector(c_from(s.of_sides() + i * step), s.count, s.rows * s.cols);
+        CUDAXX_TRY(cublas::fill(helper_, T(static_cast<Real>(2 * s.rows)), diagonals));
+      }
+      return {};
+    };
+    return job;
+  }
+  auto c_from(std::int64_t first) {
+    const std::size_t offset = std::min(static_cast<std::size_t>(first), c_.size());
+    return c_.subspan(offset, c_.size() - offset);
+  }
+  auto factored(Systems s) {
+    return cublas::as_matrix_batch(c_from(s.of_sides()), s.count, s.rows, s.cols, s.form.of_a);
+  }
+  auto factors_of(Systems s) { return cublas::as_matrix_batch(triangle_, s.count, s.rows, s.cols, s.form.of_a); }
+  auto sides_of(Systems s) { return cublas::as_matrix_batch(c_, s.count, s.rows, s.sides, s.form.of_rest); }
+  static auto ints(cudaxx::DeviceBuffer<int>& memory, std::int64_t size) {
+    return memory.subspan(0, static_cast<std::size_t>(size));
+  }
+  auto info(int count) { return ints(info_, count); }
 
   auto w(int n) { return cublas::as_vector(a_, n); }
   auto x(int n) { return cublas::as_vector(b_, n); }
@@ -266,6 +355,8 @@ class Jobs {
   Buffer triangle_ = random_buffer(1);
   Buffer b_ = random_buffer(0);
   Buffer c_ = random_buffer(0);
+  cudaxx::DeviceBuffer<int> numbers_ = cudaxx::DeviceBuffer<int>::allocate(stream_, most_bytes_ / 16).value();
+  cudaxx::DeviceBuffer<int> info_ = cudaxx::DeviceBuffer<int>::allocate(stream_, most_bytes_ / 32).value();
   cudaxx::DeviceScalar<std::int64_t> index_ = cudaxx::DeviceScalar<std::int64_t>::create(stream_, 0).value();
 };
 

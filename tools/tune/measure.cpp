@@ -61,7 +61,7 @@ class Races {
       offered.emplace_back(contest, traits);
       return false;
     };
-    const Result<void> tried = job.run(blas_);
+    const Result<void> tried = job.prepare().and_then([&] { return job.run(blas_); });
     if (!tried && is_misfit(tried.error())) return false;
     tried.and_then([&] { return stream_.synchronize(); }).value();
     if (offered.empty()) return true;

@@ -12,7 +12,7 @@ namespace tune {
 
 struct Effort {
   double seconds;
-  std::size_t operand_bytes;  ///< The most. It takes four times as much memory.
+  std::size_t operand_bytes;  ///< The most. It takes five times as much memory.
 };
 
 /// `progress` gets the share of the time that has passed. Throws what `Result::value` does.

@@ -125,14 +125,40 @@ Result<MatrixBatch<T>> as_matrix_batch(Memory&& memory, std::int64_t count, std:
   return as_matrix_batch(memory, count, rows, cols, layout, layout == Layout::column_major ? rows : cols, elements);
 }
 
-/// The batch of one triangle of each matrix, or `Errc::invalid_argument` if they are not square.
-template <class Matrices, class T = detail::Stored<decltype(std::declval<detail::Plain<Matrices>>().at(0))>>
-  requires std::is_same_v<detail::Plain<Matrices>, MatrixBatch<T>>
-Result<Batch<TriangularView<T>>> as_triangular(const Matrices& matrices, Triangle triangle,
-                                               Diagonal diagonal = Diagonal::stored) {
+/// A `MatrixBatch`, or a `Result` of one.
+template <class Matrices>
+concept BatchOfMatrices =
+    std::is_same_v<detail::Plain<Matrices>,
+                   MatrixBatch<detail::Stored<decltype(std::declval<detail::Plain<Matrices>>().at(0))>>>;
+
+namespace detail {
+
+template <Structure structure, class Matrices, class T = Stored<decltype(std::declval<Plain<Matrices>>().at(0))>>
+Result<Batch<StructuredView<T, structure, Storage::dense>>> halves_of(const Matrices& matrices, Triangle triangle,
+                                                                      Diagonal diagonal) {
   const MatrixBatch<T> a = CUDAXX_TRY(Result<MatrixBatch<T>>(matrices));
-  const auto first = CUDAXX_TRY(as_triangular(detail::Access::state(a), triangle, diagonal));
-  return detail::Access::make<Batch<TriangularView<T>>>(first, a.count(), a.batch_stride());
+  const auto first = CUDAXX_TRY(half_of<structure>(Access::state(a), triangle, diagonal));
+  return Access::make<Batch<StructuredView<T, structure, Storage::dense>>>(first, a.count(), a.batch_stride());
+}
+
+}  // namespace detail
+
+/// Gives a `Batch` of one triangle of each matrix, or `Errc::invalid_argument` if they are not square.
+template <BatchOfMatrices Matrices>
+auto as_triangular(const Matrices& matrices, Triangle triangle, Diagonal diagonal = Diagonal::stored) {
+  return detail::halves_of<Structure::triangular>(matrices, triangle, diagonal);
+}
+
+/// The same for symmetric matrices.
+template <BatchOfMatrices Matrices>
+auto as_symmetric(const Matrices& matrices, Triangle triangle) {
+  return detail::halves_of<Structure::symmetric>(matrices, triangle, Diagonal::stored);
+}
+
+/// The same for Hermitian matrices.
+template <BatchOfMatrices Matrices>
+auto as_hermitian(const Matrices& matrices, Triangle triangle) {
+  return detail::halves_of<Structure::hermitian>(matrices, triangle, Diagonal::stored);
 }
 
 /// Views a buffer or span as `count` vectors, `batch_stride` elements apart. It fails as `as_matrix_batch` does.

@@ -84,7 +84,7 @@ Result<void> nrm2_into(Context& context, X&& x, DeviceRefOf<float> result) {
 /// `Errc::not_supported`.
 template <class A, class Y>
   requires HalfInputFor<detail::Stored<A>, element_t<Y>> && GivesOperand<Y, VectorView<element_t<Y>>>
-Result<void> gemv(Context& context, ScalarOf<float> alpha, const A& a, InputFor<A> x, ScalarOf<float> beta, Y&& y) {
+Result<void> gemv(Context& context, ScalarOf<float> alpha, A&& a, InputFor<A> x, ScalarOf<float> beta, Y&& y) {
   return detail::on_values(detail::product, "gemv", context, alpha, a, x, beta, y);
 }
 
@@ -95,7 +95,7 @@ concept HalfMatrices = HalfInputFor<element_t<A>, Out> && GivesOperand<A, BatchI
 /// Enqueues that `gemv` for each member. `a` and `x` are batches, or plain views that all share.
 template <class A, detail::IsView<VectorBatch<void>> Y>
   requires HalfMatrices<A, element_t<Y>>
-Result<void> gemv_batched(Context& context, ScalarOf<float> alpha, const A& a, VectorBatchInputFor<A> x,
+Result<void> gemv_batched(Context& context, ScalarOf<float> alpha, A&& a, VectorBatchInputFor<A> x,
                           ScalarOf<float> beta, const Y& y) {
   return detail::on_values(detail::product, "gemv_batched", context, alpha, a, x, beta, y);
 }
@@ -103,8 +103,8 @@ Result<void> gemv_batched(Context& context, ScalarOf<float> alpha, const A& a, V
 /// Enqueues the mixed `gemm` for each member. `a` and `b` are batches, or plain views that all share.
 template <class A, detail::IsView<MatrixBatch<void>> C>
   requires HalfMatrices<A, element_t<C>>
-Result<void> gemm_batched(Context& context, ScalarOf<float> alpha, const A& a,
-                          OrResult<BatchInput<MatrixView<const element_t<A>>>> b, ScalarOf<float> beta, const C& c) {
+Result<void> gemm_batched(Context& context, ScalarOf<float> alpha, A&& a,
+                          OrResult<BatchInput<MatrixView<const element_t<A>>>> b, ScalarOf<float> beta, C&& c) {
   return detail::on_values(detail::product, "gemm_batched", context, alpha, a, b, beta, c);
 }
 

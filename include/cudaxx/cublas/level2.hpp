@@ -121,16 +121,16 @@ Result<void> tpsv(Context& context, OrResult<TriangularView<const element_t<X>, 
 }
 
 /// Enqueues `a += alpha * x * transpose(y)`.
-template <class T = void, OutputView<MatrixView<T>> A = MatrixView<T>>
-Result<void> ger(Context& context, ScalarFor<A> alpha, InputFor<A> x, InputFor<A> y, const A& a) {
+template <class T = void, OutputView<MatrixView<T>> A = const MatrixView<T>&>
+Result<void> ger(Context& context, ScalarFor<A> alpha, InputFor<A> x, InputFor<A> y, A&& a) {
   return detail::on_values(detail::ger<element_t<A>>, context, alpha, x, y, a);
 }
 
 /// Enqueues `a += alpha * x * adjoint(y)`; for real elements, `ger`.
 ///
 /// A complex row-major matrix with a reversed vector is `Errc::not_supported`.
-template <class T = void, OutputView<MatrixView<T>> A = MatrixView<T>>
-Result<void> gerc(Context& context, ScalarFor<A> alpha, InputFor<A> x, InputFor<A> y, const A& a) {
+template <class T = void, OutputView<MatrixView<T>> A = const MatrixView<T>&>
+Result<void> gerc(Context& context, ScalarFor<A> alpha, InputFor<A> x, InputFor<A> y, A&& a) {
   return detail::on_values(detail::gerc<element_t<A>>, context, alpha, x, y, a);
 }
 

@@ -7,7 +7,7 @@
 /// is on another device, a plain number beside a device scalar is not 0 or 1, or the output overlaps another operand. A
 /// dimension of 2^31 or more that the work cannot be cut along, such as a triangle's order, is `Errc::not_supported`.
 ///
-/// With a host `alpha` of 0, the operands that it multiplies are not read; with a device one, their NaN may spread.
+/// An `alpha` of 0 hides any NaN in the operands that it multiplies.
 ///
 /// ```cpp
 /// CUDAXX_TRY(cublas::gemm(blas, 1, a, b.transposed(), 0, c));
@@ -25,27 +25,27 @@ enum class Side { left, right };
 
 /// Enqueues `c = alpha * a * b + beta * c`, in any mix of layouts. With `beta` 0, `c` is only written.
 ///
-/// With a host `alpha` of 0, `a` and `b` are not read; with a device `alpha` of 0 their NaNs do reach `c`. The adjoint
-/// of a complex matrix whose layout is not `c`'s is `Errc::not_supported`: cuBLAS cannot conjugate without transposing.
-template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+/// The adjoint of a complex matrix whose layout is not `c`'s is `Errc::not_supported`: cuBLAS cannot conjugate without
+/// transposing.
+template <class T = void, OutputView<MatrixView<T>> C = const MatrixView<T>&>
 Result<void> gemm(Context& context, ScalarFor<C> alpha, MatrixInputFor<C> a, MatrixInputFor<C> b, ScalarFor<C> beta,
-                  const C& c) {
+                  C&& c) {
   return detail::on_values(detail::product, "gemm", context, alpha, a, b, beta, c);
 }
 
 /// Enqueues `c = alpha * a * b + beta * c`, or with `b * a` on the right side. With `beta` 0, `c` is only written.
 ///
 /// `Errc::not_supported` unless `b` and `c` have one layout.
-template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+template <class T = void, OutputView<MatrixView<T>> C = const MatrixView<T>&>
 Result<void> symm(Context& context, Side side, ScalarFor<C> alpha, OrResult<SymmetricView<const element_t<C>>> a,
-                  MatrixViewFor<C> b, ScalarFor<C> beta, const C& c) {
+                  MatrixViewFor<C> b, ScalarFor<C> beta, C&& c) {
   return detail::on_values(detail::symmetric_times_matrix<element_t<C>>, context, side, alpha, a, b, beta, c);
 }
 
 /// As `symm`, for a Hermitian matrix. A complex one must have that layout too.
-template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+template <class T = void, OutputView<MatrixView<T>> C = const MatrixView<T>&>
 Result<void> hemm(Context& context, Side side, ScalarFor<C> alpha, OrResult<HermitianView<const element_t<C>>> a,
-                  MatrixViewFor<C> b, ScalarFor<C> beta, const C& c) {
+                  MatrixViewFor<C> b, ScalarFor<C> beta, C&& c) {
   return detail::on_values(detail::symmetric_times_matrix<element_t<C>>, context, side, alpha, a, b, beta, c);
 }
 
@@ -83,16 +83,16 @@ Result<void> her2k(Context& context, ScalarFor<C> alpha, MatrixInputFor<C> a, Ma
 /// Enqueues `b = alpha * a * b`, or with `b * a` on the right side.
 ///
 /// The adjoint of a complex matrix whose layout is not `b`'s is `Errc::not_supported`.
-template <class T = void, OutputView<MatrixView<T>> B = MatrixView<T>>
+template <class T = void, OutputView<MatrixView<T>> B = const MatrixView<T>&>
 Result<void> trmm(Context& context, Side side, ScalarFor<B> alpha, OrResult<TriangularView<const element_t<B>>> a,
-                  const B& b) {
+                  B&& b) {
   return detail::on_values(detail::trmm_in_place<element_t<B>>, context, side, alpha, a, b);
 }
 
 /// The same into `c`, which may be `b` itself. `Errc::not_supported` unless `b` and `c` have one layout.
-template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+template <class T = void, OutputView<MatrixView<T>> C = const MatrixView<T>&>
 Result<void> trmm(Context& context, Side side, ScalarFor<C> alpha, OrResult<TriangularView<const element_t<C>>> a,
-                  MatrixViewFor<C> b, const C& c) {
+                  MatrixViewFor<C> b, C&& c) {
   return detail::on_values(detail::trmm<element_t<C>>, context, side, alpha, a, b, c);
 }
 
@@ -100,9 +100,9 @@ Result<void> trmm(Context& context, Side side, ScalarFor<C> alpha, OrResult<Tria
 /// and gives infinities or NaN.
 ///
 /// The adjoint of a complex matrix whose layout is not `b`'s is `Errc::not_supported`.
-template <class T = void, OutputView<MatrixView<T>> B = MatrixView<T>>
+template <class T = void, OutputView<MatrixView<T>> B = const MatrixView<T>&>
 Result<void> trsm(Context& context, Side side, ScalarFor<B> alpha, OrResult<TriangularView<const element_t<B>>> a,
-                  const B& b) {
+                  B&& b) {
   return detail::on_values(detail::trsm<element_t<B>>, context, side, alpha, a, b);
 }
 
@@ -110,17 +110,17 @@ Result<void> trsm(Context& context, Side side, ScalarFor<B> alpha, OrResult<Tria
 /// matrix whose host factor is 0 is not read.
 ///
 /// The adjoint of a complex matrix whose layout is not `c`'s is `Errc::not_supported`.
-template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
+template <class T = void, OutputView<MatrixView<T>> C = const MatrixView<T>&>
 Result<void> geam(Context& context, ScalarFor<C> alpha, MatrixInputFor<C> a, ScalarFor<C> beta, MatrixInputFor<C> b,
-                  const C& c) {
+                  C&& c) {
   return detail::on_values(detail::geam<element_t<C>>, context, alpha, a, beta, b, c);
 }
 
 /// Enqueues `c = diag(d) * a`, or with `a * diag(d)` on the right side. `c` may be `a` itself.
 ///
 /// `Errc::not_supported` unless `a` and `c` have one layout.
-template <class T = void, OutputView<MatrixView<T>> C = MatrixView<T>>
-Result<void> dgmm(Context& context, Side side, InputFor<C> d, MatrixViewFor<C> a, const C& c) {
+template <class T = void, OutputView<MatrixView<T>> C = const MatrixView<T>&>
+Result<void> dgmm(Context& context, Side side, InputFor<C> d, MatrixViewFor<C> a, C&& c) {
   return detail::on_values(detail::dgmm<element_t<C>>, context, side, d, a, c);
 }
 

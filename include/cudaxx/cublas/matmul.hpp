@@ -7,6 +7,7 @@
 /// CUDAXX_TRY(cublas::matmul(blas, a, b, c, {.bias = cublas::per_row(x), .activation = cublas::Activation::relu}));
 /// ```
 
+#include <cudaxx/cublas/bias.hpp>
 #include <cudaxx/cublas/detail/matmul.hpp>
 #include <cudaxx/cublas/mixed.hpp>
 
@@ -22,38 +23,6 @@ enum class Activation {
   relu,  ///< `max(x, 0)`.
   gelu,  ///< The approximation by `tanh`.
 };
-
-/// Which index of the result picks a bias element.
-enum class BiasAxis { per_row, per_column };
-
-/// A vector to add to a product, from `per_row` or `per_column`.
-template <class T>
-struct Bias {
-  /// @cond
-  template <class Out>
-  operator Bias<Out>() const {
-    static_assert(std::is_same_v<Out, T>, "matmul's bias must have the element type of the result; convert the bias");
-    return *this;
-  }
-  /// @endcond
-
-  VectorView<const T> values;
-  BiasAxis axis;
-};
-
-/// The `Bias` `d(i, j) += values[i]`, whatever the layout of `d`.
-template <class Values, class T = element_t<Values>>
-  requires GivesOperand<Values, VectorView<const T>>
-auto per_row(Values&& values) noexcept {
-  return detail::made_from(values, [](VectorView<const T> view) { return Bias<T>{view, BiasAxis::per_row}; });
-}
-
-/// The `Bias` `d(i, j) += values[j]`, whatever the layout of `d`.
-template <class Values, class T = element_t<Values>>
-  requires GivesOperand<Values, VectorView<const T>>
-auto per_column(Values&& values) noexcept {
-  return detail::made_from(values, [](VectorView<const T> view) { return Bias<T>{view, BiasAxis::per_column}; });
-}
 
 /// The rest of `d = activation(alpha * (a_scale * a) * (b_scale * b) + beta * d + bias)`, for a `d` of `Out`.
 template <class Out>
@@ -104,11 +73,21 @@ CUDAXX_EXPORT std::size_t matmul_cache_size(const Context& context) noexcept;
 /// `Errc::not_supported`, with the reason.
 template <class A, class B, class D>
   requires MatmulOperands<A, B, D>
-Result<void> matmul(Context& context, const A& a, const B& b, const D& d,
-                    const MatmulOptions<detail::Stored<D>>& options = {}) {
+Result<void> matmul(Context& context, A&& a, B&& b, D&& d, const MatmulOptions<detail::Stored<D>>& options = {}) {
   return detail::with_matmul_arguments(
       a, b, d, options, [&](const detail::MatmulArguments& given) { return detail::matmul(context, given); });
 }
+
+/// @cond
+template <class A, class B, class D, class Slip = detail::element_types_must_match>
+  requires(!MatmulOperands<A, B, D> && !std::is_const_v<detail::Stored<D>> &&
+           requires {
+             typename detail::Stored<A>;
+             typename detail::Stored<B>;
+           })
+void matmul(Context&, A&&, B&&, D&&,
+            const MatmulOptions<detail::Stored<D>>& = {}) = delete;  // These element types do not go together.
+/// @endcond
 
 /// The algorithm for one `matmul` problem, which it can choose by timing.
 ///
@@ -121,7 +100,7 @@ class CUDAXX_EXPORT MatmulPlan {
   /// Plans the product as `matmul` would, without running it. Fails as `matmul` does, and for an empty `d`.
   template <class A, class B, class D>
     requires MatmulOperands<A, B, D>
-  static Result<MatmulPlan> create(Context& context, const A& a, const B& b, const D& d,
+  static Result<MatmulPlan> create(Context& context, A&& a, B&& b, D&& d,
                                    const MatmulOptions<detail::Stored<D>>& options = {}) {
     return detail::with_matmul_arguments(a, b, d, options,
                                          [&](const detail::MatmulArguments& given) { return create(context, given); });
@@ -136,8 +115,7 @@ class CUDAXX_EXPORT MatmulPlan {
   /// Algorithms differ in their order of summation, so results may change in the last bits.
   template <class A, class B, class D>
     requires MatmulOperands<A, B, D>
-  Result<Tuning> tune(Context& context, const A& a, const B& b, const D& d,
-                      const MatmulOptions<detail::Stored<D>>& options = {}) {
+  Result<Tuning> tune(Context& context, A&& a, B&& b, D&& d, const MatmulOptions<detail::Stored<D>>& options = {}) {
     return detail::with_matmul_arguments(a, b, d, options,
                                          [&](const detail::MatmulArguments& given) { return tune(context, given); });
   }
@@ -145,8 +123,7 @@ class CUDAXX_EXPORT MatmulPlan {
   /// As `matmul`, by this plan. Another problem than the plan's is `Errc::invalid_argument`, naming the difference.
   template <class A, class B, class D>
     requires MatmulOperands<A, B, D>
-  Result<void> run(Context& context, const A& a, const B& b, const D& d,
-                   const MatmulOptions<detail::Stored<D>>& options = {}) {
+  Result<void> run(Context& context, A&& a, B&& b, D&& d, const MatmulOptions<detail::Stored<D>>& options = {}) {
     return detail::with_matmul_arguments(a, b, d, options,
                                          [&](const detail::MatmulArguments& given) { return run(context, given); });
   }

@@ -8,7 +8,7 @@
 ///
 /// ```cpp
 /// auto by_rows = CUDAXX_TRY(cublas::Matrix<float>::allocate(stream, a.rows(), a.cols(), cublas::Layout::row_major));
-/// CUDAXX_TRY(cublas::copy(blas, a, by_rows.view()));
+/// CUDAXX_TRY(cublas::copy(blas, a, by_rows));
 /// CUDAXX_TRY(cublas::fill(blas, 1, by_rows.view().diagonal()));
 /// ```
 
@@ -18,7 +18,7 @@
 
 namespace cudaxx::cublas {
 
-/// Owns a packed matrix in a `DeviceBuffer`. Move-only. Routines take its `view()`.
+/// Owns a packed matrix in a `DeviceBuffer`. Move-only. A routine takes it as its `view()`.
 template <DeviceStorable T>
 class Matrix {
  public:
@@ -72,9 +72,16 @@ class Matrix {
   Layout layout_;
 };
 
+/// @cond
+template <class T>
+inline constexpr bool detail::is_matrix<Matrix<T>&> = true;
+template <class T>
+inline constexpr bool detail::is_matrix<const Matrix<T>&> = true;
+/// @endcond
+
 /// Enqueues setting every element of `a` to `value`, which is read now.
-template <class T = void, detail::IsView<MatrixView<T>> A = MatrixView<T>>
-Result<void> fill(Context& context, const element_t<A>& value, const A& a) {
+template <class T = void, detail::IsView<MatrixView<T>> A = const MatrixView<T>&>
+Result<void> fill(Context& context, const element_t<A>& value, A&& a) {
   return detail::on_values(detail::fill_matrix, context, &value, a);
 }
 
@@ -89,8 +96,8 @@ Result<void> fill(Context& context, const std::type_identity_t<T>& value, X&& x)
 ///
 /// It is `Errc::invalid_argument`, and changes nothing, if the shapes differ, an operand is on another device, or the
 /// two overlap and are not the same view.
-template <class T = void, detail::IsView<MatrixView<T>> B = MatrixView<T>>
-Result<void> copy(Context& context, MatrixViewFor<B> a, const B& b) {
+template <class T = void, detail::IsView<MatrixView<T>> B = const MatrixView<T>&>
+Result<void> copy(Context& context, MatrixViewFor<B> a, B&& b) {
   return detail::on_values(detail::copy_matrix, context, a, b);
 }
 

@@ -45,9 +45,16 @@ concept MixedGemmElements =
 /// contiguous extent, are multiples of 4 too. Some take more; the rest is `Errc::not_supported`.
 template <class A, class B, class C>
   requires MixedGemmElements<detail::Stored<A>, detail::Stored<B>, detail::Stored<C>>
-Result<void> gemm(Context& context, ScalarOf<Accumulator<element_t<C>>> alpha, const A& a, const B& b,
-                  ScalarOf<Accumulator<element_t<C>>> beta, const C& c) {
+Result<void> gemm(Context& context, ScalarOf<Accumulator<element_t<C>>> alpha, A&& a, B&& b,
+                  ScalarOf<Accumulator<element_t<C>>> beta, C&& c) {
   return detail::on_values(detail::product, "gemm", context, alpha, a, b, beta, c);
 }
+
+/// @cond
+template <class A, class B, class C, class Slip = detail::element_types_must_match>
+  requires(!Element<detail::Stored<C>> && !MixedGemmElements<detail::Stored<A>, detail::Stored<B>, detail::Stored<C>> &&
+           !std::is_const_v<detail::Stored<C>>)
+void gemm(Context&, const auto&, A&&, B&&, const auto&, C&&) = delete;  // These element types do not go together.
+/// @endcond
 
 }  // namespace cudaxx::cublas

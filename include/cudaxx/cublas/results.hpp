@@ -19,6 +19,23 @@ namespace cudaxx::cublas {
 template <class Operand, class T>
 concept GivesOperand = std::is_convertible_v<detail::Unwrapped<Operand>, T>;
 
+namespace detail {
+
+/// It shows in the compiler's message.
+struct element_types_must_match;
+
+/// The elements of a parameter that is a view, or a batch of views.
+template <class T>
+auto elements_in(const T* view) -> typename T::value_type;
+template <class T>
+auto elements_in(const T* batch) -> typename decltype(batch->first)::value_type;
+
+template <class Operand, class T>
+concept HasOtherElements =
+    !std::is_same_v<typename Plain<Operand>::value_type, decltype(detail::elements_in(static_cast<T*>(nullptr)))>;
+
+}  // namespace detail
+
 /// A parameter that is a `T`. It also takes a `Result`, whose error the call then gives.
 template <class T>
 class OrResult : public T {
@@ -30,6 +47,11 @@ class OrResult : public T {
   OrResult(Operand&& given) noexcept
       // NOLINTNEXTLINE(bugprone-use-after-move): taking the value leaves the error as it was
       : T(value_of(std::forward<Operand>(given))), status_(status_of(detail::error_in(given))) {}
+  /// @cond
+  template <detail::HasOtherElements<T> Operand, class Slip = detail::element_types_must_match>
+    requires(!GivesOperand<Operand, T>)
+  OrResult(Operand&&) = delete;  // This operand's element type differs from the output's. Convert one with a formula.
+  /// @endcond
 
   [[nodiscard]] const Result<void>& status() const noexcept { return status_; }
 

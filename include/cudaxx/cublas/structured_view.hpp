@@ -158,14 +158,14 @@ Result<PackedView<T>> as_packed(Memory&& memory, std::int64_t order, Layout layo
 
 /// Gives a `TriangularView` of one triangle of `a`, or `Errc::invalid_argument` if `a` is not square.
 template <MatrixStorage View>
-auto as_triangular(const View& a, Triangle triangle, Diagonal diagonal = Diagonal::stored) {
+auto as_triangular(View&& a, Triangle triangle, Diagonal diagonal = Diagonal::stored) {
   return detail::made_from(a,
                            [&](auto view) { return detail::half_of<Structure::triangular>(view, triangle, diagonal); });
 }
 
 /// Gives a `SymmetricView` of one triangle of `a`, or `Errc::invalid_argument` if `a` is not square.
 template <MatrixStorage View>
-auto as_symmetric(const View& a, Triangle triangle) {
+auto as_symmetric(View&& a, Triangle triangle) {
   return detail::made_from(
       a, [&](auto view) { return detail::half_of<Structure::symmetric>(view, triangle, Diagonal::stored); });
 }
@@ -174,7 +174,7 @@ auto as_symmetric(const View& a, Triangle triangle) {
 ///
 /// The diagonal's imaginary parts count as 0. Real elements are allowed, so that generic code needs no second path.
 template <MatrixStorage View>
-auto as_hermitian(const View& a, Triangle triangle) {
+auto as_hermitian(View&& a, Triangle triangle) {
   return detail::made_from(
       a, [&](auto view) { return detail::half_of<Structure::hermitian>(view, triangle, Diagonal::stored); });
 }

@@ -27,9 +27,24 @@ inline kernels::Output output_for(AnyScalar alpha, AnyScalar beta, const Strided
   return {place, factor_for(place.type, alpha), factor_for(place.type, beta)};
 }
 
+/// That number, in one of BLAS's four types.
+inline kernels::Factor host_factor(DataType type, int number) noexcept {
+  return with_blas_type(type, [&]<class T>(T) { return factor_for(type, Scalar<T>(static_cast<Real<T>>(number))); });
+}
+
 /// Takes sums as they are.
 inline kernels::Output plain_output(const Strided& place) noexcept {
-  return with_blas_type(place.type, [&]<class T>(T) { return output_for(Scalar<T>(1), Scalar<T>(0), place); });
+  return {place, host_factor(place.type, 1), host_factor(place.type, 0)};
+}
+
+/// As many matrices of the same shape, with no gaps, at `data`.
+inline Strided packed_like(Strided like, void* data, Layout layout) noexcept {
+  like.data = data;
+  like.layout = layout;
+  like.set_pitch(like.width());
+  like.member_step = like.rows * like.cols;
+  like.is_vector = false;
+  return like;
 }
 
 inline Strided conjugated_if(bool conjugates, Strided a) noexcept {

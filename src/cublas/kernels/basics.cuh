@@ -24,10 +24,20 @@ __device__ void move_by(T*& place, long long elements) {
   move_by_bytes(place, elements * static_cast<long long>(sizeof(T)));
 }
 
+/// Asks the L2 cache for the memory around an address. It is only a hint, so it cannot race or fault.
+__device__ inline void prefetch(const void* place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
+
 /// Lets the next kernel be set up while this one runs, and waits for the previous one's results.
 __device__ inline void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Lets the next kernel start now. It can only prepare, since it must follow this one before it touches memory.
+__device__ inline void start_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -5,6 +5,8 @@
 #include "level1_image.hpp"
 #include "products_image.hpp"
 #include "split_image.hpp"
+#include "systems_image.hpp"
+#include "zero_alpha_image.hpp"
 #define CUDAXX_IMAGE(name) name()
 #else
 #define CUDAXX_IMAGE(name) std::span<const std::byte>()
@@ -35,6 +37,8 @@ std::span<const std::byte> level1_kernels() { return CUDAXX_IMAGE(level1_image);
 std::span<const std::byte> copy_kernels() { return CUDAXX_IMAGE(copy_image); }
 std::span<const std::byte> product_kernels() { return CUDAXX_IMAGE(products_image); }
 std::span<const std::byte> split_kernels() { return CUDAXX_IMAGE(split_image); }
+std::span<const std::byte> system_kernels() { return CUDAXX_IMAGE(systems_image); }
+std::span<const std::byte> zero_alpha_kernels() { return CUDAXX_IMAGE(zero_alpha_image); }
 
 Result<const OwnKernel*> load_kernel(State& state, Image image, Kernel kernel, DataType type) {
 #define CUDAXX_KERNEL_NAME(name) #name,

@@ -16,6 +16,8 @@ std::span<const std::byte> level1_kernels();
 std::span<const std::byte> copy_kernels();
 std::span<const std::byte> product_kernels();
 std::span<const std::byte> split_kernels();
+std::span<const std::byte> system_kernels();
+std::span<const std::byte> zero_alpha_kernels();
 
 inline constexpr std::size_t data_types = static_cast<std::size_t>(DataType::opaque) + 1;
 static_assert(static_cast<std::size_t>(Kernel::none) * data_types <= cudaxx::detail::KernelCache::numbers);

@@ -60,11 +60,12 @@ __device__ void leave_partial(const Accumulator& own, unsigned* partials) {
   for (int i = 0; i < parts.count; ++i) partials[i * gridDim.x + blockIdx.x] = parts.word[i];
 }
 
-/// Counts the block as done, and tells every thread whether it is the last. If so, it sees what the others left.
+/// Counts the block, which has that `rank` among `count`, as done, and tells every thread whether it is the last of
+/// them. If so, it sees what the others left.
 ///
-/// Block 0 adds minus the number of the others, and they add 1 each. So only the last brings the count back to 0.
-__device__ inline bool arrives_last(unsigned& arrivals) {
-  const unsigned share = blockIdx.x == 0 ? 1 - gridDim.x : 1;
+/// The first adds minus the number of the others, and they add 1 each. So only the last brings the count back to 0.
+__device__ inline bool arrives_last(unsigned& arrivals, unsigned rank = blockIdx.x, unsigned count = gridDim.x) {
+  const unsigned share = rank == 0 ? 1 - count : 1;
   bool is_last = false;
   if (threadIdx.x == 0) {
     unsigned before = 0;

@@ -23,6 +23,9 @@ using c64 = Complex<double>;
 // clang-format off
 template <RealNumber R> __device__ bool is_zero(R a) { return a == 0; }
 template <RealNumber R> __device__ R magnitude(R a) { return fabs(a); }
+template <RealNumber R> __device__ R larger_part(R a) { return fabs(a); }
+template <RealNumber R> __device__ R squared_modulus(R a) { return a * a; }
+template <RealNumber R> __device__ R as_real(R a) { return a; }
 template <RealNumber R> __device__ R conjugate(R a) { return a; }
 template <RealNumber R> __device__ R real_part(R a) { return a; }
 template <RealNumber R> __device__ R scaled(R a, R by) { return a * by; }
@@ -30,12 +33,28 @@ template <RealNumber R> __device__ R multiply_add(R a, R b, R c) { return fma(a,
 
 template <class R> __device__ bool is_zero(Complex<R> a) { return a.re == 0 && a.im == 0; }
 template <class R> __device__ R magnitude(Complex<R> a) { return fabs(a.re) + fabs(a.im); }
+template <class R> __device__ R larger_part(Complex<R> a) { return fmax(fabs(a.re), fabs(a.im)); }
+template <class R> __device__ R squared_modulus(Complex<R> a) { return fma(a.re, a.re, a.im * a.im); }
+template <class R> __device__ R as_real(Complex<R> a) { return a.re; }
 template <class R> __device__ Complex<R> conjugate(Complex<R> a) { return {a.re, -a.im}; }
 template <class R> __device__ Complex<R> real_part(Complex<R> a) { return {a.re, 0}; }
 template <class R> __device__ Complex<R> scaled(Complex<R> a, R by) { return {a.re * by, a.im * by}; }
 template <class R> __device__ Complex<R> operator-(Complex<R> a) { return {-a.re, -a.im}; }
 template <class R> __device__ Complex<R> operator+(Complex<R> a, Complex<R> b) { return {a.re + b.re, a.im + b.im}; }
 // clang-format on
+
+template <class T>
+using RealOf = decltype(magnitude(T{}));
+
+/// `T{x}` would say the same, but in a conditional expression nvcc 13 leaves its imaginary part unset.
+template <class T>
+__device__ T from_real(RealOf<T> x) {
+  if constexpr (RealNumber<T>) {
+    return x;
+  } else {
+    return {x, 0};
+  }
+}
 
 template <class R>
 __device__ Complex<R> operator*(Complex<R> a, Complex<R> b) {

@@ -33,7 +33,7 @@ __device__ T value_of(const Factor& factor) {
   T value;
   memcpy(&value, factor.on_host, sizeof(T));
   if (factor.on_device == nullptr) return value;
-  if (factor.is_real) return T{*static_cast<const decltype(magnitude(value))*>(factor.on_device)};
+  if (factor.is_real) return from_real<T>(*static_cast<const RealOf<T>*>(factor.on_device));
   return *static_cast<const T*>(factor.on_device);
 }
 
@@ -180,6 +180,17 @@ __device__ T from_lane(T own, int lane, int lanes) {
 
 __device__ inline bool is_in(Written part, Index row, Index col) {
   return part == Written::all || (part == Written::lower ? row >= col : row <= col);
+}
+
+/// Has the whole grid share the elements of `a` in their order, and calls `visit(row, col, member)` for each.
+template <class Visit>
+__device__ void for_each_element(const Strided& a, Visit visit) {
+#pragma unroll 1
+  for (Index i = thread_number(); i < a.rows * a.cols * a.members; i += Index{gridDim.x} * product_block) {
+    const Index along = i % a.width();
+    const Index line = i / a.width() % a.lines();
+    visit(a.by_columns() ? along : line, a.by_columns() ? line : along, i / (a.rows * a.cols));
+  }
 }
 
 /// Stores sums in an `Output`. It reads the factors once. A factor of 0 hides what it multiplies, even a NaN. The

@@ -4,6 +4,7 @@
 #include "cublas/call/describe.hpp"
 #include "cublas/kernels/attempt.hpp"
 #include "cublas/kernels/padded/launch.hpp"
+#include "cublas/kernels/zero_alpha/launch.hpp"
 #include "cublas/matmul/plan.hpp"
 
 namespace cudaxx::cublas {
@@ -114,6 +115,17 @@ Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
                     });
 }
 
+Result<void> guarded(const Call& call, const MatmulArguments& arguments, FunctionRef<Result<void>()> product) {
+  if (call.mode() == PointerMode::host) return product();
+  Strided bias = arguments.bias;
+  bias.col_step = 0;
+  return heeding_zero_alpha(call,
+                            {output_for(arguments.alpha, arguments.beta, arguments.d),
+                             arguments.bias_axis == BiasAxis::per_row ? bias : bias.transposed(),
+                             static_cast<kernels::Squash>(arguments.activation)},
+                            product);
+}
+
 MatmulArguments on_one_side(const Context& context, MatmulArguments arguments) {
   bring_to_one_side(context, arguments.alpha, arguments.beta);
   return arguments;
@@ -149,8 +161,10 @@ Result<void> with_plan(const Call& call, const MatmulPlan& owner, const MatmulAr
 Result<void> matmul(Context& context, const MatmulArguments& given) {
   const auto arguments = on_one_side(context, given);
   const Call call = CUDAXX_TRY(check_matmul("matmul", context, arguments));
-  if (arguments.d.empty() || CUDAXX_TRY(try_padding(call, arguments))) return {};
-  return run_cached(call, arguments);
+  if (arguments.d.empty()) return {};
+  return guarded(call, arguments, [&]() -> Result<void> {
+    return CUDAXX_TRY(try_padding(call, arguments)) ? Result<void>() : run_cached(call, arguments);
+  });
 }
 
 }  // namespace detail
@@ -189,8 +203,10 @@ Result<void> MatmulPlan::run(Context& context, const detail::MatmulArguments& gi
     CUDAXX_TRY(detail::with_plan(call, *this, arguments, [](auto&, const auto&) { return Result<void>(); }));
     return detail::run_cached(call, arguments);
   }
-  return detail::with_plan(call, *this, arguments,
-                           [&](auto& plan, const auto& bench) { return plan.run(bench, arguments); });
+  return detail::guarded(call, arguments, [&] {
+    return detail::with_plan(call, *this, arguments,
+                             [&](auto& plan, const auto& bench) { return plan.run(bench, arguments); });
+  });
 }
 
 int MatmulPlan::passes() const noexcept { return state_ ? state_->passes() : 0; }

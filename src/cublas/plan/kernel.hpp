@@ -12,10 +12,12 @@
   X(row_sums_4) X(row_sums_8) X(few_columns)                                                               \
   X(short_sums_4) X(short_sums_8) X(short_sums_16) X(short_sums_32)                                        \
   X(panel_sums_4) X(panel_sums_8) X(add_partials) X(add_mirrored) X(narrow_rows) X(combine)                \
-  X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve)                       \
+  X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve) X(tall_strip_solve)                       \
   X(short_columns_8) X(short_columns_16) X(short_columns_32) X(expand)                                     \
   X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                          \
-  X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)
+  X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)   \
+  X(without_terms) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members) X(scale_columns)           \
+  X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32)
 // clang-format on
 
 namespace cudaxx::cublas::kernels {
@@ -46,10 +48,40 @@ constexpr int most_partials = 512;
 constexpr std::int64_t summed_size(std::size_t size) { return size == 2 ? 4 : static_cast<std::int64_t>(size); }
 
 /// For elements of that size: the rows of a block of `strip_sums` or `strip_solve`, and how many columns it takes.
+/// Those of `tall_strip_solve` have twice as many rows.
 constexpr int strip_side(std::size_t size) { return size == 4 ? 64 : 32; }
 constexpr int strip_group(std::size_t size) { return size == 16 ? 2 : 8; }
+/// The shared memory of such a block, with that many rows.
+constexpr std::size_t strip_bytes(std::size_t size, int side) {
+  return size * static_cast<std::size_t>(2 * side * (side + 1) + strip_group(size) * (2 * side + int{product_block}));
+}
 /// How many elements of that size a thread of `combine` takes.
 constexpr int combined_by_thread(std::size_t size) { return size == 4 ? 8 : size == 8 ? 4 : 2; }
+
+/// The largest order of a system that a few lanes hold in their registers.
+constexpr int most_held_order = 32;
+/// The shared memory that a block gets with no special request.
+constexpr int most_shared_bytes = 48 << 10;
+
+/// How many rows of a system of at most that order a lane holds. Fewer lanes to a system have less to tell each other.
+constexpr int rows_of_lane(std::size_t size, int order) {
+  const int fitting = most_short_bytes / (order * static_cast<int>(size));
+  return fitting < 1 ? 1 : fitting > order ? order : fitting;
+}
+
+/// How a warp's members lie in shared memory, each by columns. The odd steps keep its lanes in different banks.
+struct TileShape {
+  constexpr TileShape(int rows, int cols, int lanes_of_member)
+      : members(32 / lanes_of_member),
+        pitch(rows | 1),
+        spacing(((pitch * cols + lanes_of_member - 1) / lanes_of_member | 1) * lanes_of_member) {}
+  /// Whole packs of 16 bytes, with a margin into which a walk along a column may read on.
+  [[nodiscard]] constexpr int elements() const { return (members * spacing + 3) / 4 * 4 + most_held_order / 4; }
+
+  int members;
+  int pitch;
+  int spacing;
+};
 
 /// How `short_sums` cuts a member of the result. A tile has a thread for each row, and no more columns than rows.
 struct ShortTiles {

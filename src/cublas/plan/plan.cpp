@@ -19,6 +19,8 @@ using kernels::most_threads;
 constexpr std::int64_t small_order = 800;
 /// The scratch memory for both halves of a symmetric matrix is bounded.
 constexpr std::int64_t largest_expanded = 4096;
+/// Within a larger solve, `strip_solve` takes triangles of this order.
+constexpr std::int64_t strips_order = 256;
 
 Plan if_taken(const Planner& planner, Contest contest, const Traits& traits, Kernel kernel, unsigned lanes = 0) {
   return planner.takes(contest, traits) ? Plan{Plan::Way::kernel, kernel, lanes} : Plan{};
@@ -64,6 +66,16 @@ unsigned lanes_of_band(const BandedProduct& product) {
   return std::min(lanes, std::bit_floor(kernels::product_block / static_cast<unsigned>(results)));
 }
 
+Kernel short_columns_for(std::int64_t order) {
+  return order <= 8 ? Kernel::short_columns_8 : order <= 16 ? Kernel::short_columns_16 : Kernel::short_columns_32;
+}
+
+/// gemm takes `alpha` beside a number from the host.
+bool may_halve(const kernels::StructuredColumns& work) {
+  return work.solves && work.product.x.cols > kernels::strip_group(work.product.x.element_size) &&
+         work.product.y.alpha.on_device == nullptr;
+}
+
 }  // namespace
 
 unsigned lanes_for(std::int64_t terms, unsigned most) noexcept {
@@ -71,7 +83,7 @@ unsigned lanes_for(std::int64_t terms, unsigned most) noexcept {
 }
 
 Plan make_plan(const Planner& planner, const kernels::VectorWork& work) noexcept {
-  if (work.x.rows == 0 || work.kernel == Kernel::none || !planner.takes_any()) return {};
+  if (work.x.rows == 0 || !planner.takes_any()) return {};
   // cuBLAS's nrm2 needs another launch to check it, so it is no rival on any GPU.
   if (work.kernel == Kernel::nrm2) return {Plan::Way::kernel, work.kernel};
   // Two reversed vectors pair their elements as the forward ones do. cuBLAS's iamin in double is slow at any stride.
@@ -83,6 +95,7 @@ Plan make_plan(const Planner& planner, const kernels::VectorWork& work) noexcept
 }
 
 Plan make_plan(const Planner& planner, const BandedProduct& product) noexcept {
+  if (!planner.takes_any()) return {};
   const Contest contest = product.is_band ? Contest::band : Contest::triangle;
   // As a band, a small dense matrix takes one launch, though it is read twice.
   const bool is_small = product.a.rows <= small_order && product.a.curve == 0 && !product.is_in_place();
@@ -98,16 +111,20 @@ Plan make_plan(const Planner& planner, const BandedProduct& product) noexcept {
 
 Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) noexcept {
   const Strided& x = work.product.x;
-  if (is_too_large(work.product.a) || x.cols > most_threads / 2) return {};
+  if (!planner.takes_any() || is_too_large(work.product.a) || x.cols > most_threads / 2) return {};
   const Traits traits = traits_of(work.product);
-  if (x.rows * x.element_size <= kernels::most_short_bytes) {
-    if (planner.takes(Contest::short_columns, traits)) {
-      return {Plan::Way::kernel, x.rows <= 8    ? Kernel::short_columns_8
-                                 : x.rows <= 16 ? Kernel::short_columns_16
-                                                : Kernel::short_columns_32};
-    }
+  const std::int64_t short_order = kernels::most_short_bytes / x.element_size;
+  if (x.rows <= short_order) {
+    if (planner.takes(Contest::short_columns, traits)) return {Plan::Way::kernel, short_columns_for(x.rows)};
   } else if (planner.takes(work.solves ? Contest::strip_solve : Contest::strip_sums, traits)) {
     return {Plan::Way::kernel, work.solves ? Kernel::strip_solve : Kernel::strip_sums};
+  } else if (work.solves && planner.takes(Contest::tall_strips, traits)) {
+    return {Plan::Way::kernel, Kernel::tall_strip_solve};
+  } else if (may_halve(work) && planner.math != MathMode::tf32) {
+    if (x.rows <= x.cols && planner.takes(Contest::short_halves, traits))
+      return {Plan::Way::halves, short_columns_for(short_order), 0, short_order};
+    if (x.rows > strips_order && planner.takes(Contest::strip_halves, traits))
+      return {Plan::Way::halves, Kernel::strip_solve, 0, strips_order};
   }
   // The zeros of a whole triangle would turn an infinity into NaN.
   const bool may_expand = traits[Trait::both_ways] > 0 && x.rows <= largest_expanded && planner.math != MathMode::split;
@@ -115,6 +132,7 @@ Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) n
 }
 
 Plan make_plan(const Planner& planner, const kernels::Combination& combination) noexcept {
+  if (!planner.takes_any()) return {};
   const auto [a, b, c, multiplies] = combination.by_columns();
   if (c.place.rows * c.place.cols > most_threads) return {};
   const Traits traits = Traits{family_of(a.type), a.rows, a.cols, multiplies ? 1 : 2}
@@ -125,12 +143,18 @@ Plan make_plan(const Planner& planner, const kernels::Combination& combination) 
 }
 
 Plan make_plan(const Planner& planner, const kernels::RankOne& update) noexcept {
+  if (planner.engine == Engine::vendor) return {};
   const kernels::Banded& a = update.a;
   if (is_too_large(a) || std::int64_t{a.rows} * count_of(a.cols, kernels::rank_one_strip) > most_threads) return {};
+  const Kernel kernel = update.is_mirrored ? Kernel::rank_two : Kernel::rank_one;
+  const bool is_triangle = a.lower == 0 || a.upper == 0;
+  // cuBLAS's symmetric updates let NaN through a device alpha of 0, as does the gemm that serves for a conjugate x.
+  if (update.alpha.on_device != nullptr && (is_triangle || (update.x.conjugated && is_complex(update.x.type))))
+    return {Plan::Way::kernel, kernel};
   const Traits traits = Traits{family_of(update.x.type), a.rows, a.cols, update.is_mirrored ? 2 : 1}
                             .mark(Trait::packed, a.curve != 0)
-                            .mark(Trait::half, a.lower == 0 || a.upper == 0);
-  return if_taken(planner, Contest::rank_one, traits, update.is_mirrored ? Kernel::rank_two : Kernel::rank_one);
+                            .mark(Trait::half, is_triangle);
+  return if_taken(planner, Contest::rank_one, traits, kernel);
 }
 
 }  // namespace cudaxx::cublas::detail

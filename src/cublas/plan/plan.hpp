@@ -41,13 +41,14 @@ struct Plan {
     kernel,
     square,  ///< cuBLAS's gemm makes the whole square, and the kernel stores one triangle of it.
     padded,  ///< cuBLAS works on aligned copies, which the kernel makes.
+    halves,  ///< The kernel solves with small triangles on the diagonal, and cuBLAS's gemm does the rest.
     split,   ///< `MathMode::split`.
   };
 
   Way way = Way::cublas;
   Kernel kernel = Kernel::none;
   unsigned lanes = 0;        ///< How many neighbouring threads share each sum, in a kernel that lets them.
-  std::int64_t stretch = 0;  ///< For `row_sums` and `few_columns`: longer sums are cut into parts of this many terms.
+  std::int64_t stretch = 0;  ///< Longer sums, or larger triangles, are cut into parts of this size.
 
   friend bool operator==(const Plan&, const Plan&) = default;
 };
@@ -66,5 +67,8 @@ Plan make_plan(const Planner& planner, const kernels::MirroredProduct& update) n
 Plan make_plan(const Planner& planner, const kernels::Combination& combination) noexcept;
 Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) noexcept;
 Plan make_plan(const Planner& planner, const kernels::RankOne& update) noexcept;
+Plan make_plan(const Planner& planner, const kernels::Systems& systems) noexcept;
+/// The own kernel for them, whatever the engine; or cuBLAS if they are too large.
+Plan own_plan(const kernels::Systems& systems) noexcept;
 
 }  // namespace cudaxx::cublas::detail

@@ -147,4 +147,19 @@ struct RankOne {
   bool is_mirrored = false;  ///< The term is added again, transposed, or with a real diagonal as its adjoint.
 };
 
+/// A batch of linear systems `a * x = b`, and what the batched routine of that name does to each.
+struct Systems {
+  enum class Task : unsigned char { getrf, getrs, getri, solve, trsm, gels, potrf };
+
+  Task task;
+  Strided a;
+  Strided b{};  ///< Becomes `x`, or the inverse.
+  int* pivots = nullptr;
+  int* info = nullptr;
+  Written part = Written::all;  ///< Of `a`.
+  bool has_unit_diagonal = false;
+  Factor alpha{};       ///< Only for trsm.
+  int rows_before = 0;  ///< For potrf, where `a` is a diagonal block of a larger matrix.
+};
+
 }  // namespace cudaxx::cublas::kernels

@@ -1,4 +1,4 @@
-// getrf, getrs, getri, gels and trsm on batches.
+// The batched solvers.
 //
 // cuBLAS sees a row-major matrix as its transpose. The factors of that serve as well, with the opposite flag.
 
@@ -10,18 +10,29 @@
 #include "cublas/call/multiply.hpp"
 #include "cublas/kernels/batches/pivots.hpp"
 #include "cublas/kernels/batches/pointer_table.hpp"
+#include "cublas/kernels/batches/scaling.hpp"
+#include "cublas/kernels/batches/stand_in.hpp"
+#include "cublas/kernels/run/run.hpp"
+#include "cublas/kernels/systems/launch.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
 
 using cudaxx::detail::refusal;
+using kernels::Systems;
+using Task = Systems::Task;
+
+constexpr Layout by_columns = Layout::column_major;
 
 /// Requires `each` elements for each of `count` members.
 Result<void> require_size(const Call& call, const char* name, DeviceSpan<const int> numbers, std::int64_t count,
                           std::int64_t each) {
   const auto size = static_cast<std::int64_t>(numbers.size());
-  if (size == count * each) return call.require_int_size(size);
-  return refusal(call.routine(), {name, " has ", size, " elements but ", count, " members need ", count * each});
+  if (size != count * each)
+    return refusal(call.routine(), {name, " has ", size, " elements but ", count, " members need ", count * each});
+  if (size < call.limits().index) return {};
+  return call.unsupported(
+      {name, " has ", size, " elements, but must have fewer than ", call.limits().index, "; slice the batch"});
 }
 
 Result<void> require_square(const Call& call, const Shape& a) {
@@ -53,6 +64,73 @@ Result<void> with_pointers(const Call& call, const Strided& a, const Strided& b,
 /// For a size that has been checked.
 int as_int(std::int64_t size) { return static_cast<int>(size); }
 
+/// The dense members of a batch of triangles, with that many members even if they share one.
+template <class T>
+Strided squares_of(const Structured<T>& first, std::int64_t count, std::int64_t step) {
+  Strided squares = first.layout == by_columns ? storage_of(first) : storage_of(first).transposed();
+  squares.conjugated = first.conjugated;
+  squares.members = count;
+  squares.member_step = step;
+  return squares;
+}
+
+template <class T>
+Result<void> factor_on_cublas(const Call& call, const Strided& a, int* pivots, int* info) {
+  auto& entry =
+      pick<T>(api::cublasSgetrfBatched, api::cublasDgetrfBatched, api::cublasCgetrfBatched, api::cublasZgetrfBatched);
+  return with_pointers(call, a, a, [&](auto handle, auto matrices, auto) {
+    const auto factor = [&] {
+      return invoke(entry, handle, as_int(a.rows), matrices, as_int(ld(a)), pivots, info, as_int(a.members));
+    };
+    return ComplexElement<T> ? with_moderate_columns(call, a, {}, factor) : factor();
+  });
+}
+
+/// cuBLAS would follow a bad pivot out of the member.
+Result<CallMemory> checked_pivots(const Call& call, const Systems& systems) {
+  return copy_checked_pivots(call, systems.pivots, as_int(systems.a.rows * systems.a.members), as_int(systems.a.rows),
+                             bad_pivot_complaint(systems.task));
+}
+
+template <class T>
+Result<void> substitute_on_cublas(const Call& call, const Systems& systems, cublasOperation_t flag, const Strided& b) {
+  auto& entry =
+      pick<T>(api::cublasSgetrsBatched, api::cublasDgetrsBatched, api::cublasCgetrsBatched, api::cublasZgetrsBatched);
+  return with_pointers(call, systems.a, b, [&](auto handle, auto factors, auto sides) -> Result<void> {
+    const auto rows = CUDAXX_TRY(checked_pivots(call, systems));
+    int bad_argument = 0;
+    return invoke(entry, handle, flag, as_int(b.rows), as_int(b.cols), factors, as_int(ld(systems.a)), rows.data, sides,
+                  as_int(ld(b, by_columns)), &bad_argument, as_int(b.members));
+  });
+}
+
+template <class T>
+Result<void> trsm_on_cublas(const Call& call, Side side, Scalar<T> alpha, const Structured<const T>& a,
+                            const Strided& squares, const Strided& bs) {
+  const Layout layout = operation(squares, bs.layout) ? bs.layout : flipped(bs.layout);
+  const auto sides = CUDAXX_TRY(StandIn::create(call, bs, layout));
+  const Strided& b = sides.batch();
+  auto& entry = pick<T>(api::cublasStrsmBatched_64, api::cublasDtrsmBatched_64, api::cublasCtrsmBatched_64,
+                        api::cublasZtrsmBatched_64);
+  const Extents size(b, layout);
+  const cublasSideMode_t from = side_flag(side, layout);
+  const cublasOperation_t op = *operation(squares, layout);
+  const auto solve = [&](const Call& step, Scalar<T> factor) {
+    return with_pointers(step, squares, b, [&](auto handle, auto left, auto right) {
+      return invoke(entry, handle, from, fill_flag(a), op, diagonal_flag(a), size.m, size.n, factor, left, ld(a), right,
+                    ld(b, layout), b.members);
+    });
+  };
+  CUDAXX_TRY(sides.load());
+  if (call.mode() == PointerMode::host || from == CUBLAS_SIDE_LEFT || op == CUBLAS_OP_N) {
+    CUDAXX_TRY(solve(call, alpha));
+  } else {  // With a device scalar, cuBLAS would keep part of its workspace, and the handle could never get another.
+    CUDAXX_TRY(solve(call.in_mode(PointerMode::host), Scalar<T>(1)));
+    CUDAXX_TRY(scale_only(call, output_for(alpha, alpha, b)));
+  }
+  return sides.store();
+}
+
 }  // namespace
 
 template <class T>
@@ -67,19 +145,15 @@ Result<void> getrf_batched(Context& context, MatrixBatch<T> as, DeviceSpan<int> 
   CUDAXX_TRY(require_members_apart(call.routine(), factors));
   if (pivots.empty()) return cublas::fill(context, 0, info);
   CUDAXX_TRY(require_small(call, a));
-  auto& entry =
-      pick<T>(api::cublasSgetrfBatched, api::cublasDgetrfBatched, api::cublasCgetrfBatched, api::cublasZgetrfBatched);
-  return with_pointers(call, as, as, [&](auto handle, auto matrices, auto) {
-    return invoke(entry, handle, as_int(a.rows()), matrices, as_int(ld(a)), pivots.data(), info.data(),
-                  as_int(as.count()));
-  });
+  const Strided stored = a.layout() == by_columns ? as : as.transposed();
+  return run(call, Systems{.task = Task::getrf, .a = stored, .pivots = pivots.data(), .info = info.data()},
+             [&] { return factor_on_cublas<T>(call, stored, pivots.data(), info.data()); });
 }
 CUDAXX_INSTANTIATE_SDCZ(getrf_batched);
 
 template <class T>
 Result<void> getrs_batched(Context& context, BatchInput<MatrixInput<T>> as, DeviceSpan<const int> pivots,
                            MatrixBatch<T> bs) {
-  constexpr Layout by_columns = Layout::column_major;
   const MatrixView<const T> a = as.first.view;
   const MatrixView<T> b = Access::state(bs);
   const Operand solutions = out("b", bs);
@@ -91,21 +165,17 @@ Result<void> getrs_batched(Context& context, BatchInput<MatrixInput<T>> as, Devi
   CUDAXX_TRY(require_size(call, "pivots", pivots, bs.count(), a.rows()));
   CUDAXX_TRY(require_members_apart(call.routine(), solutions));
   if (b.empty() || bs.count() == 0) return {};
-  if (!fits(b, by_columns)) return call.unsupported({"cuBLAS needs b column-major; copy it into that layout"});
-  const auto flag = CUDAXX_TRY(call.operation_on("a", as.first, by_columns));
   CUDAXX_TRY(require_small(call, a));
   CUDAXX_TRY(require_small(call, b));
-  auto& entry =
-      pick<T>(api::cublasSgetrsBatched, api::cublasDgetrsBatched, api::cublasCgetrsBatched, api::cublasZgetrsBatched);
-  const auto solve = [&](auto handle, auto factors, auto sides) -> Result<void> {
-    const auto rows = CUDAXX_TRY(
-        copy_checked_pivots(call, pivots, as_int(a.rows()),
-                            "getrs_batched: a pivot is not from 1 to the order, so its member's results mean nothing"));
-    int bad_argument = 0;
-    return invoke(entry, handle, flag, as_int(b.rows()), as_int(b.cols()), factors, as_int(ld(a)), rows.data, sides,
-                  as_int(ld(b, by_columns)), &bad_argument, as_int(bs.count()));
-  };
-  return with_pointers(call, as, bs, solve);
+  const Systems systems{Task::getrs, as, bs, const_cast<int*>(pivots.data())};
+  return run(call, systems, [&]() -> Result<void> {
+    // cuBLAS cannot conjugate a alone, so then the sides and the results are conjugated.
+    const auto flag = operation(systems.a, by_columns);
+    const auto sides = CUDAXX_TRY(StandIn::create(call, conjugated_if(!flag, bs), by_columns));
+    CUDAXX_TRY(sides.load());
+    CUDAXX_TRY(substitute_on_cublas<T>(call, systems, flag.value_or(CUBLAS_OP_N), sides.batch()));
+    return sides.store();
+  });
 }
 CUDAXX_INSTANTIATE_SDCZ(getrs_batched);
 
@@ -125,25 +195,70 @@ Result<void> getri_batched(Context& context, BatchInput<MatrixView<const T>> as,
   CUDAXX_TRY(require_size(call, "pivots", pivots, count, a.rows()));
   CUDAXX_TRY(require_members_apart(call.routine(), results));
   if (pivots.empty()) return cublas::fill(context, 0, info);
-  if (!fits(inverse, a.layout())) return call.unsupported({"cuBLAS needs a and inverse in one layout"});
   CUDAXX_TRY(require_small(call, a));
   CUDAXX_TRY(require_small(call, inverse));
   auto& entry =
       pick<T>(api::cublasSgetriBatched, api::cublasDgetriBatched, api::cublasCgetriBatched, api::cublasZgetriBatched);
-  const auto invert = [&](auto handle, auto factors, auto outputs) -> Result<void> {
-    const auto rows = CUDAXX_TRY(
-        copy_checked_pivots(call, pivots, as_int(a.rows()),
-                            "getri_batched: a pivot is not from 1 to the order, so its member's results mean nothing"));
-    return invoke(entry, handle, as_int(a.rows()), factors, as_int(ld(a)), rows.data, outputs, as_int(ld(inverse)),
-                  info.data(), as_int(count));
-  };
-  return with_pointers(call, as, inverses, invert);
+  const Systems systems{Task::getri, as, inverses, const_cast<int*>(pivots.data()), info.data()};
+  return run(call, systems, [&]() -> Result<void> {
+    const auto made = CUDAXX_TRY(StandIn::create(call, inverses, a.layout()));
+    CUDAXX_TRY(with_pointers(call, as, made.batch(), [&](auto handle, auto factors, auto outputs) -> Result<void> {
+      const auto rows = CUDAXX_TRY(checked_pivots(call, systems));
+      return invoke(entry, handle, as_int(a.rows()), factors, as_int(ld(a)), rows.data, outputs,
+                    as_int(ld(made.batch())), info.data(), as_int(count));
+    }));
+    return made.store();
+  });
 }
 CUDAXX_INSTANTIATE_SDCZ(getri_batched);
 
 template <class T>
+Result<void> solve_batched(Context& context, BatchInput<MatrixInput<T>> as, MatrixBatch<T> bs, DeviceSpan<int> info) {
+  Strided a = as;
+  const MatrixView<T> b = Access::state(bs);
+  const Operand solutions = out("b", bs);
+  const Call call =
+      CUDAXX_TRY(Call::check("solve_batched", context, in("a", a), solutions, out("info", Strided(info))));
+  CUDAXX_TRY(require_square(call, {"a", a}));
+  CUDAXX_TRY(require_product(call.routine(), {"a", a}, {"b", b}, {"b", b}));
+  CUDAXX_TRY(require_count(call.routine(), "a", a, "b", bs.count()));
+  CUDAXX_TRY(require_size(call, "info", info, bs.count(), 1));
+  CUDAXX_TRY(require_members_apart(call.routine(), solutions));
+  if (b.empty() || info.empty()) return cublas::fill(context, 0, info);
+  a.members = bs.count();
+  CUDAXX_TRY(require_small(call, a));
+  CUDAXX_TRY(require_small(call, b));
+  return run(call, Systems{.task = Task::solve, .a = a, .b = bs, .info = info.data()}, [&]() -> Result<void> {
+    CUDAXX_TRY(call.require_int_size(a.members * a.rows));
+    const auto factors = CUDAXX_TRY(StandIn::create(call, a, by_columns, true));
+    const auto sides = CUDAXX_TRY(StandIn::create(call, bs, by_columns, true));
+    const auto rows = CUDAXX_TRY(call.allocate(static_cast<std::size_t>(a.members * a.rows) * sizeof(int)));
+    const Systems factored{Task::getrs, factors.batch(), {}, reinterpret_cast<int*>(rows.data)};
+    CUDAXX_TRY(factors.load().and_then([&] { return sides.load(); }));
+    CUDAXX_TRY(factor_on_cublas<T>(call, factored.a, factored.pivots, info.data()));
+    CUDAXX_TRY(substitute_on_cublas<T>(call, factored, CUBLAS_OP_N, sides.batch()));
+    return sides.store(info.data());
+  });
+}
+CUDAXX_INSTANTIATE_SDCZ(solve_batched);
+
+template <class T>
+Result<void> potrf_batched(Context& context, const Structured<T>& first, std::int64_t count, std::int64_t batch_stride,
+                           DeviceSpan<int> info) {
+  const Strided a = squares_of(first, count, batch_stride);
+  const Operand factors = repeated(out("a", first), count, batch_stride * a.element_size);
+  const Call call = CUDAXX_TRY(Call::check("potrf_batched", context, factors, out("info", Strided(info))));
+  CUDAXX_TRY(require_size(call, "info", info, count, 1));
+  if (count > 1) CUDAXX_TRY(require_members_apart(call.routine(), factors));
+  if (a.empty() || info.empty()) return cublas::fill(context, 0, info);
+  CUDAXX_TRY(require_small(call, a));
+  // The transpose of an upper factor is the lower factor of the transpose.
+  return factor_cholesky(call, first.triangle == Triangle::lower ? a : a.transposed(), info.data());
+}
+CUDAXX_INSTANTIATE_SDCZ(potrf_batched);
+
+template <class T>
 Result<void> gels_batched(Context& context, MatrixBatch<T> as, MatrixBatch<T> bs, DeviceSpan<int> info) {
-  constexpr Layout by_columns = Layout::column_major;
   const MatrixView<T> a = Access::state(as);
   const MatrixView<T> b = Access::state(bs);
   const Operand factors = out("a", as);
@@ -154,21 +269,25 @@ Result<void> gels_batched(Context& context, MatrixBatch<T> as, MatrixBatch<T> bs
   CUDAXX_TRY(require_size(call, "info", info, bs.count(), 1));
   CUDAXX_TRY(require_members_apart(call.routine(), factors));
   CUDAXX_TRY(require_members_apart(call.routine(), solutions));
-  if (a.rows() < a.cols())
-    return call.unsupported({Shape("a", a), ", and cuBLAS needs at least as many rows as columns"});
+  if (a.rows() < a.cols()) return call.unsupported({Shape("a", a), ", but must have at least as many rows as columns"});
   if (a.empty() || b.empty() || info.empty()) return cublas::fill(context, 0, info);
-  if (!fits(a, by_columns) || !fits(b, by_columns)) {
-    return call.unsupported({"cuBLAS needs a and b column-major; copy them into that layout"});
-  }
   CUDAXX_TRY(require_small(call, a));
   CUDAXX_TRY(require_small(call, b));
   auto& entry =
       pick<T>(api::cublasSgelsBatched, api::cublasDgelsBatched, api::cublasCgelsBatched, api::cublasZgelsBatched);
-  return with_pointers(call, as, bs, [&](auto handle, auto left, auto right) {
-    int bad_argument = 0;
-    return invoke(entry, handle, CUBLAS_OP_N, as_int(a.rows()), as_int(a.cols()), as_int(b.cols()), left,
-                  as_int(ld(a, by_columns)), right, as_int(ld(b, by_columns)), &bad_argument, info.data(),
-                  as_int(bs.count()));
+  return run(call, Systems{.task = Task::gels, .a = as, .b = bs, .info = info.data()}, [&]() -> Result<void> {
+    const auto left = CUDAXX_TRY(StandIn::create(call, as, by_columns));
+    const auto right = CUDAXX_TRY(StandIn::create(call, bs, by_columns));
+    CUDAXX_TRY(left.load().and_then([&] { return right.load(); }));
+    CUDAXX_TRY(with_pointers(call, left.batch(), right.batch(), [&](auto handle, auto matrices, auto sides) {
+      int bad_argument = 0;
+      return with_moderate_columns(call, left.batch(), right.batch(), [&] {
+        return invoke(entry, handle, CUBLAS_OP_N, as_int(a.rows()), as_int(a.cols()), as_int(b.cols()), matrices,
+                      as_int(ld(left.batch(), by_columns)), sides, as_int(ld(right.batch(), by_columns)), &bad_argument,
+                      info.data(), as_int(bs.count()));
+      });
+    }));
+    return left.store().and_then([&] { return right.store(); });
   });
 }
 CUDAXX_INSTANTIATE_SDCZ(gels_batched);
@@ -178,38 +297,32 @@ Result<void> trsm_batched(Context& context, Side side, Scalar<T> alpha, BatchInp
                           MatrixBatch<T> bs) {
   const Structured<const T>& a = as.first;
   const MatrixView<T> b = Access::state(bs);
-  Strided lines = storage_of(a);
-  lines.members = as.count;
-  lines.member_step = as.batch_stride;
-  lines.is_batch = !as.is_shared;
-  const Operand triangles = repeated(in("a", a), as.count, as.batch_stride * lines.element_size);
+  Strided squares = squares_of(a, as.count, as.batch_stride);
+  squares.is_batch = !as.is_shared;
+  const Operand triangles = repeated(in("a", a), as.count, as.batch_stride * squares.element_size);
   const Operand solutions = out("b", bs);
   const Call call = CUDAXX_TRY(Call::check("trsm_batched", context, in("alpha", alpha), triangles, solutions));
   CUDAXX_TRY(require_product(call.routine(), side, shape("a", a), {"b", b}, {"b", b}));
-  CUDAXX_TRY(require_count(call.routine(), "a", lines, "b", bs.count()));
+  CUDAXX_TRY(require_count(call.routine(), "a", squares, "b", bs.count()));
   CUDAXX_TRY(require_members_apart(call.routine(), solutions));
   if (b.empty() || bs.count() == 0) return {};
-  const auto layout =
-      find_layout(b.layout(), [&](Layout l) { return fits(b, l) && operation(a.layout, a.conjugated, l); });
-  if (!layout) return cannot_conjugate_beside_b(call);
-  CUDAXX_TRY(require_small(call, lines));
+  CUDAXX_TRY(call.require_int_size(squares.members = bs.count()));
+  CUDAXX_TRY(require_small(call, squares));
   CUDAXX_TRY(require_small(call, b));
-  const Extents size(b, *layout);
-  if (is_zero(alpha)) return scale_only(call, output_for(alpha, alpha, bs));
-  auto& entry = pick<T>(api::cublasStrsmBatched_64, api::cublasDtrsmBatched_64, api::cublasCtrsmBatched_64,
-                        api::cublasZtrsmBatched_64);
-  const cublasSideMode_t from = side_flag(side, *layout);
-  const cublasOperation_t op = *operation(a.layout, a.conjugated, *layout);
-  const auto solve = [&](const Call& step, Scalar<T> factor) {
-    return with_pointers(step, lines, bs, [&](auto handle, auto left, auto right) {
-      return invoke(entry, handle, from, fill_flag(a), op, diagonal_flag(a), size.m, size.n, factor, left, ld(a), right,
-                    ld(b, *layout), bs.count());
-    });
-  };
-  if (call.mode() == PointerMode::host || from == CUBLAS_SIDE_LEFT || op == CUBLAS_OP_N) return solve(call, alpha);
-  // With a device scalar, cuBLAS would keep part of its workspace, and the handle could never be given another.
-  CUDAXX_TRY(solve(call.in_mode(PointerMode::host), Scalar<T>(1)));
-  return scale_only(call, output_for(alpha, alpha, bs));
+  const kernels::Output output = output_for(alpha, Scalar<T>(0), bs);
+  if (is_zero(alpha)) return scale_only(call, output);
+  // From the right, everything is transposed.
+  const bool is_left = side == Side::left;
+  const Systems systems{
+      .task = Task::trsm,
+      .a = is_left ? squares : squares.transposed(),
+      .b = is_left ? bs : bs.transposed(),
+      .part = (a.triangle == Triangle::lower) == is_left ? kernels::Written::lower : kernels::Written::upper,
+      .has_unit_diagonal = a.diagonal == Diagonal::unit,
+      .alpha = output.alpha};
+  return run(call, systems, [&] {
+    return heeding_zero_alpha(call, {output}, [&] { return trsm_on_cublas<T>(call, side, alpha, a, squares, bs); });
+  });
 }
 CUDAXX_INSTANTIATE_SDCZ(trsm_batched);
 

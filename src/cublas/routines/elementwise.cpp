@@ -5,7 +5,8 @@
 #include <cudaxx/cublas/level1.hpp>
 
 #include "cublas/call/describe.hpp"
-#include "cublas/routines/run.hpp"
+#include "cublas/kernels/level1/launch.hpp"
+#include "cublas/kernels/run/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -2,7 +2,8 @@
 
 #include "cublas/call/describe.hpp"
 #include "cublas/call/layouts.hpp"
-#include "cublas/routines/run.hpp"
+#include "cublas/kernels/products/launch.hpp"
+#include "cublas/kernels/run/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -2,7 +2,8 @@
 
 #include "cublas/call/batches.hpp"
 #include "cublas/call/multiply.hpp"
-#include "cublas/routines/run.hpp"
+#include "cublas/kernels/products/launch.hpp"
+#include "cublas/kernels/run/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -4,7 +4,8 @@
 
 #include "cublas/call/layouts.hpp"
 #include "cublas/call/multiply.hpp"
-#include "cublas/routines/run.hpp"
+#include "cublas/kernels/products/launch.hpp"
+#include "cublas/kernels/run/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

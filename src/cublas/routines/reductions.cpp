@@ -3,8 +3,9 @@
 #include <cudaxx/cublas/level1.hpp>
 
 #include "cublas/call/reduction.hpp"
+#include "cublas/kernels/level1/launch.hpp"
 #include "cublas/kernels/level1/mend_norm.hpp"
-#include "cublas/routines/run.hpp"
+#include "cublas/kernels/run/run.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

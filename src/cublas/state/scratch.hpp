@@ -26,9 +26,10 @@ struct alignas(64) Mailbox {
 };
 
 struct Scratch {
-  unsigned partial[partial_words];          ///< Each block's result, word by word.
-  unsigned arrivals;                        ///< Each reduction adds 2^32 in all, so it is 0 between them.
-  alignas(16) unsigned char temporary[16];  ///< One element, for the length of a call.
+  unsigned partial[partial_words];                  ///< Each block's result, word by word.
+  unsigned arrivals;                                ///< Each reduction adds 2^32 in all, so it is 0 between them.
+  unsigned arrivals_of_part[2][max_reduce_blocks];  ///< Likewise, for the strips and the bands of a matrix formula.
+  alignas(16) unsigned char temporary[16];          ///< One element, for the length of a call.
   Constants constants;
 };
 

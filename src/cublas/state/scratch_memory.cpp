@@ -89,7 +89,8 @@ Result<CallMemory> ScratchMemory::allocate(RecordedWork* recording, std::size_t 
 
 Result<CallMemory> ScratchMemory::borrow(RecordedWork* recording, std::size_t bytes, Beside others) {
   if (recording != nullptr) {
-    DeviceSpan<std::byte>& shared = GraphScratch::of(*recording, stream_).of_calls;
+    GraphScratch& own = GraphScratch::of(*recording, stream_);
+    DeviceSpan<std::byte>& shared = others == Beside::borrowed ? own.second : own.of_calls;
     CUDAXX_TRY(reserve(*recording, shared, bytes));
     return CallMemory{shared.data()};
   }

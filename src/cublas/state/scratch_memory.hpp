@@ -25,6 +25,7 @@ struct GraphScratch {
 
   kernels::Scratch* small = nullptr;
   DeviceSpan<std::byte> of_calls;   ///< For `ScratchMemory::borrow`.
+  DeviceSpan<std::byte> second;     ///< Likewise.
   DeviceSpan<std::byte> workspace;  ///< Only in another library's graph.
   std::shared_ptr<Supplies> supplies;
 };
@@ -40,8 +41,9 @@ class ScratchMemory {
  public:
   /// How much workspace a call needs. cuBLAS makes do with any, but a plan of cuBLASLt may count on the whole.
   enum class Need : bool { any, whole };
-  /// Whether cuBLAS runs while some memory is in use, and so needs its workspace itself.
-  enum class Beside : bool { own_kernels, cublas };
+  /// What runs while some memory is in use: own kernels; cuBLAS, which needs its workspace itself; or any step, which
+  /// may have borrowed memory too.
+  enum class Beside : unsigned char { own_kernels, cublas, borrowed };
 
   ScratchMemory(const Stream& stream, DeviceBuffer<kernels::Scratch> small) noexcept
       : stream_(stream), small_(std::move(small)) {}
@@ -59,7 +61,7 @@ class ScratchMemory {
   Result<DeviceSpan<std::byte>> workspace(RecordedWork* recording, Need need = Need::whole);
   /// Memory that nothing else uses.
   Result<CallMemory> allocate(RecordedWork* recording, std::size_t bytes);
-  /// Memory that the next call may use again, so a call takes at most one.
+  /// Memory that the next call may use again, so a call takes at most one, and one beside it.
   Result<CallMemory> borrow(RecordedWork* recording, std::size_t bytes, Beside others);
   /// For a call that waits, and so is never recorded.
   Result<kernels::Mailbox*> mailbox();

@@ -172,15 +172,19 @@ void tpmv(Call& call, Fill fill, Op op, Diagonal diagonal, Index n, const T* a, 
   });
 }
 
-/// Enqueues `update(alpha, x, y, A)` on packed copies of x and y, unless alpha is 0. An update of rank 1 has no y.
-template <class T, class Factor, class Update>
+/// Enqueues `update(alpha, x, y, A)` on packed copies of x and y. An update of rank 1 has no y. Only a symmetric one
+/// reads them for an alpha of 0, and only if that is on the device.
+template <class T, bool is_symmetric = false, class Factor, class Update>
 void rank_update(Call& call, const Factor* alpha, VectorArgument<const T> x, VectorArgument<const T> y,
                  const Operand<T>& a, Update update) {
   if (!a.use.allocation) return;
   call.enqueue([=, factor = call.scalar("alpha", alpha), xs = call.vector("x", x.pointer, x.n, x.inc),
                 ys = call.vector("y", y.pointer, y.n, y.inc)] {
-    if (*factor == Factor{0}) return;
-    update(*factor, gather(xs.elements(), x.n).data(), gather(ys.elements(), y.n).data(), a.data());
+    if (*factor == Factor{0} && !(is_symmetric && factor.is_on_device())) return;
+    const auto extent = static_cast<Index>(a.use.region.extent() / sizeof(T));
+    always_reading(*factor, a.data(), extent, 1, extent, false, [&](Factor by, T* matrix, Index) {
+      update(by, gather(xs.elements(), x.n).data(), gather(ys.elements(), y.n).data(), matrix);
+    });
   });
 }
 
@@ -199,40 +203,43 @@ void ger(Call& call, Index m, Index n, const T* alpha, const T* x, Index incx, c
 template <class Factor, class T>
 void syr(Call& call, Fill fill, Index n, const Factor* alpha, const T* x, Index inc, T* a, Index lda) {
   call.check({{is_legal(fill), 1}, {n >= 0, 2}, {inc != 0, 5}, {lda >= at_least_1(n), 7}});
-  rank_update<T>(call, alpha, {x, n, inc}, {}, call.triangle("A", a, n, lda, fill),
-                 [=](Factor factor, const T* values, const T*, T* matrix) {
-                   const char* name = std::is_same_v<Factor, T> ? "syrk" : "herk";
-                   openblas<T>(name, fill, CUBLAS_OP_N, n, unit, factor, values, n, Factor{1}, matrix, lda);
-                 });
+  rank_update<T, std::is_same_v<Factor, T>>(call, alpha, {x, n, inc}, {}, call.triangle("A", a, n, lda, fill),
+                                            [=](Factor factor, const T* values, const T*, T* matrix) {
+                                              const char* name = std::is_same_v<Factor, T> ? "syrk" : "herk";
+                                              openblas<T>(name, fill, CUBLAS_OP_N, n, unit, factor, values, n,
+                                                          Factor{1}, matrix, lda);
+                                            });
 }
 
 template <Kind kind, class T>
 void syr2(Call& call, Fill fill, Index n, const T* alpha, const T* x, Index incx, const T* y, Index incy, T* a,
           Index lda) {
   call.check({{is_legal(fill), 1}, {n >= 0, 2}, {incx != 0, 5}, {incy != 0, 7}, {lda >= at_least_1(n), 9}});
-  rank_update<T>(call, alpha, {x, n, incx}, {y, n, incy}, call.triangle("A", a, n, lda, fill),
-                 [=](T factor, const T* left, const T* right, T* matrix) {
-                   const char* name = kind == hermitian ? "her2k" : "syr2k";
-                   openblas<T>(name, fill, CUBLAS_OP_N, n, unit, factor, left, n, right, n, T{1}, matrix, lda);
-                 });
+  rank_update<T, kind != hermitian || !is_complex<T>>(
+      call, alpha, {x, n, incx}, {y, n, incy}, call.triangle("A", a, n, lda, fill),
+      [=](T factor, const T* left, const T* right, T* matrix) {
+        const char* name = kind == hermitian ? "her2k" : "syr2k";
+        openblas<T>(name, fill, CUBLAS_OP_N, n, unit, factor, left, n, right, n, T{1}, matrix, lda);
+      });
 }
 
 template <class T>
 void spr(Call& call, Fill fill, Index n, const Real<T>* alpha, const T* x, Index inc, T* a) {
   call.check({{is_legal(fill), 1}, {n >= 0, 2}, {inc != 0, 5}});
-  rank_update<T>(call, alpha, {x, n, inc}, {}, packed_triangle(call, a, n),
-                 [=](Real<T> factor, const T* values, const T*, T* matrix) {
-                   openblas<T>(is_complex<T> ? "hpr" : "spr", fill, n, factor, values, unit, matrix);
-                 });
+  rank_update<T, !is_complex<T>>(call, alpha, {x, n, inc}, {}, packed_triangle(call, a, n),
+                                 [=](Real<T> factor, const T* values, const T*, T* matrix) {
+                                   openblas<T>(is_complex<T> ? "hpr" : "spr", fill, n, factor, values, unit, matrix);
+                                 });
 }
 
 template <class T>
 void spr2(Call& call, Fill fill, Index n, const T* alpha, const T* x, Index incx, const T* y, Index incy, T* a) {
   call.check({{is_legal(fill), 1}, {n >= 0, 2}, {incx != 0, 5}, {incy != 0, 7}});
-  rank_update<T>(call, alpha, {x, n, incx}, {y, n, incy}, packed_triangle(call, a, n),
-                 [=](T factor, const T* left, const T* right, T* matrix) {
-                   openblas<T>(is_complex<T> ? "hpr2" : "spr2", fill, n, factor, left, unit, right, unit, matrix);
-                 });
+  rank_update<T, !is_complex<T>>(call, alpha, {x, n, incx}, {y, n, incy}, packed_triangle(call, a, n),
+                                 [=](T factor, const T* left, const T* right, T* matrix) {
+                                   openblas<T>(is_complex<T> ? "hpr2" : "spr2", fill, n, factor, left, unit, right,
+                                               unit, matrix);
+                                 });
 }
 
 }  // namespace

@@ -39,7 +39,10 @@ void getrf(Call& call, Index n, T* const* a, Index lda, int* pivots, int* info, 
     int* const rows = ps.data();
     int* const results = infos.data();
     for (Index i = 0; i < count; ++i) {
-      openblas<T>("getrf", n, n, members.at("A", matrices[i], dense(n, n, lda)), lda, rows + i * n, results + i);
+      T* const matrix = members.at("A", matrices[i], dense(n, n, lda));
+      openblas<T>("getrf", n, n, matrix, lda, rows + i * n, results + i);
+      // Above order 2, cuBLAS tests a complex pivot by its squared modulus.
+      if (is_complex<T> && n > 2 && std::norm(*matrix) == 0) results[i] = 1;
     }
   });
 }
@@ -93,14 +96,21 @@ void gels(Call& call, cublasOperation_t op, Index m, Index n, Index sides, T* co
   call.enqueue_on_members([=, as = call.vector("Aarray", a, count, 1), cs = call.vector("Carray", c, count, 1),
                            infos = call.vector("devInfoArray", info, count, 1)](Members& members) {
     int* const results = infos.data();
-    const Index room = n + std::max(n, sides);
+    const Index room = std::max(n, sides);
     std::vector<T> work(static_cast<std::size_t>(room));
+    std::vector<T> taus(static_cast<std::size_t>(n));
+    // LAPACK's own gels would leave the factors of a huge or tiny matrix scaled.
     for (Index i = 0; i < count; ++i) {
       T* matrix = members.at("A", as.data()[i], dense(m, n, lda));
-      // The last argument fills the place of the flag's hidden length.
-      openblas<T>("gels", op, m, n, sides, matrix, lda, members.at("C", cs.data()[i], dense(m, sides, ldc)), ldc,
-                  work.data(), room, results + i, 1);
-      results[i] = first_zero(matrix, n, lda);  // LAPACK takes a matrix of zeros for a success.
+      T* right = members.at("C", cs.data()[i], dense(m, sides, ldc));
+      // cuBLAS does not scale the squares of a column.
+      if (std::isinf(std::norm(*matrix))) *matrix = std::numeric_limits<decltype(std::norm(*matrix))>::quiet_NaN();
+      openblas<T>("geqrf", m, n, matrix, lda, taus.data(), work.data(), room, results + i);
+      // The last two arguments fill the places of the flags' hidden lengths.
+      openblas<T>(is_complex<T> ? "unm2r" : "orm2r", 'L', is_complex<T> ? 'C' : 'T', m, sides, n, matrix, lda,
+                  taus.data(), right, ldc, work.data(), results + i, 1, 1);
+      openblas<T>("trsm", 'L', 'U', 'N', 'N', n, sides, T{1}, matrix, lda, right, ldc);
+      results[i] = first_zero(matrix, n, lda);
     }
   });
 }

@@ -51,11 +51,11 @@ std::shared_ptr<Allocation> make_managed_variable(std::size_t size, const std::s
   return memory;
 }
 
-/// Each test loads its modules afresh, and a long text takes longer to read than most kernels do to run. So the last
-/// few are kept, unless they hold the addresses of variables.
+/// Each test loads its modules afresh, and a long text takes longer to read than most kernels do to run. So the few
+/// that were last used are kept, unless they hold the addresses of variables.
 std::shared_ptr<const ptx::Program> parse_or_reuse(std::string_view text, const ptx::Target& target) {
-  constexpr std::size_t least_bytes = 1U << 19U;
-  constexpr std::size_t most_kept = 4;
+  constexpr std::size_t least_bytes = 1U << 15U;
+  constexpr std::size_t most_kept = 12;
   struct Parsed {
     std::string text;
     int architecture;
@@ -63,9 +63,12 @@ std::shared_ptr<const ptx::Program> parse_or_reuse(std::string_view text, const 
     std::shared_ptr<const ptx::Program> program;
   };
   static auto& kept = *new std::deque<Parsed>;
-  for (const Parsed& old : kept) {
-    if (old.architecture == target.architecture && old.newest_version == target.newest_version && old.text == text)
-      return old.program;
+  const auto found = std::ranges::find_if(kept, [&](const Parsed& old) {
+    return old.architecture == target.architecture && old.newest_version == target.newest_version && old.text == text;
+  });
+  if (found != kept.end()) {
+    std::rotate(found, found + 1, kept.end());
+    return kept.back().program;
   }
   auto program = std::make_shared<const ptx::Program>(ptx::parse(text, target));
   if (text.size() < least_bytes || !program->globals.empty()) return program;

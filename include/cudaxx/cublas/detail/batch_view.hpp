@@ -23,8 +23,9 @@ template <class T>
 AdjointView<T> advanced(AdjointView<T> a, std::int64_t by) noexcept {
   return advanced(a.adjoint(), by).adjoint();
 }
-template <class T>
-TriangularView<T> advanced(TriangularView<T> a, std::int64_t by) noexcept {
+template <class T, Structure structure>
+StructuredView<T, structure, Storage::dense> advanced(StructuredView<T, structure, Storage::dense> a,
+                                                      std::int64_t by) noexcept {
   if (a.order() > 0) Access::state(a).data += by;
   return a;
 }

@@ -50,7 +50,7 @@ struct MatmulArguments {
 
 /// `call(arguments)`, or the first error among the operands and the options.
 template <class A, class B, class D, class Out, class Call>
-auto with_matmul_arguments(const A& a, const B& b, const D& d, const MatmulOptions<Out>& options, Call call)
+auto with_matmul_arguments(A& a, B& b, D& d, const MatmulOptions<Out>& options, Call call)
     -> decltype(call(std::declval<const MatmulArguments&>())) {
   const Error* error =
       detail::first_error(a, b, d, options.alpha, options.beta, options.bias, options.a_scale, options.b_scale);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Lets a call take a `Result` in place of an argument.
+// Lets a call take a `Result` in place of an argument, and a `Matrix` in place of its view.
 
 #include <cudaxx/error.hpp>
 
@@ -19,13 +19,24 @@ inline constexpr bool is_result = false;
 template <class T>
 inline constexpr bool is_result<Result<T>> = true;
 
+/// Of a reference to one.
+template <class>
+inline constexpr bool is_matrix = false;
+
 template <class... Args>
 inline constexpr bool has_result = (is_result<std::remove_cvref_t<Args>> || ...);  // NOLINT(misc-redundant-expression)
 
+/// The value in a `Result`, and the view of a `Matrix` that is no temporary.
 template <class Argument>
 decltype(auto) unwrapped(Argument&& argument) noexcept {
   if constexpr (has_result<Argument>) {
-    return *std::forward<Argument>(argument);
+    if constexpr (is_matrix<decltype(*std::forward<Argument>(argument))>) {
+      return argument->view();
+    } else {
+      return *std::forward<Argument>(argument);
+    }
+  } else if constexpr (is_matrix<Argument>) {
+    return argument.view();
   } else {
     return std::forward<Argument>(argument);
   }
@@ -70,11 +81,11 @@ auto on_values(Routine& routine, Args&&... arguments) -> decltype(routine(detail
 template <class Argument, class Make>
 auto made_from(Argument&& argument, Make make) {
   if constexpr (has_result<Argument>) {
-    using Made = decltype(make(*argument));
+    using Made = decltype(make(detail::unwrapped(argument)));
     using Outcome = std::conditional_t<is_result<Made>, Made, Result<Made>>;
-    return argument ? Outcome(make(*argument)) : Outcome(unexpected(argument.error()));
+    return argument ? Outcome(make(detail::unwrapped(argument))) : Outcome(unexpected(argument.error()));
   } else {
-    return make(argument);
+    return make(detail::unwrapped(argument));
   }
 }
 

@@ -49,16 +49,16 @@ constexpr char check_pivots_ptx[] = R"(
 
 }  // namespace
 
-Result<CallMemory> copy_checked_pivots(const Call& call, DeviceSpan<const int> pivots, int order,
+Result<CallMemory> copy_checked_pivots(const Call& call, const int* pivots, int size, int order,
                                        const char* complaint) {
   const cudaxx::detail::StreamState& queue = call.state().queue;
   const auto image = [] { return cudaxx::detail::ptx_image(check_pivots_ptx); };
   const auto* kernel = CUDAXX_TRY(find_kernel(call.state(), image, Kernel::check_pivots));
   const auto report = CUDAXX_TRY(cudaxx::detail::bad_index_report(queue, complaint));
-  auto copy = CUDAXX_TRY(call.allocate(pivots.size_bytes()));
-  const auto count = static_cast<unsigned>(pivots.size());
+  auto copy = CUDAXX_TRY(call.allocate(static_cast<std::size_t>(size) * sizeof(int)));
+  const auto count = static_cast<unsigned>(size);
   CUDAXX_TRY(kernel->enqueue(queue.handle, LaunchConfig::covering(count),
-                             PivotCheck{pivots.data(), copy.data, report, count, order}));
+                             PivotCheck{pivots, copy.data, report, count, order}));
   return copy;
 }
 

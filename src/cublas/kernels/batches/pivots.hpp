@@ -8,7 +8,6 @@ namespace cudaxx::cublas::detail {
 
 /// Enqueues copying `pivots`, with 1 in place of each that is not from 1 to `order`. If there is such a pivot, the
 /// stream's next wait fails with `complaint`. The device context must be current.
-Result<CallMemory> copy_checked_pivots(const Call& call, DeviceSpan<const int> pivots, int order,
-                                       const char* complaint);
+Result<CallMemory> copy_checked_pivots(const Call& call, const int* pivots, int size, int order, const char* complaint);
 
 }  // namespace cudaxx::cublas::detail

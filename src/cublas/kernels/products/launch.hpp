@@ -14,4 +14,7 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::BandedP
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::StructuredColumns& work);
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::RankOne& update);
 
+/// Plans and runs a product that is a step of another way.
+Result<void> multiply(const Call& call, const kernels::DenseProduct& product);
+
 }  // namespace cudaxx::cublas::detail

@@ -7,15 +7,6 @@
 
 namespace cudaxx::cublas::kernels {
 
-/// In a chain of such products, each asks the cache for its weights while the one before still runs. That is only a
-/// hint, so it cannot race with whatever that one writes.
-__device__ inline void prefetch_and_start_next(const uint4* line, bool exists) {
-  if (exists) asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 /// A few lanes, or up to the whole block, share a row. They load it and the vector 16 bytes at a time.
 template <class T>
 __device__ void narrow_rows(const SharedByLanes<DenseProduct>& given) {
@@ -29,7 +20,9 @@ __device__ void narrow_rows(const SharedByLanes<DenseProduct>& given) {
   const auto* const weights = reinterpret_cast<const uint4*>(address<T>(product.a, row));
   const auto* const x = static_cast<const uint4*>(product.b.data);
   constexpr unsigned packs_of_line = 128 / sizeof(uint4);
-  prefetch_and_start_next(weights + lane * packs_of_line, lane * packs_of_line < packs);
+  // In a chain of such products, each asks the cache for its weights while the one before still runs.
+  if (lane * packs_of_line < packs) prefetch(weights + lane * packs_of_line);
+  start_next_kernel();
   // The first read of each argument is slow, so all that can comes before the wait.
   if (product.c.alpha.on_device != nullptr || product.c.beta.on_device != nullptr) follow_previous_kernel();
   const Store<T> store(product.c);

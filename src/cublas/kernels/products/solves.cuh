@@ -2,6 +2,7 @@
 
 // Triangular solves by substitution. An upper triangle is a lower one whose rows and columns count from the end.
 
+#include "cublas/kernels/divisor.cuh"
 #include "cublas/kernels/products/strips.cuh"
 
 namespace cudaxx::cublas::kernels {
@@ -10,27 +11,6 @@ namespace cudaxx::cublas::kernels {
 __device__ inline bool is_upper(const BandedProduct& product) {
   return (product.a.upper < 0) == (product.as_stored == Entry::absent);
 }
-
-/// Divides by multiplying, since a division would take most of each step. A divisor whose reciprocal is out of range is
-/// first brought into it by a power of two.
-template <class T>
-class Divisor {
- public:
-  Divisor() = default;
-  __device__ explicit Divisor(T value) {
-    constexpr Real huge = sizeof(Real) == 4 ? 0x1p100 : 0x1p1000;
-    scale_ = magnitude(value) > huge ? Real{0x1p-64} : magnitude(value) < 1 / huge ? Real{0x1p64} : Real{1};
-    reciprocal_ = T{1} / scaled(value, scale_);
-  }
-
-  __device__ T divide(T dividend) const { return scaled(dividend, scale_) * reciprocal_; }
-
- private:
-  using Real = decltype(magnitude(T{}));
-
-  Real scale_;
-  T reciprocal_;
-};
 
 /// Unknowns on their way from the block that found them to the blocks below. Each 32 bits have a word of their own,
 /// whose upper half says that they have come. A word arrives whole, so no fence is needed.
@@ -70,13 +50,13 @@ class Post {
 
 /// One lane's rows of a diagonal tile. The lanes of a column take turns, and each solves for all its rows in its turn,
 /// which needs fewer shuffles after one another than a row at a time.
-template <class T>
+template <class T, int Side>
 struct Substitution {
-  static constexpr int rows = 4;
-  static constexpr int lanes = Strip<T>::side / rows;
+  static constexpr int rows = sizeof(T) < 16 ? 4 : 2;  // More would spill registers.
+  static constexpr int lanes = Side / rows;
 
   /// Replaces `values` by the unknowns. The whole warp must call it.
-  __device__ void run(const Strip<T>& strip, int tile, const Divisor<T>* diagonal) {
+  __device__ void run(const Strip<T, Side>& strip, int tile, const Divisor<T>* diagonal) {
     const int lane = threadIdx.x % lanes;
     Divisor<T> divisors[rows];
 #pragma unroll
@@ -125,13 +105,15 @@ struct Substitution {
 
 /// A block subtracts from its strip each earlier strip's unknowns as they come, and then solves its diagonal tile.
 /// Blocks take their strips in the order in which they start, so each waits only for ones that run.
-template <class T>
+template <class T, int Side>
 __device__ void strip_solve(const StripSolve& given) {
-  using Own = Strip<T>;
-  using Lane = Substitution<T>;
+  using Own = Strip<T, Side>;
+  using Lane = Substitution<T, Side>;
   const BandedProduct& product = given.product;
   const int order = product.a.rows;
-  __shared__ typename Own::Memory memory;
+  static_assert(sizeof(typename Own::Memory) == strip_bytes(sizeof(T), Side));
+  extern __shared__ Pack<double, 8> strips_memory[];
+  auto& memory = *reinterpret_cast<typename Own::Memory*>(strips_memory);
   __shared__ unsigned ticket;
   if (threadIdx.x == 0) ticket = given.tickets != nullptr ? atomicAdd(given.tickets, 1) : blockIdx.x;
   __syncthreads();
@@ -153,7 +135,7 @@ __device__ void strip_solve(const StripSolve& given) {
     lane.values[row] = has(row) ? alpha * read<T>(product.x, index(row), left + own_col) : T{};
   __shared__ Divisor<T> diagonal[Own::side];
   if (const int i = strip.top + threadIdx.x; threadIdx.x < Own::side)
-    diagonal[threadIdx.x] = Divisor<T>(i < order ? diagonal_of<T>(product, strip.index(i)) : T{1});
+    diagonal[threadIdx.x] = Divisor<T>(i < order ? diagonal_of<T>(product, strip.index(i)) : from_real<T>(1));
 
   const Post<T> post(given);
   const auto wait_for_x = [&](int tile) {

@@ -7,10 +7,10 @@
 
 namespace cudaxx::cublas::kernels {
 
-template <class T>
+template <class T, int Side = strip_side(sizeof(T))>
 class Strip {
  public:
-  static constexpr int side = strip_side(sizeof(T));
+  static constexpr int side = Side;
   static constexpr int group = strip_group(sizeof(T));
   /// That many threads share each row.
   static constexpr int parts = product_block / side;
@@ -65,7 +65,7 @@ class Strip {
   /// The same for those columns of the tile that it `has`.
   template <int Width, class Has>
   __device__ void multiply(int tile, Has has) {
-#pragma unroll
+#pragma unroll 16
     for (int k = 0; k < side / parts; ++k) {
       const int col = own_part() * (side / parts) + k;
       const T factor = element(tile, own_row(), col);
@@ -103,7 +103,7 @@ class Strip {
     if (a_.curve == 0 && stored.has(index(first)) && stored.has(index(first + side - 1))) {  // As in most tiles.
       const T* source = address<T>(a_, row, index(first + own_part()));
       const Index step = (is_reversed_ ? -parts : parts) * a_.pitch;
-#pragma unroll
+#pragma unroll 16
       for (int k = 0; k < side / parts; ++k, move_by(source, step))
         stage(places[(own_part() + k * parts) * spacing], source);
       return;

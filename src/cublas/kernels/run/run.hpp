@@ -1,9 +1,8 @@
 #pragma once
 
-// Runs a problem's plan.
+// Runs a problem's plan, through the `try_plan` of its kernels' folder.
 
-#include "cublas/kernels/level1/launch.hpp"
-#include "cublas/kernels/products/launch.hpp"
+#include "cublas/kernels/zero_alpha/launch.hpp"
 
 namespace cudaxx::cublas::detail {
 
@@ -14,6 +13,10 @@ Result<void> run(const Call& call, const Problem& problem, const OnCublas& on_cu
   const Plan plan = make_plan(call.state().planner, problem);
   // With a copy, the problem need not be in memory unless a kernel serves.
   if (plan.way != Plan::Way::cublas && CUDAXX_TRY(try_plan(call, plan, Problem(problem)))) return {};
+  if constexpr (requires { output_at_risk(problem); }) {
+    if (call.mode() == PointerMode::device && output_at_risk(problem) != nullptr) [[unlikely]]
+      return heeding_zero_alpha(call, {*output_at_risk(problem)}, on_cublas);
+  }
   return on_cublas();
 }
 

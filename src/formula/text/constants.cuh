@@ -3,7 +3,7 @@
 // The everyday constants of <cmath>, <cfloat>, <climits> and <cstdint>. They are not macros, so that a formula's text
 // may declare its own. Some of CUDA's headers make them macros, so this must come first.
 
-#include "formula/math.cuh"
+#include "formula/text/math.cuh"
 
 namespace math {
 

@@ -1,0 +1,29 @@
+#include "cublas/kernels/batches/stand_in.hpp"
+
+#include "cublas/call/layouts.hpp"
+#include "cublas/kernels/products/steps.hpp"
+#include "cublas/kernels/systems/arguments.hpp"
+
+namespace cudaxx::cublas::detail {
+
+Result<StandIn> StandIn::create(const Call& call, const Strided& batch, Layout layout, bool is_forced) {
+  StandIn made(call, batch);
+  if (!is_forced && !batch.conjugated && fits(batch, layout)) return made;
+  auto memory = call.allocate(static_cast<std::size_t>(batch.members * batch.rows * batch.cols * batch.element_size));
+  if (!memory) return cudaxx::detail::prefixed({call.routine()}, memory.error());
+  made.memory_ = std::move(*memory);
+  made.used_ = packed_like(batch, made.memory_.data, layout);
+  made.used_.conjugated = false;
+  return made;
+}
+
+Result<void> StandIn::copy(const Strided& to, const Strided& from, const int* skips) const {
+  if (memory_.data == nullptr) return {};
+  return call_->beside_engines([&]() -> Result<void> {
+    const auto* kernel = CUDAXX_TRY(find_kernel(call_->state(), system_kernels, Kernel::copy_members, to.type));
+    const Dim3 grid = blocks_for(std::min(to.members * to.rows * to.cols, kernels::most_threads));
+    return enqueue_product(*call_, *kernel, grid, kernels::MemberCopy{to, from, skips});
+  });
+}
+
+}  // namespace cudaxx::cublas::detail

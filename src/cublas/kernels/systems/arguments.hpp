@@ -1,0 +1,55 @@
+#pragma once
+
+// What the kernels for small systems and the code that launches them agree on. A block is one warp.
+
+#include "cublas/plan/problem.hpp"
+
+namespace cudaxx::cublas::kernels {
+
+/// What each block asks the cache for: the members of a later one. The memory then has work while warps compute.
+struct Lookahead {
+  const char* first = nullptr;  ///< Of those that block 0 asks for.
+  unsigned bytes = 0;           ///< Of one block's members.
+  unsigned blocks = 0;          ///< How many ask.
+};
+
+struct SystemsLaunch {
+  Systems systems;
+  int lanes;  ///< How many share a member.
+  Lookahead ahead[2]{};
+  /// A bad pivot stores the message in the flag; see driver/bad_index.hpp.
+  const char** flag = nullptr;
+  const char* message = nullptr;
+};
+
+/// With few sides, a lane keeps its rows of one side at a time. With more, it keeps whole sides.
+constexpr bool has_few_sides(std::int64_t sides, int order) { return 4 * sides <= order; }
+
+/// Of the sides that one block takes, for systems of at most that order. With none, it has room for the pivots.
+constexpr TileShape shape_of_sides(std::int64_t sides, int order, int lanes) {
+  return {order, sides == 0 ? 1 : has_few_sides(sides, order) ? static_cast<int>(sides) : order, lanes};
+}
+
+/// Copies each member whose number in `skips` is 0, or all if there are none.
+struct MemberCopy {
+  Strided to;
+  Strided from;
+  const int* skips;
+};
+
+/// Each column of each member has a power of two as its scale: 1, unless it has huge or tiny elements.
+struct ColumnScaling {
+  enum class Step : unsigned char {
+    finds,              ///< And applies them.
+    undoes_in_factor,   ///< In the upper triangle.
+    undoes_in_results,  ///< Of least squares, whose first rows also have the scales of the factor's columns.
+  };
+
+  Step step;
+  Strided a;
+  int* exponents;
+  const int* exponents_of_factor;
+  int cols_of_factor;
+};
+
+}  // namespace cudaxx::cublas::kernels

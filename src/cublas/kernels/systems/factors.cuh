@@ -1,0 +1,131 @@
+#pragma once
+
+// LU and Cholesky, by rows in registers.
+
+#include "cublas/kernels/systems/members.cuh"
+
+namespace cudaxx::cublas::kernels {
+
+/// Where the pivots have moved each of a lane's rows. Those beyond the order have the place -1.
+template <class T, int Order>
+struct Places {
+  __device__ Places(const RowTeam<T, Order>& team, int order) {
+    team.each_row([&](int r, int row) { of[r] = row < order ? row : -1; });
+  }
+
+  __device__ void exchange(int one, int other) {
+#pragma unroll
+    for (int& place : of) place = place == one ? other : place == other ? one : place;
+  }
+
+  int of[RowTeam<T, Order>::rows];
+};
+
+/// Moves the rows of a tile's first columns to their places, or back from there, and applies `change` on the way.
+template <class T, int Order, class Change>
+__device__ void permute(const RowTeam<T, Order>& team, const Tile<T>& tile, int cols, const Places<T, Order>& places,
+                        bool is_back, Change change) {
+  const T* from[team.rows];
+  T* to[team.rows];
+  team.each_row([&](int r, int row) {
+    const int place = places.of[r] >= 0 ? places.of[r] : row;
+    from[r] = &tile(is_back ? place : row, 0);
+    to[r] = &tile(is_back ? row : place, 0);
+  });
+  __syncwarp();
+#pragma unroll 2
+  for (int col = 0; col < cols; ++col) {
+    T moved[team.rows];
+    team.each_row([&](int r, int) { moved[r] = change(from[r][col * tile.pitch()]); });
+    __syncwarp();
+    team.each_row([&](int r, int) { to[r][col * tile.pitch()] = moved[r]; });
+  }
+  __syncwarp();
+}
+
+/// An integer that orders magnitudes, with NaN above all.
+__device__ inline int rank_of(float x) { return __float_as_int(x) & 0x7fffffff; }
+__device__ inline long long rank_of(double x) { return __double_as_longlong(x) & 0x7fffffffffffffff; }
+template <class R>
+__device__ auto rank_of(Complex<R> x) {
+  return rank_of(magnitude(x));
+}
+
+/// With partial pivoting. A row stays in its lane, and goes to its place only at the end. `pivots` may be null. Gives
+/// `info`.
+template <class T, int Order>
+__device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int order, Places<T, Order>& places,
+                         int* pivots) {
+  using Rank = decltype(rank_of(T{}));
+  Window<T, Order> rest([&](int r, int col) { return tile(team.row(r), col); });
+  int info = 0;
+  int holder = 0;
+  RealOf<T> weights[team.rows];
+  const auto of_pivot_row = [&](int, int i) { return team.of_chosen_row(rest.at[i], holder, weights); };
+  const auto choose_pivot = [&](int k) {
+    auto& column = rest.at[0];
+    Rank ranks[team.rows];
+    Rank best = 0;
+    team.each_row([&](int r, int) {
+      ranks[r] = places.of[r] >= k ? rank_of(column[r]) : -1;
+      best = max(best, ranks[r]);
+    });
+    best = team.largest(best);
+    if (best == 0 && info == 0) info = k + 1;
+    int first = Order * warp_size;  // As in LAPACK, a tie goes to the first.
+    team.each_row(
+        [&](int r, int) { first = min(first, ranks[r] == best ? places.of[r] * warp_size + team.lane : first); });
+    const unsigned chosen = team.smallest(first);
+    const int place = chosen / warp_size;
+    holder = chosen % warp_size;
+    team.each_row([&](int r, int) { weights[r] = places.of[r] == place ? RealOf<T>{1} : RealOf<T>{0}; });
+    places.exchange(k, place);
+    if (pivots != nullptr && team.lane == 0) pivots[k] = place + 1;
+
+    const T diagonal = of_pivot_row(k, 0);
+    const Divisor<T> pivot(best == 0 ? from_real<T>(1) : diagonal);
+    team.each_row([&](int r, int row) {
+      const bool is_below = places.of[r] > k;
+      const T factor = is_below ? pivot.divide(column[r]) : T{};
+      tile(row, k) = is_below ? factor : column[r];
+      column[r] = factor;
+    });
+  };
+  rest.eliminate(order, choose_pivot, of_pivot_row);
+  permute(team, tile, order, places, false, [](T element) { return element; });
+  return info;
+}
+
+/// Of the lower triangle. It goes on past a minor that is not positive, whose order `info` gets.
+template <class T, int Order>
+__device__ void cholesky(const SystemsLaunch& given) {
+  const Systems& systems = given.systems;
+  const RowTeam<T, Order> team;
+  const Tile<T> tile(team, {Order, Order, team.size}, reinterpret_cast<T*>(warps_memory));
+  tile.clear_around(systems.a, 0);
+  tile.start_load(systems.a, Written::lower);
+  wait_for_members(given);
+
+  Window<T, Order> rest([&](int r, int col) { return tile(team.row(r), col); });
+  int info = 0;
+  const auto finish_column = [&](int k) {
+    auto& column = rest.at[0];
+    RealOf<T> square = as_real(column[0]);
+    team.each_row([&](int r, int row) { square = row == k ? as_real(column[r]) : square; });
+    square = team.of_lane(square, k % team.size);
+    if (info == 0 && !(square > 0)) info = systems.rows_before + k + 1;
+    const auto root = sqrt(square > 0 ? square : 1);
+    const auto reciprocal = reciprocal_in_range(root);
+    team.each_row([&](int r, int row) {
+      column[r] = scaled(column[r], reciprocal);
+      if (row >= k) tile(row, k) = row == k ? from_real<T>(root) : column[r];
+    });
+    __syncwarp();
+  };
+  rest.eliminate(systems.a.rows, finish_column, [&](int k, int i) { return conjugate(tile(k + i, k)); });
+  tile.store(systems.a, Written::lower);
+  if (team.lane != 0 || team.member() >= systems.a.members) return;
+  if (systems.rows_before == 0 || systems.info[team.member()] == 0) systems.info[team.member()] = info;
+}
+
+}  // namespace cudaxx::cublas::kernels

@@ -1,0 +1,103 @@
+#include "cublas/kernels/systems/launch.hpp"
+
+#include "cublas/kernels/products/launch.hpp"
+#include "cublas/kernels/products/steps.hpp"
+#include "cublas/kernels/systems/arguments.hpp"
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+using kernels::Systems;
+using kernels::TileShape;
+using Task = Systems::Task;
+
+/// For blocks that take that many members each. A batch with wide gaps gets none.
+kernels::Lookahead lookahead(const Strided& a, int members, std::int64_t distance) {
+  const std::int64_t blocks = a.members / members - distance;
+  if (blocks <= 0 || a.empty() || a.member_step <= 0 || 4 * a.member_step > 5 * a.rows * a.cols) return {};
+  const std::int64_t bytes = a.member_step * members * a.element_size;
+  return {static_cast<const char*>(a.data) + distance * bytes, narrow(bytes), narrow(blocks)};
+}
+
+Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Plan& plan, const Systems& systems) {
+  using cudaxx::detail::count_of;
+  const cudaxx::detail::StreamState& queue = call.state().queue;
+  const auto& [a, b] = std::tie(systems.a, systems.b);
+  kernels::SystemsLaunch launch{systems, static_cast<int>(plan.lanes)};
+  if (systems.task == Task::getrs || systems.task == Task::getri) {
+    const auto report = CUDAXX_TRY(cudaxx::detail::bad_index_report(queue, bad_pivot_complaint(systems.task)));
+    launch.flag = report.flag;
+    launch.message = report.message;
+  }
+  const int order = static_cast<int>(plan.stretch);
+  const bool is_gels = systems.task == Task::gels;
+  const TileShape shape = is_gels ? TileShape(static_cast<int>(a.rows), static_cast<int>(a.cols + b.cols), launch.lanes)
+                                  : TileShape(order, order, launch.lanes);
+  const int elements =
+      shape.elements() + (is_gels ? 0 : kernels::shape_of_sides(b.cols, order, launch.lanes).elements());
+  const std::int64_t distance = kernel.resident_blocks * 3 / 8;
+  // Of a large triangle, half would be wasted.
+  if ((systems.task != Task::potrf && systems.part == kernels::Written::all) || a.rows * a.element_size <= 64)
+    launch.ahead[0] = lookahead(a, shape.members, distance);
+  if (systems.task != Task::getri && (is_gels || b.cols <= order))
+    launch.ahead[1] = lookahead(b, shape.members, distance);
+  const LaunchConfig config{.grid = {narrow(count_of(a.members, shape.members)),
+                                     !is_gels && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
+                            .block = {32},
+                            .shared_memory = static_cast<std::size_t>(elements) * a.element_size,
+                            .overlap_previous = true};
+  return kernel.enqueue(queue.handle, config, launch);
+}
+
+Result<void> run_own(const Call& call, const Systems& systems) {
+  const Plan plan = own_plan(systems);
+  return call.tuned([&]() -> Result<void> {
+    const auto* kernel = CUDAXX_TRY(find_kernel(call.state(), system_kernels, plan.kernel, systems.a.type));
+    return enqueue_systems(call, *kernel, plan, systems);
+  });
+}
+
+}  // namespace
+
+const char* bad_pivot_complaint(Task task) noexcept {
+  return task == Task::getrs
+             ? "getrs_batched: a pivot is not from 1 to the order, so its member's results mean nothing"
+             : "getri_batched: a pivot is not from 1 to the order, so its member's results mean nothing";
+}
+
+Result<bool> try_plan(const Call& call, const Plan& plan, const Systems& systems) {
+  const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, system_kernels, plan.kernel, systems.a.type));
+  if (kernel == nullptr) return false;
+  return serve(call, [&] { return enqueue_systems(call, *kernel, plan, systems); });
+}
+
+/// A block of columns at a time first gets the terms of all earlier ones.
+Result<void> factor_cholesky(const Call& call, const Strided& a, int* info) {
+  constexpr std::int64_t width = kernels::most_held_order;
+  const kernels::Factor one = host_factor(a.type, 1);
+  const kernels::Factor minus_one = host_factor(a.type, -1);
+  for (std::int64_t k = 0; k < a.rows; k += width) {
+    const Strided diagonal = block_of(a, k, k, width, width);
+    const Strided below = block_of(a, k + diagonal.rows, k, a.rows, width);
+    if (k > 0) {
+      const Strided beside = block_of(a, k, 0, width, k);
+      const Strided adjoint = conjugated_if(is_complex(a.type), beside.transposed());
+      // No routine of cuBLAS's takes a batch and leaves the other triangle alone.
+      const kernels::DenseProduct square{beside, adjoint, {diagonal, minus_one, one, kernels::Written::lower, true}};
+      if (!CUDAXX_TRY(try_plan(call, {Plan::Way::kernel, Kernel::panel_sums_4}, square)))
+        return cudaxx::detail::failure(Errc::out_of_memory, call.routine(), {"there is no room for its partial sums"});
+      if (below.rows > 0)
+        CUDAXX_TRY(multiply(call, {block_of(a, k + width, 0, a.rows, k), adjoint, {below, minus_one, one}}));
+    }
+    CUDAXX_TRY(run_own(call, {.task = Task::potrf, .a = diagonal, .info = info, .rows_before = static_cast<int>(k)}));
+    if (below.rows == 0) break;
+    CUDAXX_TRY(run_own(call, {.task = Task::trsm,
+                              .a = conjugated_if(is_complex(a.type), diagonal),
+                              .b = below.transposed(),
+                              .part = kernels::Written::lower,
+                              .alpha = one}));
+  }
+  return {};
+}
+
+}  // namespace cudaxx::cublas::detail

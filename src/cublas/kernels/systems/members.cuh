@@ -1,0 +1,246 @@
+#pragma once
+
+// How a warp holds a few small matrices. The whole warp moves them between memory and tiles in shared memory, in the
+// order of their addresses, so either layout is as fast. A team of neighbouring lanes then works on each.
+
+#include "cublas/kernels/divisor.cuh"
+#include "cublas/kernels/operands.cuh"
+#include "cublas/kernels/systems/arguments.hpp"
+
+namespace cudaxx::cublas::kernels {
+
+extern __shared__ uint4 warps_memory[];
+
+/// The whole warp must call its functions.
+struct Team {
+  __device__ explicit Team(int size) : lanes(size), lane(threadIdx.x & (size - 1)), number(threadIdx.x / size) {}
+
+  /// The number of its member in the batch, which may be past the end.
+  __device__ Index member() const { return Index{blockIdx.x} * (warp_size / lanes) + number; }
+
+  template <class V>
+  __device__ V of_lane(V own, int source) const {
+    return lanes == 1 ? own : from_lane(own, source, lanes);
+  }
+  /// Gives each lane the same.
+  template <class V, class Merge>
+  __device__ V merged(V own, Merge merge) const {
+#pragma unroll
+    for (int distance = warp_size / 2; distance > 0; distance /= 2) {
+      if (distance < lanes) own = merge(own, __shfl_xor_sync(~0U, own, distance));
+    }
+    return own;
+  }
+  template <class V>
+  __device__ V largest(V own) const {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (std::same_as<V, int>) {
+      if (lanes == warp_size) return __reduce_max_sync(~0U, own);
+    }
+#endif
+    return merged(own, [](V one, V other) { return max(one, other); });
+  }
+  __device__ int smallest(int own) const {
+#if __CUDA_ARCH__ >= 800
+    if (lanes == warp_size) return __reduce_min_sync(~0U, own);
+#endif
+    return merged(own, [](int one, int other) { return min(one, other); });
+  }
+
+  const int lanes;
+  const int lane;
+  const int number;
+};
+
+/// The team's member, or those of the whole warp, in shared memory.
+template <class T>
+class Tile {
+ public:
+  __device__ Tile(const Team& team, TileShape shape, T* memory)
+      : shape_(shape), memory_(memory), own_(memory + team.number * shape.spacing) {}
+
+  __device__ T& operator()(int row, int col) const { return own_[row + col * shape_.pitch]; }
+  __device__ int pitch() const { return shape_.pitch; }
+  __device__ T* end() const { return memory_ + shape_.elements(); }
+
+  __device__ void clear() const {
+    const int packs = shape_.elements() * sizeof(T) / sizeof(uint4);
+#pragma unroll 1
+    for (int i = threadIdx.x; i < packs; i += warp_size) reinterpret_cast<uint4*>(memory_)[i] = {};
+    __syncwarp();
+  }
+  /// Clears it unless every team has a member of `a`, with that many rows.
+  __device__ void clear_around(const Strided& a, int rows) const {
+    if (a.rows < rows || (blockIdx.x + Index{1}) * shape_.members > a.members) clear();
+  }
+  /// `wait_for_members` ends it.
+  __device__ void start_load(const Strided& a, Written part = Written::all) const {
+    sweep(a, part, [](T& place, const T* element) { stage(place, element); });
+  }
+  __device__ void store(const Strided& a, Written part = Written::all) const {
+    __syncwarp();
+    sweep(a, part, [](const T& place, T* element) { *element = place; });
+  }
+
+ private:
+  /// A lane's way across lines or members. It visits those of its steps, which are that many bytes long.
+  struct Way {
+    Range steps;
+    int in_tile;
+    Index in_memory;
+  };
+
+  /// An element, and its place in shared memory. Left to itself, the compiler makes each from scratch.
+  struct Cursor {
+    __device__ void step(const Way& way) {
+      asm("add.u32 %0, %0, %1;" : "+r"(place) : "r"(way.in_tile));
+      move_by_bytes(element, way.in_memory);
+    }
+
+    unsigned place;
+    T* element;
+  };
+
+  template <class Visit>
+  __device__ static void walk(Cursor start, const Way& outer, const Way& inner, Visit visit) {
+    constexpr int batch = 8;
+#pragma unroll 1
+    for (int turn = 0; turn < outer.steps.end; ++turn, start.step(outer)) {
+      Cursor cursor = start;
+#pragma unroll 1
+      for (Range rest = inner.steps; rest.end > 0 && outer.steps.has(turn);
+           rest = {rest.first - batch, rest.end - batch}) {
+#pragma unroll
+        for (int i = 0; i < batch; ++i, cursor.step(inner)) {
+          if (rest.has(i)) visit(*static_cast<T*>(__cvta_shared_to_generic(cursor.place)), cursor.element);
+        }
+      }
+    }
+  }
+
+  /// The lanes stand along a line, then across lines, and then across members.
+  template <class Visit>
+  __device__ void sweep(const Strided& a, Written part, Visit visit) const {
+    constexpr int size = sizeof(T);
+    const auto bits_for = [](int count) { return 32 - __clz(count - 1); };
+    const auto steps = [](int count, int first, int bits) { return (count - first + (1 << bits) - 1) >> bits; };
+    const int width = a.width();
+    const int pitch = a.pitch();
+    const int width_bits = min(bits_for(width), 5);
+    const int line_bits = min(bits_for(a.lines()), 5 - width_bits);
+    const int member_bits = 5 - width_bits - line_bits;
+    const int line = threadIdx.x >> width_bits & ((1 << line_bits) - 1);
+    const int member = threadIdx.x >> (5 - member_bits);
+    const int along = a.by_columns() ? 1 : shape_.pitch;
+    const int across = a.by_columns() ? shape_.pitch : 1;
+    const int before = blockIdx.x * shape_.members;
+    const Way members{{0, steps(min(static_cast<int>(a.members) - before, shape_.members), member, member_bits)},
+                      size * shape_.spacing << member_bits,
+                      size * a.member_step << member_bits};
+    const bool ends_at_diagonal = part != Written::all && (part == Written::lower) == a.by_columns();
+#pragma unroll 1
+    for (int at = threadIdx.x & ((1 << width_bits) - 1); at < width; at += warp_size) {
+      const Way lines{{part == Written::all || ends_at_diagonal ? 0 : steps(at, line, line_bits),
+                       steps(ends_at_diagonal ? at + 1 : a.lines(), line, line_bits)},
+                      size * across << line_bits,
+                      Index{size} * pitch << line_bits};
+      const Cursor start{static_cast<unsigned>(
+                             __cvta_generic_to_shared(memory_ + member * shape_.spacing + at * along + line * across)),
+                         static_cast<T*>(a.data) + ((before + member) * a.member_step + (at + line * pitch))};
+      // The inner way is the longer one.
+      shape_.members > 4 ? walk(start, lines, members, visit) : walk(start, members, lines, visit);
+    }
+  }
+
+  const TileShape shape_;
+  T* const memory_;
+  T* const own_;
+};
+
+/// Ends the loads of the tiles.
+__device__ inline void wait_for_members(const SystemsLaunch& given) {
+  wait_for_staged();
+  const unsigned at = threadIdx.x * 128;  // A cache line for each lane covers all but the largest members.
+#pragma unroll
+  for (const Lookahead& ahead : given.ahead) {
+    if (at < ahead.bytes && blockIdx.x < ahead.blocks) prefetch(ahead.first + Index{blockIdx.x} * ahead.bytes + at);
+  }
+}
+
+/// The place, from 1, of the first zero on the diagonal; or 0.
+template <class T>
+__device__ int first_zero(const Team& team, const Tile<T>& a, int order) {
+  int first = order;
+#pragma unroll 1
+  for (int i = team.lane; i < order; i += team.lanes) first = is_zero(a(i, i)) ? min(first, i) : first;
+  first = team.smallest(first);
+  return first < order ? first + 1 : 0;
+}
+
+/// A team for systems of order `Order` at most. Each lane has some of the rows, dealt in turn, in its registers.
+template <class T, int Order>
+struct RowTeam : Team {
+  static constexpr int rows = rows_of_lane(sizeof(T), Order);
+  static constexpr int size = Order / rows;
+  /// One value for each of a lane's rows.
+  template <class V>
+  using Each = V[rows];
+
+  __device__ RowTeam() : Team(size) {}
+
+  __device__ int row(int r) const { return r * size + lane; }
+  /// Calls `visit(r, row)` for each of the lane's rows, where `r` is its place in an `Each`.
+  template <class Visit>
+  __device__ void each_row(Visit visit) const {
+#pragma unroll
+    for (int r = 0; r < rows; ++r) visit(r, row(r));
+  }
+  /// Gives every lane the value of one row, which lane `holder` has. There, its weight is 1 and the others' are 0. To
+  /// multiply takes half as long as to select.
+  __device__ T of_chosen_row(const Each<T>& values, int holder, const Each<RealOf<T>>& weights) const {
+    T own = rows == 1 ? values[0] : scaled(values[0], weights[0]);
+#pragma unroll
+    for (int r = 1; r < rows; ++r) own = own + scaled(values[r], weights[r]);
+    return of_lane(own, holder);
+  }
+};
+
+/// What an elimination has yet to reach of each of a lane's rows, or of its sides. Each step drops the first element
+/// and moves the others up, so that one loop serves for many steps, though registers cannot be indexed.
+template <class T, int Order>
+struct Window {
+  static constexpr int lines = RowTeam<T, Order>::rows;
+  /// After that many steps, a narrower loop takes over.
+  static constexpr int shrink = Order <= 8 ? Order / 2 : Order / 4;
+
+  /// Starts as `element(r, i)`.
+  template <class Element>
+  __device__ explicit Window(Element element) {
+#pragma unroll
+    for (int n = 0; n < Order * lines; ++n) at[n / lines][n % lines] = element(n % lines, n / lines);
+  }
+
+  /// Runs `order` steps. Step k calls `begin(k)`, which may change the first elements. It then takes those, times
+  /// `across(k, i)`, from each later element i. The last few i may be beyond the order.
+  template <int Width = Order, class Begin, class Across>
+  __device__ void eliminate(int order, Begin begin, Across across, int k = 0) {
+#pragma unroll 1
+    for (; order - k > Width - shrink; ++k) {
+      begin(k);
+      T factors[lines];
+#pragma unroll
+      for (int r = 0; r < lines; ++r) factors[r] = -at[0][r];
+#pragma unroll
+      for (int i = 1; i < Width; ++i) {
+        const T term = across(k, i);
+#pragma unroll
+        for (int r = 0; r < lines; ++r) at[i - 1][r] = multiply_add(factors[r], term, at[i][r]);
+      }
+    }
+    if constexpr (Width > shrink) eliminate<Width - shrink>(order, begin, across, k);
+  }
+
+  T at[Order][lines];
+};
+
+}  // namespace cudaxx::cublas::kernels

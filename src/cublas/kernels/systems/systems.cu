@@ -1,0 +1,39 @@
+// The entry points for batches of small systems. Each is named by its work and element type, like `solve_8_f32`.
+
+#include "cublas/kernels/systems/least_squares.cuh"
+#include "cublas/kernels/systems/scaling.cuh"
+#include "cublas/kernels/systems/solves.cuh"
+
+namespace cudaxx::cublas::kernels {
+
+template <class T>
+__device__ void copy_members(const MemberCopy& given) {
+  for_each_element(given.to, [&](Index row, Index col, Index member) {
+    if (given.skips != nullptr && given.skips[member] != 0) return;
+    *address<T>(given.to, row, col, member) = conjugate_if(given.to.conjugated, read<T>(given.from, row, col, member));
+  });
+}
+
+#define CUDAXX_DEFINE_KERNEL(name, threads, Arguments, ...)                           \
+  extern "C" __global__ void __launch_bounds__(threads) name(const Arguments given) { \
+    follow_previous_kernel();                                                         \
+    __VA_ARGS__(given);                                                               \
+  }
+#define CUDAXX_DEFINE_ORDER(T, order)                                                          \
+  CUDAXX_DEFINE_KERNEL(solve_##order##_##T, warp_size, SystemsLaunch, solve_systems<T, order>) \
+  CUDAXX_DEFINE_KERNEL(cholesky_##order##_##T, warp_size, SystemsLaunch, cholesky<T, order>)
+#define CUDAXX_DEFINE_KERNELS(T)                                                          \
+  CUDAXX_DEFINE_ORDER(T, 4)                                                               \
+  CUDAXX_DEFINE_ORDER(T, 8)                                                               \
+  CUDAXX_DEFINE_ORDER(T, 16)                                                              \
+  CUDAXX_DEFINE_ORDER(T, 32)                                                              \
+  CUDAXX_DEFINE_KERNEL(least_squares_##T, warp_size, SystemsLaunch, least_squares<T>)     \
+  CUDAXX_DEFINE_KERNEL(scale_columns_##T, product_block, ColumnScaling, scale_columns<T>) \
+  CUDAXX_DEFINE_KERNEL(copy_members_##T, product_block, MemberCopy, copy_members<T>)
+
+CUDAXX_DEFINE_KERNELS(f32)
+CUDAXX_DEFINE_KERNELS(f64)
+CUDAXX_DEFINE_KERNELS(c32)
+CUDAXX_DEFINE_KERNELS(c64)
+
+}  // namespace cudaxx::cublas::kernels

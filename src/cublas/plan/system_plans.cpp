@@ -1,0 +1,56 @@
+// The plans of the batched solvers.
+
+#include "cublas/plan/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace cudaxx::cublas::detail {
+namespace {
+
+using kernels::Systems;
+using Task = Systems::Task;
+
+/// A member gets as few lanes as keep a warp's members small, so that a multiprocessor has room for many warps.
+Plan least_squares_plan(const Strided& a, std::int64_t sides) {
+  constexpr int small_bytes = 6 << 10;
+  if ((a.cols + sides) > kernels::most_shared_bytes / a.element_size / (a.rows | 1)) return {};
+  const auto bytes = [&](int lanes) {
+    return kernels::TileShape(static_cast<int>(a.rows), static_cast<int>(a.cols + sides), lanes).elements() *
+           static_cast<int>(a.element_size);
+  };
+  int lanes = 1;
+  while (lanes < 32 && bytes(lanes) > small_bytes) lanes *= 2;
+  if (bytes(lanes) > kernels::most_shared_bytes) return {};
+  return {Plan::Way::kernel, Kernel::least_squares, static_cast<unsigned>(lanes)};
+}
+
+}  // namespace
+
+Plan own_plan(const Systems& systems) noexcept {
+  constexpr std::int64_t most_blocks_across = 65535;
+  const Strided& a = systems.a;
+  if (systems.task == Task::gels) return least_squares_plan(a, systems.b.cols);
+  if (a.rows > kernels::most_held_order) return {};
+  const unsigned order = std::bit_ceil(static_cast<unsigned>(std::max<std::int64_t>(a.rows, 4)));
+  if (systems.b.cols > most_blocks_across * order) return {};
+  using enum Kernel;
+  const auto sizes = systems.task == Task::potrf ? std::array{cholesky_4, cholesky_8, cholesky_16, cholesky_32}
+                                                 : std::array{solve_4, solve_8, solve_16, solve_32};
+  return {Plan::Way::kernel, sizes[static_cast<std::size_t>(std::countr_zero(order / 4))],
+          order / static_cast<unsigned>(kernels::rows_of_lane(a.element_size, static_cast<int>(order))), order};
+}
+
+Plan make_plan(const Planner& planner, const Systems& systems) noexcept {
+  constexpr std::array contests{Contest::getrf, Contest::getrs,        Contest::getri,
+                                Contest::solve, Contest::trsm_batched, Contest::gels};
+  const Plan own = own_plan(systems);
+  if (own.way == Plan::Way::cublas || systems.task == Task::potrf) return own;
+  const Strided& a = systems.a;
+  const Traits traits = Traits{family_of(a.type), a.rows, std::max<std::int64_t>(systems.b.cols, 1), a.cols, a.members}
+                            .mark(Trait::a_in_rows, a.row_step != 1)
+                            .mark(Trait::b_in_rows, systems.b.row_step != 1);
+  return planner.takes(contests[static_cast<std::size_t>(systems.task)], traits) ? own : Plan{};
+}
+
+}  // namespace cudaxx::cublas::detail
