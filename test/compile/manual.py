@@ -15,7 +15,9 @@ from support.cases import ROOT, flags, main, run
 
 HEADERS = [path for path in sorted(ROOT.glob("include/**/*.hpp")) if "detail" not in path.parts]
 BLOCKS = [block for file in [*pages_in(ROOT), *HEADERS] for block in blocks_of(file)]
-FRAGMENTS = [block for block in BLOCKS if not block.is_program]
+# This one is built as an example, so a block that quotes it needs no further check.
+OPERATOR = (ROOT / "examples/torch_operator/rms_norm.cpp").read_text()
+FRAGMENTS = [block for block in BLOCKS if not block.is_program and not OPERATOR.endswith(block.code)]
 OPTIONS = [*CFLAGS, f"-I{ROOT}/test"]
 TOOLKIT = shlex.split(os.environ["CUDAXX_TOOLKIT_FLAGS"])
 

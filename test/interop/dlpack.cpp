@@ -5,7 +5,25 @@
 #include <cuda_bf16.h>
 #include <cudaxx/testing/emulator.hpp>
 
+#include <atomic>
 #include <optional>
+
+#ifndef DLPACK_MAJOR_VERSION
+/// As in DLPack 1.0, for an older header.
+struct DLManagedTensorVersioned {
+  struct {
+    std::uint32_t major;
+    std::uint32_t minor;
+  } version;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned*);
+  std::uint64_t flags;
+  DLTensor dl_tensor;
+};
+namespace cudaxx {
+using DlpackVersionedTensor = std::unique_ptr<DLManagedTensorVersioned, DlpackTensor::deleter_type>;
+}
+#endif
 
 namespace {
 
@@ -42,6 +60,44 @@ struct Foreign : Gpu {
 using Floats = std::vector<float>;
 
 }  // namespace
+
+TEST_CASE_METHOD(Foreign, "a view of a tensor waits for nothing, and gives nothing back", "[dlpack]") {
+  const auto lent = tensor({2, 3}, {6, 1});
+  std::atomic_flag may_go;
+  REQUIRE_OK(stream.call_on_host([&] { may_go.wait(false); }));
+  {
+    const auto view = cudaxx::DlpackView<float>::borrow(stream, *lent);
+    CHECK_OK(cublas::scal(blas, 2, view.value().matrix().value().row(1)));
+  }
+  may_go.test_and_set();
+  may_go.notify_one();
+
+  CHECK(returned == 0);
+  CHECK_THAT(memory.subspan(5, 5).value(), holds(stream, {5, 12, 14, 16, 9}));
+  CHECK_THAT(cudaxx::DlpackView<double>::borrow(stream, lent->dl_tensor), is_refused("float32, not float64"));
+}
+
+TEST_CASE_METHOD(Foreign, "a versioned tensor is taken with its read-only flag", "[dlpack]") {
+  DLManagedTensorVersioned versioned{{1, 7}, &returned, nullptr, 1, tensor({4})->dl_tensor};
+  versioned.deleter = [](DLManagedTensorVersioned* self) { ++*static_cast<int*>(self->manager_ctx); };
+  returned = 0;
+  cudaxx::DlpackVersionedTensor given(&versioned);
+
+  CHECK_THAT(cudaxx::DlpackView<float>::borrow(stream, versioned), is_refused("read-only"));
+  CHECK_THAT(Adopted::adopt(stream, std::move(given)), is_refused("read-only"));
+  CHECK(returned == 0);
+  {
+    // NOLINTNEXTLINE(bugprone-use-after-move): a refused tensor stays the caller's
+    const auto adopted = REQUIRE_OK(cudaxx::DlpackBuffer<const float>::adopt(stream, std::move(given)));
+    CHECK(cublas::asum(blas, adopted.vector()).value() == 6);
+  }
+  CHECK(returned == 1);
+
+  versioned.flags = 2;  // It is a copy.
+  CHECK_OK(cudaxx::DlpackView<float>::borrow(stream, versioned));
+  versioned.version.major = 2;
+  CHECK_THAT(cudaxx::DlpackView<const float>::borrow(stream, versioned), is_refused("DLPack 2, not 1"));
+}
 
 TEST_CASE_METHOD(Gpu, "an exported tensor owns its buffer, and is ordered with its consumer both ways", "[interop]") {
   const auto consumer = REQUIRE_OK(cudaxx::Stream::create(device));

@@ -2,10 +2,11 @@
 
 import ctypes
 import os
+import runpy
 import unittest
 from importlib.util import find_spec
 
-from support.cases import main
+from support.cases import ROOT, main
 
 POINTER = ctypes.c_void_p
 FRESH, USED = b"dltensor", b"used_dltensor"  # A capsule keeps the address of its name.
@@ -62,6 +63,21 @@ class Peers(unittest.TestCase):
 
         with torch.cuda.stream(torch.cuda.Stream()):
             self.check_both_ways(torch, torch.ones(4096, 4096, device="cuda"))
+
+    @unittest.skipUnless(find_spec("torch"), "needs PyTorch")
+    def test_the_example_operator_is_right_and_does_not_wait(self) -> None:
+        import torch
+
+        rms_norm = runpy.run_path(str(ROOT / "examples/torch_operator/rms_norm.py"))["rms_norm"]
+        for stream in (torch.cuda.default_stream(), torch.cuda.Stream()):
+            with torch.cuda.stream(stream):
+                x, gain = torch.randn(64, 100, device="cuda"), torch.randn(100, device="cuda")
+                rms_norm(x, gain)
+                torch.cuda._sleep(10**9)
+                y = rms_norm(x, gain)
+                self.assertFalse(stream.query())
+                torch.testing.assert_close(y, torch.nn.functional.rms_norm(x, [100], gain, 1e-5))
+                self.assertRaisesRegex(RuntimeError, "x is 64 x 100 but g is for 99 columns", rms_norm, x, gain[1:])
 
     @unittest.skipUnless(find_spec("cupy"), "needs CuPy")
     def test_cupy(self):

@@ -8,8 +8,10 @@ test('eigen', executable('test-eigen', 'eigen.cpp', dependencies: [test_support,
 if cpp.has_header('dlpack/dlpack.h')
   test('dlpack', executable('test-dlpack', 'dlpack.cpp', dependencies: test_support), kwargs: catch2_test)
   dlpack_bridge = shared_library('dlpack-bridge', 'dlpack_bridge.cpp', dependencies: cudaxx_dep)
+  rms_norm = shared_library('rms-norm', '../../examples/torch_operator/rms_norm.cpp', dependencies: cudaxx_dep)
   test('dlpack-peers', on_gpu, args: [python.full_path(), files('dlpack_peers.py')],
-    env: python_environment + {'CUDAXX_BRIDGE': dlpack_bridge.full_path()}, depends: dlpack_bridge, timeout: 120)
+    env: python_environment + {'CUDAXX_BRIDGE': dlpack_bridge.full_path(), 'RMS_NORM_LIBRARY': rms_norm.full_path()},
+    depends: [dlpack_bridge, rms_norm], timeout: 120)
 endif
 
 if not has_kernels

@@ -25,7 +25,8 @@ namespace cudaxx {
 namespace detail {
 
 struct DropDlpack {
-  void operator()(DLManagedTensor* tensor) const {
+  template <class Managed>
+  void operator()(Managed* tensor) const {
     if (tensor->deleter != nullptr) tensor->deleter(tensor);
   }
 };
@@ -34,6 +35,10 @@ struct DropDlpack {
 
 /// Owns a DLPack tensor. `release()` it into a capsule, or make one from a capsule's pointer.
 using DlpackTensor = std::unique_ptr<DLManagedTensor, detail::DropDlpack>;
+#ifdef DLPACK_MAJOR_VERSION
+/// The same for the tensor of a capsule named `dltensor_versioned`. It needs the header of DLPack 1.0 or later.
+using DlpackVersionedTensor = std::unique_ptr<DLManagedTensorVersioned, detail::DropDlpack>;
+#endif
 
 namespace detail {
 
@@ -65,7 +70,7 @@ inline std::string dlpack_type_name(DLDataType type) {
 }
 
 inline unexpected<Error> dlpack_refusal(const std::string& why) {
-  return unexpected(Error(Errc::invalid_argument, "DlpackBuffer: " + why));
+  return unexpected(Error(Errc::invalid_argument, "DLPack: " + why));
 }
 
 /// Makes a tensor that owns `owner`, and that `consumer` may use at once.
@@ -108,19 +113,80 @@ Result<DlpackTensor> to_dlpack(cublas::Matrix<T>&& matrix, const Stream& consume
   return detail::export_tensor(matrix, view.data(), 2, {view.rows(), view.cols()}, strides, consumer);
 }
 
-/// Owns another library's tensor. Move-only. Dropping it waits for the work that uses it, and then
-/// gives the tensor back. A graph that uses it keeps it.
 template <DeviceStorable T>
-class DlpackBuffer {
+class DlpackBuffer;
+
+/// Another library's tensor, for the length of a call. It owns nothing, so dropping it waits for nothing.
+///
+/// The tensor's memory must stay until the work that uses it has run. PyTorch and CuPy see to that if the work is on
+/// the tensor's own stream, since they reuse memory in that stream's order. A graph does not keep it.
+template <DeviceStorable T>
+class DlpackView {
  public:
-  /// Takes a tensor that is ready for work on `stream`, as `__dlpack__(stream=...)` makes it.
+  /// Views a `DLTensor`, a `DLManagedTensor` or a `DLManagedTensorVersioned`, which must outlive the view.
   ///
   /// It is `Errc::invalid_argument` if the elements are not `T`s, are not on the stream's device or lie outside their
-  /// allocation, or if a stride is negative. The tensor then stays the caller's.
-  static Result<DlpackBuffer> adopt(const Stream& stream, DlpackTensor&& tensor) {
+  /// allocation, if a stride is negative, if the major version is not 1, or if the tensor is read-only and `T` is not
+  /// `const`.
+  template <class Tensor>
+    requires std::is_same_v<Tensor, DLTensor> || requires(Tensor managed) { managed.dl_tensor; }
+  static Result<DlpackView> borrow(const Stream& stream, const Tensor& tensor) {
     using detail::dlpack_refusal;
-    if (!tensor) return dlpack_refusal("the tensor is null");
-    const DLTensor& given = tensor->dl_tensor;
+    if constexpr (requires { tensor.version; }) {
+      constexpr std::uint64_t read_only = 1;
+      if (tensor.version.major != 1)
+        return dlpack_refusal("the tensor is of DLPack " + std::to_string(tensor.version.major) + ", not 1");
+      if ((tensor.flags & read_only) != 0 && !std::is_const_v<T>)
+        return dlpack_refusal("the tensor is read-only, so take its elements as const");
+    }
+    if constexpr (std::is_same_v<Tensor, DLTensor>) {
+      return checked(stream, tensor);
+    } else {
+      return checked(stream, tensor.dl_tensor);
+    }
+  }
+
+  /// The size of each dimension.
+  [[nodiscard]] std::span<const std::int64_t> shape() const noexcept {
+    return {tensor_.shape, static_cast<std::size_t>(tensor_.ndim)};
+  }
+
+  /// The elements of a tensor of any rank that is packed in row-major order; else `Errc::invalid_argument`.
+  Result<DeviceSpan<T>> elements() const {
+    std::int64_t packed = 1;
+    for (int axis = tensor_.ndim; axis-- > 0 && !memory_.empty(); packed *= tensor_.shape[axis]) {
+      if (stride_of(tensor_, axis) != packed && tensor_.shape[axis] > 1)
+        return detail::dlpack_refusal("the tensor is not packed in row-major order");
+    }
+    return memory_;
+  }
+  /// A tensor of one dimension, at any stride but 0; else `Errc::invalid_argument`.
+  Result<cublas::VectorView<T>> vector() const {
+    if (shape().size() != 1) return wrong_rank(1);
+    return cublas::as_vector(memory_, shape()[0], shape()[0] > 1 ? stride_of(tensor_, 0) : 1);
+  }
+  /// A tensor of two dimensions whose rows or columns are contiguous; else `Errc::invalid_argument`.
+  Result<cublas::MatrixView<T>> matrix() const {
+    if (shape().size() != 2) return wrong_rank(2);
+    for (const int along : {1, 0}) {
+      const std::int64_t width = tensor_.shape[along];
+      if (width > 1 && !memory_.empty() && stride_of(tensor_, along) != 1) continue;
+      const bool has_pitch = tensor_.shape[1 - along] > 1 && !memory_.empty();
+      return cublas::as_matrix(memory_, shape()[0], shape()[1],
+                               along == 1 ? cublas::Layout::row_major : cublas::Layout::column_major,
+                               has_pitch ? stride_of(tensor_, 1 - along) : width);
+    }
+    return detail::dlpack_refusal("neither the tensor's rows nor its columns are contiguous");
+  }
+
+ private:
+  template <DeviceStorable>
+  friend class DlpackBuffer;
+
+  DlpackView(const DLTensor& tensor, DeviceSpan<T> memory) noexcept : tensor_(tensor), memory_(memory) {}
+
+  static Result<DlpackView> checked(const Stream& stream, const DLTensor& given) {
+    using detail::dlpack_refusal;
     const std::string type = detail::dlpack_type_name(given.dtype);
     const std::string wanted = detail::dlpack_type_name(detail::dlpack_type<T>());
     if (type != wanted) return dlpack_refusal("the elements are " + type + ", not " + wanted);
@@ -134,65 +200,12 @@ class DlpackBuffer {
     }
     T* const first = reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(given.data) + given.byte_offset);
     const std::size_t extent = CUDAXX_TRY(extent_of(given));
-    CUDAXX_TRY(DeviceSpan<T>::from_raw(first, extent));
-    detail::HeldMemory::Owner held(new Held(stream, std::move(tensor)));
-    held->data = const_cast<std::remove_const_t<T>*>(first);
-    held->size = extent;
-    held->publish(extent * sizeof(T));
-    return DlpackBuffer(std::move(held));
+    const auto found = CUDAXX_TRY(DeviceSpan<T>::from_raw(first, extent));
+    // Managed memory serves on any device.
+    return DlpackView(given, given.device.device_type == kDLCUDA
+                                 ? found
+                                 : DeviceSpan<T>::from_raw_unchecked(first, extent, stream.device()));
   }
-
-  /// The size of each dimension.
-  [[nodiscard]] std::span<const std::int64_t> shape() const& noexcept {
-    if (!held_) return {};
-    return {tensor().shape, static_cast<std::size_t>(tensor().ndim)};
-  }
-
-  /// The elements of a tensor of any rank that is packed in row-major order; else `Errc::invalid_argument`.
-  Result<DeviceSpan<T>> elements() const& {
-    if (!held_) return detail::dlpack_refusal("it was moved from");
-    std::int64_t packed = 1;
-    for (int axis = tensor().ndim; axis-- > 0 && held_->size > 0; packed *= tensor().shape[axis]) {
-      if (stride_of(tensor(), axis) != packed && tensor().shape[axis] > 1)
-        return detail::dlpack_refusal("the tensor is not packed in row-major order");
-    }
-    return memory();
-  }
-  /// A tensor of one dimension, at any stride but 0; else `Errc::invalid_argument`.
-  Result<cublas::VectorView<T>> vector() const& {
-    if (shape().size() != 1) return wrong_rank(1);
-    return cublas::as_vector(memory(), shape()[0], shape()[0] > 1 ? stride_of(tensor(), 0) : 1);
-  }
-  /// A tensor of two dimensions whose rows or columns are contiguous; else `Errc::invalid_argument`.
-  Result<cublas::MatrixView<T>> matrix() const& {
-    if (shape().size() != 2) return wrong_rank(2);
-    for (const int along : {1, 0}) {
-      const std::int64_t width = tensor().shape[along];
-      if (width > 1 && held_->size > 0 && stride_of(tensor(), along) != 1) continue;
-      const bool has_pitch = tensor().shape[1 - along] > 1 && held_->size > 0;
-      return cublas::as_matrix(memory(), shape()[0], shape()[1],
-                               along == 1 ? cublas::Layout::row_major : cublas::Layout::column_major,
-                               has_pitch ? stride_of(tensor(), 1 - along) : width);
-    }
-    return detail::dlpack_refusal("neither the tensor's rows nor its columns are contiguous");
-  }
-  void shape() const&& = delete;
-  void elements() const&& = delete;
-  void vector() const&& = delete;
-  void matrix() const&& = delete;
-
-  /// As for a `DeviceBuffer`.
-  Result<void> used_on(const Stream& other) { return detail::used_on(held_.get(), other); }
-
- private:
-  struct Held : detail::HeldMemory {
-    Held(const Stream& bound, DlpackTensor adopted) noexcept
-        : HeldMemory(bound, Kind::aliased), tensor(std::move(adopted)) {}
-    DlpackTensor tensor;
-  };
-
-  explicit DlpackBuffer(detail::HeldMemory::Owner held) noexcept : held_(std::move(held)) {}
-
   /// A tensor with no strides is packed in row-major order. Its extent must be known to fit.
   static std::int64_t stride_of(const DLTensor& tensor, int axis) noexcept {
     if (tensor.strides != nullptr) return tensor.strides[axis];
@@ -224,13 +237,63 @@ class DlpackBuffer {
     return static_cast<std::size_t>(extent);
   }
 
-  [[nodiscard]] const DLTensor& tensor() const noexcept { return static_cast<const Held&>(*held_).tensor->dl_tensor; }
-  [[nodiscard]] DeviceSpan<T> memory() const noexcept {
-    return detail::Access::make<DeviceSpan<T>>(static_cast<T*>(held_->data), held_->size, held_->device);
-  }
   [[nodiscard]] unexpected<Error> wrong_rank(int wanted) const {
     return detail::dlpack_refusal("the tensor has " + std::to_string(shape().size()) + " dimensions, not " +
                                   std::to_string(wanted));
+  }
+
+  DLTensor tensor_;
+  DeviceSpan<T> memory_;
+};
+
+/// Owns another library's tensor. Move-only. Dropping it waits for the work that uses it, and then
+/// gives the tensor back. A graph that uses it keeps it.
+template <DeviceStorable T>
+class DlpackBuffer {
+ public:
+  /// Takes a `DlpackTensor` or a `DlpackVersionedTensor` that is ready for work on `stream`, as
+  /// `__dlpack__(stream=...)` makes it. It fails as `DlpackView::borrow` does, and the tensor then stays the caller's.
+  template <class Managed = DLManagedTensor>
+  static Result<DlpackBuffer> adopt(const Stream& stream, std::unique_ptr<Managed, detail::DropDlpack>&& tensor) {
+    if (!tensor) return detail::dlpack_refusal("the tensor is null");
+    const auto view = CUDAXX_TRY(DlpackView<T>::borrow(stream, *tensor));
+    detail::HeldMemory::Owner held(new Held(stream, view.tensor_, std::move(tensor)));
+    held->data = const_cast<std::remove_const_t<T>*>(view.memory_.data());
+    held->size = view.memory_.size();
+    held->publish(view.memory_.size_bytes());
+    return DlpackBuffer(std::move(held));
+  }
+
+  /// These four are as for a `DlpackView`.
+  [[nodiscard]] std::span<const std::int64_t> shape() const& noexcept { return view().shape(); }
+  Result<DeviceSpan<T>> elements() const& {
+    if (!held_) return detail::dlpack_refusal("it was moved from");
+    return view().elements();
+  }
+  Result<cublas::VectorView<T>> vector() const& { return view().vector(); }
+  Result<cublas::MatrixView<T>> matrix() const& { return view().matrix(); }
+  void shape() const&& = delete;
+  void elements() const&& = delete;
+  void vector() const&& = delete;
+  void matrix() const&& = delete;
+
+  /// As for a `DeviceBuffer`.
+  Result<void> used_on(const Stream& other) { return detail::used_on(held_.get(), other); }
+
+ private:
+  struct Held : detail::HeldMemory {
+    Held(const Stream& bound, const DLTensor& described, std::shared_ptr<void> adopted) noexcept
+        : HeldMemory(bound, Kind::aliased), tensor(described), owner(std::move(adopted)) {}
+    DLTensor tensor;
+    std::shared_ptr<void> owner;
+  };
+
+  explicit DlpackBuffer(detail::HeldMemory::Owner held) noexcept : held_(std::move(held)) {}
+
+  [[nodiscard]] DlpackView<T> view() const noexcept {
+    if (!held_) return {{}, {}};
+    return {static_cast<const Held&>(*held_).tensor,
+            detail::Access::make<DeviceSpan<T>>(static_cast<T*>(held_->data), held_->size, held_->device)};
   }
 
   detail::HeldMemory::Owner held_;
