@@ -3,6 +3,10 @@ foreach name : ['demo', 'mlp', 'pipeline', 'split_gemm'] + (has_nvrtc ? ['graph_
   example_programs += {name: executable(name, name + '.cpp', dependencies: [cudaxx_dep, cuda_headers])}
 endforeach
 
+if has_nvrtc
+  example_programs += {'llama': executable('decode', 'llama/decode.cpp', dependencies: [cudaxx_dep, cuda_headers])}
+endif
+
 if has_nccl
   example_programs += {'distributed_cg': executable('distributed_cg', 'distributed_cg.cpp', dependencies: cudaxx_dep)}
   # MPI's own C++ bindings are not used.
