@@ -75,27 +75,34 @@ struct Handles {
   cublas::Context lax;     ///< The baseline: cuBLAS's default, which may add the parts of a split sum in bfloat16.
 };
 
-/// Random column-major operands. All contenders write the same `c`, so that none is luckier with its addresses.
+/// Random operands, column-major but for `a`. All contenders write the same `c`, so that none is luckier with its
+/// addresses.
 template <class T>
 struct Product {
-  Product(Handles& handles, Shape size)
-      : blas(handles.blas), shape(size), strict(handles.strict.native_handle()), lax(handles.lax.native_handle()) {}
+  Product(Handles& handles, Shape size, cublas::Layout of_a = cublas::Layout::column_major)
+      : blas(handles.blas),
+        shape(size),
+        layout(of_a),
+        strict(handles.strict.native_handle()),
+        lax(handles.lax.native_handle()) {}
 
   void raw_gemm(cublasHandle_t handle) {
     const cublas::Accumulator<T> one = 1;
     const cublas::Accumulator<T> zero = 0;
     const auto [m, n, k] = shape;
+    const auto [op, lda] =
+        layout == cublas::Layout::column_major ? std::pair{CUBLAS_OP_N, m} : std::pair{CUBLAS_OP_T, k};
     cublasStatus_t status{};
     if constexpr (std::is_same_v<T, float>) {
       static const auto sgemm = RAW(cublas, cublasSgemm_v2);
-      status = sgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.data(), m, b.data(), k, &zero, c.data(), m);
+      status = sgemm(handle, op, CUBLAS_OP_N, m, n, k, &one, a.data(), lda, b.data(), k, &zero, c.data(), m);
     } else if constexpr (std::is_same_v<T, double>) {
       static const auto dgemm = RAW(cublas, cublasDgemm_v2);
-      status = dgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.data(), m, b.data(), k, &zero, c.data(), m);
+      status = dgemm(handle, op, CUBLAS_OP_N, m, n, k, &one, a.data(), lda, b.data(), k, &zero, c.data(), m);
     } else {
       static const auto gemm_ex = RAW(cublas, cublasGemmEx_64);
-      status = gemm_ex(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.data(), CUDA_R_16BF, m, b.data(), CUDA_R_16BF,
-                       k, &zero, c.data(), CUDA_R_16BF, m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+      status = gemm_ex(handle, op, CUBLAS_OP_N, m, n, k, &one, a.data(), CUDA_R_16BF, lda, b.data(), CUDA_R_16BF, k,
+                       &zero, c.data(), CUDA_R_16BF, m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
     }
     bench::require(status == CUBLAS_STATUS_SUCCESS, "cuBLAS failed");
   }
@@ -134,13 +141,14 @@ struct Product {
 
   cublas::Context& blas;
   Shape shape;
+  cublas::Layout layout;
   cublasHandle_t strict;
   cublasHandle_t lax;
   cudaxx::Stream stream = blas.stream();
   DeviceBuffer<T> a_memory = random_buffer<T>(stream, shape.m, shape.k);
   DeviceBuffer<T> b_memory = random_buffer<T>(stream, shape.k, shape.n);
   DeviceBuffer<T> c_memory = random_buffer<T>(stream, shape.m, shape.n);
-  cublas::MatrixView<T> a = cublas::as_matrix(a_memory, shape.m, shape.k).value();
+  cublas::MatrixView<T> a = cublas::as_matrix(a_memory, shape.m, shape.k, layout).value();
   cublas::MatrixView<T> b = cublas::as_matrix(b_memory, shape.k, shape.n).value();
   cublas::MatrixView<T> c = cublas::as_matrix(c_memory, shape.m, shape.n).value();
 };
@@ -161,12 +169,18 @@ void odd_sizes(const bench::Run& run, Handles& handles) {
                                       {{50257, 4096, 768}, 3.5},
                                       {{4100, 4100, 4100}, 2},
                                       {{1001, 1001, 1001}, 0.98}}) {
-    Product<T> p(handles, shape);
-    const auto report = [&, wanted = target](const std::string& routine, const std::function<void()>& multiply) {
-      run.report({"cliffs", routine + ' ' + label<T>(p.shape), p.race_cublas({{"cudaxx", multiply}}), wanted});
-    };
-    report("gemm", [&] { cublas::gemm(p.blas, 1, p.a, p.b, 0, p.c).value(); });
-    report("matmul", [&] { cublas::matmul(p.blas, p.a, p.b, p.c).value(); });
+    for (const auto layout : {cublas::Layout::column_major, cublas::Layout::row_major}) {
+      Product<T> p(handles, shape, layout);
+      const std::string name = label<T>(p.shape) + (layout == cublas::Layout::row_major ? ", a in rows" : "");
+      // A language model has its last layer's weights in rows.
+      const bool is_aimed_at = layout == cublas::Layout::row_major || p.shape.m == p.shape.k;
+      const auto report = [&, wanted = is_aimed_at ? target : 0](const std::string& routine,
+                                                                 const std::function<void()>& multiply) {
+        run.report({"cliffs", routine + name, p.race_cublas({{"cudaxx", multiply}}), wanted});
+      };
+      report("gemm ", [&] { cublas::gemm(p.blas, 1, p.a, p.b, 0, p.c).value(); });
+      report("matmul ", [&] { cublas::matmul(p.blas, p.a, p.b, p.c).value(); });
+    }
   }
 }
 

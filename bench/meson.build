@@ -13,13 +13,13 @@ benchmarks = {
   'solver': [],
 }
 if has_nvrtc
-  benchmarks += {'formula': []}
+  benchmarks += {'decode': [], 'formula': [], 'rows': []}
 endif
 if has_nccl
   benchmarks += {'nccl': []}
 endif
 if has_kernels
-  benchmarks += {'matrices': [], 'products': [], 'survey': []}
+  benchmarks += {'matrices': [], 'products': [], 'survey': [], 'systems': []}
 endif
 if get_option('pospace').allowed() and has_kernels
   benchmarks += {'pospace': [pospace_dep]}

@@ -7,6 +7,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -57,14 +58,14 @@ def cupy() -> Peer:
     )
 
 
-def report(group: str, name: str, peer: Peer, call: Callable[[], object], calls: int, size: int = 0, moved: int = 0) -> None:
+def report(group: str, name: str, peer: Peer, call: Callable[[], object], calls: int, size: int = 0, moved: int = 0, repeats: int = 1) -> None:
     turns = []
     for _ in range(7):
         start = time.perf_counter()
         for _ in range(calls):
             call()
         peer.wait()
-        turns.append((time.perf_counter() - start) / calls)
+        turns.append((time.perf_counter() - start) / calls / repeats)
     seconds = {group.split()[0]: statistics.median(turns)}
     row = Row(group=group, name=name, note="", size=size, bytes=moved, target=0, speedup=0, seconds=seconds)
     print(json.dumps(row), flush=True)
@@ -118,9 +119,56 @@ def measure_products(peer: Peer) -> None:
     fill_turns("ger 8192 x 8192", lambda: a.addr_(x, x))
 
 
+def measure_systems(peer: Peer) -> None:
+    """The rows of bench-systems that have targets, under the same names. These forms do not wait for `info`."""
+    import torch
+    from torch import linalg
+
+    for n in (4, 8, 16, 32):
+        count = 2**24 // n**2
+        a = (torch.rand(count, n, n, device="cuda") + 2 * n * torch.eye(n, device="cuda")).mT
+        x, b = torch.rand(count, 1, n, device="cuda").mT, torch.rand(count, n, n, device="cuda").mT
+        factors, pivots, _ = linalg.lu_factor_ex(a)
+        calls: dict[str, Callable[[], object]] = {
+            "getrf": partial(linalg.lu_factor_ex, a),
+            "getrs": partial(linalg.lu_solve, factors, pivots, x),
+            "getri": partial(linalg.lu_solve, factors, pivots, torch.eye(n, device="cuda").expand(count, n, n)),
+            "solve": partial(linalg.solve_ex, a, x),
+            "gels": partial(linalg.lstsq, a, x),
+            "trsm": partial(linalg.solve_triangular, a, b, upper=False),
+            "potrf": partial(linalg.cholesky_ex, a),
+        }
+        for routine, call in calls.items():
+            report("PyTorch systems", f"{routine}_batched {count} of order {n} float", peer, call, 2)
+
+
+def measure_rows(peer: Peer) -> None:
+    """The rows of bench-rows that PyTorch has one kernel for. A graph hides its launches, and walks through 1 GiB."""
+    import torch
+    from torch.nn import functional
+
+    for (name, dtype), cols in itertools.product({"float": torch.float32, "bfloat16": torch.bfloat16}.items(), (1024, 4096)):
+        parts = torch.rand(LARGEST // 8192 // cols, 8192, cols, device="cuda", dtype=dtype)
+        gain = parts[0, 0]
+        calls: dict[str, Callable[[Any], object]] = {
+            "layer norm": partial(functional.layer_norm, normalized_shape=[cols], weight=gain, bias=gain),
+            "RMS norm": partial(functional.rms_norm, normalized_shape=[cols], weight=gain, eps=1e-5),
+            "softmax": partial(torch.softmax, dim=1),
+            "column sums": partial(torch.sum, dim=0),
+        }
+        for job, call in calls.items():
+            call(parts[0])
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph):
+                results = [call(part) for part in parts]
+            report("PyTorch rows", f"{job} 8192 x {cols} rows {name}", peer, graph.replay, 4, repeats=len(results))
+
+
 if __name__ == "__main__":
     if find_spec("torch"):
         measure_level1("PyTorch", pytorch())
         measure_products(pytorch())
+        measure_systems(pytorch())
+        measure_rows(pytorch())
     if find_spec("cupy"):
         measure_level1("CuPy", cupy())
