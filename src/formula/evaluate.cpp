@@ -4,6 +4,7 @@
 #include "cublas/kernels/fused/launch.hpp"
 #include "formula/text/kernel.hpp"
 #include "formula/text/row_calls.hpp"
+#include "formula/text/tokens.hpp"
 #include "formula/tiles/launch.hpp"
 
 #include <array>
@@ -75,11 +76,11 @@ Result<void> find_shape(Formula& formula) {
                             mixes ? "; a vector is one row, unless it is in per_row or per_column" : ""});
   };
   for (const FormulaOperand& operand : formula.operands) {
-    if (operand.use == FormulaUse::places) {
-      const FormulaOperand& values = (&operand)[-1];
-      if (operand.rows * operand.cols == values.rows * values.cols) continue;
-      return misfit(formula, {values.name, " has ", values.rows * values.cols, " results but ",
-                              operand.rows * operand.cols, " places"});
+    if (operand.use == FormulaUse::places) continue;
+    const FormulaOperand* const places = places_of(formula.operands, operand);
+    if (places != nullptr && places->rows * places->cols != operand.rows * operand.cols) {
+      return misfit(formula, {operand.name, " has ", operand.rows * operand.cols, " results but ",
+                              places->rows * places->cols, " places"});
     }
     const bool is_array = operand.kind == FormulaKind::vector || operand.kind == FormulaKind::matrix;
     if (is_array || operand.kind == FormulaKind::per_column)

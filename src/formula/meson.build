@@ -20,5 +20,5 @@ endforeach
 configure_file(input: 'formula_headers.hpp.in', output: 'formula_headers.hpp',
   configuration: {'HEADERS': ',\n'.join(formula_headers)})
 
-cudaxx_sources += files('evaluate.cpp', 'text/kernel.cpp', 'text/row_calls.cpp', 'text/source.cpp',
+cudaxx_sources += files('evaluate.cpp', 'text/kernel.cpp', 'text/row_calls.cpp', 'text/source.cpp', 'text/statements.cpp',
   'tiles/launch.cpp', 'tiles/plan.cpp', 'tiles/source.cpp')

@@ -400,6 +400,15 @@ TEST_CASE_METHOD(Formulas, "the standard names work beside complex numbers and C
   CHECK_THAT(z, holds<std::complex<float>>({{20, 15}}));
 }
 
+TEST_CASE_METHOD(Formulas, "the functions of complex numbers take real ones too", "[formula]") {
+  auto y = upload<float>({3});
+
+  REQUIRE_OK(
+      evaluate(blas, "y = real(polar(y, 0.f)) + conj(y).real() + imag(y) + norm(y) + std::arg(y);", inout("y", y)));
+
+  CHECK_THAT(y, holds({15}));
+}
+
 TEST_CASE_METHOD(Formulas, "operands and the text's own declarations hide the standard names", "[formula]") {
   auto y = upload<float>({0});
 

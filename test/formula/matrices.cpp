@@ -246,6 +246,23 @@ TEST_CASE_METHOD(Gpu, "a loop or a trap sees only the true value of a row call",
   CHECK_THAT(x, holds({1, 2, -1, 1.5}));
 }
 
+TEST_CASE_METHOD(Gpu, "a row call counts where it runs, in a lambda, a macro or a block", "[formula]") {
+  const char* const text = GENERATE(
+      "auto mean = [&](float v) { return row_sum(v) / 4; }; float d = 2 * x; x = d - mean(d) + row_min(x) - 1;",
+      "#define MEAN(v) (row_sum(v) / 4)\r\n#define TWICE(d) float d = x; \\\r\n d += x;\r\nTWICE(d) x = d;x -= "
+      "MEAN(d);",
+      "float m; { m = row_max(x); } if (m != 6) __trap(); x = 2 * x - m;",
+      "if (row_max(x) == 6) { x *= 2; } else { x = 0; } if (x == 0) __trap(); x -= 6;",
+      // No statement ends at any of these braces, nor before an else or the while of a do.
+      "struct P { float v; } p{x}; float two[]{2, 0}; if constexpr (true) x = [&](int) { return p.v; }(0); else {}"
+      "do x *= two[0]; while (false); do { if (x < 0) break; } while (false); if (x > 0) do {} while (0); else x = 0;"
+      "\n#pragma unroll\nfor (int k = 0; k < 1; ++k) {} x -= row_sum(x) / 4;");
+  CAPTURE(text);
+  auto x = upload<float>({1, 2, 3, 6});
+  REQUIRE_OK(evaluate(blas, text, inout("x", x)));
+  CHECK_THAT(x, holds({-4, -2, 0, 6}));
+}
+
 TEST_CASE_METHOD(Gpu, "a product has one value in every pass", "[formula]") {
   const std::size_t size = GENERATE(64U, 16388U);
   auto x = upload(std::vector(size, -1e30F));
@@ -364,7 +381,7 @@ TEST_CASE_METHOD(Gpu, "shapes that disagree and row calls with no meaning are re
              is_refused("\"s = row_sum(a);\" has a row call, but no matrix"));
   for (const std::string text :
        {"if (x > 1) y = row_sum(x);", "y = x > 1 ? row_max(x) : 0;", "for (int k = 0; k < 2; ++k) y += row_sum(x + y);",
-        "y = 1; if (x < 2) return; y = row_min(x);"})
+        "y = 1; if (x < 2) return; y = row_min(x);", "auto f = [&](float v) { return row_sum(v); }; y = f(x) + f(1);"})
     CHECK_THAT(evaluate(blas, text, in("x", x), out("y", y)),
                is_refused('"' + text + "\" has a row call that not every element makes exactly once"));
   CHECK_THAT(evaluate(blas, "y = row_sum(z);", in("x", x), out("y", y)),

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <cudaxx/formula.hpp>
 #include <cudaxx/framework.hpp>
 #include <cudaxx/testing/emulator.hpp>
 
@@ -132,6 +133,28 @@ TEST_CASE("a library that was missing is found once the program has loaded it", 
   REQUIRE(dlopen(installed.c_str(), RTLD_NOW) != nullptr);
 
   CHECK(REQUIRE_OK(cudaxx::library_version(cudaxx::Library::cublas)).major == CUDA_VERSION / 1000);
+}
+
+TEST_CASE("with no headers beside NVRTC, a formula may still use their words", "[machine][child]") {
+  const std::string soname = "libnvrtc.so." + std::to_string(CUDA_VERSION / 1000);
+  const fs::path installed = fs::path(CUDAXX_TOOLKIT_PATH) / "lib64" / soname;
+  if (CUDAXX_HAS_NVRTC == 0 || !fs::exists(installed)) SKIP("this toolkit has no NVRTC");
+  const LibraryFolder folder;
+  // The child has a copy already.
+  if (std::getenv("HAS_BARE_NVRTC") == nullptr) fs::copy_file(installed, folder.file(soname.c_str()));
+  if (!in_child_with_gpu({folder.environment().back() + ":" + installed.parent_path().string(), "HAS_BARE_NVRTC=1"}))
+    return;
+  using namespace cudaxx::formula;
+  Gpu gpu;
+  auto x = gpu.upload<float>({4});
+  auto z = gpu.upload<std::complex<float>>({4});
+
+  REQUIRE_OK(
+      evaluate(gpu.blas, "float half = x / 2; x = half;  // no complex, bfloat16 or numeric_limits", inout("x", x)));
+
+  CHECK_THAT(x, holds({2}));
+  CHECK_THAT(evaluate(gpu.blas, "z += z;", inout("z", z)),
+             fails_with(Errc::compilation_failed, "headers are not installed"));
 }
 
 TEST_CASE_METHOD(Gpu, "a symbol that is not found is not blamed on the driver's age", "[machine]") {

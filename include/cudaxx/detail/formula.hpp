@@ -91,6 +91,8 @@ FormulaOperand bind_operand(std::string_view name, Operand&& operand) noexcept {
         return in_memory(FormulaKind::matrix, a, a.cols(), by_rows ? 1 : a.leading_dimension(), a.rows(),
                          by_rows ? a.leading_dimension() : 1);
       } else {
+        static_assert(!std::is_same_v<Plain, cublas::AdjointView<T>>,
+                      "a formula takes no adjoint; pass transposed(), and write conj in the text");
         static_assert(std::is_convertible_v<Operand, cublas::VectorView<Seen>>,
                       "an operand must be a number, a view, or an owner that is not a temporary; and one that the "
                       "formula writes must not be const");

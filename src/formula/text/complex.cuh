@@ -54,10 +54,15 @@ using cuda::std::complex;
     return ::cuda::std::name(a...);                        \
   }
 
+// These take real numbers too, whose type leads to no namespace.
+namespace math {
+using ::cuda::std::arg, ::cuda::std::conj, ::cuda::std::imag, ::cuda::std::polar, ::cuda::std::proj, ::cuda::std::real;
+using ::cuda::std::norm, ::norm;
+}  // namespace math
+
 namespace math::std {
 
-using ::cuda::std::arg, ::cuda::std::conj, ::cuda::std::imag, ::cuda::std::norm, ::cuda::std::real;
-using ::cuda::std::complex, ::cuda::std::polar, ::cuda::std::proj;
+using ::cuda::std::complex;
 
 // clang-format off
 CUDAXX_ON_COMPLEX(abs) CUDAXX_ON_COMPLEX(acos) CUDAXX_ON_COMPLEX(acosh) CUDAXX_ON_COMPLEX(asin) CUDAXX_ON_COMPLEX(asinh)

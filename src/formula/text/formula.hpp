@@ -3,14 +3,11 @@
 #include <cudaxx/detail/formula.hpp>
 
 #include <algorithm>
+#include <memory>
 
 namespace cudaxx::detail {
 
 constexpr std::size_t most_row_calls = 8;
-
-constexpr bool is_in_identifier(char c) noexcept {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
 
 /// Whether it merges the elements' terms: a sum, a largest or a smallest value.
 inline bool is_reduction(const FormulaOperand& operand) noexcept {
@@ -24,6 +21,12 @@ inline bool is_stored(const FormulaOperand& operand) noexcept {
 inline bool is_walked(const FormulaOperand& operand) noexcept {
   const bool is_array = operand.kind == FormulaKind::vector || operand.kind == FormulaKind::matrix;
   return is_stored(operand) || (is_array && operand.use == FormulaUse::in);
+}
+
+/// The operand that gets the places of its results, or null.
+inline const FormulaOperand* places_of(std::span<const FormulaOperand> all, const FormulaOperand& values) noexcept {
+  const FormulaOperand* const next = &values + 1;
+  return next != std::to_address(all.end()) && next->use == FormulaUse::places ? next : nullptr;
 }
 
 /// One call's text and operands.

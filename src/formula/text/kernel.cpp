@@ -18,14 +18,12 @@ constexpr std::string_view tiled_header = "formula/tiles/run.cuh";
 /// C++'s keywords, each between two spaces.
 constexpr std::string_view keywords =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"
-    " co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype "
-    "default"
-    " defined delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline int"
-    " long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register"
-    " reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch template this"
-    " thread_local throw true try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t "
-    "while"
-    " xor xor_eq ";
+    " co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype"
+    " default defined delete do double dynamic_cast else enum explicit export extern false float for friend goto if"
+    " inline int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public"
+    " register reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch"
+    " template this thread_local throw true try typedef typeid typename typeof union unsigned using virtual void"
+    " volatile wchar_t while xor xor_eq ";
 
 unexpected<Error> bad_formula(Parts why) { return unexpected(Error(Errc::invalid_argument, concat(why))); }
 
@@ -42,18 +40,19 @@ Result<void> check_words(const Formula& formula) {
   return {};
 }
 
-Result<nvrtc::Image> image_of(const Formula& formula, const std::string& source, Device device) {
+Result<nvrtc::Image> image_of(const Formula& formula, std::string_view header, std::string_view kernel, Device device,
+                              const FormulaOperand* frozen = nullptr) {
   // If one pass rounded a product and another fused it with a sum, `s - row_max(s)` could be positive, and huge.
   const char* const fusing = mentions_rows(formula) ? "--fmad=false" : "--fmad=true";
   const nvrtc::Options options{
       .name = "formula", .flags = {"-std=c++20", "-default-device", "-w", fusing}, .headers = formula_headers()};
-  return nvrtc::compile(device, source, options);
+  return nvrtc::compile(device, source_of(formula, header, kernel, frozen), options);
 }
 
 /// An error quotes the text.
 Result<nvrtc::Image> compile_text(const Formula& formula, std::string_view header, std::string_view kernel,
                                   Device device) {
-  auto image = image_of(formula, source_of(formula, header, kernel), device);
+  auto image = image_of(formula, header, kernel, device);
   if (image || image.error().code() != Errc::compilation_failed) return image;
   const std::string_view message = image.error().message();
   return unexpected(Error(Errc::compilation_failed,
@@ -68,7 +67,7 @@ Result<void> check_assigned(const Formula& formula, Device device, std::string_v
     if (operand.use != FormulaUse::out && !is_reduction(operand)) continue;
     if (ptx.find(concat({"// may change operand ", &operand - formula.operands.data(), ";"})) != std::string_view::npos)
       continue;
-    const auto frozen = image_of(formula, source_of(formula, tiled_header, watching_kernel(formula), &operand), device);
+    const auto frozen = image_of(formula, tiled_header, watching_kernel(formula), device, &operand);
     if (frozen) {
       const bool is_sum = operand.use == FormulaUse::sum;
       return bad_formula({"\"", formula.text, "\" never assigns the ", is_sum ? "sum " : "output ", operand.name,

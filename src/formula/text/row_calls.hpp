@@ -12,12 +12,11 @@ namespace cudaxx::detail {
 bool mentions_rows(const Formula& formula) noexcept;
 
 /// The text with a name of its own for each call, as in `row_sum__0(x)`. They count in the order in which they end.
-/// Outside all braces, a stop follows each statement that has one.
 struct NumberedText {
   explicit NumberedText(const Formula& formula);
 
   std::string text;
-  std::string macros;  ///< They turn those names and stops into calls of `__cudaxx_rows`.
+  std::string macros;  ///< They turn those names into calls of `__cudaxx_rows`.
   int count = 0;
 };
 

@@ -3,6 +3,7 @@
 #include "core/message.hpp"
 #include "cublas/plan/types.hpp"
 #include "formula/text/row_calls.hpp"
+#include "formula/text/statements.hpp"
 
 #include <array>
 #include <bit>
@@ -17,6 +18,11 @@ std::string seen_type(const FormulaOperand& operand) {
   return concat({"::cudaxx::cublas::kernels::Wide<", type, ">"});
 }
 
+/// For a text that may only use the header's word in a comment, or as a name of its own.
+std::string if_present(std::string_view header, std::string_view lines) {
+  return concat({"#if __has_include(<", header, ">)\n#include <", header, ">\n", lines, "#endif\n"});
+}
+
 /// The headers that are slow to compile come only with a formula that needs them.
 std::string includes_for(const Formula& formula) {
   const auto mentions = [&](std::string_view part) { return formula.text.find(part) != std::string_view::npos; };
@@ -27,14 +33,16 @@ std::string includes_for(const Formula& formula) {
   if (std::ranges::any_of(std::array{"M_", "_MAX", "_MIN", "FLT_", "DBL_", "CHAR_BIT"}, mentions)) {
     lines += "#include \"formula/text/constants.cuh\"\n";
   }
-  if (std::ranges::any_of(formula.operands, cublas::detail::is_complex, &FormulaOperand::type) || mentions("complex")) {
-    lines += "#include \"formula/text/complex.cuh\"\n";
+  constexpr std::string_view complex = "#include \"formula/text/complex.cuh\"\n";
+  if (std::ranges::any_of(formula.operands, cublas::detail::is_complex, &FormulaOperand::type)) {
+    lines += complex;
+  } else if (mentions("complex") || mentions("polar")) {
+    lines += if_present("cuda/std/complex", complex);
   }
-  if (mentions("half")) lines += "#include <cuda_fp16.h>\n";
-  if (mentions("bfloat16")) lines += "#include <cuda_bf16.h>\n";
-  if (mentions("numeric_limits")) {
-    lines += "#include <cuda/std/limits>\nnamespace math { using ::cuda::std::numeric_limits; }\n";
-  }
+  if (mentions("half")) lines += if_present("cuda_fp16.h", "");
+  if (mentions("bfloat16")) lines += if_present("cuda_bf16.h", "");
+  if (mentions("numeric_limits"))
+    lines += if_present("cuda/std/limits", "namespace math { using ::cuda::std::numeric_limits; }\n");
   return lines;
 }
 
@@ -76,6 +84,7 @@ std::string source_of(const Formula& formula, std::string_view machinery, std::s
     named += concat({", ", parameter, " ", operand.name});
     undefined += concat({"#undef ", operand.name, "\n"});
   }
+  const std::string text = numbered.count > 0 ? between_statements(numbered.text, " __cudaxx_stop ") : numbered.text;
   // clang-format off
   // NOLINTBEGIN(bugprone-suspicious-missing-comma)
   return concat({
@@ -84,12 +93,13 @@ std::string source_of(const Formula& formula, std::string_view machinery, std::s
       "namespace math { __device__ __forceinline__ void __cudaxx_element(", parameters, "); }\n",
       kernel,
       numbered.macros,
+      "#define __cudaxx_stop { if (__cudaxx_rows.has_gathered) return; }\n",
       undefined,
       "__device__ __forceinline__ void math::__cudaxx_element(", named, ")\n"
       "#line 1\n"
       "{\n"
       "#line 1\n",
-      numbered.text, "\n\n;}\n"});
+      text, "\n\n;}\n"});
   // NOLINTEND(bugprone-suspicious-missing-comma)
   // clang-format on
 }

@@ -61,7 +61,8 @@ class WatchedRows {
     if (made_++ != id) asm volatile("// row calls vary;");
     return *static_cast<const T*>(unknown_[id]);
   }
-  __device__ static constexpr bool stops_after(int) { return false; }
+
+  static constexpr bool has_gathered = false;
 
  private:
   /// 0 for a signed integer, 1 for an unsigned one, 2 for a real number and 3 for a complex one.

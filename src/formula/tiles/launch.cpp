@@ -65,6 +65,11 @@ class Launch {
   }
 
   [[nodiscard]] bool is_last() const { return pass_.holds_rows || std::cmp_equal(pass_.number, text_->calls.size()); }
+  /// Whether blocks that share a result count their arrivals, as they do even for an empty matrix.
+  [[nodiscard]] bool counts_arrivals() const {
+    return std::ranges::any_of(std::array{Per::line, Per::place, Per::all},
+                               [&](Per per) { return merges(per) && sharers(per) > 1; });
+  }
 
   /// Fills in all but `scratch` and the flag. The row calls' results come first in the memory, in every launch.
   void describe(Arguments& arguments, Carver& carver) const {
@@ -93,8 +98,7 @@ class Launch {
         std::swap(described.place_step, described.line_step);
       }
       if (is_reduction(operand) && is_last()) {
-        const bool has_places =
-            i + 1 < formula_->operands.size() && formula_->operands[i + 1].use == detail::FormulaUse::places;
+        const bool has_places = places_of(formula_->operands, operand) != nullptr;
         described.extra = carver.take(partials(per_of(operand, pass_.tiling.lines_are_rows)) *
                                       (has_places ? 16 : std::max<int>(operand.element_size, 4)));
       }
@@ -116,10 +120,13 @@ class Launch {
       return is_reduction(operand) && per_of(operand, pass_.tiling.lines_are_rows) == per;
     });
   }
+  /// How many blocks share each result.
+  [[nodiscard]] std::int64_t sharers(Per per) const {
+    return per == Per::line ? strips_ : per == Per::place ? bands_ : strips_ * bands_;
+  }
   /// How many partial results a reduction leaves.
   [[nodiscard]] std::int64_t partials(Per per) const {
-    const std::int64_t sharers = per == Per::line ? strips_ : per == Per::place ? bands_ : strips_ * bands_;
-    return sharers == 1 ? 0 : sharers * (per == Per::line ? lines_ : per == Per::place ? width_ : 1);
+    return sharers(per) == 1 ? 0 : sharers(per) * (per == Per::line ? lines_ : per == Per::place ? width_ : 1);
   }
 
   const Formula* formula_ = nullptr;
@@ -157,8 +164,8 @@ Result<void> enqueue_tiled(const blas::Call& call, const Formula& formula) {
   blas::CallMemory memory;
   arguments.scratch = nullptr;
   arguments.bad_index_flag = nullptr;
-  // The blocks of an empty matrix leave no partial results, but still count their arrivals.
-  if (bytes > 0 || formula.rows * formula.cols == 0) arguments.scratch = CUDAXX_TRY(call.small_scratch());
+  const std::span planned = std::span(launches).first(count);
+  if (std::ranges::any_of(planned, &Launch::counts_arrivals)) arguments.scratch = CUDAXX_TRY(call.small_scratch());
   if (bytes > 0) {
     memory = CUDAXX_TRY(state.scratch.borrow(call.recording(), static_cast<std::size_t>(bytes),
                                              blas::ScratchMemory::Beside::own_kernels));
@@ -166,7 +173,7 @@ Result<void> enqueue_tiled(const blas::Call& call, const Formula& formula) {
   if (std::ranges::count(formula.operands, FormulaKind::table, &FormulaOperand::kind) > 0)
     arguments.bad_index_flag =
         reinterpret_cast<const void**>(CUDAXX_TRY(detail::bad_index_report(state.queue, "")).flag);
-  for (const Launch& launch : std::span(launches).first(count)) {
+  for (const Launch& launch : planned) {
     Carver carver{memory.data};
     launch.describe(arguments, carver);
     CUDAXX_TRY(launch.enqueue(call, arguments));

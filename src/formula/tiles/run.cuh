@@ -2,9 +2,9 @@
 
 // Runs a formula over a matrix. NVRTC compiles this file, so it includes no standard header.
 //
-// The text runs once for each row call, to the end of that call's statement, to gather its terms. It runs once more
-// for its results. The compiler drops what a pass does not use. If a block holds whole rows, it makes all the passes on
-// them. If not, each pass is a launch, and a call's results go through memory.
+// The text runs once for each row call, to the end of the statement that makes it, to gather its terms. It runs once
+// more for its results. The compiler drops what a pass does not use. If a block holds whole rows, it makes all the
+// passes on them. If not, each pass is a launch, and a call's results go through memory.
 
 #include "formula/tiles/reductions.cuh"
 
@@ -82,19 +82,22 @@ struct RowsInPass {
   __device__ auto call(const Term& term) {
     using T = decltype(+term);
     auto& own = calls.template get<id>();
-    if constexpr (id == pass) own.gathering.own(y, x).merge({+term});
+    if constexpr (id == pass) {
+      own.gathering.own(y, x).merge({+term});
+      has_gathered = true;
+    }
     if constexpr (id < pass) {
       return static_cast<T>(own.known.at(spot, y, x, false));
     } else {
       return unknown_result<T>();
     }
   }
-  __device__ static constexpr bool stops_after(int id) { return id >= pass; }
 
   Calls& calls;
   const Spot<t>& spot;
   int y;
   int x;
+  bool has_gathered = false;  ///< If so, the text stops before its next statement.
 };
 
 /// The text gets copies, so that it changes nothing but the call's terms.

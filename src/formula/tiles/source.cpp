@@ -35,8 +35,7 @@ std::string operand_object(const Formula& formula, std::size_t index, bool lines
     default: break;
   }
   if (is_reduction(operand)) {
-    const bool has_places =
-        index + 1 < formula.operands.size() && formula.operands[index + 1].use == FormulaUse::places;
+    const bool has_places = places_of(formula.operands, operand) != nullptr;
     return concat({"Reduction<t, ", type, ", ", accumulator(operand.use, operand.type, has_places), ", ", spelled, ">",
                    given, ")"});
   }
