@@ -3,6 +3,7 @@
 #include "support/common.hpp"
 
 #include <cuda_bf16.h>
+#include <cuda_fp8.h>
 #include <cudaxx/testing/emulator.hpp>
 
 #include <atomic>
@@ -152,6 +153,14 @@ TEST_CASE_METHOD(Foreign, "an adopted tensor gives the views that its strides al
     const auto sparse = REQUIRE_OK(Adopted::adopt(stream, tensor({2, 2}, {8, 2})));
     CHECK_THAT(sparse.matrix(), is_refused("neither"));
   }
+  SECTION("a broadcast vector") {
+    const auto same = REQUIRE_OK(Adopted::adopt(stream, tensor({3}, {0})));
+    CHECK_THAT(same.vector(), is_refused("dimension 0 is broadcast"));
+  }
+  SECTION("broadcast columns") {
+    const auto same = REQUIRE_OK(Adopted::adopt(stream, tensor({3, 4}, {1, 0})));
+    CHECK_THAT(same.matrix(), is_refused("dimension 1 is broadcast"));
+  }
   SECTION("empty") {
     const auto empty = REQUIRE_OK(Adopted::adopt(stream, tensor({0, 3})));
     CHECK(empty.matrix()->cols() == 3);
@@ -191,6 +200,18 @@ TEST_CASE_METHOD(Gpu, "a boolean mask passes both ways", "[interop]") {
   const auto back =
       REQUIRE_OK(cudaxx::DlpackBuffer<bool>::adopt(stream, std::move(tensor)));  // NOLINT(bugprone-use-after-move)
   CHECK(back.elements()->at(2)->read(stream).value());
+}
+
+TEST_CASE_METHOD(Gpu, "FP8 has the codes of DLPack 1.1", "[interop]") {
+  const auto fine = REQUIRE_OK(cudaxx::to_dlpack(upload<__nv_fp8_e4m3>({__nv_fp8_e4m3(1.5F)}), stream));
+  const auto wide = REQUIRE_OK(cudaxx::to_dlpack(upload<__nv_fp8_e5m2>({__nv_fp8_e5m2(2.F)}), stream));
+  CHECK((fine->dl_tensor.dtype.code == 10 && fine->dl_tensor.dtype.bits == 8));
+  CHECK((wide->dl_tensor.dtype.code == 12 && wide->dl_tensor.dtype.bits == 8));
+
+  using View = cudaxx::DlpackView<const __nv_fp8_e4m3>;
+  CHECK_THAT(View::borrow(stream, *wide), is_refused("are float8_e5m2, not float8_e4m3fn"));
+  const auto view = REQUIRE_OK(View::borrow(stream, *fine));
+  CHECK(static_cast<float>(view.elements()->at(0)->read(stream).value()) == 1.5F);
 }
 
 TEST_CASE_METHOD(Foreign, "managed memory is adopted on any device, though DLPack calls it device 0", "[interop]") {

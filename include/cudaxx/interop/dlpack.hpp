@@ -42,30 +42,39 @@ using DlpackVersionedTensor = std::unique_ptr<DLManagedTensorVersioned, detail::
 
 namespace detail {
 
-/// `kDLBool`, which headers before DLPack 0.8 lack.
-inline constexpr int dlpack_bool = 6;
+/// As NumPy and PyTorch spell DLPack's type codes. Headers before DLPack 1.1 lack some of them.
+inline constexpr std::array<std::string_view, 15> dlpack_kinds{"int",           "uint",
+                                                               "float",         "opaque",
+                                                               "bfloat",        "complex",
+                                                               "bool",          "float8_e3m4",
+                                                               "float8_e4m3",   "float8_e4m3b11fnuz",
+                                                               "float8_e4m3fn", "float8_e4m3fnuz",
+                                                               "float8_e5m2",   "float8_e5m2fnuz",
+                                                               "float8_e8m0fnu"};
 
 template <class T>
 constexpr DLDataType dlpack_type() noexcept {
-  constexpr bool is_complex = OneOf<T, std::complex<float>, std::complex<double>>;
-  static_assert(is_complex || OneOf<T, __half, __nv_bfloat16, float, double> || std::is_integral_v<T>,
-                "the elements must be bool, integers, or real or complex floating-point numbers");
-  const int code = is_complex                ? int{kDLComplex}
-                   : OneOf<T, bool>          ? dlpack_bool
-                   : OneOf<T, __nv_bfloat16> ? int{kDLBfloat}
-                   : !std::is_integral_v<T>  ? int{kDLFloat}
-                   : std::is_signed_v<T>     ? int{kDLInt}
-                                             : int{kDLUInt};
+  constexpr std::string_view kind = OneOf<T, std::complex<float>, std::complex<double>> ? "complex"
+                                    : OneOf<T, __half, float, double>                   ? "float"
+                                    : OneOf<T, __nv_bfloat16>                           ? "bfloat"
+                                    : OneOf<T, __nv_fp8_e4m3>                           ? "float8_e4m3fn"
+                                    : OneOf<T, __nv_fp8_e5m2>                           ? "float8_e5m2"
+                                    : OneOf<T, bool>                                    ? "bool"
+                                    : !std::is_integral_v<T>                            ? ""
+                                    : std::is_signed_v<T>                               ? "int"
+                                                                                        : "uint";
+  static_assert(!kind.empty(), "the elements must be bool, integers, or real or complex floating-point numbers");
+  const auto code = std::ranges::find(dlpack_kinds, kind) - dlpack_kinds.begin();
   return {static_cast<std::uint8_t>(code), 8 * sizeof(T), 1};
 }
 
-/// As NumPy spells it: `float32`, `bool`, `complex128`.
+/// Such as `float32`, `bool` or `float8_e5m2`.
 inline std::string dlpack_type_name(DLDataType type) {
-  constexpr std::array kinds{"int", "uint", "float", "opaque", "bfloat", "complex", "bool"};
   const std::string bits = std::to_string(type.bits);
-  std::string name = type.code < kinds.size() ? kinds[type.code] + bits
-                                              : "DLPack's type " + std::to_string(type.code) + " of " + bits + " bits";
-  if (name == "bool8") name = "bool";
+  if (type.code >= dlpack_kinds.size()) return "DLPack's type " + std::to_string(type.code) + " of " + bits + " bits";
+  std::string name(dlpack_kinds.at(type.code));
+  const bool is_always_a_byte = name == "bool" || name.starts_with("float8");
+  if (!is_always_a_byte || type.bits != 8) name += (is_always_a_byte ? " of width " : "") + bits;
   return type.lanes == 1 ? name : "vectors of " + std::to_string(type.lanes) + ' ' + name;
 }
 
@@ -162,12 +171,12 @@ class DlpackView {
   }
   /// A tensor of one dimension, at any stride but 0; else `Errc::invalid_argument`.
   Result<cublas::VectorView<T>> vector() const {
-    if (shape().size() != 1) return wrong_rank(1);
+    CUDAXX_TRY(require_dimensions(1));
     return cublas::as_vector(memory_, shape()[0], shape()[0] > 1 ? stride_of(tensor_, 0) : 1);
   }
   /// A tensor of two dimensions whose rows or columns are contiguous; else `Errc::invalid_argument`.
   Result<cublas::MatrixView<T>> matrix() const {
-    if (shape().size() != 2) return wrong_rank(2);
+    CUDAXX_TRY(require_dimensions(2));
     for (const int along : {1, 0}) {
       const std::int64_t width = tensor_.shape[along];
       if (width > 1 && !memory_.empty() && stride_of(tensor_, along) != 1) continue;
@@ -237,9 +246,18 @@ class DlpackView {
     return static_cast<std::size_t>(extent);
   }
 
-  [[nodiscard]] unexpected<Error> wrong_rank(int wanted) const {
-    return detail::dlpack_refusal("the tensor has " + std::to_string(shape().size()) + " dimensions, not " +
-                                  std::to_string(wanted));
+  /// That many, with none that repeats its elements.
+  [[nodiscard]] Result<void> require_dimensions(int count) const {
+    using detail::dlpack_refusal;
+    if (tensor_.ndim != count)
+      return dlpack_refusal("the tensor has " + std::to_string(tensor_.ndim) + " dimensions, not " +
+                            std::to_string(count));
+    for (int axis = 0; axis < count && !memory_.empty(); ++axis) {
+      if (tensor_.shape[axis] > 1 && stride_of(tensor_, axis) == 0)
+        return dlpack_refusal("dimension " + std::to_string(axis) +
+                              " is broadcast, with a stride of 0; copy the tensor first");
+    }
+    return {};
   }
 
   DLTensor tensor_;
