@@ -30,7 +30,9 @@ unexpected<Error> moved_from(std::string_view routine, std::string_view what) {
 }
 
 unexpected<Error> prefixed(Parts parts, const Error& error) {
-  return unexpected(Error(error.code(), concat({concat(parts), ": ", error.message()})));
+  const std::string prefix = concat(parts) + ": ";
+  const std::string_view message = error.message();
+  return unexpected(message.starts_with(prefix) ? error : Error(error.code(), concat({prefix, message})));
 }
 
 unexpected<Error> with_advice(const Error& error, Parts advice) {

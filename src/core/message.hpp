@@ -57,7 +57,7 @@ using Parts = std::initializer_list<Printable>;
 [[gnu::cold]] unexpected<Error> refusal(std::string_view routine, Parts parts);
 /// The refusal of a call on a moved-from `what`.
 [[gnu::cold]] unexpected<Error> moved_from(std::string_view routine, std::string_view what);
-/// The same error, reading `parts: message`.
+/// The same error, reading `parts: message`, unless an inner step has given it that start.
 [[gnu::cold]] unexpected<Error> prefixed(Parts parts, const Error& error);
 /// The same error, reading `message; advice`.
 [[gnu::cold]] unexpected<Error> with_advice(const Error& error, Parts advice);

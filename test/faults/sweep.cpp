@@ -87,7 +87,10 @@ bool fail_one_call(Operation operation, const Surroundings& surroundings, std::u
     CHECK(errors.size() == 1);
     for (const cudaxx::Error& error : errors) {
       CHECK(error.code().value() == planned_status);
-      CHECK(error.message().find(failed.front()) != std::string::npos);
+      const std::string_view message = error.message();
+      CHECK(message.find(failed.front()) != std::string::npos);
+      const std::string_view routine = message.substr(0, message.find(": ") + 2);
+      CHECK_FALSE(message.substr(routine.size()).starts_with(routine));
     }
     CHECK_FALSE(scene.stream.is_capturing().value());
     check_success(operation(scene));
