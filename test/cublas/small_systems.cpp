@@ -370,6 +370,42 @@ TEST_CASE_METHOD(Gpu, "columns and sides of very different sizes are solved, who
   CHECK(std::abs(x[4] / 5 - 1) < 1e-5);
 }
 
+TEMPLATE_LIST_TEST_CASE("least squares are right where a column's norm overflows", "[cublas][racecheck]", Elements) {
+  Systems<TestType> gpu;
+  constexpr long double big = 0.75L * Systems<TestType>::Limits::max();
+  for (const Index rows : {4, 100}) {
+    CAPTURE(rows);
+    // The second column, and the second side, are orthogonal to the first. Each member has its own sizes of those four.
+    const auto two_columns = [&](long double first, long double second) {
+      return Dense(rows, 2, [&](Index i, Index j) { return Wide(j == 0 ? first : i % 2 == 0 ? second : -second); });
+    };
+    const std::vector<std::array<long double, 4>> sizes{{big, 1, big / 1024, 1e-30L},
+                                                        {1, 2, 3, 4},
+                                                        {1, 2, big, big},
+                                                        {big, big, big, big / 2},
+                                                        {1e-30L, big, 1e-30L, big}};
+    Members matrices;
+    Members sides;
+    for (const auto& size : sizes) {
+      matrices.push_back(two_columns(size[0], size[1]));
+      sides.push_back(two_columns(size[2], size[3]));
+    }
+    auto a = gpu.place(matrices);
+    auto b = gpu.place(sides);
+    auto info = gpu.numbers(sizes.size());
+    REQUIRE_OK(cublas::gels_batched(gpu.blas, a.batch(), b.batch(), info));
+    CHECK_THAT(info, holds(std::vector(sizes.size(), 0)));
+    for (std::size_t m = 0; const Dense& x : b.members()) {
+      CAPTURE(m);
+      const auto& size = sizes[m++];
+      CHECK(std::abs(x(0, 0) * size[0] / size[2] - 1.L) < threshold * gpu.eps);
+      CHECK(std::abs(x(1, 1) * size[1] / size[3] - 1.L) < threshold * gpu.eps);
+    }
+    CHECK(std::abs(std::abs(a.members()[2](1, 1)) / (2 * std::sqrt(static_cast<long double>(rows))) - 1) <
+          threshold * gpu.eps);
+  }
+}
+
 TEST_CASE("solve_batched takes one matrix for all, and batches with nothing in them", "[cublas]") {
   Systems<float> gpu;
   const auto a = gpu.upload<float>({0, 2, 4, 0});

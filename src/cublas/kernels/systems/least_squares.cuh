@@ -46,6 +46,88 @@ __device__ void reflect(const T* __restrict__ reflector, T tau, T* __restrict__ 
   for (int i = 1; i < length; ++i) column[i] = multiply_add(reflector[i], along, column[i]);
 }
 
+/// A team's member, with the sides as its last columns.
+template <class T>
+struct LeastSquares {
+  using Real = RealOf<T>;
+  /// Columns within this factor of overflow are scaled down by it, if they have overflowed.
+  static constexpr Real headroom = sizeof(Real) == 4 ? 0x1p32 : 0x1p64;
+
+  /// Gives `info`.
+  __device__ int factor() const {
+    for (int k = 0; k < unknowns; ++k) {
+      const T tau = make_reflector(team, &a(k, k), rows - k);
+      for (int col = k + 1 + team.lane; col < cols; col += team.lanes) reflect(&a(k, k), tau, &a(k, col), rows - k);
+      __syncwarp();
+    }
+    return first_zero(team, a, unknowns);
+  }
+
+  /// Tells whether the diagonal and the solutions are finite. Any overflow on the way shows in those.
+  __device__ bool substitute() const {
+    bool is_finite = true;
+    for (int k = unknowns - 1; k >= 0; --k) {
+      const Divisor<T> divisor(a(k, k));
+      is_finite &= isfinite(magnitude(a(k, k)));
+#pragma unroll 1
+      for (int col = unknowns; col < cols; ++col) {
+        const T known = divisor.divide(a(k, col));
+        is_finite &= isfinite(magnitude(known));
+        __syncwarp();
+#pragma unroll 1
+        for (int i = team.lane; i <= k; i += team.lanes)
+          a(i, col) = i == k ? known : multiply_add(-a(i, k), known, a(i, col));
+      }
+      __syncwarp();
+    }
+    return is_finite;
+  }
+
+  /// From memory, which has not changed yet.
+  __device__ T original(int row, int col) const {
+    const bool is_side = col >= unknowns;
+    return read<T>(is_side ? systems.b : systems.a, row, is_side ? col - unknowns : col,
+                   min(team.member(), systems.a.members - 1));
+  }
+  __device__ bool is_huge(int col) const {
+    bool found = false;
+#pragma unroll 1
+    for (int row = 0; row < rows; ++row) found |= isinf(larger_part(original(row, col)) * headroom);
+    return found;
+  }
+
+  __device__ void load_again(bool scales) const {
+#pragma unroll 1
+    for (int col = team.lane; col < cols; col += team.lanes) {
+      const Real scale = scales && is_huge(col) ? 1 / headroom : 1;
+#pragma unroll 1
+      for (int row = 0; row < rows; ++row) a(row, col) = scaled(original(row, col), scale);
+    }
+    __syncwarp();
+  }
+
+  /// A column's scale is in its part of the triangle, and inversely in its unknown. One lane does it all.
+  __device__ void undo_scales() const {
+#pragma unroll 1
+    for (int col = 0; col < cols; ++col) {
+      if (!is_huge(col)) continue;
+      const bool is_side = col >= unknowns;
+#pragma unroll 1
+      for (int row = 0; row < (is_side ? rows : col + 1); ++row) a(row, col) = scaled(a(row, col), headroom);
+#pragma unroll 1
+      for (int side = unknowns; side < cols && !is_side; ++side) a(col, side) = scaled(a(col, side), 1 / headroom);
+    }
+  }
+
+  const Team& team;
+  const Systems& systems;
+  const Tile<T>& a;
+  int rows;
+  int unknowns;
+  int cols;
+};
+
+/// Overflow is rare, so nothing looks for it beforehand. If a member has had one, the warp starts again.
 template <class T>
 __device__ void least_squares(const SystemsLaunch& given) {
   const Systems& systems = given.systems;
@@ -61,25 +143,19 @@ __device__ void least_squares(const SystemsLaunch& given) {
   b.start_load(systems.b);
   wait_for_members(given);
 
-  for (int k = 0; k < unknowns; ++k) {
-    const T tau = make_reflector(team, &a(k, k), rows - k);
-    for (int col = k + 1 + team.lane; col < cols; col += team.lanes) reflect(&a(k, k), tau, &a(k, col), rows - k);
-    __syncwarp();
-  }
-  const int info = first_zero(team, a, unknowns);
-  if (team.lane == 0 && team.member() < systems.a.members) systems.info[team.member()] = info;
-  for (int k = unknowns - 1; k >= 0; --k) {
-    const Divisor<T> divisor(a(k, k));
+  const LeastSquares<T> member{team, systems, a, rows, unknowns, cols};
+  bool has_overflowed = false;
 #pragma unroll 1
-    for (int col = unknowns; col < cols; ++col) {
-      const T known = divisor.divide(a(k, col));
-      __syncwarp();
-#pragma unroll 1
-      for (int i = team.lane; i <= k; i += team.lanes)
-        a(i, col) = i == k ? known : multiply_add(-a(i, k), known, a(i, col));
-    }
-    __syncwarp();
+  for (bool is_first = true;; is_first = false) {
+    const int info = member.factor();
+    if (team.lane == 0 && team.member() < systems.a.members) systems.info[team.member()] = info;
+    const bool is_finite = member.substitute();
+    if (!is_first) break;
+    has_overflowed = !is_finite && info == 0;
+    if (!__any_sync(~0U, has_overflowed)) break;
+    member.load_again(has_overflowed);
   }
+  if (has_overflowed && team.lane == 0) member.undo_scales();
   a.store(systems.a);
   b.store(systems.b);
 }

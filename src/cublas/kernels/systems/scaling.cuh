@@ -1,6 +1,7 @@
 #pragma once
 
-// Scales the columns of a batch by powers of two, which changes no pivot and no rounding.
+// Scales the columns of a batch by powers of two. That changes no pivot and no rounding, unless an element is so far
+// below its column's largest that it underflows.
 
 #include "cublas/kernels/systems/members.cuh"
 
