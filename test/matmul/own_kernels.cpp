@@ -124,7 +124,9 @@ TEMPLATE_LIST_TEST_CASE("a product through aligned copies agrees with plain loop
       formula.bias = &bias;
       formula.axis = options.bias->axis;
     }
+    auto plan = REQUIRE_OK(cublas::MatmulPlan::create(gpu.blas, a.view(), b.view(), d.view(), options));
     const auto multiply = [&] {
+      if (trial % 3 == 2) return plan.run(gpu.blas, a.view(), b.view(), d.view(), options);
       return has_epilogue ? cublas::matmul(gpu.blas, a.view(), b.view(), d.view(), options)
                           : cublas::gemm(gpu.blas, 0.5F, a.view(), b.view(), beta, d.view());
     };
@@ -164,6 +166,34 @@ TEST_CASE_METHOD(OnTunedEngine, "aligned copies are made only of what needs one,
     const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - 512));
     CHECK(copies_for(9, 9) == 0);
   }
+}
+
+TEST_CASE_METHOD(OnTunedEngine, "a plan makes aligned copies as matmul does, unless tuning finds a faster way",
+                 "[mixed]") {
+  favour(blas, Contest::padding);
+  const auto ones = upload(std::vector(256, __half(1.F)));
+  auto result = upload(std::vector(64, __half(0.F)));
+  const auto a = cublas::as_matrix(ones, 8, 8, Layout::column_major, 9);
+  const auto d = cublas::as_matrix(result, 8, 8);
+  auto plan = REQUIRE_OK(cublas::MatmulPlan::create(blas, a, a, d));
+  // Only the product of the copies goes through the context's cache.
+  const auto pads = [&](cublas::Engine engine) {
+    auto fresh = REQUIRE_OK(cublas::Context::create(stream));
+    favour(fresh, Contest::padding);
+    REQUIRE_OK(fresh.set_engine(engine));
+    REQUIRE_OK(result.fill(__half(0.F)));
+    REQUIRE_OK(plan.run(fresh, a, a, d));
+    CHECK_THAT(result, holds(std::vector(64, 8.F)));
+    return cublas::matmul_cache_size(fresh) == 1;
+  };
+
+  CHECK_THAT(plan.run(blas, a, cublas::as_matrix(ones, 8, 8, Layout::column_major, 11), d),
+             is_refused("the plan has b"));
+  const cublas::Tuning tuning = GENERATE(false, true) ? REQUIRE_OK(plan.tune(blas, a, a, d)) : cublas::Tuning();
+
+  CHECK_THAT(result, holds(std::vector(64, 0.F)));
+  CHECK(pads(cublas::Engine::automatic) == tuning.kept_default);
+  CHECK_FALSE(pads(cublas::Engine::vendor));
 }
 
 }  // namespace

@@ -129,7 +129,7 @@ class CUDAXX_EXPORT MatmulPlan {
   }
 
   /// How many passes over `d` a run makes: 2 if the bias is not fused, 3 for the activation of a single row or column
-  /// with device scalars, and 0 once moved from.
+  /// with device scalars, and 0 once moved from. Padded copies do not count.
   [[nodiscard]] int passes() const noexcept;
 
  private:

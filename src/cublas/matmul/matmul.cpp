@@ -6,6 +6,7 @@
 #include "cublas/kernels/padded/launch.hpp"
 #include "cublas/kernels/zero_alpha/launch.hpp"
 #include "cublas/matmul/plan.hpp"
+#include "cublas/matmul/tuning.hpp"
 
 namespace cudaxx::cublas {
 namespace detail {
@@ -85,11 +86,18 @@ Result<void> run_cached(const Call& call, const MatmulArguments& whole) {
   });
 }
 
+kernels::DenseProduct product_of(const MatmulArguments& arguments) {
+  return {arguments.a, arguments.b, output_for(arguments.alpha, arguments.beta, arguments.d)};
+}
+
+bool does_padding_pay(const Call& call, const MatmulArguments& arguments) {
+  return arguments.a.element_size == 2 &&
+         make_padding_plan(call.state().planner, product_of(arguments)).way == Plan::Way::padded;
+}
+
 /// Tells whether it has served the call, through aligned copies.
 Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
-  if (whole.a.element_size != 2) return false;
-  const kernels::DenseProduct product{whole.a, whole.b, output_for(whole.alpha, whole.beta, whole.d)};
-  if (make_padding_plan(call.state().planner, product).way != Plan::Way::padded) return false;
+  if (!does_padding_pay(call, whole)) return false;
   // A padded result reads a bias of its own length.
   Strided bias = whole.bias;
   CallMemory longer;
@@ -100,7 +108,7 @@ Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
     bias.data = longer.data;
     bias.set_pitch(1);
   }
-  return try_padded(call, product,
+  return try_padded(call, product_of(whole),
                     [&](const kernels::DenseProduct& panel, std::int64_t top, std::int64_t left) -> Result<void> {
                       if (longer.data != nullptr && top + left == 0)
                         CUDAXX_TRY(copy_for_padding(call, block_of(bias, 0, 0, whole.bias.rows, 1), whole.bias));
@@ -113,6 +121,11 @@ Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
                         part.bias = block_of(bias, by_row ? top : left, 0, by_row ? panel.rows() : panel.cols(), 1);
                       return run_cached(call, part);
                     });
+}
+
+/// By the plans that the context keeps.
+Result<void> run_untuned(const Call& call, const MatmulArguments& arguments) {
+  return CUDAXX_TRY(try_padding(call, arguments)) ? Result<void>() : run_cached(call, arguments);
 }
 
 Result<void> guarded(const Call& call, const MatmulArguments& arguments, FunctionRef<Result<void>()> product) {
@@ -144,16 +157,43 @@ Result<Call> check_planned(const char* routine, Context& context, const MatmulAr
        "no single plan; matmul takes this product in pieces"});
 }
 
-/// Runs `body(plan, bench)` if the arguments are the plan's problem.
-Result<void> with_plan(const Call& call, const MatmulPlan& owner, const MatmulArguments& arguments,
-                       FunctionRef<Result<void>(LtPlan&, const Workbench&)> body) {
-  LtPlan& plan = *CUDAXX_TRY(cudaxx::detail::state_of(call.routine(), "the plan", owner));
-  CUDAXX_TRY(cudaxx::detail::require_on_device(call.routine(), "the plan", plan.device(), false,
+Result<LtPlan*> plan_of(const Call& call, const MatmulPlan& owner) {
+  LtPlan* const plan = CUDAXX_TRY(cudaxx::detail::state_of(call.routine(), "the plan", owner));
+  CUDAXX_TRY(cudaxx::detail::require_on_device(call.routine(), "the plan", plan->device(), false,
                                                call.state().stream.device()));
+  return plan;
+}
+
+Result<void> require_problem_of(const LtPlan& plan, const Call& call, const MatmulArguments& arguments) {
+  return call.beside_engines([&]() -> Result<void> {
+    return require_same_problem(plan.problem(), CUDAXX_TRY(problem_of(call.state().handle.get(), arguments, false)));
+  });
+}
+
+Result<void> run_by(LtPlan& plan, const Call& call, const MatmulArguments& arguments) {
   return call_on_workbench(call, arguments, [&](const Workbench& bench, const Problem& problem) -> Result<void> {
     CUDAXX_TRY(require_same_problem(plan.problem(), problem));
-    return body(plan, bench);
+    return plan.run(bench, arguments);
   });
+}
+
+/// Finds the best algorithm for the operands as they lie. Where `matmul` would pad them, it then races the two.
+Result<Tuning> tune_on_scratch(LtPlan& plan, const Call& call, const MatmulArguments& arguments) {
+  Tuning tuning;
+  CUDAXX_TRY(call_on_workbench(call.waiting(), arguments, [&](const Workbench& bench, const Problem&) -> Result<void> {
+    tuning = CUDAXX_TRY(plan.tune(bench, arguments));
+    return {};
+  }));
+  if (!does_padding_pay(call, arguments)) return tuning;
+  Verdict verdict;
+  CUDAXX_TRY(call.waiting().beside_engines([&]() -> Result<void> {
+    verdict = CUDAXX_TRY(race(call.state().stream, 2, [&](std::size_t index) {
+      return index == 0 ? run_untuned(call, arguments) : run_by(plan, call, arguments);
+    }));
+    return {};
+  }));
+  plan.beats_padding = verdict.winner != 0;
+  return verdict.among(tuning.candidates + 1);
 }
 
 }  // namespace
@@ -162,9 +202,7 @@ Result<void> matmul(Context& context, const MatmulArguments& given) {
   const auto arguments = on_one_side(context, given);
   const Call call = CUDAXX_TRY(check_matmul("matmul", context, arguments));
   if (arguments.d.empty()) return {};
-  return guarded(call, arguments, [&]() -> Result<void> {
-    return CUDAXX_TRY(try_padding(call, arguments)) ? Result<void>() : run_cached(call, arguments);
-  });
+  return guarded(call, arguments, [&] { return run_untuned(call, arguments); });
 }
 
 }  // namespace detail
@@ -186,26 +224,24 @@ Result<MatmulPlan> MatmulPlan::create(Context& context, const detail::MatmulArgu
 }
 
 Result<Tuning> MatmulPlan::tune(Context& context, const detail::MatmulArguments& given) {
-  const auto arguments = detail::on_one_side(context, given);
+  auto arguments = detail::on_one_side(context, given);
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::tune", context, arguments));
-  Tuning tuning;
-  CUDAXX_TRY(detail::with_plan(call.waiting(), *this, arguments, [&](auto& plan, const auto& bench) -> Result<void> {
-    tuning = CUDAXX_TRY(plan.tune(bench, arguments));
-    return {};
-  }));
-  return tuning;
+  detail::LtPlan& plan = *CUDAXX_TRY(detail::plan_of(call, *this));
+  CUDAXX_TRY(detail::require_problem_of(plan, call.waiting(), arguments));
+  const auto scratch = CUDAXX_TRY(detail::move_to_scratch(call, plan.problem().d, arguments.d));
+  return detail::tune_on_scratch(plan, call, arguments);
 }
 
 Result<void> MatmulPlan::run(Context& context, const detail::MatmulArguments& given) {
   const auto arguments = detail::on_one_side(context, given);
   const auto call = CUDAXX_TRY(detail::check_planned("MatmulPlan::run", context, arguments));
-  if (detail::is_zero(arguments.alpha)) {
-    CUDAXX_TRY(detail::with_plan(call, *this, arguments, [](auto&, const auto&) { return Result<void>(); }));
-    return detail::run_cached(call, arguments);
-  }
+  detail::LtPlan& plan = *CUDAXX_TRY(detail::plan_of(call, *this));
+  // Either makes another problem of it, for which the context keeps the plan.
+  const bool is_recast =
+      detail::is_zero(arguments.alpha) || (!plan.beats_padding && detail::does_padding_pay(call, arguments));
+  if (is_recast) CUDAXX_TRY(detail::require_problem_of(plan, call, arguments));
   return detail::guarded(call, arguments, [&] {
-    return detail::with_plan(call, *this, arguments,
-                             [&](auto& plan, const auto& bench) { return plan.run(bench, arguments); });
+    return is_recast ? detail::run_untuned(call, arguments) : detail::run_by(plan, call, arguments);
   });
 }
 

@@ -27,11 +27,14 @@ class LtPlan {
       : problem_(problem), device_(device), product_(std::move(product)) {}
 
   Result<void> run(const Workbench& bench, const MatmulArguments& arguments);
-  Result<Tuning> tune(const Workbench& bench, MatmulArguments arguments);
+  /// Overwrites `d`.
+  Result<Tuning> tune(const Workbench& bench, const MatmulArguments& arguments);
 
   [[nodiscard]] const Problem& problem() const noexcept { return problem_; }
   [[nodiscard]] Device device() const noexcept { return device_; }
   [[nodiscard]] int passes() const noexcept { return scaling_ ? 3 : bias_pass_ ? 2 : 1; }
+
+  bool beats_padding = false;  ///< Whether tuning has found it faster than the product on padded copies.
 
  private:
   Problem problem_;

@@ -2,7 +2,7 @@
 
 // Picks the fastest of several candidates by a clock that is noisy and drifts, as a throttling GPU's does.
 
-#include <cudaxx/error.hpp>
+#include <cudaxx/cublas/matmul.hpp>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +12,10 @@
 namespace cudaxx::cublas::detail {
 
 struct Verdict {
+  [[nodiscard]] Tuning among(std::size_t candidates) const {
+    return {candidates, winner == 0, default_seconds, winner_seconds};
+  }
+
   std::size_t winner = 0;  ///< 0 is the default.
   double default_seconds = 0;
   double winner_seconds = 0;

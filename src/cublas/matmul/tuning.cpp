@@ -1,7 +1,8 @@
+#include "cublas/matmul/tuning.hpp"
+
 #include <cudaxx/event.hpp>
 
 #include "cublas/matmul/plan.hpp"
-#include "cublas/matmul/tournament.hpp"
 
 #include <cmath>
 
@@ -41,14 +42,24 @@ class Stopwatch {
 
 }  // namespace
 
-Result<Tuning> LtPlan::tune(const Workbench& bench, MatmulArguments arguments) {
-  const MatrixForm& d = problem_.d;
-  const auto offset = reinterpret_cast<std::uintptr_t>(arguments.d.data) % best_alignment;
-  const auto extent = static_cast<std::size_t>((d.lines() - 1) * d.leading_dimension + d.width());
-  auto scratch =
-      CUDAXX_TRY(DeviceBuffer<std::byte>::zeros(bench.call.state().stream, offset + extent * size_of(d.type)));
-  arguments.d.data = scratch.data() + offset;
+Result<Verdict> race(const Stream& stream, std::size_t candidates, FunctionRef<Result<void>(std::size_t)> run) {
+  auto stopwatch = CUDAXX_TRY(Stopwatch::create(stream));
+  int repeats = 1;
+  const auto clock = [&](std::size_t index) { return stopwatch.time(repeats, [&] { return run(index); }); };
+  repeats = static_cast<int>(std::min(std::ceil(turn_seconds / CUDAXX_TRY(clock(0))), most_repeats));
+  return Tournament(candidates, clock).decide();
+}
 
+Result<DeviceBuffer<std::byte>> move_to_scratch(const Call& call, const MatrixForm& form, Strided& d) {
+  const auto offset = reinterpret_cast<std::uintptr_t>(d.data) % best_alignment;
+  const auto extent = static_cast<std::size_t>((form.lines() - 1) * form.leading_dimension + form.width());
+  auto scratch = DeviceBuffer<std::byte>::zeros(call.state().stream, offset + extent * size_of(form.type));
+  if (!scratch) return cudaxx::detail::prefixed({call.routine()}, scratch.error());
+  d.data = scratch->data() + offset;
+  return scratch;
+}
+
+Result<Tuning> LtPlan::tune(const Workbench& bench, const MatmulArguments& arguments) {
   const LtProduct::Algorithm before = product_.algorithm();
   const auto run_with = [&](const LtProduct::Algorithm& algorithm) {
     product_.use(algorithm);
@@ -65,15 +76,10 @@ Result<Tuning> LtPlan::tune(const Workbench& bench, MatmulArguments arguments) {
     if (!tried && (candidates.empty() || tried.error().code() != Errc::not_supported)) return unexpected(tried.error());
   }
 
-  auto stopwatch = CUDAXX_TRY(Stopwatch::create(bench.call.state().stream));
-  int repeats = 1;
-  const auto clock = [&](std::size_t index) {
-    return stopwatch.time(repeats, [&] { return run_with(candidates[index]); });
-  };
-  repeats = static_cast<int>(std::min(std::ceil(turn_seconds / CUDAXX_TRY(clock(0))), most_repeats));
-  const Verdict verdict = CUDAXX_TRY(Tournament(candidates.size(), clock).decide());
+  const Verdict verdict = CUDAXX_TRY(race(bench.call.state().stream, candidates.size(),
+                                          [&](std::size_t index) { return run_with(candidates[index]); }));
   product_.use(candidates[verdict.winner]);
-  return Tuning{candidates.size(), verdict.winner == 0, verdict.default_seconds, verdict.winner_seconds};
+  return verdict.among(candidates.size());
 }
 
 }  // namespace cudaxx::cublas::detail
