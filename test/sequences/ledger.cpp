@@ -9,6 +9,11 @@ namespace {
 /// Managed memory is slow to move, and pinned memory to get.
 bool is_small(const Type& type, Index size) { return static_cast<std::size_t>(size) * type.size <= 1 << 16; }
 
+std::string place_of(Kind kind, Lane home) {
+  if (kind == Kind::pinned || kind == Kind::managed) return kind == Kind::pinned ? "pinned" : "managed";
+  return std::to_string(home) + (kind == Kind::growable ? "+growable" : kind == Kind::exported ? "+exported" : "");
+}
+
 void merge(std::map<std::size_t, Index>& clock, const std::map<std::size_t, Index>& other) {
   for (const auto& [stream, time] : other) clock[stream] = std::max(clock[stream], time);
 }
@@ -30,9 +35,10 @@ void Ledger::replace_stream(Lane lane) {
 }
 
 BufferPtr Ledger::allocate(const Type& type, Index size, std::optional<Kind> kind, std::optional<Lane> home) {
+  if (!kind && draw_.one_in(32)) kind = draw_.coin() ? Kind::growable : Kind::exported;
   if (!kind) kind = is_small(type, size) && draw_.one_in(8) ? Kind::managed : Kind::device;
   if (!home) home = any_lane();
-  const std::string place = kind == Kind::device ? std::to_string(*home) : kind == Kind::pinned ? "pinned" : "managed";
+  const std::string place = place_of(*kind, *home);
   return buffers_.emplace_back(new Buffer{type, size, *kind, *home, '#' + std::to_string(allocations_++) + '@' + place,
                                           type.allocate(stream(*home), *kind, static_cast<std::size_t>(size))});
 }

@@ -70,7 +70,7 @@ class Ledger {
   /// Drops the lane's stream, with no wait, for a new one.
   void replace_stream(Lane lane);
 
-  /// Uninitialised memory. Unless it is told, it draws the lane, and whether the device's memory is managed.
+  /// Uninitialised memory. Unless it is told, it draws the lane, and any kind but pinned.
   BufferPtr allocate(const Type& type, Index size, std::optional<Kind> kind = {}, std::optional<Lane> home = {});
   /// The buffers that have not been dropped.
   [[nodiscard]] const std::vector<BufferPtr>& buffers() const { return buffers_; }

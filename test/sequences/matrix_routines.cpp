@@ -7,6 +7,8 @@
 #include <cudaxx/cublas/half.hpp>
 #include <cudaxx/cublas/level2.hpp>
 
+#include <cuda_fp8.h>
+
 #include <numbers>
 
 namespace sequences {
@@ -274,26 +276,27 @@ void add_level3(Routines& all) {
   add(all, "dgmm", four, dgmm_model, [](auto v) { return cublas::dgmm(v.blas, v.all.side, v.x(), v.b(), v.c()); });
 }
 
-/// The bias, if there is one, is `x`.
-Model matmul_model(const Type* out = nullptr) {
-  return [=](Call& c) {
-    Dense sum = draw_product(c, false, out);
-    if (c.form.coin()) {
-      const bool per_row = c.form.coin();
-      c.axis = per_row ? cublas::BiasAxis::per_row : cublas::BiasAxis::per_column;
-      c.x = c.any(c.vector(per_row ? sum.rows : sum.cols, false, 1, out));
-      sum = sum + (per_row ? c.x * constant(1, 1, sum.cols) : constant(1, sum.rows, 1) * transpose(c.x));
-    }
-    using enum cublas::Activation;
-    c.activation = c.form.pick({none, relu, gelu});
-    const auto activate = [&](Number value) {
-      const double x = value.real();
-      if (c.activation != gelu) return c.activation == relu ? std::max(x, 0.0) : x;
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
-    };
-    // The hardware's tanh is good to about 11 bits.
-    c.expect(c.c, mapped(sum, activate), c.activation == gelu ? 0x1p-8 + c.c.type->epsilon : 0);
+/// Draws a bias and an activation for `sum`. The bias, if there is one, is `x`.
+void expect_epilogue(Call& c, Dense sum) {
+  if (c.form.coin()) {
+    const bool per_row = c.form.coin();
+    c.axis = per_row ? cublas::BiasAxis::per_row : cublas::BiasAxis::per_column;
+    c.x = c.any(c.vector(per_row ? sum.rows : sum.cols, false, 1, c.c.type));
+    sum = sum + (per_row ? c.x * constant(1, 1, sum.cols) : constant(1, sum.rows, 1) * transpose(c.x));
+  }
+  using enum cublas::Activation;
+  c.activation = c.form.pick({none, relu, gelu});
+  const auto activate = [&](Number value) {
+    const double x = value.real();
+    if (c.activation != gelu) return c.activation == relu ? std::max(x, 0.0) : x;
+    return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
   };
+  // The hardware's tanh is good to about 11 bits.
+  c.expect(c.c, mapped(sum, activate), c.activation == gelu ? 0x1p-8 + c.c.type->epsilon : 0);
+}
+
+Model matmul_model(const Type* out = nullptr) {
+  return [=](Call& c) { expect_epilogue(c, draw_product(c, false, out)); };
 }
 
 template <class Out>
@@ -303,8 +306,8 @@ cublas::MatmulOptions<Out> options_of(Views<Out> v) {
   return options;
 }
 
-template <Waits tunes>
-Result<void> run_plan(Views<float> v) {
+template <Waits tunes, class T>
+Result<void> run_plan(Views<T> v) {
   auto plan = CUDAXX_TRY(cublas::MatmulPlan::create(v.blas, v.a(), v.b(), v.c(), options_of(v)));
   if (tunes == Waits::yes) CUDAXX_TRY(plan.tune(v.blas, v.a(), v.b(), v.c(), options_of(v)));
   return plan.run(v.blas, v.a(), v.b(), v.c(), options_of(v));
@@ -329,17 +332,32 @@ void add_mixed(Routines& all, const std::string& suffix, const Type* out, Output
       [](auto v) { return cublas::matmul(v.blas, v.a(), v.b(), Output{}(v).c(), options_of(Output{}(v))); });
 }
 
-/// In the one form that every GPU takes.
-void int8_model(Call& c) {
+/// As `draw_product`, in the one form that every GPU takes for single bytes. The sizes are multiples of `unit`.
+Dense draw_byte_product(Call& c, Index unit, Index most, const Type& out) {
   c.is_tidy = true;
-  const Index m = 4 * c.size(128);
-  const Index n = 4 * c.size(128);
-  const Index k = 4 * c.size(128);
+  const Index m = unit * c.size(most / unit);
+  const Index n = unit * c.size(most / unit);
+  const Index k = unit * c.size(most / unit);
   c.a = c.any(c.matrix(m, k, row_major));
   c.b = c.any(c.matrix(k, n, column_major));
-  c.c = c.any(c.matrix(m, n, column_major, 1, &i32));
-  draw_factors(c, i32);
-  c.expect(c.c, c.alpha * (c.a * c.b) + c.beta * c.c);
+  c.c = c.any(c.matrix(m, n, column_major, 1, &out));
+  draw_factors(c, accumulator(out));
+  return c.alpha * (c.a * c.b) + c.beta * c.c;
+}
+
+void int8_model(Call& c) { c.expect(c.c, draw_byte_product(c, 4, 512, i32)); }
+
+/// Its sums are short, since the tensor cores add them in fewer bits than a float has. `result` scales `a`.
+void fp8_model(Call& c) {
+  const Dense sum = draw_byte_product(c, 16, 128, f16);
+  c.result = c.any(c.contiguous(1, f32));
+  expect_epilogue(c, c.result * (sum - c.beta * c.c) + c.beta * c.c);
+}
+
+Result<void> fp8_matmul(Views<__nv_fp8_e4m3> v) {
+  auto options = options_of(v.as<__half>());
+  options.a_scale = Views<float>::ref(v.all.result);
+  return cublas::matmul(v.blas, v.a(), v.b(), v.as<__half>().c(), options);
 }
 
 /// The smallest product that `MathMode::split` serves.
@@ -370,8 +388,10 @@ void add_matrix_routines(Routines& all, const Features& features) {
   });
   add(all, "matmul", reals, matmul_model(),
       [](auto v) { return cublas::matmul(v.blas, v.a(), v.b(), v.c(), options_of(v)); });
-  add(all, "a plan", floats, matmul_model(), [](auto v) { return run_plan<Waits::no>(v); });
-  add(all, "a tuned plan", floats, matmul_model(), [](auto v) { return run_plan<Waits::yes>(v); }, Waits::yes);
+  if (features.fp8) add(all, "matmul", Types<__nv_fp8_e4m3>{&e4m3}, fp8_model, [](auto v) { return fp8_matmul(v); });
+  constexpr Types<float, __half> planned{&f32, &f16};
+  add(all, "a plan", planned, matmul_model(), [](auto v) { return run_plan<Waits::no>(v); });
+  add(all, "a tuned plan", planned, matmul_model(), [](auto v) { return run_plan<Waits::yes>(v); }, Waits::yes);
   if (features.real_gpu) add(all, "split gemm", floats, split_model, [](auto v) { return split_gemm(v); });
 }
 

@@ -2,10 +2,13 @@
 
 #include <cudaxx/buffer.hpp>
 #include <cudaxx/cublas/element.hpp>
+#include <cudaxx/exported_buffer.hpp>
+#include <cudaxx/growable_buffer.hpp>
 #include <cudaxx/managed.hpp>
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cstring>
 #include <optional>
@@ -22,6 +25,11 @@ class Owner final : public Spans<T> {
       this->device = on_device_.emplace(cudaxx::DeviceBuffer<T>::allocate(stream, size).value()).span();
     } else if (kind == Kind::managed) {
       this->device = managed_.emplace(cudaxx::ManagedBuffer<T>::allocate(stream.context(), size).value()).span();
+    } else if (kind == Kind::growable) {
+      growable_.emplace(cudaxx::GrowableBuffer<T>::reserve(stream, size + growth).value()).resize(size).value();
+      this->device = growable_->span();
+    } else if (kind == Kind::exported) {
+      this->device = exported_.emplace(cudaxx::ExportedBuffer<T>::allocate(stream, size).value()).span();
     } else {
       this->pinned = on_host_.emplace(cudaxx::PinnedBuffer<T>::allocate(stream.context(), size).value()).span();
       this->host = reinterpret_cast<std::byte*>(this->pinned.data());
@@ -46,11 +54,22 @@ class Owner final : public Spans<T> {
     if (from.on_host_) return this->device.copy_from_async(stream, from.pinned);
     return this->device.copy_from(stream, cudaxx::DeviceSpan<const T>(from.device));
   }
+  Result<void> move_pages(const Stream& stream) override {
+    is_moved_ = !is_moved_;
+    if (managed_) return is_moved_ ? managed_->prefetch_to_host(stream) : managed_->prefetch_to_device(stream);
+    return growable_ ? growable_->resize(this->device.size() + (is_moved_ ? growth : 0)) : Result<void>();
+  }
 
  private:
+  /// More than a buffer keeps when it shrinks.
+  static constexpr std::size_t growth = (std::size_t{70} << 20U) / sizeof(T);
+
+  bool is_moved_ = false;
   std::optional<cudaxx::DeviceBuffer<T>> on_device_;
   std::optional<cudaxx::ManagedBuffer<T>> managed_;
   std::optional<cudaxx::PinnedBuffer<T>> on_host_;
+  std::optional<cudaxx::GrowableBuffer<T>> growable_;
+  std::optional<cudaxx::ExportedBuffer<T>> exported_;
 };
 
 template <class T>
@@ -92,6 +111,7 @@ constinit const Type c32 = describe<std::complex<float>>("complex float", 0x1p-2
 constinit const Type c64 = describe<std::complex<double>>("complex double", 0x1p-52, &f64);
 constinit const Type f16 = describe<__half>("half", 0x1p-10);
 constinit const Type bf16 = describe<__nv_bfloat16>("bfloat16", 0x1p-7);
+constinit const Type e4m3 = describe<__nv_fp8_e4m3>("FP8", 0x1p-3);
 constinit const Type i8 = describe<std::int8_t>("int8");
 constinit const Type i32 = describe<int>("int");
 constinit const Type i64 = describe<std::int64_t>("int64");

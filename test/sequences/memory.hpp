@@ -14,7 +14,7 @@ namespace sequences {
 using cudaxx::Result;
 using cudaxx::Stream;
 
-enum class Kind { device, managed, pinned };
+enum class Kind { device, managed, pinned, growable, exported };
 
 /// An owner of memory.
 class Memory {
@@ -26,6 +26,8 @@ class Memory {
   virtual Result<void> download(const Stream& stream, std::byte* to) const = 0;
   /// Enqueues a copy from memory of the same type and size. They cannot both be pinned.
   virtual Result<void> copy_from(const Stream& stream, const Memory& source) = 0;
+  /// Changes the pages, but not the elements: managed memory migrates, and growable memory grows or shrinks back.
+  virtual Result<void> move_pages(const Stream& stream) = 0;
 
   std::byte* host = nullptr;  ///< Null unless it is pinned.
 };
@@ -51,7 +53,7 @@ struct Type {
   std::unique_ptr<Memory> (*allocate)(const Stream&, Kind, std::size_t);
 };
 
-extern const Type f32, f64, c32, c64, f16, bf16, i8, i32, i64;
+extern const Type f32, f64, c32, c64, f16, bf16, e4m3, i8, i32, i64;
 
 /// Larger buffers are mostly zeros, which keeps their sums exact and their model fast.
 inline constexpr Index most_dense = 4096;

@@ -28,6 +28,7 @@ struct Features {
   bool own_kernels;
   bool nvrtc;
   bool real_gpu;
+  bool fp8;
 };
 
 void add_vector_routines(Routines& all, const Features& features);

@@ -105,6 +105,7 @@ class Sequence {
         {"a borrowed handle", &Sequence::borrow_handle, 1},
         {"a new context", &Sequence::new_context, 1},
         {"a new stream", &Sequence::new_stream, 1},
+        {"a move of pages", &Sequence::move_pages, 1},
         {"a drop of operands", &Sequence::drop_operands, 4},
         {"a drop of any buffer", &Sequence::drop_any_buffer, 1},
         {"a drop of a graph", &Sequence::drop_graph, 1},
@@ -310,6 +311,14 @@ class Sequence {
     new_context();
   }
 
+  void move_pages() {
+    for (const BufferPtr& buffer : ledger().buffers()) {
+      if ((buffer->kind != Kind::managed && buffer->kind != Kind::growable) || draw_.coin()) continue;
+      log("move the pages of " + buffer->name);
+      buffer->memory->move_pages(ledger().stream(lane_)).value();
+    }
+  }
+
   void drop(BufferPtr buffer) {
     log("drop " + buffer->name);
     ledger().drop_and_reuse(buffer);
@@ -363,7 +372,9 @@ std::optional<std::uint64_t> number_from_environment(const char* name) {
 TEST_CASE("random sequences over the whole API agree with a host model", "[sequences][loop]") {
   const Gpu gpu;
   DestructorErrors destructor_errors;
-  const Features features{own_kernels_must_run(), CUDAXX_HAS_NVRTC != 0, !emulator::active()};
+  if (emulator::active()) REQUIRE_OK(emulator::set_compute_capability({8, 9}));
+  const Features features{own_kernels_must_run(), CUDAXX_HAS_NVRTC != 0, !emulator::active(),
+                          gpu.device.compute_capability().value() >= cudaxx::ComputeCapability{8, 9}};
   Routines routines;
   add_vector_routines(routines, features);
   add_matrix_routines(routines, features);

@@ -8,6 +8,7 @@
 #include <cudaxx/cublas/matrix.hpp>
 #include <cudaxx/cublas/rotations.hpp>
 #include <cudaxx/formula.hpp>
+#include <cudaxx/staged_copier.hpp>
 
 #include <algorithm>
 
@@ -227,6 +228,39 @@ void add_rotations(Routines& all) {
   });
 }
 
+/// Either side may be the long one, whose sums need scratch memory.
+void draw_a(Call& c) {
+  const Index some = c.size(64);
+  const Index many = c.terms();
+  const Layout layout = c.layout();
+  c.a = c.any(c.form.coin() ? c.matrix(some, many, layout) : c.matrix(many, some, layout));
+}
+
+void row_calls_model(Call& c) {
+  draw_a(c);
+  c.c = c.any(c.matrix(c.a.rows, c.a.cols, c.layout()));
+  c.expect(c.c, c.a - c.a * constant(1, c.a.cols, 1) * constant(1, 1, c.a.cols));
+}
+
+/// The columns' sums go to `x`, the rows' largest values to `y`, and their places to `pivots`.
+void lines_model(Call& c) {
+  draw_a(c);
+  c.x = c.any(c.vector(c.a.cols));
+  c.y = c.any(c.vector(c.a.rows));
+  c.pivots = c.any(c.contiguous(c.a.rows, i64));
+  const Dense a = c.a;
+  Dense largest(a.rows, 1);
+  Dense places(a.rows, 1);
+  for_each_place(a, [&](Index i, Index j, Index) {
+    if (j > 0 && a(i, j).real() <= largest(i, 0).real()) return;
+    largest(i, 0) = a(i, j);
+    places(i, 0) = static_cast<double>(j);
+  });
+  c.expect(c.x, transpose(constant(1, 1, a.rows) * a));
+  c.expect(c.y, largest);
+  c.expect(c.pivots, places);
+}
+
 void add_formulas(Routines& all) {
   using namespace cudaxx::formula;
   const auto on_device = [](Call& c) {
@@ -245,6 +279,12 @@ void add_formulas(Routines& all) {
   add(all, "a formula with a sum", floats, with_sum, [](auto v) {
     return evaluate(v.blas, "y = a * x; s += x * x;", in("a", 3.f), in("x", v.x()), out("y", v.y()),
                     sum("s", v.result()));
+  });
+  add(all, "a formula with a row call", floats, row_calls_model,
+      [](auto v) { return evaluate(v.blas, "c = a - row_sum(a);", in("a", v.a()), out("c", v.c())); });
+  add(all, "a formula with results for its lines", floats, lines_model, [](auto v) {
+    return evaluate(v.blas, "s += a; top = a;", in("a", v.a()), sum("s", cublas::per_column(v.x())),
+                    largest("top", cublas::per_row(v.y()), Views<std::int64_t>::span(v.all.pivots)));
   });
 }
 
@@ -280,6 +320,21 @@ void add_memory(Routines& all, const Features& features) {
     CUDAXX_TRY(cublas::axpy(v.blas, 1, v.x(), between));
     return cublas::copy(v.blas, between, v.y());
   });
+
+  const auto spans = [](Call& c) {
+    c.x = c.any(c.contiguous(c.length(), c.type));
+    c.y = c.any(c.contiguous(c.x.rows, c.type));
+    c.expect(c.y, c.x);
+  };
+  const auto staged = [](auto v) -> Result<void> {
+    const Stream stream = v.blas.stream();
+    std::vector<double> host(v.span(v.all.x).size());
+    auto copier =
+        CUDAXX_TRY(cudaxx::StagedCopier::create(stream.context(), {.threads = 2, .chunk_bytes = host.size()}));
+    CUDAXX_TRY(copier.download(stream, v.span(v.all.x), host));
+    return copier.upload(stream, host, v.span(v.all.y));
+  };
+  add(all, "staged copies", Types<double>{&f64}, spans, staged, Waits::yes);
 
   // Gaps and changes of layout need cudaxx's own kernels.
   const auto filled = [features](Call& c) {
