@@ -127,6 +127,21 @@ TEST_CASE("cuBLAS serves on a device that cannot load cudaxx's kernels", "[cubla
   CHECK_THAT(blas.set_engine(Engine::tuned), fails_with(Errc::not_supported, "-Dgpu_architectures"));
 }
 
+TEST_CASE("cuBLAS serves on an emulated device that is too old for cudaxx's kernels", "[cublas]") {
+  skip_unless_emulator("plays an old device");
+  skip_without_own_kernels();
+  Gpu gpu;
+  REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability({7, 5}));
+  const auto x = gpu.upload<float>({3, 4});
+  auto y = gpu.upload<float>({0});
+  const auto row = cublas::as_matrix(x, 1, 2);
+
+  REQUIRE_OK(cublas::gemm(gpu.blas, x.at(0), row, cublas::as_matrix(x, 2, 1), 0, cublas::as_matrix(y, 1, 1)));
+
+  CHECK_THAT(y, holds({75}));
+  CHECK_THAT(gpu.blas.set_engine(Engine::tuned), fails_with(Errc::not_supported, "from compute capability 8.0 on"));
+}
+
 TEST_CASE("the tuned engine serves unit strides, and is the default where it was measured", "[cublas]") {
   Gpu gpu;
   auto x = gpu.upload<float>({1, 2, 3, 4});

@@ -369,11 +369,11 @@ std::optional<std::uint64_t> number_from_environment(const char* name) {
   return std::stoull(text);
 }
 
-TEST_CASE("random sequences over the whole API agree with a host model", "[sequences][loop]") {
+/// Runs the seeds that the environment asks for, or else enough to reach every routine and step.
+void run_sequences(bool has_own_kernels) {
   const Gpu gpu;
   DestructorErrors destructor_errors;
-  if (emulator::active()) REQUIRE_OK(emulator::set_compute_capability({8, 9}));
-  const Features features{own_kernels_must_run(), CUDAXX_HAS_NVRTC != 0, !emulator::active(),
+  const Features features{has_own_kernels, CUDAXX_HAS_NVRTC != 0, !emulator::active(),
                           gpu.device.compute_capability().value() >= cudaxx::ComputeCapability{8, 9}};
   Routines routines;
   add_vector_routines(routines, features);
@@ -411,6 +411,21 @@ TEST_CASE("random sequences over the whole API agree with a host model", "[seque
   std::erase_if(missed, [&](const std::string& name) { return reached.contains(name); });
   CAPTURE(missed);
   CHECK(missed.empty());
+}
+
+TEST_CASE("random sequences over the whole API agree with a host model", "[sequences][loop]") {
+  skip_without_gpu();
+  if (emulator::active()) REQUIRE_OK(emulator::set_compute_capability({8, 9}));
+  run_sequences(own_kernels_must_run());
+}
+
+TEST_CASE("random sequences agree with the model on the most modest device", "[sequences][loop]") {
+  skip_unless_emulator("plays such a device");
+  REQUIRE_OK(emulator::set_compute_capability({7, 5}));
+  REQUIRE_OK(emulator::set_memory_pools(false));
+  REQUIRE_OK(emulator::set_concurrent_managed_access(false));
+  REQUIRE_OK(emulator::set_host_pointer_for_registered_memory(false));
+  run_sequences(false);
 }
 
 }  // namespace

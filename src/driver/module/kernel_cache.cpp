@@ -2,8 +2,20 @@
 
 #include "core/own_kernels.hpp"
 #include "driver/capture.hpp"
+#include "driver/module/image.hpp"
+#include "loader/open.hpp"
 
 namespace cudaxx::detail {
+namespace {
+
+/// The emulator would load machine code all the same, for the sake of stand-ins, and refuse only each launch.
+Result<void> require_ptx_for(Device device) {
+  if (!CUDAXX_TRY(loader::hooks())->runs_ptx || CUDAXX_TRY(device.compute_capability()).major >= 8) return {};
+  return unexpected(Error(Errc::not_supported,
+                          "this needs cudaxx's own kernels, which the emulator runs from compute capability 8.0 on"));
+}
+
+}  // namespace
 
 Result<OwnKernel> OwnKernel::find(const Module& code, std::string_view name) {
   auto kernel = CUDAXX_TRY(find_kernel(code, name, 1));
@@ -28,6 +40,7 @@ Result<const OwnKernel*> KernelCache::find(std::span<const std::byte> image, std
     return unexpected(Error(Errc::not_supported, "this needs cudaxx's own kernels, and it was built without nvcc"));
   }
   return find(name, [&](const DeviceContext& context) -> Result<OwnKernel> {
+    if (is_binary_image(image)) CUDAXX_TRY(require_ptx_for(context.device()));
     const std::scoped_lock lock(modules_mutex_);
     if (!modules_.contains(image.data())) {
       modules_.emplace(image.data(), CUDAXX_TRY(Module::load(context, image).transform_error(explain_unloadable)));
