@@ -41,11 +41,13 @@ Result<void> take_guard_failures(const Clock& streams) {
 }
 
 Result<void> drain(const StreamState& stream) {
-  const Result<void> guarded = pass_guard(stream);
+  WaitGuard* const guard = stream.guard;
+  const Result<void> guarded = guard != nullptr ? guard->outlast() : Result<void>();
   Position end;
   take_position(stream.timeline, end);
   Result<void> waited = api::cuStreamSynchronize(stream.handle);
-  if (waited || api::cuStreamSynchronize(stream.handle)) note_awaited(end);
+  // A stream that follows this one asks its guard only while that work counts as pending.
+  if ((waited || api::cuStreamSynchronize(stream.handle)) && guarded) note_awaited(end);
   return guarded ? waited : guarded;
 }
 

@@ -79,6 +79,9 @@ struct WaitGuard {
   virtual ~WaitGuard() = default;
   /// Returns when that work has ended, or fails when it has been given up. The stream's context must be current.
   virtual Result<void> wait() = 0;
+  /// The same for a wait that reads no result, such as a destructor's. It leaves any failure for the next wait to give,
+  /// and gives it too only if it is new.
+  virtual Result<void> outlast() = 0;
   /// For a wait that did not pass the guard, and has ended: fails if that work was given up meanwhile.
   virtual Result<void> take_failure() = 0;
 };

@@ -69,6 +69,7 @@ Result<Comparer> Comparer::create(const Stream& stream) {
     made.word = {static_cast<std::uint32_t*>(word), [pool](void* idle) { pool->give_back(idle); }};
     return {};
   }));
+  CUDAXX_TRY(made.room(stream, 0));
   return made;
 }
 
@@ -78,22 +79,33 @@ Result<void> Comparer::verdict() const {
                           "the ranks differ in an operation, or in its size, element type, reduction or root"));
 }
 
-Signature::Signature(CommunicatorState& state, DeviceBuffer<std::uint32_t> word, std::uint32_t hash,
+Result<DeviceSpan<std::uint32_t>> Comparer::room(const Stream& stream, std::size_t turn) {
+  constexpr std::size_t words = 256;
+  while (rooms.size() <= turn / words)
+    rooms.push_back(CUDAXX_TRY(DeviceBuffer<std::uint32_t>::allocate(stream, words)));
+  return rooms[turn / words].subspan(turn % words, 1);
+}
+
+Signature::Signature(CommunicatorState& state, DeviceSpan<std::uint32_t> word, std::uint32_t hash,
                      const Transfer& transfer)
-    : state_(&state), word_(std::move(word)), hash_(hash) {
+    : state_(&state), word_(word), hash_(hash) {
   const bool is_collective = transfer.operation < Operation::send;
   exchange_.operation = is_collective ? Operation::all_reduce : transfer.operation;
   exchange_.type = element_type<std::uint32_t>();
-  exchange_.input = exchange_.output = range_of(word_.span());
+  exchange_.input = exchange_.output = range_of(word_);
   exchange_.other_rank = is_collective ? 0 : transfer.other_rank;
 }
 
-Result<Signature> Signature::enqueue(CommunicatorState& state, const Transfer& transfer) {
+Result<Signature> Signature::enqueue(CommunicatorState& state, const Transfer& transfer, std::size_t turn) {
   const std::uint32_t hash = hash_of(transfer);
-  auto word = CUDAXX_TRY(DeviceBuffer<std::uint32_t>::allocate(state.stream, 1));
+  // A graph may run on any stream, so it needs a word of its own. The fill makes it keep that.
+  std::optional<DeviceBuffer<std::uint32_t>> own;
+  if (CUDAXX_TRY(cudaxx::detail::recording_of(state.queue)) != nullptr)
+    own = CUDAXX_TRY(DeviceBuffer<std::uint32_t>::allocate(state.stream, 1));
+  const DeviceSpan<std::uint32_t> word = own ? own->span() : CUDAXX_TRY(state.comparer->room(state.stream, turn));
   // A receiver starts with another number, in case nothing comes.
-  CUDAXX_TRY(word.fill(transfer.operation == Operation::receive ? ~hash : hash));
-  return Signature(state, std::move(word), hash, transfer);
+  CUDAXX_TRY(word.fill(state.stream, transfer.operation == Operation::receive ? ~hash : hash));
+  return Signature(state, word, hash, transfer);
 }
 
 Result<void> Signature::enqueue_check() const {

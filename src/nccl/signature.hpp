@@ -19,19 +19,23 @@ struct Comparer {
 
   /// Fails if a check that has run found a difference.
   [[nodiscard]] Result<void> verdict() const;
+  /// Room for the hash of that operation of a group. Later groups reuse it, in the stream's order, because to free it
+  /// may wait for the stream.
+  Result<DeviceSpan<std::uint32_t>> room(const Stream& stream, std::size_t turn);
 
   std::shared_ptr<cudaxx::detail::KernelCache> cache;
   const cudaxx::detail::OwnKernel* kernel;
   /// Pinned. A check that fails stores `serial` there, which tells it from a late one of the word's last owner.
   std::shared_ptr<std::uint32_t> word;
   std::uint32_t serial;
+  std::vector<DeviceBuffer<std::uint32_t>> rooms{};
 };
 
 /// That of one operation.
 class Signature {
  public:
-  /// Enqueues putting this rank's hash on the device.
-  static Result<Signature> enqueue(CommunicatorState& state, const Transfer& transfer);
+  /// Enqueues putting this rank's hash on the device. `turn` counts the operations of a group.
+  static Result<Signature> enqueue(CommunicatorState& state, const Transfer& transfer, std::size_t turn);
 
   /// Sums the ranks' hashes, or takes the sender's to the receiver.
   [[nodiscard]] const Transfer& exchange() const noexcept { return exchange_; }
@@ -39,10 +43,10 @@ class Signature {
   Result<void> enqueue_check() const;
 
  private:
-  Signature(CommunicatorState& state, DeviceBuffer<std::uint32_t> word, std::uint32_t hash, const Transfer& transfer);
+  Signature(CommunicatorState& state, DeviceSpan<std::uint32_t> word, std::uint32_t hash, const Transfer& transfer);
 
   CommunicatorState* state_;
-  DeviceBuffer<std::uint32_t> word_;
+  DeviceSpan<std::uint32_t> word_;
   std::uint32_t hash_;
   Transfer exchange_{};
 };

@@ -41,9 +41,9 @@ Watch& Watch::of(StreamState& stream) {
   return static_cast<Watch&>(*stream.owned_guard);
 }
 
-Result<void> Watch::wait() {
+/// Returns once their work has ended or been given up.
+Result<void> Watch::await_members(std::unique_lock<std::mutex>& lock) {
   const Clock::time_point began = Clock::now();
-  std::unique_lock lock(mutex);
   for (const std::uint64_t failures_before = failures; failures == failures_before && !is_unreported;) {
     if (std::ranges::none_of(members, &CommunicatorState::is_busy)) return {};
     const bool is_done = CUDAXX_TRY(cudaxx::detail::is_done(api::cuStreamQuery(stream.handle)));
@@ -53,7 +53,7 @@ Result<void> Watch::wait() {
       if (healthy && !is_done && member->is_overdue(began)) healthy = unexpected(member->timeout_error());
       if (healthy) continue;
       give_up(healthy.error());
-      return unexpected(healthy.error());
+      return {};
     }
     if (is_done) {
       for (CommunicatorState* member : members) member->has_pending_work = false;
@@ -63,11 +63,30 @@ Result<void> Watch::wait() {
     pause_polling(began);
     lock.lock();
   }
-  is_unreported = false;
+  return {};
+}
+
+Result<void> Watch::wait() {
+  std::unique_lock lock(mutex);
+  const std::uint64_t failures_before = failures;
+  CUDAXX_TRY(await_members(lock));
+  if (std::exchange(is_unreported, false) || failures != failures_before) return unexpected(*latest_failure);
+  if (guests_.empty()) return {};
+  lock.unlock();
+  CUDAXX_TRY(api::cuStreamSynchronize(stream.handle));  // The guests' watchdogs end this at their timeouts.
+  return take_failure();
+}
+
+Result<void> Watch::outlast() {
+  std::unique_lock lock(mutex);
+  const std::uint64_t failures_before = failures;
+  CUDAXX_TRY(await_members(lock));
+  if (failures == failures_before) return {};
+  is_unreported = true;
   return unexpected(*latest_failure);
 }
 
-Result<void> Watch::take_failure() {
+Result<void> Watch::take_members_failure() {
   const std::scoped_lock lock(mutex);
   for (const CommunicatorState* member : members) {
     if (!member->is_busy() || !member->comparer || member->comparer->verdict()) continue;
@@ -75,6 +94,23 @@ Result<void> Watch::take_failure() {
     is_unreported = true;
   }
   return std::exchange(is_unreported, false) ? Result<void>(unexpected(*latest_failure)) : Result<void>();
+}
+
+Result<void> Watch::take_failure() {
+  CUDAXX_TRY(take_members_failure());
+  std::unique_lock lock(mutex);
+  const auto guests = guests_;
+  lock.unlock();
+  for (const auto& guest : guests) {
+    if (const auto other = guest.lock()) CUDAXX_TRY(of(*other).take_members_failure());
+  }
+  return {};
+}
+
+void Watch::host(const StreamState& guest) {
+  const std::scoped_lock lock(mutex);
+  std::erase_if(guests_, [](const auto& known) { return known.expired(); });
+  guests_.insert(guest.timeline->owner);
 }
 
 void Watch::give_up(const Error& cause) {
@@ -107,7 +143,9 @@ Result<void> CommunicatorState::note_launch(const Stream& on) {
   {
     const std::scoped_lock lock(watch.mutex);
     latest_work_ = Clock::now();
+    has_pending_work = true;  // Another thread's wait may have cleared it before the checks were enqueued.
   }
+  if (Access::state(on).get() != &queue) Watch::of(*Access::state(on)).host(queue);
   Access::state(on)->timeline->stamp();  // A stream that waits for this one then knows to ask its guard.
   return after_latest_work_.record(on);  // This can wait for room in the queue, so the watchdog must be free to act.
 }
@@ -152,7 +190,10 @@ void CommunicatorState::close() {
   Result<void> closed;
   if (is_busy()) {
     lock.unlock();
-    closed = cudaxx::detail::wait_on({"waiting for its work"}, queue, [] { return Result<void>(); });
+    closed = cudaxx::detail::in_context({"waiting for its work"}, *queue.context, [&]() -> Result<void> {
+      CUDAXX_TRY(cudaxx::detail::require_no_capture(queue));
+      return watch.outlast();
+    });
     lock.lock();
   }
   std::erase(watch.members, this);

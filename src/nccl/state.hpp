@@ -21,6 +21,7 @@
 
 #include <future>
 #include <optional>
+#include <set>
 #include <thread>
 
 namespace cudaxx::nccl::detail {
@@ -34,7 +35,10 @@ struct Watch : cudaxx::detail::WaitGuard {
   static Watch& of(StreamState& stream);
   explicit Watch(const StreamState& watched) noexcept : stream(watched) {}
   Result<void> wait() override;
+  Result<void> outlast() override;
   Result<void> take_failure() override;
+  /// Notes that this stream runs a graph with work of that one's communicators, and so shares their failures.
+  void host(const StreamState& guest);
   /// Kills each member that has work pending, since there is no telling whose kernel holds the stream up. It needs the
   /// lock.
   void give_up(const Error& cause);
@@ -44,7 +48,13 @@ struct Watch : cudaxx::detail::WaitGuard {
   std::vector<CommunicatorState*> members;
   std::uint64_t failures = 0;  ///< Tells a waiting thread that another has given the work up.
   std::optional<Error> latest_failure;
-  bool is_unreported = false;  ///< Whether a watchdog found that failure, and no wait has given it yet.
+  bool is_unreported = false;  ///< Whether no wait for results has given that failure yet.
+
+ private:
+  Result<void> await_members(std::unique_lock<std::mutex>& lock);
+  Result<void> take_members_failure();
+
+  std::set<std::weak_ptr<StreamState>, std::owner_less<>> guests_;
 };
 
 struct CommunicatorState : cudaxx::detail::LaunchObserver {

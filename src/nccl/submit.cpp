@@ -195,13 +195,15 @@ Result<void> issue_signed(const char* routine, std::span<const Request> requests
   CUDAXX_TRY(require_ranks_agree(requests));
   if (const auto captured = are_captured(requests); !captured)
     return cudaxx::detail::prefixed({routine}, captured.error());
-  std::vector<Request> all(requests.begin(), requests.end());
+  // Each signature comes straight after its operation, so that the ranks' calls meet however they are grouped.
+  std::vector<Request> all;
   std::vector<Signature> signatures;
   for (const auto& [state, transfer] : requests) {
+    all.push_back({state, transfer});
     if (!state->comparer || (transfer.operation >= Operation::send && transfer.other_rank == state->rank)) continue;
-    auto signature = Signature::enqueue(*state, transfer);
+    auto signature = Signature::enqueue(*state, transfer, signatures.size());
     if (!signature) return cudaxx::detail::prefixed({routine}, signature.error());
-    all.push_back({state, signatures.emplace_back(std::move(*signature)).exchange()});
+    all.push_back({state, signatures.emplace_back(*signature).exchange()});
   }
   return issue(routine, all, signatures);
 }

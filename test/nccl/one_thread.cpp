@@ -20,6 +20,7 @@
 #endif
 
 #include <algorithm>
+#include <future>
 #include <thread>
 
 namespace nccl = cudaxx::nccl;
@@ -369,6 +370,95 @@ TEST_CASE_METHOD(Three, "ranks that disagree where NCCL sees nothing wrong get a
   CHECK_THAT(sum_all(), has_failed("the communicator is dead"));
 }
 
+TEST_CASE_METHOD(Three, "a difference between ranks reaches the next wait for the results", "[nccl][threads]") {
+  auto complex = REQUIRE_OK(cudaxx::to_device(streams[2], {std::complex<float>(1, 2)}));
+  const auto call = [&](Communicator& rank, std::size_t r) {
+    return r == 2 ? nccl::all_reduce(rank, complex, complex) : nccl::all_reduce(rank, xs[r], xs[r]);
+  };
+  const auto differ = has_failed("the ranks differ");
+  DestructorErrors reports;
+  SECTION("after a destructor's") {
+    std::optional pinned = REQUIRE_OK(cudaxx::PinnedBuffer<float>::allocate(streams[0].context(), 2));
+    const bool drops_the_rank = GENERATE(false, true);
+    for (const auto& outcome : on_threads(call)) REQUIRE_OK(outcome);
+    REQUIRE_OK(xs[0].copy_to_async(*pinned));
+    if (drops_the_rank) static_cast<void>(Communicator(std::move(ranks[0])));
+    pinned.reset();
+    CHECK(reports.take().size() == 1);
+    CHECK_THAT(xs[0].to_vector(), differ);
+  }
+  SECTION("on another stream that ran the graph") {
+    const auto other = REQUIRE_OK(cudaxx::Stream::create(streams[0].context()));
+    REQUIRE_OK(streams[0].synchronize());
+    std::vector<cudaxx::Graph> graphs;
+    for (std::size_t r = 0; r < 3; ++r) {
+      graphs.push_back(REQUIRE_OK(cudaxx::Graph::capture(streams[r], [&] { return call(ranks[r], r); })));
+      REQUIRE_OK(graphs.back().launch(r == 0 ? other : streams[r]));
+    }
+    CHECK_THAT(GENERATE(false, true) ? other.synchronize() : cudaxx::Event::create_recorded(other)->synchronize(),
+               differ);
+    for (std::size_t r = 1; r < 3; ++r) CHECK_THAT(ranks[r].synchronize(), differ);
+  }
+  CHECK_OK(streams[0].synchronize());
+  for (const cudaxx::Stream& each : streams) static_cast<void>(each.synchronize());
+}
+
+TEST_CASE_METHOD(Three, "ranks agree however they group their calls", "[nccl][threads]") {
+  const auto call = [&](Communicator& rank, std::size_t r) {
+    const auto both = [&]() -> Result<void> {
+      for (std::size_t i = 0; i < 2; ++i) {
+        const auto element = CUDAXX_TRY(xs[r].subspan(i, 1));
+        CUDAXX_TRY(r == 0 ? nccl::send(rank, element, 1) : nccl::receive(rank, element, 0));
+      }
+      return {};
+    };
+    return r == 0 ? nccl::group(both) : r == 1 ? both() : Result<void>();
+  };
+  for (const auto& outcome : on_threads(call)) REQUIRE_OK(outcome);
+  CHECK_THAT(xs[1], holds({1, 10}));
+}
+
+TEST_CASE("on a device with no pools, an operation does not wait for its peers", "[nccl][threads]") {
+  skip_unless_emulator();
+  REQUIRE_OK(emulator::set_memory_pools(false));
+  Three three(5s);
+  const auto call = [&](std::size_t r) { return nccl::all_reduce(three.ranks[r], three.xs[r], three.xs[r]); };
+  for (std::size_t r = 0; r < 3; ++r) REQUIRE_OK(std::async(std::launch::async, call, r).get());
+  CHECK_THAT(three.xs[0], holds({6, 30}));
+}
+
+TEST_CASE_METHOD(Three, "a large group's difference is not lost to other threads' waits", "[nccl][threads]") {
+  constexpr std::size_t many = 300;
+  std::vector<Floats> zeros;
+  for (const cudaxx::Stream& each : streams) zeros.push_back(REQUIRE_OK(Floats::zeros(each, many)));
+  auto complex = REQUIRE_OK(cudaxx::to_device(streams[2], {std::complex<float>(1, 2)}));
+  const auto call = [&](std::size_t r) {
+    return nccl::group([&]() -> Result<void> {
+      for (std::size_t i = 0; i < many; ++i) {
+        const auto element = CUDAXX_TRY(zeros[r].subspan(i, 1));
+        CUDAXX_TRY(nccl::all_reduce(ranks[r], element, element));
+      }
+      return r == 2 ? nccl::all_reduce(ranks[r], complex, complex) : nccl::all_reduce(ranks[r], xs[r], xs[r]);
+    });
+  };
+  for (std::size_t r = 1; r < 3; ++r) REQUIRE_OK(std::async(std::launch::async, call, r).get());
+  std::atomic<bool> was_told = false;
+  std::vector<std::jthread> waiters(3);
+  for (std::jthread& waiter : waiters) {
+    waiter = std::jthread([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        if (!streams[0].synchronize()) was_told = true;
+      }
+    });
+  }
+
+  const Result<void> called = call(0);
+
+  waiters.clear();
+  CHECK((was_told || !called || !streams[0].synchronize()));
+  for (const cudaxx::Stream& each : streams) static_cast<void>(each.synchronize());
+}
+
 TEST_CASE_METHOD(Three, "ranks that do not compare their calls meet raw ones", "[nccl]") {
   ranks = REQUIRE_OK(Communicator::create_all(streams, {.compare_calls = false}));
   const auto call = [&](Communicator& rank, std::size_t r) {
@@ -497,6 +587,18 @@ TEST_CASE("the watchdog ends any wait for a lost peer, as a failure", "[nccl][th
 
   CHECK_OK(stream.synchronize());
   CHECK_THAT(graph.launch(stream), has_failed("the communicator is dead"));
+}
+
+TEST_CASE("a lost peer fails the wait for another stream that ran the graph", "[nccl][threads]") {
+  Three three(50ms);
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(
+      three.streams[0], [&] { return nccl::all_reduce(three.ranks[0], three.xs[0], three.xs[0]); }));
+  REQUIRE_OK(three.streams[0].synchronize());
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(three.streams[0].context()));
+  REQUIRE_OK(graph.launch(other));
+
+  CHECK_THAT(other.synchronize(), has_failed("gave up after 50 ms"));
+  CHECK_OK(other.synchronize());
 }
 
 TEST_CASE("the watchdog leaves work alone that nothing has waited for", "[nccl][threads]") {
