@@ -168,6 +168,28 @@ TEST_CASE_METHOD(OnTunedEngine, "aligned copies are made only of what needs one,
   }
 }
 
+TEST_CASE_METHOD(OnTunedEngine, "aligned copies give way if they leave no room for a bias's pass", "[mixed]") {
+  skip_unless_emulator("fills the device");
+  const auto ones = upload(std::vector(81, __half(1.F)));
+  auto result = upload(std::vector(81, __half(0.F)));
+  const auto a = cublas::as_matrix(ones, 9, 9);
+  for (std::size_t room = 1024; room < 8192; room += 16) {
+    auto fresh = REQUIRE_OK(cublas::Context::create(stream));
+    favour(fresh, Contest::padding);
+    REQUIRE_OK(result.fill(__half(0.F)));
+    REQUIRE_OK(stream.synchronize());
+    REQUIRE_OK(stream.context().trim_pool());
+    const auto rest = REQUIRE_OK(stream.context().memory_info()).free;
+    const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - room));
+    CAPTURE(room);
+
+    REQUIRE_OK(cublas::matmul(fresh, a, a, cublas::as_matrix(result, 9, 9),
+                              {.beta = 1, .bias = cublas::per_column(ones.subspan(0, 9))}));
+
+    CHECK_THAT(result, holds(std::vector(81, 10.F)));
+  }
+}
+
 TEST_CASE_METHOD(OnTunedEngine, "a plan makes aligned copies as matmul does, unless tuning finds a faster way",
                  "[mixed]") {
   favour(blas, Contest::padding);
@@ -189,8 +211,11 @@ TEST_CASE_METHOD(OnTunedEngine, "a plan makes aligned copies as matmul does, unl
 
   CHECK_THAT(plan.run(blas, a, cublas::as_matrix(ones, 8, 8, Layout::column_major, 11), d),
              is_refused("the plan has b"));
-  const cublas::Tuning tuning = GENERATE(false, true) ? REQUIRE_OK(plan.tune(blas, a, a, d)) : cublas::Tuning();
+  const bool tunes = GENERATE(false, true);
+  const std::uint64_t calls = blas.engine_counts().vendor;
+  const cublas::Tuning tuning = tunes ? REQUIRE_OK(plan.tune(blas, a, a, d)) : cublas::Tuning();
 
+  CHECK(blas.engine_counts().vendor == calls + (tunes ? 1 : 0));
   CHECK_THAT(result, holds(std::vector(64, 0.F)));
   CHECK(pads(cublas::Engine::automatic) == tuning.kept_default);
   CHECK_FALSE(pads(cublas::Engine::vendor));

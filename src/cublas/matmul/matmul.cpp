@@ -108,19 +108,24 @@ Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
     bias.data = longer.data;
     bias.set_pitch(1);
   }
-  return try_padded(call, product_of(whole),
-                    [&](const kernels::DenseProduct& panel, std::int64_t top, std::int64_t left) -> Result<void> {
-                      if (longer.data != nullptr && top + left == 0)
-                        CUDAXX_TRY(copy_for_padding(call, block_of(bias, 0, 0, whole.bias.rows, 1), whole.bias));
-                      MatmulArguments part = whole;
-                      part.a = panel.a;
-                      part.b = panel.b;
-                      part.d = panel.c.place;
-                      const bool by_row = whole.bias_axis == BiasAxis::per_row;
-                      if (whole.has_bias())
-                        part.bias = block_of(bias, by_row ? top : left, 0, by_row ? panel.rows() : panel.cols(), 1);
-                      return run_cached(call, part);
-                    });
+  bool has_begun = false;
+  const auto multiply = [&](const kernels::DenseProduct& panel, std::int64_t top, std::int64_t left) -> Result<void> {
+    if (longer.data != nullptr && top + left == 0)
+      CUDAXX_TRY(copy_for_padding(call, block_of(bias, 0, 0, whole.bias.rows, 1), whole.bias));
+    MatmulArguments part = whole;
+    part.a = panel.a;
+    part.b = panel.b;
+    part.d = panel.c.place;
+    const bool by_row = whole.bias_axis == BiasAxis::per_row;
+    if (whole.has_bias()) part.bias = block_of(bias, by_row ? top : left, 0, by_row ? panel.rows() : panel.cols(), 1);
+    CUDAXX_TRY(run_cached(call, part));
+    has_begun = true;
+    return {};
+  };
+  auto served = try_padded(call, product_of(whole), multiply);
+  // The copies may have taken the room that the product itself needs.
+  if (!served && !has_begun && served.error().code() == Errc::out_of_memory) return false;
+  return served;
 }
 
 /// By the plans that the context keeps.
@@ -185,6 +190,7 @@ Result<Tuning> tune_on_scratch(LtPlan& plan, const Call& call, const MatmulArgum
     return {};
   }));
   if (!does_padding_pay(call, arguments)) return tuning;
+  const EngineCounts counts = call.state().counts;  // Tuning is one call.
   Verdict verdict;
   CUDAXX_TRY(call.waiting().beside_engines([&]() -> Result<void> {
     verdict = CUDAXX_TRY(race(call.state().stream, 2, [&](std::size_t index) {
@@ -192,6 +198,7 @@ Result<Tuning> tune_on_scratch(LtPlan& plan, const Call& call, const MatmulArgum
     }));
     return {};
   }));
+  call.state().counts = counts;
   plan.beats_padding = verdict.winner != 0;
   return verdict.among(tuning.candidates + 1);
 }

@@ -68,8 +68,12 @@ Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& argument
   // The vector comes before the scalar, whose address would not survive its growth.
   const void* ones = bias_pass_ ? CUDAXX_TRY(bench.supplies.ones(bench.call, d.type, longest)) : nullptr;
   const void* one = CUDAXX_TRY(scalar_one(problem_, bench));
+  // All supplies come before the first pass, so that a lack of memory changes nothing.
+  const void* zeros =
+      problem_.vanishes || scaling_ ? CUDAXX_TRY(bench.supplies.zeros(bench.call, d.type, longest)) : nullptr;
+  const void* minus_one = scaling_ ? CUDAXX_TRY(bench.supplies.minus_one(bench.call, problem_.accumulator())) : nullptr;
   if (problem_.vanishes) {
-    addresses.a = addresses.b = CUDAXX_TRY(bench.supplies.zeros(bench.call, d.type, longest));
+    addresses.a = addresses.b = zeros;
     addresses.alpha = one;
   }
   if (bias_pass_) {
@@ -79,8 +83,6 @@ Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& argument
     addresses.beta = one;
   }
   if (scaling_) {
-    const void* zeros = CUDAXX_TRY(bench.supplies.zeros(bench.call, d.type, longest));
-    const void* minus_one = CUDAXX_TRY(bench.supplies.minus_one(bench.call, problem_.accumulator()));
     if (!bias_pass_) CUDAXX_TRY(scaling_->run(bench.site, {one, zeros, zeros, addresses.beta, addresses.d}));
     CUDAXX_TRY(scaling_->run(bench.site, {one, zeros, zeros, minus_one, addresses.d}));
     addresses.beta = minus_one;

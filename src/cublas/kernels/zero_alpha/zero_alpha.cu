@@ -20,13 +20,15 @@ __device__ void without_terms(const WithoutTerms& given) {
   using T = Wide<Stored>;
   if (!is_zero(value_of<T>(given.c.alpha))) return;
   const T beta = value_of<T>(given.c.beta);
-  // A complex 1 would spread an infinity to the other part, as NaN.
   const bool keeps = is_zero(beta + -T{1});
+  // As a complex number, a real one would spread an infinity to the other part, as NaN.
+  const bool is_real = is_zero(beta + -real_part(beta));
   for_each_element(given.c.place, [&](Index row, Index col, Index member) {
     if (!is_in(given.c.part, row, col)) return;
     const auto at = [&](const Strided& a) { return address<Stored>(a, row, col, member); };
     T value = is_zero(beta) ? T{} : widen(*at(given.old));
-    if (!keeps) value = beta * (given.c.has_real_diagonal && row == col ? real_part(value) : value);
+    if (!keeps && given.c.has_real_diagonal && row == col) value = real_part(value);
+    if (!keeps) value = is_real ? scaled(value, as_real(beta)) : beta * value;
     if (given.bias.data != nullptr) value = value + widen(*at(given.bias));
     narrow(*at(given.c.place), squashed(given.squash, value));
   });
