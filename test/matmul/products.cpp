@@ -105,7 +105,10 @@ TEMPLATE_LIST_TEST_CASE("FP8 matmul agrees with plain loops, with scales and any
     drawn.formula.sum_spacing = 0x1p-13L;  // FP8 tensor cores add short runs in fewer bits than float has
     CAPTURE(trial, a, b, d, drawn, drawn.options.a_scale.has_value(), drawn.options.b_scale.has_value());
 
-    const auto done = cublas::matmul(gpu.blas, a.view(), b.view(), d.view(), drawn.options);
+    const auto multiply = [&] { return cublas::matmul(gpu.blas, a.view(), b.view(), d.view(), drawn.options); };
+    const auto launch = [&](const cudaxx::Graph& graph) { return graph.launch(gpu.stream); };
+
+    const auto done = trial % 2 == 0 ? multiply() : cudaxx::Graph::capture(gpu.stream, multiply).and_then(launch);
 
     CHECK_OK(done);
     if (!done) continue;

@@ -347,16 +347,21 @@ Dense draw_byte_product(Call& c, Index unit, Index most, const Type& out) {
 
 void int8_model(Call& c) { c.expect(c.c, draw_byte_product(c, 4, 512, i32)); }
 
-/// Its sums are short, since the tensor cores add them in fewer bits than a float has. `result` scales `a`.
+/// Its sums are short, since the tensor cores add them in fewer bits than a float has. The two
+/// numbers in `result` scale the inputs.
 void fp8_model(Call& c) {
   const Dense sum = draw_byte_product(c, 16, 128, f16);
-  c.result = c.any(c.contiguous(1, f32));
-  expect_epilogue(c, c.result * (sum - c.beta * c.c) + c.beta * c.c);
+  Shape scales = c.contiguous(2, f32);
+  scales.offset = c.form.between(0, 4);
+  c.result = c.any(scales);
+  const Number scale = Dense(c.result)(0, 0) * Dense(c.result)(1, 0);
+  expect_epilogue(c, constant(scale) * (sum - c.beta * c.c) + c.beta * c.c);
 }
 
 Result<void> fp8_matmul(Views<__nv_fp8_e4m3> v) {
   auto options = options_of(v.as<__half>());
   options.a_scale = Views<float>::ref(v.all.result);
+  options.b_scale = Views<float>::ref(v.all.result, 1);
   return cublas::matmul(v.blas, v.a(), v.b(), v.as<__half>().c(), options);
 }
 

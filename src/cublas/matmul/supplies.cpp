@@ -42,8 +42,7 @@ Result<const void*> Supplies::minus_one(const Call& call, DataType type) {
 Result<const float*> Supplies::aligned_scale(const Call& call, const float* scale, std::size_t slot) {
   using cudaxx::detail::device_address;
   if (reinterpret_cast<std::uintptr_t>(scale) % best_alignment == 0) return scale;
-  std::byte* copy =
-      CUDAXX_TRY(provide(call, scales_, std::size_t{2} * best_alignment, zero_byte)) + slot * best_alignment;
+  std::byte* copy = CUDAXX_TRY(provide(call, scales_.at(slot), best_alignment, zero_byte));
   CUDAXX_TRY(
       api::cuMemcpyDtoDAsync_v2(device_address(copy), device_address(scale), sizeof(float), call.state().queue.handle));
   return reinterpret_cast<const float*>(copy);

@@ -4,6 +4,7 @@
 
 #include "cublas/matmul/problem.hpp"
 
+#include <array>
 #include <map>
 
 namespace cudaxx::cublas::detail {
@@ -33,7 +34,7 @@ class Supplies {
   std::map<DataType, Vector> ones_;
   std::map<DataType, Vector> minus_one_;
   Vector zeros_;
-  Vector scales_;
+  std::array<Vector, 2> scales_;
 };
 
 /// The number 1 on the host.
