@@ -5,68 +5,78 @@
 #include "driver/call.hpp"
 
 #include <algorithm>
-#include <list>
 
 namespace cudaxx::detail {
 
-struct IndexFlag {
-  [[nodiscard]] std::atomic_ref<const char*> message() const noexcept { return std::atomic_ref(*word); }
+/// That of a stream or a graph. Another context's stream may keep it after its word has gone.
+class IndexFlag : public Alarm {
+ public:
+  explicit IndexFlag(const char** word) noexcept : word_(word) {}
 
-  const char** word;
-  enum class Holder { none, stream, graph } holder = Holder::none;
-  std::set<CUstream> streams{};  ///< Those whose waits look at it.
+  void look() override {
+    const std::scoped_lock lock(mutex_);
+    if (word_ == nullptr || std::atomic_ref(*word_).load() == nullptr) return;
+    raise(Error(Errc::invalid_argument, std::atomic_ref(*word_).exchange(nullptr)));
+  }
+  [[nodiscard]] const char** word() const noexcept { return word_; }
+  const char** give_up_word() noexcept {
+    const std::scoped_lock lock(mutex_);
+    retire();
+    return std::exchange(word_, nullptr);
+  }
+
+  std::atomic<bool> is_held{true};  ///< If not, its kernels have ended.
+
+ private:
+  std::mutex mutex_;
+  const char** word_;
 };
 
 namespace {
 
-/// A context's attachment. Freeing pinned memory waits for the device, so its flags are used again.
+/// A context's attachment. Freeing pinned memory waits for the device, so its words are used again.
 struct IndexFlags {
   explicit IndexFlags(ContextState& owner) noexcept : context(owner.unowned()) {}
-
-  /// The stream's own flag, or null. The caller holds `mutex`.
-  IndexFlag* of(CUstream stream) {
-    const auto found = std::ranges::find_if(all, [&](const IndexFlag& flag) {
-      return flag.holder == IndexFlag::Holder::stream && flag.streams.contains(stream);
-    });
-    return found != all.end() ? &*found : nullptr;
+  ~IndexFlags() {
+    for (const auto& flag : all) flag->give_up_word();
   }
 
-  /// Likewise. One whose message has yet to be taken is not free.
-  Result<IndexFlag*> take(IndexFlag::Holder holder, CUstream stream) {
+  /// A new flag, which every wait for `stream` hears. The caller holds `mutex`.
+  Result<std::shared_ptr<IndexFlag>> make(std::optional<CUstream> stream) {
     constexpr std::size_t words_of_page = 512;
-    auto found = std::ranges::find_if(
-        all, [](const IndexFlag& flag) { return flag.holder == IndexFlag::Holder::none && flag.message() == nullptr; });
-    if (found == all.end()) {
-      const std::size_t place = all.size() % words_of_page;
-      if (place == 0) pages.push_back(CUDAXX_TRY(PinnedBuffer<const char*>::allocate(context, words_of_page)));
-      found = all.insert(all.end(), {&(pages.back()[place] = nullptr)});
+    auto place = std::ranges::find_if(all, [](const auto& flag) { return !flag->is_held; });
+    if (place != all.end()) {
+      (*place)->look();
+      *place = std::make_shared<IndexFlag>((*place)->give_up_word());
+    } else {
+      const std::size_t index = all.size() % words_of_page;
+      if (index == 0) pages.push_back(CUDAXX_TRY(PinnedBuffer<const char*>::allocate(context, words_of_page)));
+      place = all.insert(all.end(), std::make_shared<IndexFlag>(&(pages.back()[index] = nullptr)));
     }
-    *found = {found->word, holder, {stream}};
-    return &*found;
+    install(*place, *Access::state(context), stream);
+    return *place;
   }
 
   DeviceContext context;
   std::mutex mutex;
   std::vector<PinnedBuffer<const char*>> pages;
-  std::list<IndexFlag> all;
+  std::vector<std::shared_ptr<IndexFlag>> all;
+  std::map<CUstream, std::shared_ptr<IndexFlag>> of_streams;
 };
 
-/// A graph's flag, which each stream that launches the graph comes to look at.
+/// Holds a graph's flag, and counts each launch as a piece of its work.
 struct GraphsFlag : LaunchObserver {
-  GraphsFlag(std::shared_ptr<IndexFlags> owner, IndexFlag& own) noexcept : flags(std::move(owner)), flag(own) {}
-  ~GraphsFlag() override {
-    const std::scoped_lock lock(flags->mutex);
-    flag.holder = IndexFlag::Holder::none;
-  }
+  GraphsFlag(std::shared_ptr<IndexFlags> owner, std::shared_ptr<IndexFlag> own) noexcept
+      : flags(std::move(owner)), flag(std::move(own)) {}
+  ~GraphsFlag() override { flag->is_held = false; }
 
   Result<void> note_launch(const Stream& stream) override {
-    const std::scoped_lock lock(flags->mutex);
-    flag.streams.insert(Access::state(stream)->handle);
+    note_piece(flag, *Access::state(stream));
     return {};
   }
 
   const std::shared_ptr<IndexFlags> flags;
-  IndexFlag& flag;
+  const std::shared_ptr<IndexFlag> flag;
 };
 
 }  // namespace
@@ -74,45 +84,34 @@ struct GraphsFlag : LaunchObserver {
 Result<BadIndexReport> bad_index_report(const StreamState& stream, const char* message) {
   RecordedWork* const recording = CUDAXX_TRY(recording_of(stream));
   const auto flags = stream.context->attachment<IndexFlags>();
-  stream.context->has_index_flags = true;
   const std::scoped_lock lock(flags->mutex);
-  IndexFlag* flag = recording != nullptr ? recording->index_flag : flags->of(stream.handle);
-  if (flag != nullptr) return BadIndexReport{flag->word, message};
-  using Holder = IndexFlag::Holder;
-  flag = CUDAXX_TRY(flags->take(recording != nullptr ? Holder::graph : Holder::stream, stream.handle));
-  if (recording != nullptr) {
-    if (!recording->is_foreign) flag->streams.clear();
-    const auto observer = std::make_shared<GraphsFlag>(flags, *flag);
+  if (recording == nullptr) {
+    std::shared_ptr<IndexFlag>& own = flags->of_streams[stream.handle];
+    if (!own) own = CUDAXX_TRY(flags->make(stream.handle));
+    note_piece(own, stream);
+    return BadIndexReport{own->word(), message};
+  }
+  if (recording->index_flag == nullptr) {
+    // Another library's launches are not seen, and are taken to be on this stream.
+    const auto flag = CUDAXX_TRY(flags->make(recording->is_foreign ? std::optional(stream.handle) : std::nullopt));
+    const auto observer = std::make_shared<GraphsFlag>(flags, flag);
     recording->keep(observer);
     recording->observers.insert(observer.get());
-    recording->index_flag = flag;
+    recording->index_flag = flag.get();
   }
-  return BadIndexReport{flag->word, message};
+  return BadIndexReport{recording->index_flag->word(), message};
 }
 
-Result<void> take_flagged_index(ContextState& context, std::optional<CUstream> stream) {
-  const auto flags = context.attachment<IndexFlags>();
-  const std::scoped_lock lock(flags->mutex);
-  const char* first = nullptr;
-  for (const IndexFlag& flag : flags->all) {
-    if (flag.message() == nullptr || (stream && !flag.streams.contains(*stream))) continue;
-    const char* const message = flag.message().exchange(nullptr);
-    if (first == nullptr) first = message;
-  }
-  return first == nullptr ? Result<void>() : unexpected(Error(Errc::invalid_argument, first));
-}
-
-void finish_index_flags(const StreamState& stream) noexcept {
-  if (!stream.context->has_index_flags) return;
+void finish_index_flag(const StreamState& stream) noexcept {
+  if (!stream.context->has_alarms) return;
   const auto flags = stream.context->attachment<IndexFlags>();
   std::unique_lock lock(flags->mutex);
-  IndexFlag* const own = flags->of(stream.handle);
+  const auto own = flags->of_streams.extract(stream.handle);
   lock.unlock();
-  if (own != nullptr) wait_before_release("a stream", stream);
-  report_release("a stream", take_flagged_index(*stream.context, stream.handle));
-  lock.lock();
-  for (IndexFlag& flag : flags->all) flag.streams.erase(stream.handle);
-  if (own != nullptr) own->holder = IndexFlag::Holder::none;
+  if (!own || !own.mapped()) return;
+  wait_before_release("a stream", stream);
+  report_release("a stream", own.mapped()->peek());
+  own.mapped()->is_held = false;
 }
 
 }  // namespace cudaxx::detail

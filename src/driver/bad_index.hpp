@@ -2,8 +2,8 @@
 
 // How a kernel of cudaxx's reports a mistake that only the device can see, such as a pivot that is out of range.
 //
-// The kernel keeps inside its operands, and stores the address of a message in a word of pinned memory. The next wait
-// for its stream takes the message, and is `Errc::invalid_argument`.
+// The kernel keeps inside its operands, and stores the address of a message in a word of pinned memory. That raises
+// an alarm, and so the next wait for that work is `Errc::invalid_argument`.
 
 #include "driver/state.hpp"
 
@@ -18,14 +18,7 @@ struct BadIndexReport {
 /// For a kernel that is enqueued on `stream` now. `message` names the routine, and must live as long as the context.
 Result<BadIndexReport> bad_index_report(const StreamState& stream, const char* message);
 
-Result<void> take_flagged_index(ContextState& context, std::optional<CUstream> stream);
-
-/// After a wait for `stream`, or else for the whole context: the error that a kernel has left there, if any.
-inline Result<void> take_bad_index(ContextState& context, std::optional<CUstream> stream) {
-  return context.has_index_flags ? take_flagged_index(context, stream) : Result<void>();
-}
-
 /// For the destructor of a stream: waits for its kernels that may report, and hands a report to the handler.
-void finish_index_flags(const StreamState& stream) noexcept;
+void finish_index_flag(const StreamState& stream) noexcept;
 
 }  // namespace cudaxx::detail

@@ -27,27 +27,12 @@ Result<const StreamState*> stream_for(const char* routine, const Stream& stream,
   return state;
 }
 
-Result<void> take_guard_failure(const Timeline& timeline) {
-  const auto stream = timeline.owner.lock();
-  WaitGuard* const guard = stream ? stream->guard.load() : nullptr;
-  return guard != nullptr ? guard->take_failure() : Result<void>();
-}
-
-Result<void> take_guard_failures(const Clock& streams) {
-  for (const auto& [followed, tick] : streams) {
-    if (const auto timeline = followed.lock()) CUDAXX_TRY(take_guard_failure(*timeline));
-  }
-  return {};
-}
-
 Result<void> drain(const StreamState& stream) {
-  WaitGuard* const guard = stream.guard;
-  const Result<void> guarded = guard != nullptr ? guard->outlast() : Result<void>();
+  const Result<void> guarded = pass_guard(stream);
   Position end;
   take_position(stream.timeline, end);
   Result<void> waited = api::cuStreamSynchronize(stream.handle);
-  // A stream that follows this one asks its guard only while that work counts as pending.
-  if ((waited || api::cuStreamSynchronize(stream.handle)) && guarded) note_awaited(end);
+  if (waited || api::cuStreamSynchronize(stream.handle)) note_awaited(end);
   return guarded ? waited : guarded;
 }
 

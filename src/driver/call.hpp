@@ -16,7 +16,7 @@
 
 #include "core/finally.hpp"
 #include "core/message.hpp"
-#include "driver/bad_index.hpp"
+#include "driver/alarm.hpp"
 #include "driver/capture.hpp"
 
 #include <string_view>
@@ -79,20 +79,17 @@ inline Result<void> pass_guard(const StreamState& stream) {
   return guard != nullptr ? guard->wait() : Result<void>();
 }
 
-/// For a wait that included that stream's work, but did not pass its guard.
-Result<void> take_guard_failure(const Timeline& timeline);
-/// The same for each of some streams.
-Result<void> take_guard_failures(const Clock& streams);
-
 template <class Body>
 Result<void> wait_on(Parts routine, const StreamState& stream, Body&& body) {
   return in_context(routine, *stream.context, [&]() -> Result<void> {
     CUDAXX_TRY(require_no_capture(stream));
-    CUDAXX_TRY(pass_guard(stream));
-    const Clock followed = followed_by(*stream.timeline);
+    const Concerns concerns = concerns_of(stream);
+    if (Result<void> passed = pass_guard(stream); !passed) {
+      static_cast<void>(hear(concerns));  // So that the failure is given once.
+      return passed;
+    }
     CUDAXX_TRY(body());
-    CUDAXX_TRY(take_guard_failures(followed));
-    return take_bad_index(*stream.context, stream.handle);
+    return hear(concerns);
   });
 }
 

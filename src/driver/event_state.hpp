@@ -2,6 +2,7 @@
 
 #include <cudaxx/event.hpp>
 
+#include "driver/alarm.hpp"
 #include "driver/capture.hpp"
 
 namespace cudaxx::detail {
@@ -17,8 +18,8 @@ struct EventState {
   CUevent handle = nullptr;
   std::atomic<Record> record{Record::none};
   std::atomic<CaptureId> capture{0};  ///< Which one, if the record is captured.
-  CUstream stream = nullptr;          ///< Where a real record was made.
-  Position position;                  ///< Likewise.
+  Position position;                  ///< Where a real record was made.
+  Concerns concerns;                  ///< Its stream's, at that time.
   /// Whether other code knows its handle, and so may have recorded it elsewhere.
   mutable std::atomic<bool> is_lent{false};
 };

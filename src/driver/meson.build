@@ -1,4 +1,5 @@
 cudaxx_sources += files(
+  'alarm.cpp',
   'bad_index.cpp',
   'call.cpp',
   'capture.cpp',

@@ -10,7 +10,7 @@
 namespace cudaxx::detail {
 
 struct HeldMemory;
-struct IndexFlag;
+class IndexFlag;
 
 /// Owns resources of any type. They go in the reverse of the order in which they came.
 class KeptAlive {

@@ -10,8 +10,8 @@
 //   4. The lock of a stream's `WaitGuard`.
 //   5. `ContextState::whole_waits`, so that no capture begins during a wait for the whole context.
 //   6. `Captures::context_teardown` (capture.cpp), so that none begins while a context's library handles are destroyed.
-//   7. One of those that only guard lists: `Captures::mutex`, `ContextState::mutex`, and the locks in timeline.cpp and
-//      held_memory.cpp. Nothing calls the driver or destroys a resource while it holds one.
+//   7. One of those that only guard lists: `Captures::mutex`, `ContextState::mutex`, and the locks in timeline.cpp,
+//      alarm.cpp and held_memory.cpp. Nothing calls the driver or destroys a resource while it holds one.
 
 #include <cudaxx/stream.hpp>
 
@@ -69,7 +69,7 @@ struct ContextState {
   std::vector<std::weak_ptr<Timeline>> timelines;
   std::list<HostCall> finished_calls;
   std::atomic<bool> has_finished_calls{false};  ///< Spares most waits the lock.
-  std::atomic<bool> has_index_flags{false};     ///< Likewise; see bad_index.hpp.
+  std::atomic<bool> has_alarms{false};          ///< Likewise; see alarm.hpp.
 };
 
 inline bool is_default_stream(CUstream handle) noexcept { return handle == nullptr || handle == CU_STREAM_LEGACY; }
@@ -77,13 +77,8 @@ inline bool is_default_stream(CUstream handle) noexcept { return handle == nullp
 /// Stands before every wait for a stream whose work may never end, because it waits for another process.
 struct WaitGuard {
   virtual ~WaitGuard() = default;
-  /// Returns when that work has ended, or fails when it has been given up. The stream's context must be current.
+  /// Returns when that work has ended, or fails when it is given up. The stream's context must be current.
   virtual Result<void> wait() = 0;
-  /// The same for a wait that reads no result, such as a destructor's. It leaves any failure for the next wait to give,
-  /// and gives it too only if it is new.
-  virtual Result<void> outlast() = 0;
-  /// For a wait that did not pass the guard, and has ended: fails if that work was given up meanwhile.
-  virtual Result<void> take_failure() = 0;
 };
 
 struct StreamState {

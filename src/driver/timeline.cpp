@@ -78,12 +78,6 @@ void close_tick(Timeline& timeline) noexcept {
   --timeline.open_ticks;
 }
 
-Clock followed_by(Timeline& timeline) {
-  const std::scoped_lock lock(immortal<TimelineLock>());
-  forget_ended(timeline.followed);
-  return timeline.followed;
-}
-
 void take_position(const std::shared_ptr<Timeline>& timeline, Position& position) {
   const std::scoped_lock lock(immortal<TimelineLock>());
   forget_ended(timeline->followed);

@@ -72,8 +72,6 @@ struct Timeline {
 Tick open_tick(Timeline& timeline) noexcept;
 void close_tick(Timeline& timeline) noexcept;
 
-/// The other streams' work that the stream's next work comes after, and that the host has not seen end.
-Clock followed_by(Timeline& timeline);
 /// Sets `position` to the end of the stream's work. Call it before the event's record or the host's wait.
 void take_position(const std::shared_ptr<Timeline>& timeline, Position& position);
 /// Notes that the stream's later work comes after `position`.

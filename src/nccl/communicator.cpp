@@ -155,6 +155,7 @@ Result<void> Communicator::synchronize() const {
   CommunicatorState* state = CUDAXX_TRY(state_of(routine, "the communicator", *this));
   {
     const std::scoped_lock lock(state->watch.mutex);
+    if (state->cause_of_death) state->alarm->dismiss();
     CUDAXX_TRY(state->require_alive(routine));
     state->has_pending_work = true;  // The stream may wait for another's work.
   }

@@ -27,6 +27,15 @@ Error with_nccls_text(const Error& error) {
   return cudaxx::detail::with_advice(error, {"NCCL last said: ", text}).error();
 }
 
+struct CommunicatorAlarm : cudaxx::detail::Alarm {
+  explicit CommunicatorAlarm(const Stream& bound) noexcept : stream(Access::state(bound)) {}
+  void look() override {
+    if (const auto alive = stream.lock()) Watch::of(*alive).read_verdicts();
+  }
+
+  std::weak_ptr<StreamState> stream;
+};
+
 }  // namespace
 
 Result<void> check_started(const char* call, int status) {
@@ -41,10 +50,10 @@ Watch& Watch::of(StreamState& stream) {
   return static_cast<Watch&>(*stream.owned_guard);
 }
 
-/// Returns once their work has ended or been given up.
-Result<void> Watch::await_members(std::unique_lock<std::mutex>& lock) {
+Result<void> Watch::wait() {
   const Clock::time_point began = Clock::now();
-  for (const std::uint64_t failures_before = failures; failures == failures_before && !is_unreported;) {
+  std::unique_lock lock(mutex);
+  for (const std::uint64_t failures_before = failures; failures == failures_before;) {
     if (std::ranges::none_of(members, &CommunicatorState::is_busy)) return {};
     const bool is_done = CUDAXX_TRY(cudaxx::detail::is_done(api::cuStreamQuery(stream.handle)));
     for (CommunicatorState* member : members) {
@@ -53,7 +62,7 @@ Result<void> Watch::await_members(std::unique_lock<std::mutex>& lock) {
       if (healthy && !is_done && member->is_overdue(began)) healthy = unexpected(member->timeout_error());
       if (healthy) continue;
       give_up(healthy.error());
-      return {};
+      return unexpected(healthy.error());
     }
     if (is_done) {
       for (CommunicatorState* member : members) member->has_pending_work = false;
@@ -63,54 +72,14 @@ Result<void> Watch::await_members(std::unique_lock<std::mutex>& lock) {
     pause_polling(began);
     lock.lock();
   }
-  return {};
-}
-
-Result<void> Watch::wait() {
-  std::unique_lock lock(mutex);
-  const std::uint64_t failures_before = failures;
-  CUDAXX_TRY(await_members(lock));
-  if (std::exchange(is_unreported, false) || failures != failures_before) return unexpected(*latest_failure);
-  if (guests_.empty()) return {};
-  lock.unlock();
-  CUDAXX_TRY(api::cuStreamSynchronize(stream.handle));  // The guests' watchdogs end this at their timeouts.
-  return take_failure();
-}
-
-Result<void> Watch::outlast() {
-  std::unique_lock lock(mutex);
-  const std::uint64_t failures_before = failures;
-  CUDAXX_TRY(await_members(lock));
-  if (failures == failures_before) return {};
-  is_unreported = true;
   return unexpected(*latest_failure);
 }
 
-Result<void> Watch::take_members_failure() {
+void Watch::read_verdicts() {
   const std::scoped_lock lock(mutex);
   for (const CommunicatorState* member : members) {
-    if (!member->is_busy() || !member->comparer || member->comparer->verdict()) continue;
-    give_up(member->is_settled().error());
-    is_unreported = true;
+    if (member->is_busy() && member->comparer && !member->comparer->verdict()) give_up(member->is_settled().error());
   }
-  return std::exchange(is_unreported, false) ? Result<void>(unexpected(*latest_failure)) : Result<void>();
-}
-
-Result<void> Watch::take_failure() {
-  CUDAXX_TRY(take_members_failure());
-  std::unique_lock lock(mutex);
-  const auto guests = guests_;
-  lock.unlock();
-  for (const auto& guest : guests) {
-    if (const auto other = guest.lock()) CUDAXX_TRY(of(*other).take_members_failure());
-  }
-  return {};
-}
-
-void Watch::host(const StreamState& guest) {
-  const std::scoped_lock lock(mutex);
-  std::erase_if(guests_, [](const auto& known) { return known.expired(); });
-  guests_.insert(guest.timeline->owner);
 }
 
 void Watch::give_up(const Error& cause) {
@@ -126,7 +95,9 @@ CommunicatorState::CommunicatorState(Stream bound, Event marker, const UniqueId&
       rank(own_rank),
       size(ranks),
       timeout(longest_wait),
+      alarm(std::make_shared<CommunicatorAlarm>(stream)),
       after_latest_work_(std::move(marker)) {
+  cudaxx::detail::install(alarm, *queue.context, queue.handle);
   watchdog_ = std::thread([this, closing = closing_.get_future()] {
     while (closing.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) check_on_latest_work();
   });
@@ -145,8 +116,7 @@ Result<void> CommunicatorState::note_launch(const Stream& on) {
     latest_work_ = Clock::now();
     has_pending_work = true;  // Another thread's wait may have cleared it before the checks were enqueued.
   }
-  if (Access::state(on).get() != &queue) Watch::of(*Access::state(on)).host(queue);
-  Access::state(on)->timeline->stamp();  // A stream that waits for this one then knows to ask its guard.
+  cudaxx::detail::note_piece(alarm, *Access::state(on));
   return after_latest_work_.record(on);  // This can wait for room in the queue, so the watchdog must be free to act.
 }
 
@@ -160,7 +130,6 @@ void CommunicatorState::check_on_latest_work() {
   }
   const Result<bool> healthy = is_settled();
   watch.give_up(healthy ? timeout_error() : healthy.error());
-  watch.is_unreported = true;
 }
 
 CommunicatorState::~CommunicatorState() {
@@ -171,6 +140,7 @@ CommunicatorState::~CommunicatorState() {
     return;
   }
   close();
+  alarm->retire();
   closing_.set_value();
   watchdog_.join();
   if (!ender_.joinable()) return;
@@ -192,7 +162,7 @@ void CommunicatorState::close() {
     lock.unlock();
     closed = cudaxx::detail::in_context({"waiting for its work"}, *queue.context, [&]() -> Result<void> {
       CUDAXX_TRY(cudaxx::detail::require_no_capture(queue));
-      return watch.outlast();
+      return watch.wait();
     });
     lock.lock();
   }
@@ -236,6 +206,7 @@ void CommunicatorState::kill(const Error& cause) {
   if (is_busy()) {
     ++watch.failures;
     watch.latest_failure = cause;
+    alarm->raise(cause);
   }
   if (handle != nullptr) end_on_a_thread(api::ncclCommAbort);
 }

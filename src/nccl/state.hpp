@@ -5,7 +5,8 @@
 //   - Every communicator is non-blocking, so an NCCL call returns at once, and cudaxx polls for its end. Joining is
 //     refused if NCCL has been told to block regardless.
 //   - A kernel that waits for a lost peer spins until its communicator is aborted. Every wait for the stream goes
-//     through the stream's `Watch`, which polls too, aborts at a failure or the timeout, and gives the error.
+//     through the stream's `Watch`, which polls too, and aborts at a failure or the timeout. An alarm takes the
+//     error to the waits for that work.
 //   - A thread can also be stuck where cudaxx has no say: in a raw wait, or launching into a full queue. So an event
 //     follows the latest operation, and a watchdog aborts if that is still pending at the timeout.
 //   - `ncclCommAbort` and `ncclCommDestroy` do block: on other ranks, on other communicators' kernels, and on graphs
@@ -21,7 +22,6 @@
 
 #include <future>
 #include <optional>
-#include <set>
 #include <thread>
 
 namespace cudaxx::nccl::detail {
@@ -35,10 +35,8 @@ struct Watch : cudaxx::detail::WaitGuard {
   static Watch& of(StreamState& stream);
   explicit Watch(const StreamState& watched) noexcept : stream(watched) {}
   Result<void> wait() override;
-  Result<void> outlast() override;
-  Result<void> take_failure() override;
-  /// Notes that this stream runs a graph with work of that one's communicators, and so shares their failures.
-  void host(const StreamState& guest);
+  /// Gives the work up if a check has found that ranks differ.
+  void read_verdicts();
   /// Kills each member that has work pending, since there is no telling whose kernel holds the stream up. It needs the
   /// lock.
   void give_up(const Error& cause);
@@ -48,13 +46,6 @@ struct Watch : cudaxx::detail::WaitGuard {
   std::vector<CommunicatorState*> members;
   std::uint64_t failures = 0;  ///< Tells a waiting thread that another has given the work up.
   std::optional<Error> latest_failure;
-  bool is_unreported = false;  ///< Whether no wait for results has given that failure yet.
-
- private:
-  Result<void> await_members(std::unique_lock<std::mutex>& lock);
-  Result<void> take_members_failure();
-
-  std::set<std::weak_ptr<StreamState>, std::owner_less<>> guests_;
 };
 
 struct CommunicatorState : cudaxx::detail::LaunchObserver {
@@ -86,7 +77,8 @@ struct CommunicatorState : cudaxx::detail::LaunchObserver {
   const int size;
   const std::chrono::milliseconds timeout;
   Watch& watch = Watch::of(queue);
-  std::optional<Comparer> comparer;  ///< None if it does not compare its calls. Set before it joins.
+  const std::shared_ptr<cudaxx::detail::Alarm> alarm;  ///< Raised when it dies with work pending.
+  std::optional<Comparer> comparer;                    ///< None if it does not compare its calls. Set before it joins.
 
   ncclComm_t handle = nullptr;
   std::optional<Error> cause_of_death;

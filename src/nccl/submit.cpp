@@ -99,8 +99,12 @@ Result<bool> are_captured(std::span<const Request> requests) {
       Error(Errc::invalid_argument, "only some of its streams are being captured; capture each rank alone"));
 }
 
+Result<void> require_outside_bodies(cudaxx::detail::RecordedWork& recording) {
+  return cudaxx::detail::require_outside_bodies(recording, "NCCL's work", Errc::not_supported);
+}
+
 Result<void> record_use(const std::shared_ptr<CommunicatorState>& state, cudaxx::detail::RecordedWork& recording) {
-  CUDAXX_TRY(cudaxx::detail::require_outside_bodies(recording, "NCCL's work", Errc::not_supported));
+  CUDAXX_TRY(require_outside_bodies(recording));
   state->has_unseen_work = true;
   recording.observers.insert(state.get());
   // Closing waits for the peers, so it must not happen at a moment that another library's graph decides.
@@ -175,7 +179,10 @@ Result<void> issue(const char* routine, std::span<const Request> requests, std::
     }
     if (const Result<void> issued = start_and_settle(requests); !issued) {
       const Error cause = cudaxx::detail::diagnose(requests.front().state->queue, issued.error()).error();
-      for (const Request& request : requests) request.state->kill(cause);
+      for (const Request& request : requests) {
+        request.state->kill(cause);
+        request.state->alarm->dismiss();
+      }
       return unexpected(cause);
     }
     locks.clear();
@@ -218,6 +225,11 @@ Result<void> submit(Communicator& communicator, const Transfer& transfer) {
   if (this_threads_group == nullptr) return issue_signed(routine, {&request, 1});
   if (this_threads_group->capture != cudaxx::detail::this_threads_capture) {
     return cudaxx::detail::refusal(routine, {"a capture began inside its group; put the group inside the capture"});
+  }
+  // The group issues it later, when the body has ended.
+  if (auto* const capture = cudaxx::detail::this_threads_capture) {
+    if (const auto outside = require_outside_bodies(capture->work); !outside)
+      return cudaxx::detail::prefixed({routine}, outside.error());
   }
   for (const Request& earlier : this_threads_group->requests) CUDAXX_TRY(require_apart(earlier.transfer, checked));
   this_threads_group->requests.push_back(request);

@@ -81,13 +81,19 @@ TEST_CASE_METHOD(Factored, "a pivot out of range touches nothing outside, and th
   CHECK_OK(stream.synchronize());
 }
 
-TEST_CASE_METHOD(Factored, "every wait for that stream reports a bad pivot, and no other stream's does", "[cublas]") {
+TEST_CASE_METHOD(Factored, "any wait for that work reports a bad pivot, once, and no other wait does", "[cublas]") {
   const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
   const auto reported = is_refused("getrs_batched");
   REQUIRE_OK(solve());
-  REQUIRE_OK(other.wait(stream));
+  const auto follower = REQUIRE_OK(cudaxx::Stream::create(device));
+  REQUIRE_OK(follower.wait(stream));
+  // This drop waits, so the kernel has reported by now.
+  REQUIRE_OK(cudaxx::PinnedBuffer<float>::allocate(stream.context(), 1).and_then([&](auto pinned) {
+    return memory.subspan(0, 1)->copy_to_async(follower, pinned);
+  }));
   CHECK_OK(other.synchronize());
 
+  SECTION("a stream that follows") { CHECK_THAT(follower.synchronize(), reported); }
   SECTION("a copy") { CHECK_THAT(memory.to_vector(), reported); }
   SECTION("a question") { CHECK_THAT(stream.is_done(), reported); }
   SECTION("an event") { CHECK_THAT(cudaxx::Event::create_recorded(stream)->synchronize(), reported); }
@@ -98,6 +104,53 @@ TEST_CASE_METHOD(Factored, "every wait for that stream reports a bad pivot, and 
     CHECK_THAT(cublas::asum(blas, memory), reported);
   }
   CHECK_OK(stream.synchronize());
+  CHECK_OK(follower.synchronize());
+}
+
+TEST_CASE_METHOD(Factored, "a wait for earlier work does not take a bad pivot from its own wait", "[cublas]") {
+  const std::vector bad = REQUIRE_OK(pivots.to_vector());
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return solve(); }));
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
+  const bool is_graph = GENERATE(false, true);
+  REQUIRE_OK(pivots.copy_from(std::vector{1, 2, 3, 4}));
+  REQUIRE_OK(is_graph ? graph.launch(other) : solve().and_then([&] { return other.wait(stream); }));
+  auto later = REQUIRE_OK(cudaxx::PinnedBuffer<int>::allocate(stream.context(), bad.size()));
+  std::ranges::copy(bad, later.begin());
+  const bool has_waited = GENERATE(false, true);
+  REQUIRE_OK(has_waited ? other.synchronize() : stream.wait(other));
+  REQUIRE_OK(pivots.copy_from_async(later));
+  REQUIRE_OK(is_graph ? graph.launch(stream) : solve());
+  // This drop waits, so the kernel has reported by now.
+  REQUIRE_OK(pivots.copy_to_async(later));
+  static_cast<void>(cudaxx::PinnedBuffer<int>(std::move(later)));
+
+  // Unless it was seen to be sound, the earlier work is suspect too.
+  CHECK(other.synchronize().has_value() == has_waited);
+
+  CHECK_THAT(stream.synchronize(), is_refused("getrs_batched"));
+  CHECK_OK(stream.synchronize());
+}
+
+TEST_CASE_METHOD(Factored, "a bad pivot outlives the stream that met it", "[cublas]") {
+  DestructorErrors reports;
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return solve(); }));
+  {
+    auto brief = REQUIRE_OK(cudaxx::Stream::create(device).and_then(cublas::Context::create));
+    REQUIRE_OK(GENERATE(false, true) ? graph.launch(brief.stream())
+                                     : cublas::getrs_batched(brief, a, pivots, member_at(128, 1)));
+    REQUIRE_OK(stream.wait(brief.stream()));
+  }
+  reports.take();
+  CHECK_THAT(stream.synchronize(), is_refused("getrs_batched"));
+  CHECK_OK(stream.context().synchronize());
+}
+
+TEST_CASE_METHOD(Factored, "a bad pivot reaches a later borrower of the stream", "[cublas]") {
+  {
+    auto brief = REQUIRE_OK(cudaxx::Stream::borrow(stream.native_handle()).and_then(cublas::Context::create));
+    REQUIRE_OK(cublas::getrs_batched(brief, a, pivots, member_at(128, 1)));
+  }
+  CHECK_THAT(cudaxx::Stream::borrow(stream.native_handle())->synchronize(), is_refused("getrs_batched"));
 }
 
 TEST_CASE_METHOD(Factored, "a graph reports a bad pivot to the stream that launched it", "[cublas]") {

@@ -387,6 +387,22 @@ TEST_CASE_METHOD(Three, "a difference between ranks reaches the next wait for th
     CHECK(reports.take().size() == 1);
     CHECK_THAT(xs[0].to_vector(), differ);
   }
+  SECTION("on a stream that follows, after a destructor's wait for that") {
+    const auto follower = REQUIRE_OK(cudaxx::Stream::create(streams[0].context()));
+    std::optional pinned = REQUIRE_OK(cudaxx::PinnedBuffer<float>::allocate(streams[0].context(), 2));
+    for (const auto& outcome : on_threads(call)) REQUIRE_OK(outcome);
+    REQUIRE_OK(follower.wait(streams[0]));
+    REQUIRE_OK(xs[0].span().copy_to_async(follower, *pinned));
+    pinned.reset();
+    CHECK_THAT(xs[0].span().to_vector(follower), differ);
+  }
+  SECTION("once, if that is the communicator's") {
+    std::optional pinned = REQUIRE_OK(cudaxx::PinnedBuffer<float>::allocate(streams[0].context(), 2));
+    for (const auto& outcome : on_threads(call)) REQUIRE_OK(outcome);
+    REQUIRE_OK(xs[0].copy_to_async(*pinned));
+    pinned.reset();
+    CHECK_THAT(ranks[0].synchronize(), differ);
+  }
   SECTION("on another stream that ran the graph") {
     const auto other = REQUIRE_OK(cudaxx::Stream::create(streams[0].context()));
     REQUIRE_OK(streams[0].synchronize());
@@ -596,9 +612,22 @@ TEST_CASE("a lost peer fails the wait for another stream that ran the graph", "[
   REQUIRE_OK(three.streams[0].synchronize());
   const auto other = REQUIRE_OK(cudaxx::Stream::create(three.streams[0].context()));
   REQUIRE_OK(graph.launch(other));
+  if (GENERATE(false, true)) {
+    while (three.streams[0].synchronize()) std::this_thread::sleep_for(10ms);
+  }
 
   CHECK_THAT(other.synchronize(), has_failed("gave up after 50 ms"));
   CHECK_OK(other.synchronize());
+}
+
+TEST_CASE_METHOD(Alone, "a group does not take an operation out of a loop or branch", "[nccl][loop]") {
+  const auto never = upload<int>({0});
+  const auto in_branch = [&] {
+    return cudaxx::run_if(stream, never.at(0).value(), [&] { return nccl::all_reduce(world, x, y); });
+  };
+
+  CHECK_THAT(cudaxx::Graph::capture(stream, [&] { return nccl::group(in_branch); }),
+             fails_with(Errc::not_supported, "cannot hold NCCL's work"));
 }
 
 TEST_CASE("the watchdog leaves work alone that nothing has waited for", "[nccl][threads]") {

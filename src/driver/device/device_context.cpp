@@ -124,17 +124,10 @@ std::vector<detail::Position> positions_in(ContextState& context) {
   return ends;
 }
 
-Result<void> after_whole_wait(ContextState& context, std::span<const detail::Position> ends) {
-  for (const detail::Position& end : ends) detail::note_awaited(end);
-  for (const detail::Position& end : ends) {
-    if (const auto timeline = end.timeline.lock()) CUDAXX_TRY(detail::take_guard_failure(*timeline));
-  }
-  return detail::take_bad_index(context, std::nullopt);
-}
-
 }  // namespace
 
 ContextState::~ContextState() {
+  has_alarms = false;
   attachments.clear();
   if (pool != nullptr) release("a memory pool", *this, [&] { return api::cuMemPoolDestroy(pool); });
   if (is_primary && handle != nullptr) {
@@ -173,10 +166,14 @@ Result<void> DeviceContext::synchronize() const {
   std::shared_lock no_new_capture(state->whole_waits);
   if (state->captures > 0) return detail::refusal("synchronize", {"a stream of this context is in graph capture"});
   const std::vector<detail::Position> ends = positions_in(*state);
+  const detail::Concerns concerns = detail::concerns_in(*state);
   auto waited = in_context({"synchronize"}, *state, [] { return api::cuCtxSynchronize(); });
   no_new_capture.unlock();
-  if (const Result<void> ended = waited ? after_whole_wait(*state, ends) : Result<void>(); !ended)
-    waited = detail::prefixed({"synchronize"}, ended.error());
+  if (waited) {
+    for (const detail::Position& end : ends) detail::note_awaited(end);
+    if (const Result<void> heard = detail::hear(concerns); !heard)
+      waited = detail::prefixed({"synchronize"}, heard.error());
+  }
   detail::drop_finished_calls(*state);
   return waited;
 }

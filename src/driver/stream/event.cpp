@@ -29,17 +29,15 @@ Result<const EventState*> time_stamp(const char* name, const Event& event) {
   return state;
 }
 
-/// The last step of a wait for the event.
-Result<void> after_wait(const EventState& event) {
-  if (event.record != EventState::Record::real) return {};
-  if (!event.is_lent) detail::note_awaited(event.position);
-  if (const auto timeline = event.position.timeline.lock()) CUDAXX_TRY(detail::take_guard_failure(*timeline));
-  CUDAXX_TRY(detail::take_guard_failures(event.position.others));
-  return detail::take_bad_index(*event.context, event.stream);
+/// The last step of a wait for the event, which began with those concerns.
+Result<void> after_wait(const EventState& event, const detail::Concerns& concerns) {
+  if (event.record == EventState::Record::real && !event.is_lent) detail::note_awaited(event.position);
+  return detail::hear(concerns);
 }
 
 Result<void> wait_for(const EventState& event) {
-  return api::cuEventSynchronize(event.handle).and_then([&] { return after_wait(event); });
+  const detail::Concerns concerns = detail::renewed(event.concerns);
+  return api::cuEventSynchronize(event.handle).and_then([&] { return after_wait(event, concerns); });
 }
 
 }  // namespace
@@ -78,10 +76,11 @@ Result<void> Event::record(const Stream& stream) {
   return in_context({"record"}, *event->context, [&]() -> Result<void> {
     const auto capture = CUDAXX_TRY(detail::capture_id(*queue));
     if (!capture) detail::take_position(queue->timeline, event->position);
+    detail::Concerns concerns = capture ? detail::Concerns() : detail::concerns_of(*queue);
     const Result<void> recorded = api::cuEventRecord(event->handle, queue->handle);
     if (capture || !recorded) event->position = {};
     CUDAXX_TRY(recorded);
-    event->stream = queue->handle;
+    event->concerns = std::move(concerns);
     event->capture = capture.value_or(0);
     event->record = capture ? EventState::Record::captured : EventState::Record::real;
     return {};
@@ -95,8 +94,9 @@ Result<void> Event::synchronize() const {
 
 Result<bool> Event::is_done() const {
   const EventState* state = CUDAXX_TRY(observable("is_done", "the event", *this));
+  const detail::Concerns concerns = detail::renewed(state->concerns);
   if (!CUDAXX_TRY(detail::has_happened(*state))) return false;
-  const Result<void> ended = after_wait(*state);
+  const Result<void> ended = after_wait(*state, concerns);
   return ended ? Result<bool>(true) : detail::prefixed({"is_done"}, ended.error());
 }
 

@@ -1,6 +1,7 @@
 #include <cudaxx/stream.hpp>
 
 #include "core/immortal.hpp"
+#include "driver/bad_index.hpp"
 #include "driver/call.hpp"
 #include "driver/device/initialize.hpp"
 #include "driver/event_state.hpp"
@@ -86,7 +87,8 @@ StreamState::~StreamState() {
   constexpr const char* what = "a stream";
   finish_host_calls(*this);
   const bool destroys = is_owned && handle != nullptr;
-  if (destroys) finish_index_flags(*this);
+  if (destroys) finish_index_flag(*this);
+  if (destroys) forget_concerns(*this);
   {
     const std::scoped_lock lock(timeline->capture_mutex);
     if (destroys && timeline.use_count() > 1) anchor_or_wait(what, *this);
@@ -170,11 +172,10 @@ Result<bool> Stream::is_done() const {
     CUDAXX_TRY(detail::require_no_capture(*state));
     detail::Position end;
     detail::take_position(state->timeline, end);
+    const detail::Concerns concerns = detail::concerns_of(*state);
     if (!CUDAXX_TRY(detail::is_done(api::cuStreamQuery(state->handle)))) return false;
     detail::note_awaited(end);
-    CUDAXX_TRY(detail::take_guard_failure(*state->timeline));
-    CUDAXX_TRY(detail::take_guard_failures(end.others));
-    CUDAXX_TRY(detail::take_bad_index(*state->context, state->handle));
+    CUDAXX_TRY(detail::hear(concerns));
     return true;
   });
 }
@@ -193,6 +194,7 @@ Result<void> Stream::wait(const Event& event) const {
     if (mark->is_lent) state->may_be_captured = true;
     CUDAXX_TRY(api::cuStreamWaitEvent(state->handle, mark->handle, CU_EVENT_WAIT_DEFAULT));
     if (!mark->is_lent) detail::note_followed(*state, mark->position);
+    detail::inherit(*state, mark->concerns);
     return {};
   });
 }

@@ -1,6 +1,7 @@
 #include "cublas/kernels/batches/pivots.hpp"
 
 #include "cublas/kernels/find.hpp"
+#include "driver/bad_index.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {

@@ -3,6 +3,7 @@
 #include "cublas/kernels/products/launch.hpp"
 #include "cublas/kernels/products/steps.hpp"
 #include "cublas/kernels/systems/arguments.hpp"
+#include "driver/bad_index.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
