@@ -63,6 +63,14 @@ class Tune(unittest.TestCase):
                 self.assertIn(f": {self.table} {reason}", self.in_use())
                 self.assertEqual(self.table.read_bytes(), content)
 
+    def test_it_writes_through_a_link(self) -> None:
+        target, link = self.cache / "target", self.cache / "link"
+        target.write_text("stale")
+        link.symlink_to(target)
+        run(TUNE, *BRIEFLY, "--output", link, XDG_CACHE_HOME=str(self.cache))
+        self.assertTrue(link.is_symlink())
+        self.assertTrue(target.read_text().startswith("# cudaxx-tune on "))
+
     def test_wrong_options_are_named(self) -> None:
         self.assertIn("unknown option '--fast'", run(TUNE, "--fast", status=2))
         self.assertIn("--seconds needs a number from 1 to 3600, not '1s'", run(TUNE, "--seconds", "1s", status=2))
@@ -73,6 +81,8 @@ class Tune(unittest.TestCase):
         for arguments, reason in [
             (("--output", self.cache / "no such folder/table"), "No such file or directory"),
             (("--output", self.cache), "is no plain file"),
+            (("--output", self.table / "table"), "Not a directory"),
+            (("--output", self.cache / ("x" * 254)), "File name too long"),
             (("--device", "99"), "99"),
         ]:
             with self.subTest(arguments=arguments):

@@ -71,9 +71,11 @@ Options parse(std::span<char*> arguments) {
   return options;
 }
 
+fs::path draft_of(const fs::path& path) { return path.string() + '.' + std::to_string(getpid()); }
+
 /// Replaces the file as a whole, so that no program reads half of one.
 void write(const fs::path& path, const std::string& text) {
-  const fs::path draft = path.string() + '.' + std::to_string(getpid());
+  const fs::path draft = draft_of(path);
   std::error_code error;
   if (!(std::ofstream(draft) << text << std::flush)) error.assign(errno, std::generic_category());
   if (!error) fs::rename(draft, path, error);
@@ -83,10 +85,15 @@ void write(const fs::path& path, const std::string& text) {
   throw std::system_error(error, "cannot write " + path.string());
 }
 
-void require_writable(const fs::path& path) {
-  if (fs::exists(path) && !fs::is_regular_file(path)) throw std::runtime_error(path.string() + " is no plain file");
-  if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0)
+/// The file that `path` names, through any links, if `write` can replace it.
+fs::path writable(const fs::path& path) {
+  const bool is_there = fs::exists(fs::symlink_status(path));
+  if (is_there && !fs::is_regular_file(path)) throw std::runtime_error(path.string() + " is no plain file");
+  fs::path file = is_there ? fs::canonical(path) : path;
+  if (!std::ofstream(draft_of(file)))
     throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  fs::remove(draft_of(file));
+  return file;
 }
 
 /// On a terminal it is drawn over itself, and elsewhere it only grows.
@@ -120,14 +127,14 @@ void run(const Options& options) {
   const fs::path path = options.output.value_or(cached.path);
   if (path.empty()) throw std::runtime_error(cached.fault);
   if (!options.output) fs::create_directories(path.parent_path());
-  require_writable(path);
+  const fs::path file = writable(path);
 
   const std::size_t bytes = options.kilobytes
                                 ? static_cast<std::size_t>(*options.kilobytes) << 10U
                                 : std::min(std::size_t{256} << 20U, stream.context().memory_info().value().free / 8);
   std::cerr << "Measuring " << stream.device().name().value() << " for " << options.seconds << " s\n";
   const auto samples = tune::measure(blas, {static_cast<double>(options.seconds), bytes}, ProgressBar());
-  write(path, tune::table_for(cached.heading, samples));
+  write(file, tune::table_for(cached.heading, samples));
   std::cout << "Wrote " << path.string() << " from " << samples.size() << " races\n";
 }
 
