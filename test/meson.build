@@ -71,6 +71,7 @@ suites = {
     'cublas/properties.cpp',
     'cublas/refusals.cpp',
     'cublas/rotations.cpp',
+    'cublas/short_memory.cpp',
     'cublas/small_systems.cpp',
     'cublas/split.cpp',
     'cublas/structured_numbers.cpp',

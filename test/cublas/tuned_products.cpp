@@ -204,20 +204,22 @@ TEST_CASE_METHOD(Tuned, "a syrk or herk that goes through gemm keeps the other t
   CHECK(blas.engine_counts().vendor == 1);
 }
 
-TEST_CASE_METHOD(Tuned, "syr2k gives way to cuBLAS's when memory is short", "[cublas]") {
-  skip_unless_emulator("uses up the memory");
-  const auto ones = upload(std::vector(std::size_t{64} * 3, 1.F));
-  const auto a = cublas::as_matrix(ones, 64, 3).value();
-  auto c = upload(std::vector(std::size_t{64} * 64, 6.F));
-  REQUIRE_OK(stream.context().trim_pool());
-  const auto rest = REQUIRE_OK(stream.context().memory_info()).free;
-  const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - 4096));
+TEST_CASE_METHOD(Tuned, "a single line may have either layout in a herk or her2k that goes through gemm", "[cublas]") {
+  using T = std::complex<float>;
+  const bool is_rank_2k = GENERATE(false, true);
+  favour(blas, is_rank_2k ? Contest::mirroring : Contest::square);
+  const Layout layout = GENERATE(Layout::column_major, Layout::row_major);
+  const auto [order, terms] = GENERATE(std::pair<Index, Index>{1, 3}, std::pair<Index, Index>{3, 1});
+  const auto line = upload(std::vector(3, T(0, 1)));
+  const auto a = cublas::as_matrix(line, order, terms, layout).value();
+  auto sums = upload(std::vector<T>(static_cast<std::size_t>(order * order)));
+  const auto square = cublas::as_matrix(sums, order, order, GENERATE(Layout::column_major, Layout::row_major)).value();
+  const auto c = cublas::as_hermitian(square, Triangle::lower);
 
-  REQUIRE_OK(
-      cublas::syr2k(blas, 2, a, a, -1, cublas::as_symmetric(cublas::as_matrix(c, 64, 64).value(), Triangle::lower)));
+  REQUIRE_OK(is_rank_2k ? cublas::her2k(blas, 1, a, a, 0, c) : cublas::herk(blas, 1, a, 0, c));
 
-  CHECK_THAT(c, holds(std::vector(c.size(), 6.F)));
-  CHECK(blas.engine_counts().tuned == 0);
+  const T sum(static_cast<float>(terms * (is_rank_2k ? 2 : 1)));
+  CHECK(square.column(0)->to_vector(stream).value() == std::vector(static_cast<std::size_t>(order), sum));
 }
 
 TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is in", "[cublas]") {
@@ -233,6 +235,12 @@ TEST_CASE_METHOD(Tuned, "an infinity reaches only the results whose sums it is i
     auto y = upload<float>({0, 0, 0});
     REQUIRE_OK(cublas::gbmv(blas, 1, cublas::as_band(ones, 3, 3, {1, 1}).value(), x, 0, y));
     CHECK_THAT(y, holds({2.F, infinity, infinity}));
+  }
+  SECTION("of a solve with a diagonal") {
+    const auto diagonal = cublas::as_band(ones, 3, 3, {0, 0}).value();
+    skip_unless_emulator("cuBLAS serves it");
+    REQUIRE_OK(cublas::tbsv(blas, cublas::as_triangular(diagonal, Triangle::upper).value(), x));
+    CHECK_THAT(x, holds({1.F, 1.F, infinity}));
   }
   SECTION("of a thin product, whose rows are padded") {
     constexpr Index length = 1100;

@@ -6,6 +6,7 @@
 
 #include "sequences/composer.hpp"
 #include "support/common.hpp"
+#include "support/contests.hpp"
 #include "support/destructor_errors.hpp"
 #include "support/own_kernels.hpp"
 
@@ -272,6 +273,14 @@ class Sequence {
   void change_engine() {
     using enum cublas::Engine;
     blas().set_engine(pick_mode({automatic, vendor, world_.features.own_kernels ? tuned : vendor})).value();
+    if (blas().engine() != tuned || draw_.coin()) return;
+    // The tuned engine takes the first way that applies, but some table may choose any other.
+    const std::uint64_t ways = draw_.seed();
+    log("only the ways in the mask " + std::to_string(ways));
+    blas().set_engine(automatic).value();
+    cudaxx::detail::Access::state(blas())->planner.referee = [ways](Contest way, const auto& /*traits*/) {
+      return (ways >> static_cast<unsigned>(way) & 1U) != 0;
+    };
   }
   void change_pointer_mode() {
     resting_modes_[lane_] = pick_mode({cublas::PointerMode::host, cublas::PointerMode::device});

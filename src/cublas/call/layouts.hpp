@@ -18,6 +18,14 @@ inline std::int64_t ld(const Strided& a, Layout layout) noexcept {
   return a.layout == layout ? ld(a) : std::max<std::int64_t>(a.lines(), 1);
 }
 
+/// `a`, described in a layout that it `fits`.
+inline Strided in_layout(Strided a, Layout layout) noexcept {
+  const std::int64_t pitch = ld(a, layout);
+  a.layout = layout;
+  a.set_pitch(pitch);
+  return a;
+}
+
 /// The layout that `suits`, trying `preferred` first.
 template <class Suits>
 std::optional<Layout> find_layout(Layout preferred, Suits suits) {

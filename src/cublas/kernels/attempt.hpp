@@ -1,6 +1,6 @@
 #pragma once
 
-// What a plan needs, and may have to do without. Nothing has been enqueued then, and cuBLAS serves.
+// What a plan needs, and may have to do without. No operand has changed then, and cuBLAS serves.
 
 #include "cublas/call/call.hpp"
 #include "cublas/kernels/find.hpp"
@@ -25,9 +25,24 @@ inline Result<CallMemory> unless_short(Result<CallMemory> memory) {
   return memory;
 }
 
+/// Whether a step that changes nothing if memory is short has run.
+inline Result<bool> unless_short(const Result<void>& step) {
+  if (!step && step.error().code() == Errc::out_of_memory) return false;
+  return step.transform([] { return true; });
+}
+
+/// Comes first in a way that has a step on cuBLAS. A graph would otherwise take its workspace in that step, when the
+/// way may have used up the room, or changed the output.
+inline Result<void> reserve_workspace(const Call& call) {
+  if (call.recording() == nullptr) return {};
+  const auto workspace = call.state().scratch.workspace(call.recording(), ScratchMemory::Need::any);
+  return workspace ? Result<void>() : cudaxx::detail::prefixed({call.routine()}, workspace.error());
+}
+
 /// Scratch memory for the call, `unless_short`.
 inline Result<CallMemory> planned_memory(const Call& call, std::int64_t bytes,
                                          ScratchMemory::Beside others = ScratchMemory::Beside::own_kernels) {
+  if (others != ScratchMemory::Beside::own_kernels) CUDAXX_TRY(reserve_workspace(call));
   return unless_short(call.state().scratch.borrow(call.recording(), static_cast<std::size_t>(bytes), others));
 }
 

@@ -108,7 +108,6 @@ Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
     bias.data = longer.data;
     bias.set_pitch(1);
   }
-  bool has_begun = false;
   const auto multiply = [&](const kernels::DenseProduct& panel, std::int64_t top, std::int64_t left) -> Result<void> {
     if (longer.data != nullptr && top + left == 0)
       CUDAXX_TRY(copy_for_padding(call, block_of(bias, 0, 0, whole.bias.rows, 1), whole.bias));
@@ -118,14 +117,9 @@ Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
     part.d = panel.c.place;
     const bool by_row = whole.bias_axis == BiasAxis::per_row;
     if (whole.has_bias()) part.bias = block_of(bias, by_row ? top : left, 0, by_row ? panel.rows() : panel.cols(), 1);
-    CUDAXX_TRY(run_cached(call, part));
-    has_begun = true;
-    return {};
+    return run_cached(call, part);
   };
-  auto served = try_padded(call, product_of(whole), multiply);
-  // The copies may have taken the room that the product itself needs.
-  if (!served && !has_begun && served.error().code() == Errc::out_of_memory) return false;
-  return served;
+  return try_padded(call, product_of(whole), multiply);
 }
 
 /// By the plans that the context keeps.

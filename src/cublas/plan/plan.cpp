@@ -112,6 +112,8 @@ Plan make_plan(const Planner& planner, const BandedProduct& product) noexcept {
 Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) noexcept {
   const Strided& x = work.product.x;
   if (!planner.takes_any() || is_too_large(work.product.a) || x.cols > most_threads / 2) return {};
+  // The kernels take what lies outside a band for zeros, which would carry an infinity to rows that it does not touch.
+  if (work.product.is_band && std::max(work.product.a.lower, work.product.a.upper) <= 0) return {};
   const Traits traits = traits_of(work.product);
   const std::int64_t short_order = kernels::most_short_bytes / x.element_size;
   if (x.rows <= short_order) {

@@ -75,14 +75,15 @@ kernels::RankOne rank_1_problem(AnyScalar alpha, const Strided& x, const Strided
                          is_hermitian);
 }
 
+/// `layout` is one in which cuBLAS can read `a` and `b`, as some of the own ways need.
 template <Element T>
-kernels::DenseProduct rank_k_problem(AnyScalar alpha, const Strided& a, const Strided& b, AnyScalar beta,
+kernels::DenseProduct rank_k_problem(AnyScalar alpha, const Strided& a, const Strided& b, Layout layout, AnyScalar beta,
                                      const Structured<T>& c) {
   const Strided square = c.layout == Layout::column_major ? storage_of(c) : storage_of(c).transposed();
   kernels::Output output = output_for(alpha, beta, square);
   output.part = c.triangle == Triangle::lower ? kernels::Written::lower : kernels::Written::upper;
   output.has_real_diagonal = is_complex_hermitian(c);
-  return {a, conjugated_if(is_complex_hermitian(c), b.transposed()), output};
+  return {in_layout(a, layout), conjugated_if(is_complex_hermitian(c), in_layout(b, layout).transposed()), output};
 }
 
 template <class T, class Factor, class Entry>
@@ -99,7 +100,7 @@ Result<void> rank_k(const char* routine, Context& context, Entry& entry, Scalar<
     return piece.run(entry, fill_flag(c), update_flag(c, *layout), c.order, inner_size(alpha, terms.cols), alpha, terms,
                      ld(terms, *layout), piece.factor(beta.address(), AnyScalar(beta).type), sum, ld(sum));
   };
-  return run(call, rank_k_problem(alpha, a, a, beta, c), [&] {
+  return run(call, rank_k_problem(alpha, a, a, *layout, beta, c), [&] {
     return in_pieces(call, Reach::lines, update, reads(a.view, Axis::whole, Axis::k), writes(storage_of(c)));
   });
 }
@@ -120,7 +121,7 @@ Result<void> rank_2k(const char* routine, Context& context, Entry& entry, Scalar
                                                           ? "to be matrices in c's layout, or both the adjoints of such"
                                                           : "in one layout"});
   }
-  const kernels::MirroredProduct problem{rank_k_problem(alpha, a, b, beta, c)};
+  const kernels::MirroredProduct problem{rank_k_problem(alpha, a, b, *layout, beta, c)};
   if (is_seen_conjugated(c)) std::swap(a, b);  // Conjugating the sum moves alpha to the other term.
   const auto update = [&](const Piece& piece, const Strided& left, const Strided& right,
                           const Strided& sum) -> Result<void> {

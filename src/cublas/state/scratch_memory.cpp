@@ -90,7 +90,7 @@ Result<CallMemory> ScratchMemory::allocate(RecordedWork* recording, std::size_t 
 Result<CallMemory> ScratchMemory::borrow(RecordedWork* recording, std::size_t bytes, Beside others) {
   if (recording != nullptr) {
     GraphScratch& own = GraphScratch::of(*recording, stream_);
-    DeviceSpan<std::byte>& shared = others == Beside::borrowed ? own.second : own.of_calls;
+    DeviceSpan<std::byte>& shared = own.borrowed[others == Beside::product ? 2 : others == Beside::borrowed ? 1 : 0];
     CUDAXX_TRY(reserve(*recording, shared, bytes));
     return CallMemory{shared.data()};
   }

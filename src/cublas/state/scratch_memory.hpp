@@ -11,6 +11,7 @@
 #include "cublas/state/scratch.hpp"
 #include "driver/capture.hpp"
 
+#include <array>
 #include <optional>
 
 namespace cudaxx::cublas::detail {
@@ -24,9 +25,8 @@ struct GraphScratch {
   static GraphScratch& of(RecordedWork& recording, const Stream& stream);
 
   kernels::Scratch* small = nullptr;
-  DeviceSpan<std::byte> of_calls;   ///< For `ScratchMemory::borrow`.
-  DeviceSpan<std::byte> second;     ///< Likewise.
-  DeviceSpan<std::byte> workspace;  ///< Only in another library's graph.
+  std::array<DeviceSpan<std::byte>, 3> borrowed;  ///< One for each depth of a call.
+  DeviceSpan<std::byte> workspace;                ///< Only in another library's graph.
   std::shared_ptr<Supplies> supplies;
 };
 
@@ -41,9 +41,9 @@ class ScratchMemory {
  public:
   /// How much workspace a call needs. cuBLAS makes do with any, but a plan of cuBLASLt may count on the whole.
   enum class Need : bool { any, whole };
-  /// What runs while some memory is in use: own kernels; cuBLAS, which needs its workspace itself; or any step, which
-  /// may have borrowed memory too.
-  enum class Beside : unsigned char { own_kernels, cublas, borrowed };
+  /// What runs while some memory is in use: own kernels; cuBLAS, which needs its workspace itself; a step that borrows
+  /// beside one of those; or a whole product, which may borrow in all these ways.
+  enum class Beside : unsigned char { own_kernels, cublas, borrowed, product };
 
   ScratchMemory(const Stream& stream, DeviceBuffer<kernels::Scratch> small) noexcept
       : stream_(stream), small_(std::move(small)) {}
@@ -61,7 +61,7 @@ class ScratchMemory {
   Result<DeviceSpan<std::byte>> workspace(RecordedWork* recording, Need need = Need::whole);
   /// Memory that nothing else uses.
   Result<CallMemory> allocate(RecordedWork* recording, std::size_t bytes);
-  /// Memory that the next call may use again, so a call takes at most one, and one beside it.
+  /// Memory that the next call may use again, so a call takes at most one at each depth.
   Result<CallMemory> borrow(RecordedWork* recording, std::size_t bytes, Beside others);
   /// For a call that waits, and so is never recorded.
   Result<kernels::Mailbox*> mailbox();

@@ -125,8 +125,11 @@ Result<bool> try_padded(const Call& call, const DenseProduct& product, PanelProd
         CUDAXX_TRY(load(call, b, cols));
       }
       if (!product.c.beta.is_host_zero) CUDAXX_TRY(load(call, c, results));
-      CUDAXX_TRY(
-          multiply({a.padded(rows), b.padded(cols), {c.padded(results), product.c.alpha, product.c.beta}}, top, left));
+      const Result<void> done =
+          multiply({a.padded(rows), b.padded(cols), {c.padded(results), product.c.alpha, product.c.beta}}, top, left);
+      // The copies may have taken the room that the product itself needs. The first panel needs the most.
+      if (top + left == 0 && !CUDAXX_TRY(unless_short(done))) return false;
+      CUDAXX_TRY(done);
       if (c.is_copied()) CUDAXX_TRY(copy_for_padding(call, results, c.copy_of(results)));
     }
   }

@@ -13,7 +13,7 @@ constexpr std::int64_t padded_unit = 8;
 /// Computes the part of the result that starts at that row and column. Its padding may reach beyond the whole result.
 using PanelProduct = FunctionRef<Result<void>(const kernels::DenseProduct& panel, std::int64_t top, std::int64_t left)>;
 
-/// Tells whether it has served the call. If not, it has enqueued nothing.
+/// Tells whether it has served the call. If not, it has changed no operand.
 Result<bool> try_padded(const Call& call, const kernels::DenseProduct& product, PanelProduct multiply);
 
 /// For a step of `try_padded`. If `from` has no data, it writes zeros.

@@ -48,8 +48,9 @@ Result<bool> run_short_sums(const Call& call, const OwnKernel& kernel, const Den
   return serve(call, [&] { return enqueue_product(call, kernel, {blocks}, tiled); });
 }
 
-/// The sums are cut into as many stretches as fill the device.
-Result<bool> run_panel_sums(const Call& call, const OwnKernel& kernel, std::int64_t tile, const DenseProduct& product) {
+/// The sums are cut into as many stretches as fill the device, unless the plan has them whole.
+Result<bool> run_panel_sums(const Call& call, const OwnKernel& kernel, const Plan& plan, const DenseProduct& product) {
+  const std::int64_t tile = plan.kernel == Kernel::panel_sums_4 ? 4 : 8;
   const std::int64_t side = tile * kernels::tiles_of_panel;
   const std::int64_t down = count_of(product.rows(), side);
   const std::int64_t across = count_of(product.cols(), side);
@@ -65,7 +66,7 @@ Result<bool> run_panel_sums(const Call& call, const OwnKernel& kernel, std::int6
   const std::int64_t even_share =
       count_of(product.terms(), std::clamp<std::int64_t>(kernel.resident_blocks / panels, 1, kernels::most_partials));
   // Two fetches take less time than a second launch.
-  const bool stays_whole = product.members() > 1 || product.terms() <= 2 * terms_of_fetch;
+  const bool stays_whole = product.members() > 1 || product.terms() <= std::max(2 * terms_of_fetch, plan.stretch);
   const std::int64_t stretch =
       std::max(round_up(even_share, 32), std::min<std::int64_t>(terms_of_fetch / 32 * 32, 256));
   return in_stretches(call, product, stays_whole ? product.terms() : stretch, [&](const kernels::CutProduct& cut) {
@@ -109,8 +110,8 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const DenseProduct& pr
   switch (plan.kernel) {
     case Kernel::add_partials: return run_square(call, product);
     case Kernel::narrow_rows: return run_narrow_rows(call, *kernel, plan.lanes, turned);
-    case Kernel::panel_sums_4: return run_panel_sums(call, *kernel, 4, turned);
-    case Kernel::panel_sums_8: return run_panel_sums(call, *kernel, 8, turned);
+    case Kernel::panel_sums_4:
+    case Kernel::panel_sums_8: return run_panel_sums(call, *kernel, plan, turned);
     case Kernel::row_sums_4:
     case Kernel::row_sums_8:
     case Kernel::few_columns: return run_by_rows(call, *kernel, plan, turned.with_fewer_cols());

@@ -29,7 +29,7 @@ Result<bool> through_partials(const Call& call, const kernels::Output& c, std::i
 }
 
 Result<CallMemory> square_memory(const Call& call, const Strided& square) {
-  return unless_short(call.allocate(static_cast<std::size_t>(square.rows * square.cols * square.element_size)));
+  return planned_memory(call, square.rows * square.cols * square.element_size, ScratchMemory::Beside::product);
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -39,8 +39,7 @@ Result<bool> run_expanded(const Call& call, const OwnKernel& kernel, const kerne
   const kernels::Expansion expansion{product, packed_like(square, memory.data, Layout::column_major)};
   CUDAXX_TRY(call.beside_engines(
       [&] { return enqueue_product(call, kernel, blocks_for(square.rows * square.cols), expansion); }));
-  CUDAXX_TRY(multiply(call, {expansion.whole, product.x, product.y}));
-  return true;
+  return unless_short(multiply(call, {expansion.whole, product.x, product.y}));
 }
 
 /// Strips are cut into runs, so that there are a few times as many blocks as the device holds.
@@ -156,6 +155,7 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::Structu
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, product_kernels, plan.kernel, work.product.x.type));
   if (kernel == nullptr) return false;
   if (plan.way != Plan::Way::halves) return run_on_columns(call, *kernel, plan.kernel, work);
+  CUDAXX_TRY(reserve_workspace(call));
   return Halving(call, *kernel, plan, work.product).solve(0, work.product.x.rows, work.product.y.alpha);
 }
 

@@ -77,6 +77,7 @@ Result<void> factor_cholesky(const Call& call, const Strided& a, int* info) {
   constexpr std::int64_t width = kernels::most_held_order;
   const kernels::Factor one = host_factor(a.type, 1);
   const kernels::Factor minus_one = host_factor(a.type, -1);
+  if (a.rows > 2 * width) CUDAXX_TRY(reserve_workspace(call));
   for (std::int64_t k = 0; k < a.rows; k += width) {
     const Strided diagonal = block_of(a, k, k, width, width);
     const Strided below = block_of(a, k + diagonal.rows, k, a.rows, width);
@@ -85,8 +86,10 @@ Result<void> factor_cholesky(const Call& call, const Strided& a, int* info) {
       const Strided adjoint = conjugated_if(is_complex(a.type), beside.transposed());
       // No routine of cuBLAS's takes a batch and leaves the other triangle alone.
       const kernels::DenseProduct square{beside, adjoint, {diagonal, minus_one, one, kernels::Written::lower, true}};
-      if (!CUDAXX_TRY(try_plan(call, {Plan::Way::kernel, Kernel::panel_sums_4}, square)))
-        return cudaxx::detail::failure(Errc::out_of_memory, call.routine(), {"there is no room for its partial sums"});
+      // Sums that stay whole need no memory.
+      if (!CUDAXX_TRY(try_plan(call, {Plan::Way::kernel, Kernel::panel_sums_4}, square)) &&
+          !CUDAXX_TRY(try_plan(call, {Plan::Way::kernel, Kernel::panel_sums_4, 0, k}, square)))
+        return call.unsupported({"this device cannot load cudaxx's kernels for products"});
       if (below.rows > 0)
         CUDAXX_TRY(multiply(call, {block_of(a, k + width, 0, a.rows, k), adjoint, {below, minus_one, one}}));
     }

@@ -1,0 +1,156 @@
+// The ways that take scratch memory, or several steps, when there is little memory.
+
+#include "cublas/engines.hpp"
+#include "support/contests.hpp"
+
+namespace short_memory {
+namespace {
+
+using cublas::Side;
+using cublas::Triangle;
+using cudaxx::DeviceBuffer;
+
+constexpr std::size_t graphs_workspace = std::size_t{4} << 20U;
+
+/// One call on a matrix with a heavy diagonal.
+struct Case {
+  Contest way;
+  std::int64_t order;
+  std::int64_t cols;
+  Result<void> (*call)(cublas::Context&, cublas::Scalar<double> alpha, cublas::MatrixView<const double> a,
+                       cublas::MatrixView<double> out);
+};
+
+constexpr auto symm = [](auto& blas, auto alpha, auto a, auto out) {
+  return cublas::symm(blas, Side::left, alpha, cublas::as_symmetric(a, Triangle::lower), a, 1, out);
+};
+constexpr auto syrk = [](auto& blas, auto alpha, auto a, auto out) {
+  return cublas::syrk(blas, alpha, a, 1, cublas::as_symmetric(out, Triangle::lower));
+};
+constexpr auto syr2k = [](auto& blas, auto alpha, auto a, auto out) {
+  return cublas::syr2k(blas, alpha, a, a, 1, cublas::as_symmetric(out, Triangle::lower));
+};
+constexpr auto trsm = [](auto& blas, auto /*alpha*/, auto a, auto out) {
+  return cublas::trsm(blas, Side::left, 2, cublas::as_triangular(a, Triangle::lower), out);
+};
+
+struct Crowded : Gpu {
+  Crowded() {
+    skip_unless_emulator("uses up the memory");
+    skip_without_own_kernels();
+  }
+
+  static std::vector<double> heavy_diagonal(std::int64_t rows, std::int64_t cols) {
+    std::vector values(static_cast<std::size_t>(rows * cols), 0x1p-10);
+    for (std::int64_t i = 0; i < std::min(rows, cols); ++i) values[static_cast<std::size_t>(i * (rows + 1))] = 4;
+    return values;
+  }
+
+  /// Runs `call` with that many bytes free. If it is captured, the graph runs even if the call has failed.
+  template <class Call>
+  Result<void> with_room(std::size_t room, bool is_captured, Call call) {
+    REQUIRE_OK(stream.synchronize());
+    REQUIRE_OK(stream.context().trim_pool());
+    const std::size_t rest = REQUIRE_OK(stream.context().memory_info()).free;
+    const auto hog = REQUIRE_OK(DeviceBuffer<std::byte>::allocate(stream, rest - room));
+    if (!is_captured) return call();
+    Result<void> done;
+    const auto record = [&] {
+      done = call();
+      return stream.call_on_host([] {});
+    };
+    REQUIRE_OK(REQUIRE_OK(cudaxx::Graph::capture(stream, record)).launch(stream));
+    return done;
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Crowded, "an own way succeeds wherever cuBLAS has room, and otherwise changes nothing", "[cublas]") {
+  const Case each = GENERATE(Case{Contest::expanding, 40, 40, symm}, Case{Contest::square, 40, 40, syrk},
+                             Case{Contest::mirroring, 40, 40, syr2k}, Case{Contest::short_halves, 40, 40, trsm},
+                             Case{Contest::strip_halves, 260, 9, trsm});
+  const bool is_captured = GENERATE(false, true);
+  const auto a = upload(heavy_diagonal(each.order, each.order));
+  const std::vector before = heavy_diagonal(each.order, each.cols);
+  auto out = upload(before);
+  // A device alpha needs room for a copy of the output, and a graph could not give its scratch memory up for that.
+  const auto two = upload<double>({2});
+  const cublas::Scalar<double> alpha = is_captured ? cublas::Scalar<double>(2) : two.at(0).value();
+  const auto outcome = [&](Contest way, std::size_t room) {
+    auto fresh = REQUIRE_OK(cublas::Context::create(stream));
+    favour(fresh, way);
+    REQUIRE_OK(out.copy_from(before));
+    return with_room(room, is_captured, [&] {
+      return each.call(fresh, alpha, cublas::as_matrix(a, each.order, each.order).value(),
+                       cublas::as_matrix(out, each.order, each.cols).value());
+    });
+  };
+
+  for (const std::size_t room :
+       {std::size_t{1024}, std::size_t{20'000}, graphs_workspace + 1024, graphs_workspace + 20'000}) {
+    CAPTURE(each.order, is_captured, room);
+    const bool cublas_serves = outcome(Contest::axpy, room).has_value();
+    const std::vector by_cublas = REQUIRE_OK(out.to_vector());
+
+    const Result<void> own = outcome(each.way, room);
+
+    if (cublas_serves) {
+      CHECK_OK(own);
+      CHECK_THAT(out, holds(by_cublas, {.absolute = 1e-12}));
+    } else if (!own) {
+      CHECK_THAT(own, fails_with(Errc::out_of_memory));
+      CHECK_THAT(out, holds(before));
+    }
+  }
+}
+
+TEST_CASE_METHOD(Crowded, "a large Cholesky factorisation is whole or not begun, whatever the room", "[cublas]") {
+  constexpr std::int64_t order = 200;
+  using T = std::complex<double>;
+  const std::vector real = heavy_diagonal(order, order);
+  const std::vector<T> before(real.begin(), real.end());
+  auto a = upload(before);
+  auto info = upload<int>({-1});
+  // A borrowed handle lends no workspace as scratch memory.
+  auto borrowed = REQUIRE_OK(cublas::Context::borrow(blas.native_handle()));
+  const auto factor = [&] {
+    return cublas::potrf_batched(
+        borrowed, cublas::as_hermitian(cublas::as_matrix_batch(a, 1, order, order).value(), Triangle::lower), info);
+  };
+
+  SECTION("directly") {
+    REQUIRE_OK(with_room(256, false, factor));
+    CHECK_THAT(info, holds({0}));
+    // The last row of the factor has the norm of the root of the last element.
+    const std::vector after = REQUIRE_OK(a.to_vector());
+    double squares = 0;
+    for (std::size_t col = 0; col < order; ++col) squares += std::norm(after[col * order + order - 1]);
+    CHECK(std::abs(squares - 4) < 1e-12);
+  }
+  SECTION("in a graph") {
+    CHECK_THAT(with_room(256, true, factor), fails_with(Errc::out_of_memory, "potrf_batched"));
+    CHECK_THAT(a, holds(before));
+  }
+}
+
+TEST_CASE_METHOD(Crowded, "a graph's calls share their whole squares", "[cublas]") {
+  const Case each = GENERATE(Case{Contest::expanding, 40, 40, symm}, Case{Contest::mirroring, 40, 40, syr2k});
+  favour(blas, each.way);
+  const auto a = upload(heavy_diagonal(40, 40));
+  auto out = upload(heavy_diagonal(40, 40));
+  const auto allocations_for = [&](int calls) {
+    cudaxx::testing::emulator::take_calls();
+    REQUIRE_OK(cudaxx::Graph::capture(stream, [&]() -> Result<void> {
+      for (int i = 0; i < calls; ++i)
+        CUDAXX_TRY(each.call(blas, 2, cublas::as_matrix(a, 40, 40).value(), cublas::as_matrix(out, 40, 40).value()));
+      return {};
+    }));
+    return std::ranges::count(cudaxx::testing::emulator::take_calls(), "cuMemAlloc_v2");
+  };
+
+  CHECK(allocations_for(1) == 1);
+  CHECK(allocations_for(5) == 1);
+}
+
+}  // namespace short_memory
