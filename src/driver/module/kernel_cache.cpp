@@ -8,11 +8,12 @@
 namespace cudaxx::detail {
 namespace {
 
-/// The emulator would load machine code all the same, for the sake of stand-ins, and refuse only each launch.
+/// The PTX behind the machine code starts at 8.0. A backend that runs only that would load the image all the same, and
+/// refuse each launch.
 Result<void> require_ptx_for(Device device) {
   if (!CUDAXX_TRY(loader::hooks())->runs_ptx || CUDAXX_TRY(device.compute_capability()).major >= 8) return {};
   return unexpected(Error(Errc::not_supported,
-                          "this needs cudaxx's own kernels, which the emulator runs from compute capability 8.0 on"));
+                          "this needs cudaxx's own kernels, which this backend runs from compute capability 8.0 on"));
 }
 
 }  // namespace
