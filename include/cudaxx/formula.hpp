@@ -88,7 +88,7 @@ inline detail::FormulaPair position(std::string_view row, std::string_view colum
 }
 
 /// Names a buffer, span or vector view that the text reads as `name[k]`. An index outside it gives 0, and makes the
-/// stream's next wait `Errc::invalid_argument`.
+/// next wait for that work `Errc::invalid_argument`.
 template <class Values, class T = cublas::element_t<Values>>
   requires cublas::GivesOperand<Values, cublas::VectorView<const T>>
 detail::BoundOperand<Values> table(std::string_view name, Values&& values) {

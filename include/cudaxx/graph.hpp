@@ -63,7 +63,7 @@ class CUDAXX_EXPORT Graph {
   /// The number of recorded operations. It leaves out those inside loops, branches and other graphs.
   [[nodiscard]] std::size_t size() const noexcept;
   /// The `CUgraphExec`. A raw launch of it is not followed: it must run beside no other graph of its cuBLAS contexts,
-  /// and end before the graph is dropped.
+  /// and end before the graph is dropped. Only a wait for the context reports a bad index in it.
   [[nodiscard]] CUgraphExec_st* native_handle() const noexcept;
 
  private:

@@ -36,6 +36,22 @@ Concerns& renew(Concerns& concerns) {
   return concerns;
 }
 
+/// Calls `change(concerns)` under the lock, and then drops those that are closed.
+template <class Change>
+void change_concerns(const StreamState& stream, const Change& change) {
+  const auto alarms = stream.context->attachment<Alarms>();
+  const std::scoped_lock lock(immortal<AlarmLock>());
+  CUstream key = is_default_stream(stream.handle) ? nullptr : stream.handle;
+  if (const auto own = alarms->of_streams.find(key); own != alarms->of_streams.end()) {
+    change(own->second);
+    if (renew(own->second).empty()) alarms->of_streams.erase(own);
+    return;
+  }
+  Concerns first;
+  change(first);
+  if (!renew(first).empty()) alarms->of_streams.emplace(key, std::move(first));
+}
+
 }  // namespace
 
 void Alarm::raise(const Error& failure) {
@@ -56,47 +72,50 @@ void Alarm::retire() noexcept {
   is_retired = true;
 }
 
-Result<void> Alarm::peek() {
-  look();
-  const std::scoped_lock lock(immortal<AlarmLock>());
-  return std::exchange(is_new, false) ? Result<void>(unexpected(*cause)) : Result<void>();
-}
-
-void install(const std::shared_ptr<Alarm>& alarm, ContextState& context, std::optional<CUstream> stream) {
+void install(const std::shared_ptr<Alarm>& alarm, ContextState& context) {
   const auto alarms = context.attachment<Alarms>();
   const std::scoped_lock lock(immortal<AlarmLock>());
   add(renew(alarms->of_context), {alarm, 0, true});
-  if (stream) add(renew(alarms->of_streams[*stream]), {alarm, 0, true});
 }
 
 void note_piece(const std::shared_ptr<Alarm>& alarm, const StreamState& stream) {
-  const auto alarms = stream.context->attachment<Alarms>();
-  const std::scoped_lock lock(immortal<AlarmLock>());
-  add(renew(alarms->of_streams[stream.handle]), {alarm, ++alarm->pieces});
+  change_concerns(stream, [&](Concerns& own) { add(own, {alarm, ++alarm->pieces}); });
+}
+
+void note_unseen_pieces(const std::shared_ptr<Alarm>& alarm, const StreamState& stream) {
+  change_concerns(stream, [&](Concerns& own) { add(own, {alarm, 0, true}); });
+}
+
+Concerns concerns_after(const StreamState& stream) {
+  Concerns after;
+  if (!stream.context->has_alarms) return after;
+  change_concerns(stream, [&](Concerns& own) {
+    for (Concern& concern : renew(own)) {
+      if (concern.is_standing) concern.last = ++concern.alarm->pieces;
+      after.push_back({concern.alarm, concern.last});
+    }
+  });
+  return after;
 }
 
 void inherit(const StreamState& stream, const Concerns& concerns) {
   if (concerns.empty()) return;
-  const auto alarms = stream.context->attachment<Alarms>();
-  const std::scoped_lock lock(immortal<AlarmLock>());
-  Concerns& own = alarms->of_streams[stream.handle];
-  for (const Concern& concern : concerns) add(own, {concern.alarm, concern.last});
-  renew(own);
+  change_concerns(stream, [&](Concerns& own) {
+    for (const Concern& concern : concerns) add(own, concern);
+  });
 }
 
-void forget_concerns(const StreamState& stream) noexcept {
-  if (!stream.context->has_alarms) return;
-  const auto alarms = stream.context->attachment<Alarms>();
-  const std::scoped_lock lock(immortal<AlarmLock>());
-  alarms->of_streams.erase(stream.handle);
+Result<void> forget_concerns(const StreamState& stream) {
+  Concerns left;
+  if (stream.context->has_alarms) change_concerns(stream, [&](Concerns& own) { left.swap(renew(own)); });
+  for (Concern& concern : left) concern.last = 0;
+  return hear(left);
 }
 
 Concerns concerns_of(const StreamState& stream) {
-  if (!stream.context->has_alarms) return {};
-  const auto alarms = stream.context->attachment<Alarms>();
-  const std::scoped_lock lock(immortal<AlarmLock>());
-  const auto own = alarms->of_streams.find(stream.handle);
-  return own != alarms->of_streams.end() ? renew(own->second) : Concerns();
+  Concerns open;
+  if (stream.context->has_alarms) change_concerns(stream, [&](Concerns& own) { open = renew(own); });
+  return open;
 }
 
 Concerns concerns_in(ContextState& context) {
@@ -105,9 +124,8 @@ Concerns concerns_in(ContextState& context) {
   const std::scoped_lock lock(immortal<AlarmLock>());
   Concerns all = renew(alarms->of_context);
   for (Concern& concern : all) concern.last = concern.alarm->pieces;
-  for (const auto& [stream, concerns] : alarms->of_streams) {
-    for (const Concern& concern : concerns) add(all, concern);
-  }
+  // A stream may follow another context's.
+  for (const auto& [stream, own] : alarms->of_streams) all.insert(all.end(), own.begin(), own.end());
   return renew(all);
 }
 

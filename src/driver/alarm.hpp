@@ -24,8 +24,6 @@ struct Alarm {
   void dismiss() noexcept;
   /// It will not be raised again.
   void retire() noexcept;
-  /// Gives its failure if nothing has yet, but leaves its work suspect.
-  Result<void> peek();
 
   // The lock in alarm.cpp guards these.
   Tick pieces = 0;
@@ -37,31 +35,37 @@ struct Alarm {
 };
 
 struct Concern {
+  [[nodiscard]] bool is_pending() const noexcept { return last > heard; }
+
   std::shared_ptr<Alarm> alarm;
   Tick last = 0;  ///< Its last piece that comes first.
-  /// Whether it stays once that is heard, since the stream may get pieces that cudaxx does not see.
+  /// Whether it stays once that is heard, for the sake of pieces that cudaxx does not see.
   bool is_standing = false;
   Tick heard = 0;  ///< The alarm's, when the wait began. So each of several threads that wait at once is told.
 };
 using Concerns = std::vector<Concern>;
 
-/// Every wait for the context will hear the alarm, and so will every wait for `stream`, if that is given.
-void install(const std::shared_ptr<Alarm>& alarm, ContextState& context, std::optional<CUstream> stream);
-/// Counts a piece of the alarm's work, which is in `stream`.
+/// Every wait for the context will hear the alarm.
+void install(const std::shared_ptr<Alarm>& alarm, ContextState& context);
+/// Counts a piece of the alarm's work. It must be in `stream` already, or another thread could hear it too soon.
 void note_piece(const std::shared_ptr<Alarm>& alarm, const StreamState& stream);
+/// From now on, the stream may get pieces that cudaxx does not see.
+void note_unseen_pieces(const std::shared_ptr<Alarm>& alarm, const StreamState& stream);
+/// For the stream's work so far, to be kept or passed on.
+Concerns concerns_after(const StreamState& stream);
 /// Notes that the stream's later work comes after that of `concerns`.
 void inherit(const StreamState& stream, const Concerns& concerns);
-/// For a stream that is being destroyed.
-void forget_concerns(const StreamState& stream) noexcept;
+/// For a stream that is being destroyed. Gives a failure that nothing has given yet, but leaves its work suspect.
+Result<void> forget_concerns(const StreamState& stream);
 
 // One of these three comes before a wait, and `hear` after it.
 
 Concerns concerns_of(const StreamState& stream);
 Concerns concerns_in(ContextState& context);
-/// Those of an earlier moment that are still open.
+/// Of some that were kept, those that are still open.
 Concerns renewed(Concerns concerns);
 
-/// The first failure among them. The caller holds no lock.
+/// The first failure among them. Their work must have ended, and the caller holds no lock.
 Result<void> hear(const Concerns& concerns);
 
 }  // namespace cudaxx::detail

@@ -15,7 +15,7 @@ class IndexFlag : public Alarm {
 
   void look() override {
     const std::scoped_lock lock(mutex_);
-    if (word_ == nullptr || std::atomic_ref(*word_).load() == nullptr) return;
+    if (word_ == nullptr || loader::is_forked_child() || std::atomic_ref(*word_).load() == nullptr) return;
     raise(Error(Errc::invalid_argument, std::atomic_ref(*word_).exchange(nullptr)));
   }
   [[nodiscard]] const char** word() const noexcept { return word_; }
@@ -25,7 +25,13 @@ class IndexFlag : public Alarm {
     return std::exchange(word_, nullptr);
   }
 
-  std::atomic<bool> is_held{true};  ///< If not, its kernels have ended.
+  /// Its kernels have ended.
+  void release() {
+    look();
+    is_held = false;
+  }
+
+  std::atomic<bool> is_held{true};
 
  private:
   std::mutex mutex_;
@@ -41,19 +47,25 @@ struct IndexFlags {
     for (const auto& flag : all) flag->give_up_word();
   }
 
-  /// A new flag, which every wait for `stream` hears. The caller holds `mutex`.
-  Result<std::shared_ptr<IndexFlag>> make(std::optional<CUstream> stream) {
+  /// The stream's own flag.
+  Result<std::shared_ptr<IndexFlag>> of(CUstream stream) {
+    const std::scoped_lock lock(mutex);
+    if (const auto known = of_streams.find(stream); known != of_streams.end()) return known->second;
+    return of_streams.emplace(stream, CUDAXX_TRY(make())).first->second;
+  }
+
+  /// The caller holds `mutex`.
+  Result<std::shared_ptr<IndexFlag>> make() {
     constexpr std::size_t words_of_page = 512;
     auto place = std::ranges::find_if(all, [](const auto& flag) { return !flag->is_held; });
     if (place != all.end()) {
-      (*place)->look();
       *place = std::make_shared<IndexFlag>((*place)->give_up_word());
     } else {
       const std::size_t index = all.size() % words_of_page;
       if (index == 0) pages.push_back(CUDAXX_TRY(PinnedBuffer<const char*>::allocate(context, words_of_page)));
       place = all.insert(all.end(), std::make_shared<IndexFlag>(&(pages.back()[index] = nullptr)));
     }
-    install(*place, *Access::state(context), stream);
+    install(*place, *Access::state(context));
     return *place;
   }
 
@@ -68,7 +80,7 @@ struct IndexFlags {
 struct GraphsFlag : LaunchObserver {
   GraphsFlag(std::shared_ptr<IndexFlags> owner, std::shared_ptr<IndexFlag> own) noexcept
       : flags(std::move(owner)), flag(std::move(own)) {}
-  ~GraphsFlag() override { flag->is_held = false; }
+  ~GraphsFlag() override { flag->release(); }
 
   Result<void> note_launch(const Stream& stream) override {
     note_piece(flag, *Access::state(stream));
@@ -81,25 +93,27 @@ struct GraphsFlag : LaunchObserver {
 
 }  // namespace
 
-Result<BadIndexReport> bad_index_report(const StreamState& stream, const char* message) {
+Result<void> with_index_report(const StreamState& stream, const char* message,
+                               FunctionRef<Result<void>(BadIndexReport)> enqueue) {
   RecordedWork* const recording = CUDAXX_TRY(recording_of(stream));
   const auto flags = stream.context->attachment<IndexFlags>();
-  const std::scoped_lock lock(flags->mutex);
   if (recording == nullptr) {
-    std::shared_ptr<IndexFlag>& own = flags->of_streams[stream.handle];
-    if (!own) own = CUDAXX_TRY(flags->make(stream.handle));
-    note_piece(own, stream);
-    return BadIndexReport{own->word(), message};
+    const auto flag = CUDAXX_TRY(flags->of(stream.handle));
+    Result<void> enqueued = enqueue({flag->word(), message});
+    note_piece(flag, stream);
+    return enqueued;
   }
   if (recording->index_flag == nullptr) {
-    // Another library's launches are not seen, and are taken to be on this stream.
-    const auto flag = CUDAXX_TRY(flags->make(recording->is_foreign ? std::optional(stream.handle) : std::nullopt));
+    const std::scoped_lock lock(flags->mutex);
+    const auto flag = CUDAXX_TRY(flags->make());
+    // Another library's launches are taken to be on this stream.
+    if (recording->is_foreign) note_unseen_pieces(flag, stream);
     const auto observer = std::make_shared<GraphsFlag>(flags, flag);
     recording->keep(observer);
     recording->observers.insert(observer.get());
     recording->index_flag = flag.get();
   }
-  return BadIndexReport{recording->index_flag->word(), message};
+  return enqueue({recording->index_flag->word(), message});
 }
 
 void finish_index_flag(const StreamState& stream) noexcept {
@@ -108,10 +122,9 @@ void finish_index_flag(const StreamState& stream) noexcept {
   std::unique_lock lock(flags->mutex);
   const auto own = flags->of_streams.extract(stream.handle);
   lock.unlock();
-  if (!own || !own.mapped()) return;
+  if (!own) return;
   wait_before_release("a stream", stream);
-  report_release("a stream", own.mapped()->peek());
-  own.mapped()->is_held = false;
+  own.mapped()->release();
 }
 
 }  // namespace cudaxx::detail

@@ -5,6 +5,7 @@
 // The kernel keeps inside its operands, and stores the address of a message in a word of pinned memory. That raises
 // an alarm, and so the next wait for that work is `Errc::invalid_argument`.
 
+#include "core/function_ref.hpp"
 #include "driver/state.hpp"
 
 namespace cudaxx::detail {
@@ -15,10 +16,12 @@ struct BadIndexReport {
   const char* message;
 };
 
-/// For a kernel that is enqueued on `stream` now. `message` names the routine, and must live as long as the context.
-Result<BadIndexReport> bad_index_report(const StreamState& stream, const char* message);
+/// Calls `enqueue`, which gives `stream` such kernels. `message` names the routine, and must live as long as the
+/// context.
+Result<void> with_index_report(const StreamState& stream, const char* message,
+                               FunctionRef<Result<void>(BadIndexReport)> enqueue);
 
-/// For the destructor of a stream: waits for its kernels that may report, and hands a report to the handler.
+/// For the destructor of a stream: waits for its kernels that may report.
 void finish_index_flag(const StreamState& stream) noexcept;
 
 }  // namespace cudaxx::detail

@@ -19,6 +19,7 @@
 #include "driver/alarm.hpp"
 #include "driver/capture.hpp"
 
+#include <algorithm>
 #include <string_view>
 
 namespace cudaxx::detail {
@@ -89,6 +90,8 @@ Result<void> wait_on(Parts routine, const StreamState& stream, Body&& body) {
       return passed;
     }
     CUDAXX_TRY(body());
+    // Some calls find that they have nothing to wait for.
+    if (std::ranges::any_of(concerns, &Concern::is_pending)) CUDAXX_TRY(api::cuStreamSynchronize(stream.handle));
     return hear(concerns);
   });
 }

@@ -7,7 +7,7 @@
 //   1. The registry of contexts (device_context.cpp), while one is found or started.
 //   2. `Turn::mutex`, during the launch of a graph.
 //   3. `Timeline::capture_mutex`, so that a stream cannot enter a capture between a question and the act on it.
-//   4. The lock of a stream's `WaitGuard`.
+//   4. The lock of a stream's `WaitGuard`; or those in bad_index.cpp, the list's before a flag's.
 //   5. `ContextState::whole_waits`, so that no capture begins during a wait for the whole context.
 //   6. `Captures::context_teardown` (capture.cpp), so that none begins while a context's library handles are destroyed.
 //   7. One of those that only guard lists: `Captures::mutex`, `ContextState::mutex`, and the locks in timeline.cpp,

@@ -72,9 +72,10 @@ Result<std::vector<Communicator>> join(const char* routine, std::span<const Stre
   for (const Stream& stream : streams) {
     const int rank = first_rank + static_cast<int>(states.size());
     auto marker = CUDAXX_TRY(Event::create(stream.context()));
-    states.push_back(cudaxx::detail::make_shared_state<CommunicatorState>(stream, std::move(marker), id, rank, size,
-                                                                          options.timeout));
-    if (options.compare_calls && size > 1) states.back()->comparer = CUDAXX_TRY(detail::Comparer::create(stream));
+    std::optional<detail::Comparer> comparer;
+    if (options.compare_calls && size > 1) comparer = CUDAXX_TRY(detail::Comparer::create(stream));
+    states.push_back(cudaxx::detail::make_shared_state<CommunicatorState>(
+        stream, std::move(marker), std::move(comparer), id, rank, size, options.timeout));
   }
   const Result<void> joined =
       cudaxx::detail::in_context({routine}, *states.front()->queue.context, [&]() -> Result<void> {
@@ -147,21 +148,23 @@ ncclComm_t Communicator::native_handle() const {
   cudaxx::detail::keep_if_capturing(state_);
   const std::scoped_lock lock(state_->watch.mutex);
   state_->has_unseen_work = true;
+  cudaxx::detail::note_unseen_pieces(state_->alarm, state_->queue);
   return state_->handle;
 }
 
 Result<void> Communicator::synchronize() const {
   constexpr const char* routine = "synchronize";
   CommunicatorState* state = CUDAXX_TRY(state_of(routine, "the communicator", *this));
-  {
-    const std::scoped_lock lock(state->watch.mutex);
-    if (state->cause_of_death) state->alarm->dismiss();
-    CUDAXX_TRY(state->require_alive(routine));
+  std::unique_lock lock(state->watch.mutex);
+  Result<void> waited;
+  if (!state->cause_of_death) {
     state->has_pending_work = true;  // The stream may wait for another's work.
+    lock.unlock();
+    waited = state->stream.synchronize();
+    lock.lock();
   }
-  CUDAXX_TRY(state->stream.synchronize());
-  const std::scoped_lock lock(state->watch.mutex);
-  return state->require_alive(routine);
+  if (state->cause_of_death) state->alarm->dismiss();
+  return waited ? state->require_alive(routine) : waited;
 }
 
 }  // namespace cudaxx::nccl

@@ -28,12 +28,20 @@ Error with_nccls_text(const Error& error) {
 }
 
 struct CommunicatorAlarm : cudaxx::detail::Alarm {
-  explicit CommunicatorAlarm(const Stream& bound) noexcept : stream(Access::state(bound)) {}
+  CommunicatorAlarm(const Stream& bound, const std::optional<Comparer>& comparer) noexcept
+      : stream(Access::state(bound)),
+        word(comparer ? comparer->word : nullptr),
+        serial(comparer ? comparer->serial : 0) {}
+  /// It takes the watch's lock only for a difference, since a call that waits for its peers holds that.
   void look() override {
+    const auto verdict = word.lock();
+    if (!verdict || std::atomic_ref(*verdict).load() != serial) return;
     if (const auto alive = stream.lock()) Watch::of(*alive).read_verdicts();
   }
 
   std::weak_ptr<StreamState> stream;
+  std::weak_ptr<std::uint32_t> word;
+  std::uint32_t serial;
 };
 
 }  // namespace
@@ -88,16 +96,18 @@ void Watch::give_up(const Error& cause) {
   }
 }
 
-CommunicatorState::CommunicatorState(Stream bound, Event marker, const UniqueId& shared_id, int own_rank, int ranks,
+CommunicatorState::CommunicatorState(Stream bound, Event marker, std::optional<Comparer> checks,
+                                     const UniqueId& shared_id, int own_rank, int ranks,
                                      std::chrono::milliseconds longest_wait)
     : stream(std::move(bound)),
       id(shared_id),
       rank(own_rank),
       size(ranks),
       timeout(longest_wait),
-      alarm(std::make_shared<CommunicatorAlarm>(stream)),
+      comparer(std::move(checks)),
+      alarm(std::make_shared<CommunicatorAlarm>(stream, comparer)),
       after_latest_work_(std::move(marker)) {
-  cudaxx::detail::install(alarm, *queue.context, queue.handle);
+  cudaxx::detail::install(alarm, *queue.context);
   watchdog_ = std::thread([this, closing = closing_.get_future()] {
     while (closing.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) check_on_latest_work();
   });

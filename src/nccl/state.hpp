@@ -49,8 +49,8 @@ struct Watch : cudaxx::detail::WaitGuard {
 };
 
 struct CommunicatorState : cudaxx::detail::LaunchObserver {
-  CommunicatorState(Stream bound, Event marker, const UniqueId& shared_id, int own_rank, int ranks,
-                    std::chrono::milliseconds longest_wait);
+  CommunicatorState(Stream bound, Event marker, std::optional<Comparer> checks, const UniqueId& shared_id, int own_rank,
+                    int ranks, std::chrono::milliseconds longest_wait);
   ~CommunicatorState() override;
 
   Result<void> allow_launch() override;
@@ -77,8 +77,8 @@ struct CommunicatorState : cudaxx::detail::LaunchObserver {
   const int size;
   const std::chrono::milliseconds timeout;
   Watch& watch = Watch::of(queue);
+  std::optional<Comparer> comparer;                    ///< None if it does not compare its calls.
   const std::shared_ptr<cudaxx::detail::Alarm> alarm;  ///< Raised when it dies with work pending.
-  std::optional<Comparer> comparer;                    ///< None if it does not compare its calls. Set before it joins.
 
   ncclComm_t handle = nullptr;
   std::optional<Error> cause_of_death;

@@ -106,6 +106,7 @@ Result<void> require_outside_bodies(cudaxx::detail::RecordedWork& recording) {
 Result<void> record_use(const std::shared_ptr<CommunicatorState>& state, cudaxx::detail::RecordedWork& recording) {
   CUDAXX_TRY(require_outside_bodies(recording));
   state->has_unseen_work = true;
+  if (recording.is_foreign) cudaxx::detail::note_unseen_pieces(state->alarm, state->queue);
   recording.observers.insert(state.get());
   // Closing waits for the peers, so it must not happen at a moment that another library's graph decides.
   recording.is_foreign ? cudaxx::detail::keep_until_exit(state) : recording.keep(state);

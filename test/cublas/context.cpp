@@ -139,6 +139,14 @@ TEST_CASE("cuBLAS serves on an emulated device that is too old for cudaxx's kern
   REQUIRE_OK(cublas::gemm(gpu.blas, x.at(0), row, cublas::as_matrix(x, 2, 1), 0, cublas::as_matrix(y, 1, 1)));
 
   CHECK_THAT(y, holds({75}));
+  const auto factors = gpu.upload<float>({2, 0, 0, 2});
+  const auto pivots = gpu.upload<int>({1, 2});
+  auto inverse = gpu.upload<float>({0, 0, 0, 0});
+  auto info = gpu.upload<int>({-1});
+  CHECK_THAT(cublas::getri_batched(gpu.blas, cublas::as_matrix_batch(factors, 1, 2, 2), pivots,
+                                   cublas::as_matrix_batch(inverse, 1, 2, 2, cublas::Layout::row_major), info),
+             fails_with(Errc::not_supported, "own kernels"));
+  CHECK_THAT(info, holds({-1}));
   CHECK_THAT(gpu.blas.set_engine(Engine::tuned), fails_with(Errc::not_supported, "from compute capability 8.0 on"));
 }
 

@@ -131,6 +131,29 @@ TEST_CASE_METHOD(Factored, "a wait for earlier work does not take a bad pivot fr
   CHECK_OK(stream.synchronize());
 }
 
+TEST_CASE_METHOD(Factored, "a call that may have nothing to wait for does not lose a graph's bad pivot", "[cublas]") {
+  const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return solve(); }));
+  REQUIRE_OK(graph.launch(stream));
+  const auto reported = is_refused("getrs_batched");
+  SECTION("which asks first whether it may") {
+    CHECK_THAT(cublas::iamax(blas, cublas::as_vector(memory, 2)->reversed()), reported);
+  }
+  SECTION("which is empty") {
+    CHECK_THAT(cublas::asum(blas, memory.subspan(0, 0)).and_then([&](auto) { return stream.synchronize(); }), reported);
+  }
+}
+
+TEST_CASE_METHOD(Factored, "a graph's next launch comes after a bad pivot in the one before", "[cublas]") {
+  auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return solve(); }));
+  REQUIRE_OK(graph.launch(stream));
+  REQUIRE_OK(graph.update(stream, [&] { return cublas::scal(blas, 2, memory); }));
+  const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
+  REQUIRE_OK(graph.launch(other));
+
+  CHECK_THAT(other.synchronize(), is_refused("getrs_batched"));
+  CHECK_OK(stream.synchronize());
+}
+
 TEST_CASE_METHOD(Factored, "a bad pivot outlives the stream that met it", "[cublas]") {
   DestructorErrors reports;
   const auto graph = REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return solve(); }));
@@ -168,7 +191,10 @@ TEST_CASE_METHOD(Factored, "a bad pivot that nothing waited for goes to the dest
   DestructorErrors reports;
   {
     auto brief = REQUIRE_OK(cudaxx::Stream::create(device).and_then(cublas::Context::create));
-    REQUIRE_OK(cublas::getrs_batched(brief, a, pivots, member_at(128, 1)));
+    const auto solve_there = [&] { return cublas::getrs_batched(brief, a, pivots, member_at(128, 1)); };
+    const auto launch = [&](const cudaxx::Graph& graph) { return graph.launch(brief.stream()); };
+    REQUIRE_OK(GENERATE(false, true) ? cudaxx::Graph::capture(brief.stream(), solve_there).and_then(launch)
+                                     : solve_there());
   }
   const auto errors = reports.take();
   REQUIRE(errors.size() == 1);

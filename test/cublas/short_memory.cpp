@@ -134,6 +134,52 @@ TEST_CASE_METHOD(Crowded, "a large Cholesky factorisation is whole or not begun,
   }
 }
 
+TEST_CASE_METHOD(Crowded, "a solve through cuBLAS's two steps writes info only if it succeeds", "[cublas]") {
+  const auto a = upload<float>({2, 0, 0, 2});
+  auto b = upload<float>({2, 2});
+  auto info = upload<int>({-1});
+  const auto solve = [&] {
+    return cublas::solve_batched(blas, cublas::as_matrix_batch(a, 1, 2, 2), cublas::as_matrix_batch(b, 1, 2, 1), info);
+  };
+  for (std::size_t room = 0; !with_room(room, false, solve); room += 4) {
+    REQUIRE(room < 4096);
+    CHECK_THAT(info, holds({-1}));
+    CHECK_THAT(b, holds({2, 2}));
+  }
+  CHECK_THAT(info, holds({0}));
+  CHECK_THAT(b, holds({1, 1}));
+}
+
+TEST_CASE_METHOD(Crowded, "a call of several steps on lines far apart is whole or not begun", "[cublas]") {
+  constexpr std::int64_t order = 66;
+  constexpr std::int64_t pitch = 128;
+  favour(blas, Contest::short_halves);
+  auto& limits = cudaxx::detail::Access::state(blas)->planner.table.limits;
+  limits.index = pitch * limits.tile;
+  const auto dense = upload(heavy_diagonal(order, order));
+  const auto a = cublas::as_triangular(cublas::as_matrix(dense, order, order), Triangle::lower).value();
+  const std::vector before = heavy_diagonal(pitch, order);
+  auto memory = upload(before);
+  const auto b =
+      cublas::as_matrix_batch(memory, 1, order, order, cublas::Layout::column_major, pitch, pitch * order).value();
+  const auto alpha = upload<double>({3});
+  auto info = upload<int>({-1});
+  const int routine = GENERATE(0, 1, 2);
+  const auto call = [&] {
+    if (routine == 0) return cublas::trsm(blas, Side::left, 1, a, b.at(0));
+    if (routine == 1) return cublas::potrf_batched(blas, cublas::as_symmetric(b, Triangle::lower), info);
+    return cublas::trsm_batched(blas, Side::right, alpha.at(0).value(), a.transposed(), b);
+  };
+  REQUIRE_OK(call());
+  const std::vector after = REQUIRE_OK(memory.to_vector());
+  REQUIRE_OK(memory.copy_from(before));
+
+  const Result<void> done = with_room(256, false, call);
+
+  CAPTURE(routine);
+  CHECK_THAT(memory, holds(done ? after : before, {.absolute = 1e-12}));
+}
+
 TEST_CASE_METHOD(Crowded, "a graph's calls share their whole squares", "[cublas]") {
   const Case each = GENERATE(Case{Contest::expanding, 40, 40, symm}, Case{Contest::mirroring, 40, 40, syr2k});
   favour(blas, each.way);

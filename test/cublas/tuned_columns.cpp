@@ -106,11 +106,13 @@ TEMPLATE_LIST_TEST_CASE("an own solve divides by numbers whose reciprocal is out
   Tuned gpu;
   const Index order = GENERATE(2, 70);
   const Real divisor = GENERATE(Limits::denorm_min() * 16, std::ldexp(Real{1}, Limits::max_exponent - 1));
-  const auto diagonal = gpu.upload(std::vector<TestType>(static_cast<std::size_t>(order), divisor));
-  auto x = gpu.upload(std::vector<TestType>(diagonal.size(), divisor / 2));
+  std::vector<TestType> diagonal_and_zeros(static_cast<std::size_t>(2 * order));
+  for (std::size_t i = 0; i < diagonal_and_zeros.size(); i += 2) diagonal_and_zeros[i] = divisor;
+  const auto band = gpu.upload(diagonal_and_zeros);
+  auto x = gpu.upload(std::vector<TestType>(band.size() / 2, divisor / 2));
 
   REQUIRE_OK(cublas::tbsv(
-      gpu.blas, cublas::as_triangular(cublas::as_band(diagonal, order, order, {0, 0}).value(), Triangle::lower), x));
+      gpu.blas, cublas::as_triangular(cublas::as_band(band, order, order, {1, 0}).value(), Triangle::lower), x));
 
   CHECK_THAT(x, holds(std::vector<TestType>(x.size(), 0.5)));
   CHECK(gpu.blas.engine_counts().vendor == 0);

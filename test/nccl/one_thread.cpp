@@ -613,7 +613,8 @@ TEST_CASE("a lost peer fails the wait for another stream that ran the graph", "[
   const auto other = REQUIRE_OK(cudaxx::Stream::create(three.streams[0].context()));
   REQUIRE_OK(graph.launch(other));
   if (GENERATE(false, true)) {
-    while (three.streams[0].synchronize()) std::this_thread::sleep_for(10ms);
+    std::this_thread::sleep_for(300ms);
+    static_cast<void>(three.streams[0].synchronize());
   }
 
   CHECK_THAT(other.synchronize(), has_failed("gave up after 50 ms"));

@@ -9,7 +9,7 @@
 ///
 /// `pivots` has `order` elements for each member, and `info` has one: 0, or the 1-based place of the first zero on the
 /// diagonal of a singular member's factor. That member's results mean nothing, and the others' are not affected.
-/// A pivot that is not from 1 to `order` spoils its member likewise, and makes the stream's next wait
+/// A pivot that is not from 1 to `order` spoils its member likewise, and makes the next wait for that work
 /// `Errc::invalid_argument`.
 ///
 /// ```cpp

@@ -36,11 +36,6 @@ bool may_copy(const IndexLimits& limits, const Strided& a) {
   return a.width() == 1 || bytes_in(a, packed(a).pitch() * a.lines()) <= limits.copy_bytes;
 }
 
-/// Whether one tile of such lines would pass the limit. cuBLAS refuses some of those calls, however few the lines.
-bool is_far_apart(const IndexLimits& limits, const Strided& a) {
-  return a.lines() > 1 && !a.empty() && std::abs(a.pitch()) >= limits.index / limits.tile;
-}
-
 Result<void> copy_lines(CUstream stream, const Strided& to, const Strided& from) {
   const auto end = [](const Strided& a) {
     return cudaxx::detail::Pitched{CU_MEMORYTYPE_DEVICE, cudaxx::detail::device_address(ascending(a).data),

@@ -87,6 +87,12 @@ using PieceBody = FunctionRef<Result<void>(const Piece&, const Cuttables&)>;
 /// Whether `in_pieces` would run these operands as they are.
 bool is_one_piece(const IndexLimits& limits, Reach reach, const Cuttables& operands) noexcept;
 
+/// Whether one tile of such lines would pass the limit. cuBLAS refuses some of those calls, however few the lines, so
+/// they get a packed copy. A call of several steps must not find itself short of memory for that midway.
+inline bool is_far_apart(const IndexLimits& limits, const Strided& a) noexcept {
+  return a.lines() > 1 && !a.empty() && std::abs(a.pitch()) >= limits.index / limits.tile;
+}
+
 /// Whether the operand is far from every limit, as nearly all are.
 inline bool is_modest(const IndexLimits& limits, const Strided& a) noexcept {
   const std::int64_t largest = std::max({a.rows, a.cols, std::abs(a.pitch())});

@@ -108,13 +108,16 @@ template <class T>
 Result<void> trsm_on_cublas(const Call& call, Side side, Scalar<T> alpha, const Structured<const T>& a,
                             const Strided& squares, const Strided& bs) {
   const Layout layout = operation(squares, bs.layout) ? bs.layout : flipped(bs.layout);
-  const auto sides = CUDAXX_TRY(StandIn::create(call, bs, layout));
+  const cublasSideMode_t from = side_flag(side, layout);
+  const cublasOperation_t op = *operation(squares, layout);
+  // With a device scalar, cuBLAS would keep part of its workspace there, and the handle could never get another.
+  const bool scales_apart = call.mode() == PointerMode::device && from == CUBLAS_SIDE_RIGHT && op != CUBLAS_OP_N;
+  const auto sides =
+      CUDAXX_TRY(StandIn::create(call, bs, layout, scales_apart && bs.members == 1 && is_far_apart(call.limits(), bs)));
   const Strided& b = sides.batch();
   auto& entry = pick<T>(api::cublasStrsmBatched_64, api::cublasDtrsmBatched_64, api::cublasCtrsmBatched_64,
                         api::cublasZtrsmBatched_64);
   const Extents size(b, layout);
-  const cublasSideMode_t from = side_flag(side, layout);
-  const cublasOperation_t op = *operation(squares, layout);
   const auto solve = [&](const Call& step, Scalar<T> factor) {
     return with_pointers(step, squares, b, [&](auto handle, auto left, auto right) {
       return invoke(entry, handle, from, fill_flag(a), op, diagonal_flag(a), size.m, size.n, factor, left, ld(a), right,
@@ -122,11 +125,11 @@ Result<void> trsm_on_cublas(const Call& call, Side side, Scalar<T> alpha, const 
     });
   };
   CUDAXX_TRY(sides.load());
-  if (call.mode() == PointerMode::host || from == CUBLAS_SIDE_LEFT || op == CUBLAS_OP_N) {
-    CUDAXX_TRY(solve(call, alpha));
-  } else {  // With a device scalar, cuBLAS would keep part of its workspace, and the handle could never get another.
+  if (scales_apart) {
     CUDAXX_TRY(solve(call.in_mode(PointerMode::host), Scalar<T>(1)));
     CUDAXX_TRY(scale_only(call, output_for(alpha, alpha, b)));
+  } else {
+    CUDAXX_TRY(solve(call, alpha));
   }
   return sides.store();
 }
@@ -232,12 +235,20 @@ Result<void> solve_batched(Context& context, BatchInput<MatrixInput<T>> as, Matr
     CUDAXX_TRY(call.require_int_size(a.members * a.rows));
     const auto factors = CUDAXX_TRY(StandIn::create(call, a, by_columns, true));
     const auto sides = CUDAXX_TRY(StandIn::create(call, bs, by_columns, true));
-    const auto rows = CUDAXX_TRY(call.allocate(static_cast<std::size_t>(a.members * a.rows) * sizeof(int)));
-    const Systems factored{Task::getrs, factors.batch(), {}, reinterpret_cast<int*>(rows.data)};
+    // The pivots, and then an `info` of its own, so that a step that finds no memory changes nothing.
+    const auto numbers = call.allocate(static_cast<std::size_t>(a.members * (a.rows + 1)) * sizeof(int));
+    if (!numbers) return cudaxx::detail::prefixed({call.routine()}, numbers.error());
+    const Systems factored{Task::getrs, factors.batch(), {}, reinterpret_cast<int*>(numbers->data)};
+    int* const found = factored.pivots + a.members * a.rows;
     CUDAXX_TRY(factors.load().and_then([&] { return sides.load(); }));
-    CUDAXX_TRY(factor_on_cublas<T>(call, factored.a, factored.pivots, info.data()));
+    CUDAXX_TRY(factor_on_cublas<T>(call, factored.a, factored.pivots, found));
     CUDAXX_TRY(substitute_on_cublas<T>(call, factored, CUBLAS_OP_N, sides.batch()));
-    return sides.store(info.data());
+    CUDAXX_TRY(sides.store(found));
+    return call.beside_engines([&] {
+      using cudaxx::detail::device_address;
+      return api::cuMemcpyDtoDAsync_v2(device_address(info.data()), device_address(found), info.size_bytes(),
+                                       call.state().queue.handle);
+    });
   });
 }
 CUDAXX_INSTANTIATE_SDCZ(solve_batched);

@@ -46,6 +46,7 @@ struct detail::GraphState {
   Mark latest_launch;
   std::shared_ptr<EventState> after_launches;  ///< Once `is_idle` has been asked.
   Mark before_update;                          ///< The latest launch of an earlier version.
+  Concerns concerns;  ///< Those of the latest launch of any version, which the next one comes after.
   CUgraph recording = nullptr;
   CUgraphExec executable = nullptr;
   std::size_t size = 0;
@@ -190,6 +191,7 @@ Result<void> Graph::update(const Stream& stream, detail::Recorder record) {
   auto next = CUDAXX_TRY(record_graph(routine, stream, record));
   GraphState* old = CUDAXX_TRY(state_of(routine, "the graph", *this));  // `record` may have moved it.
   next->before_update = old->latest_launch.timeline ? old->latest_launch : old->before_update;
+  next->concerns = old->concerns;
   std::vector versions = old->superseded;
   versions.push_back(state_);
   for (const auto& version : versions) {
@@ -214,6 +216,8 @@ Result<void> Graph::launch(const Stream& stream) const {
     if (auto* outer = CUDAXX_TRY(detail::recording_of(*queue))) return record_launch(state_, *queue, *outer);
     CUDAXX_TRY(launch_in_turn(*graph, *queue, graph->work.turns.begin()));
     for (detail::LaunchObserver* observer : observers) CUDAXX_TRY(observer->note_launch(stream));
+    detail::inherit(*queue, graph->concerns);
+    graph->concerns = detail::concerns_after(*queue);
     return {};
   });
 }

@@ -76,7 +76,7 @@ Result<void> Event::record(const Stream& stream) {
   return in_context({"record"}, *event->context, [&]() -> Result<void> {
     const auto capture = CUDAXX_TRY(detail::capture_id(*queue));
     if (!capture) detail::take_position(queue->timeline, event->position);
-    detail::Concerns concerns = capture ? detail::Concerns() : detail::concerns_of(*queue);
+    detail::Concerns concerns = capture ? detail::Concerns() : detail::concerns_after(*queue);
     const Result<void> recorded = api::cuEventRecord(event->handle, queue->handle);
     if (capture || !recorded) event->position = {};
     CUDAXX_TRY(recorded);

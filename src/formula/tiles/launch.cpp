@@ -163,22 +163,23 @@ Result<void> enqueue_tiled(const blas::Call& call, const Formula& formula) {
 
   blas::CallMemory memory;
   arguments.scratch = nullptr;
-  arguments.bad_index_flag = nullptr;
   const std::span planned = std::span(launches).first(count);
   if (std::ranges::any_of(planned, &Launch::counts_arrivals)) arguments.scratch = CUDAXX_TRY(call.small_scratch());
   if (bytes > 0) {
     memory = CUDAXX_TRY(state.scratch.borrow(call.recording(), static_cast<std::size_t>(bytes),
                                              blas::ScratchMemory::Beside::own_kernels));
   }
-  if (std::ranges::count(formula.operands, FormulaKind::table, &FormulaOperand::kind) > 0)
-    arguments.bad_index_flag =
-        reinterpret_cast<const void**>(CUDAXX_TRY(detail::bad_index_report(state.queue, "")).flag);
-  for (const Launch& launch : planned) {
-    Carver carver{memory.data};
-    launch.describe(arguments, carver);
-    CUDAXX_TRY(launch.enqueue(call, arguments));
-  }
-  return {};
+  const auto enqueue = [&](detail::BadIndexReport report) -> Result<void> {
+    arguments.bad_index_flag = reinterpret_cast<const void**>(report.flag);
+    for (const Launch& launch : planned) {
+      Carver carver{memory.data};
+      launch.describe(arguments, carver);
+      CUDAXX_TRY(launch.enqueue(call, arguments));
+    }
+    return {};
+  };
+  if (std::ranges::count(formula.operands, FormulaKind::table, &FormulaOperand::kind) == 0) return enqueue({});
+  return detail::with_index_report(state.queue, "", enqueue);
 }
 
 }  // namespace cudaxx::tiles

@@ -55,11 +55,13 @@ Result<CallMemory> copy_checked_pivots(const Call& call, const int* pivots, int 
   const cudaxx::detail::StreamState& queue = call.state().queue;
   const auto image = [] { return cudaxx::detail::ptx_image(check_pivots_ptx); };
   const auto* kernel = CUDAXX_TRY(find_kernel(call.state(), image, Kernel::check_pivots));
-  const auto report = CUDAXX_TRY(cudaxx::detail::bad_index_report(queue, complaint));
   auto copy = CUDAXX_TRY(call.allocate(static_cast<std::size_t>(size) * sizeof(int)));
   const auto count = static_cast<unsigned>(size);
-  CUDAXX_TRY(kernel->enqueue(queue.handle, LaunchConfig::covering(count),
-                             PivotCheck{pivots, copy.data, report, count, order}));
+  const auto enqueue = [&](cudaxx::detail::BadIndexReport report) {
+    return kernel->enqueue(queue.handle, LaunchConfig::covering(count),
+                           PivotCheck{pivots, copy.data, report, count, order});
+  };
+  CUDAXX_TRY(cudaxx::detail::with_index_report(queue, complaint, enqueue));
   return copy;
 }
 

@@ -9,6 +9,9 @@ namespace cudaxx::cublas::detail {
 Result<StandIn> StandIn::create(const Call& call, const Strided& batch, Layout layout, bool is_forced) {
   StandIn made(call, batch);
   if (!is_forced && !batch.conjugated && fits(batch, layout)) return made;
+  const auto kernel = find_kernel(call.state(), system_kernels, Kernel::copy_members, batch.type);
+  if (!kernel) return cudaxx::detail::prefixed({call.routine()}, kernel.error());
+  made.kernel_ = *kernel;
   auto memory = call.allocate(static_cast<std::size_t>(batch.members * batch.rows * batch.cols * batch.element_size));
   if (!memory) return cudaxx::detail::prefixed({call.routine()}, memory.error());
   made.memory_ = std::move(*memory);
@@ -20,9 +23,8 @@ Result<StandIn> StandIn::create(const Call& call, const Strided& batch, Layout l
 Result<void> StandIn::copy(const Strided& to, const Strided& from, const int* skips) const {
   if (memory_.data == nullptr) return {};
   return call_->beside_engines([&]() -> Result<void> {
-    const auto* kernel = CUDAXX_TRY(find_kernel(call_->state(), system_kernels, Kernel::copy_members, to.type));
     const Dim3 grid = blocks_for(std::min(to.members * to.rows * to.cols, kernels::most_threads));
-    return enqueue_product(*call_, *kernel, grid, kernels::MemberCopy{to, from, skips});
+    return enqueue_product(*call_, *kernel_, grid, kernels::MemberCopy{to, from, skips});
   });
 }
 

@@ -25,6 +25,7 @@ class StandIn {
   Strided original_;
   Strided used_;
   CallMemory memory_;
+  const cudaxx::detail::OwnKernel* kernel_ = nullptr;
 };
 
 }  // namespace cudaxx::cublas::detail

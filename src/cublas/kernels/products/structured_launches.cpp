@@ -1,5 +1,6 @@
 // Runs the plans for triangular, symmetric and band matrices.
 
+#include "cublas/call/pieces.hpp"
 #include "cublas/kernels/products/launch.hpp"
 #include "cublas/kernels/products/steps.hpp"
 
@@ -110,6 +111,10 @@ class Halving {
     is_upper_ = (whole.a.upper < 0) == is_transposed;
   }
 
+  [[nodiscard]] bool needs_copies() const {
+    return is_far_apart(call_.limits(), triangle_) || is_far_apart(call_.limits(), whole_.x);
+  }
+
   /// Solves for that many unknowns from `first` on. Only the first kernel can find memory short, since it needs most.
   Result<bool> solve(std::int64_t first, std::int64_t count, const kernels::Factor& alpha) const {
     if (count <= plan_.stretch) {
@@ -155,8 +160,10 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::Structu
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, product_kernels, plan.kernel, work.product.x.type));
   if (kernel == nullptr) return false;
   if (plan.way != Plan::Way::halves) return run_on_columns(call, *kernel, plan.kernel, work);
+  const Halving halving(call, *kernel, plan, work.product);
+  if (halving.needs_copies()) return false;
   CUDAXX_TRY(reserve_workspace(call));
-  return Halving(call, *kernel, plan, work.product).solve(0, work.product.x.rows, work.product.y.alpha);
+  return halving.solve(0, work.product.x.rows, work.product.y.alpha);
 }
 
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::BandedProduct& product) {

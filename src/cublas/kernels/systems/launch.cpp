@@ -1,5 +1,6 @@
 #include "cublas/kernels/systems/launch.hpp"
 
+#include "cublas/call/pieces.hpp"
 #include "cublas/kernels/products/launch.hpp"
 #include "cublas/kernels/products/steps.hpp"
 #include "cublas/kernels/systems/arguments.hpp"
@@ -25,11 +26,6 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
   const cudaxx::detail::StreamState& queue = call.state().queue;
   const auto& [a, b] = std::tie(systems.a, systems.b);
   kernels::SystemsLaunch launch{systems, static_cast<int>(plan.lanes)};
-  if (systems.task == Task::getrs || systems.task == Task::getri) {
-    const auto report = CUDAXX_TRY(cudaxx::detail::bad_index_report(queue, bad_pivot_complaint(systems.task)));
-    launch.flag = report.flag;
-    launch.message = report.message;
-  }
   const int order = static_cast<int>(plan.stretch);
   const bool is_gels = systems.task == Task::gels;
   const TileShape shape = is_gels ? TileShape(static_cast<int>(a.rows), static_cast<int>(a.cols + b.cols), launch.lanes)
@@ -47,7 +43,13 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
                             .block = {32},
                             .shared_memory = static_cast<std::size_t>(elements) * a.element_size,
                             .overlap_previous = true};
-  return kernel.enqueue(queue.handle, config, launch);
+  const auto enqueue = [&](cudaxx::detail::BadIndexReport report) {
+    launch.flag = report.flag;
+    launch.message = report.message;
+    return kernel.enqueue(queue.handle, config, launch);
+  };
+  if (systems.task != Task::getrs && systems.task != Task::getri) return enqueue({});
+  return cudaxx::detail::with_index_report(queue, bad_pivot_complaint(systems.task), enqueue);
 }
 
 Result<void> run_own(const Call& call, const Systems& systems) {
@@ -56,6 +58,14 @@ Result<void> run_own(const Call& call, const Systems& systems) {
     const auto* kernel = CUDAXX_TRY(find_kernel(call.state(), system_kernels, plan.kernel, systems.a.type));
     return enqueue_systems(call, *kernel, plan, systems);
   });
+}
+
+/// It cannot run out of memory, since sums that stay whole need none.
+Result<void> multiply_by_panels(const Call& call, const kernels::DenseProduct& product) {
+  for (const std::int64_t stretch : {std::int64_t{0}, product.terms()}) {
+    if (CUDAXX_TRY(try_plan(call, {Plan::Way::kernel, Kernel::panel_sums_4, 0, stretch}, product))) return {};
+  }
+  return call.unsupported({"this device cannot load cudaxx's kernels for products"});
 }
 
 }  // namespace
@@ -86,12 +96,10 @@ Result<void> factor_cholesky(const Call& call, const Strided& a, int* info) {
       const Strided adjoint = conjugated_if(is_complex(a.type), beside.transposed());
       // No routine of cuBLAS's takes a batch and leaves the other triangle alone.
       const kernels::DenseProduct square{beside, adjoint, {diagonal, minus_one, one, kernels::Written::lower, true}};
-      // Sums that stay whole need no memory.
-      if (!CUDAXX_TRY(try_plan(call, {Plan::Way::kernel, Kernel::panel_sums_4}, square)) &&
-          !CUDAXX_TRY(try_plan(call, {Plan::Way::kernel, Kernel::panel_sums_4, 0, k}, square)))
-        return call.unsupported({"this device cannot load cudaxx's kernels for products"});
+      CUDAXX_TRY(multiply_by_panels(call, square));
+      const kernels::DenseProduct rest{block_of(a, k + width, 0, a.rows, k), adjoint, {below, minus_one, one}};
       if (below.rows > 0)
-        CUDAXX_TRY(multiply(call, {block_of(a, k + width, 0, a.rows, k), adjoint, {below, minus_one, one}}));
+        CUDAXX_TRY(is_far_apart(call.limits(), a) ? multiply_by_panels(call, rest) : multiply(call, rest));
     }
     CUDAXX_TRY(run_own(call, {.task = Task::potrf, .a = diagonal, .info = info, .rows_before = static_cast<int>(k)}));
     if (below.rows == 0) break;
