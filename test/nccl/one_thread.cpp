@@ -446,6 +446,7 @@ TEST_CASE("on a device with no pools, an operation does not wait for its peers",
 TEST_CASE_METHOD(Three, "a large group's difference is not lost to other threads' waits", "[nccl][threads]") {
   constexpr std::size_t many = 300;
   std::vector<Floats> zeros;
+  zeros.reserve(streams.size());
   for (const cudaxx::Stream& each : streams) zeros.push_back(REQUIRE_OK(Floats::zeros(each, many)));
   auto complex = REQUIRE_OK(cudaxx::to_device(streams[2], {std::complex<float>(1, 2)}));
   const auto call = [&](std::size_t r) {
