@@ -110,14 +110,13 @@ Result<void> require_alike(int rank, const Transfer& transfer, int other_rank, c
     return refusal(name_of(transfer.operation),
                    {"ranks ", rank, " and ", other_rank, " differ in ", cudaxx::detail::concat(what)});
   };
-  const bool is_collective = transfer.operation < Operation::send;
-  if (is_collective && transfer.operation != other.operation)
+  if (is_collective(transfer.operation) && transfer.operation != other.operation)
     return differ_in({"the operation: ", name_of(transfer.operation), " and ", name_of(other.operation)});
   if (transfer.type.code != other.type.code || transfer.type.is_complex != other.type.is_complex)
     return differ_in({"the element type"});
   if (size_of(transfer) != size_of(other)) return differ_in({"the size: ", size_of(transfer), " and ", size_of(other)});
   if (transfer.reduction != other.reduction) return differ_in({"the reduction"});
-  if (is_collective && transfer.other_rank != other.other_rank)
+  if (is_collective(transfer.operation) && transfer.other_rank != other.other_rank)
     return differ_in({"the root: ", transfer.other_rank, " and ", other.other_rank});
   return {};
 }

@@ -10,6 +10,7 @@ namespace cudaxx::nccl::detail {
 
 const char* name_of(Operation operation) noexcept;
 
+[[nodiscard]] constexpr bool is_collective(Operation operation) noexcept { return operation < Operation::send; }
 [[nodiscard]] bool reduces(Operation operation) noexcept;
 [[nodiscard]] bool is_fp8(ElementType type) noexcept;
 

@@ -1,7 +1,7 @@
 #include "nccl/signature.hpp"
 
 #include "driver/device/handle_pool.hpp"
-#include "nccl/state.hpp"
+#include "nccl/checks.hpp"
 
 namespace cudaxx::nccl::detail {
 namespace {
@@ -33,23 +33,15 @@ constexpr char check_signature_ptx[] = R"(
   ret;
 })";
 
-constexpr struct {
-  static Result<void> create(void** address) {
-    return api::cuMemHostAlloc.create(address, sizeof(std::uint32_t), CU_MEMHOSTALLOC_PORTABLE).transform([&] {
-      new (*address) std::uint32_t{};
-    });
-  }
-} allocate_word;
-
 /// Of all that the ranks must agree on. A send and its receive have the same.
 std::uint32_t hash_of(const Transfer& transfer) {
-  const bool is_collective = transfer.operation < Operation::send;
   std::uint64_t hash = 0;
   const auto mix = [&](auto... fields) {
     ((hash = (hash ^ hash >> 29U ^ static_cast<std::uint64_t>(fields)) * 0x9e3779b97f4a7c15U + 1), ...);
   };
   mix(std::max(transfer.input.size, transfer.output.size), std::min(transfer.operation, Operation::send),
-      is_collective ? transfer.other_rank : 0, transfer.reduction, transfer.type.code, transfer.type.is_complex);
+      is_collective(transfer.operation) ? transfer.other_rank : 0, transfer.reduction, transfer.type.code,
+      transfer.type.is_complex);
   return static_cast<std::uint32_t>(hash >> 32U);
 }
 
@@ -60,13 +52,9 @@ Result<Comparer> Comparer::create(const Stream& stream) {
   cudaxx::detail::ContextState& context = *Access::state(stream)->context;
   auto cache = context.attachment<cudaxx::detail::KernelCache>();
   const auto* kernel = CUDAXX_TRY(cache->find(cudaxx::detail::ptx_image(check_signature_ptx), "check_signature"));
-  // To free pinned memory would wait for the device, so it is reused as handles are.
-  const auto pool = context.attachment<cudaxx::detail::HandlePool<void*, allocate_word, api::cuMemFreeHost>>();
   Comparer made{std::move(cache), kernel, {}, ++serials};
   CUDAXX_TRY(cudaxx::detail::with_current(context.handle, [&]() -> Result<void> {
-    void* word = nullptr;
-    CUDAXX_TRY(pool->take(word));
-    made.word = {static_cast<std::uint32_t*>(word), [pool](void* idle) { pool->give_back(idle); }};
+    made.word = CUDAXX_TRY(cudaxx::detail::take_pinned_spare<std::uint32_t>(context));
     return {};
   }));
   CUDAXX_TRY(made.room(stream, 0));
@@ -89,11 +77,10 @@ Result<DeviceSpan<std::uint32_t>> Comparer::room(const Stream& stream, std::size
 Signature::Signature(CommunicatorState& state, DeviceSpan<std::uint32_t> word, std::uint32_t hash,
                      const Transfer& transfer)
     : state_(&state), word_(word), hash_(hash) {
-  const bool is_collective = transfer.operation < Operation::send;
-  exchange_.operation = is_collective ? Operation::all_reduce : transfer.operation;
+  exchange_.operation = is_collective(transfer.operation) ? Operation::all_reduce : transfer.operation;
   exchange_.type = element_type<std::uint32_t>();
   exchange_.input = exchange_.output = range_of(word_);
-  exchange_.other_rank = is_collective ? 0 : transfer.other_rank;
+  exchange_.other_rank = is_collective(transfer.operation) ? 0 : transfer.other_rank;
 }
 
 Result<Signature> Signature::enqueue(CommunicatorState& state, const Transfer& transfer, std::size_t turn) {

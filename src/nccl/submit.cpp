@@ -26,6 +26,10 @@ struct Group {
 
 constinit thread_local Group* this_threads_group = nullptr;
 
+bool is_with_itself(const CommunicatorState& state, const Transfer& transfer) {
+  return !is_collective(transfer.operation) && transfer.other_rank == state.rank;
+}
+
 /// NCCL copies what a rank sends to itself without comparing the sizes.
 Result<void> require_own_transfers_paired(std::span<const Request> requests) {
   const auto to_itself = [&](const CommunicatorState* state, Operation operation) {
@@ -38,7 +42,7 @@ Result<void> require_own_transfers_paired(std::span<const Request> requests) {
     return types_and_bytes;
   };
   for (const auto& [state, transfer] : requests) {
-    if (transfer.operation < Operation::send || transfer.other_rank != state->rank) continue;
+    if (!is_with_itself(*state, transfer)) continue;
     if (to_itself(state.get(), Operation::send) == to_itself(state.get(), Operation::receive)) continue;
     return cudaxx::detail::refusal(
         name_of(transfer.operation),
@@ -88,13 +92,13 @@ Result<std::vector<Visit>> visit_each(const char* routine, std::span<const Reque
   return visits;
 }
 
-/// Whether the requests' streams are being captured. NCCL needs all of them to be, or none.
-Result<bool> are_captured(std::span<const Request> requests) {
+/// NCCL needs all of the requests' streams to be in a capture, or none.
+Result<void> require_captured_alike(std::span<const Request> requests) {
   std::size_t direct = 0;
   for (const Request& request : requests) {
     if (CUDAXX_TRY(cudaxx::detail::recording_of(request.state->queue)) == nullptr) ++direct;
   }
-  if (direct == 0 || direct == requests.size()) return direct == 0;
+  if (direct == 0 || direct == requests.size()) return {};
   return unexpected(
       Error(Errc::invalid_argument, "only some of its streams are being captured; capture each rank alone"));
 }
@@ -201,14 +205,14 @@ Result<void> issue(const char* routine, std::span<const Request> requests, std::
 Result<void> issue_signed(const char* routine, std::span<const Request> requests) {
   CUDAXX_TRY(require_own_transfers_paired(requests));
   CUDAXX_TRY(require_ranks_agree(requests));
-  if (const auto captured = are_captured(requests); !captured)
-    return cudaxx::detail::prefixed({routine}, captured.error());
+  if (const auto alike = require_captured_alike(requests); !alike)
+    return cudaxx::detail::prefixed({routine}, alike.error());
   // Each signature comes straight after its operation, so that the ranks' calls meet however they are grouped.
   std::vector<Request> all;
   std::vector<Signature> signatures;
   for (const auto& [state, transfer] : requests) {
     all.push_back({state, transfer});
-    if (!state->comparer || (transfer.operation >= Operation::send && transfer.other_rank == state->rank)) continue;
+    if (!state->comparer || is_with_itself(*state, transfer)) continue;
     auto signature = Signature::enqueue(*state, transfer, signatures.size());
     if (!signature) return cudaxx::detail::prefixed({routine}, signature.error());
     all.push_back({state, signatures.emplace_back(*signature).exchange()});

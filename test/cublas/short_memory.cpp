@@ -2,13 +2,13 @@
 
 #include "cublas/engines.hpp"
 #include "support/contests.hpp"
+#include "support/full_device.hpp"
 
 namespace short_memory {
 namespace {
 
 using cublas::Side;
 using cublas::Triangle;
-using cudaxx::DeviceBuffer;
 
 constexpr std::size_t graphs_workspace = std::size_t{4} << 20U;
 
@@ -50,9 +50,7 @@ struct Crowded : Gpu {
   template <class Call>
   Result<void> with_room(std::size_t room, bool is_captured, Call call) {
     REQUIRE_OK(stream.synchronize());
-    REQUIRE_OK(stream.context().trim_pool());
-    const std::size_t rest = REQUIRE_OK(stream.context().memory_info()).free;
-    const auto hog = REQUIRE_OK(DeviceBuffer<std::byte>::allocate(stream, rest - room));
+    const auto hog = take_all_but(stream, room);
     if (!is_captured) return call();
     Result<void> done;
     const auto record = [&] {

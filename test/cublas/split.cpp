@@ -3,6 +3,7 @@
 #include "cublas/engines.hpp"
 #include "cublas/state/state.hpp"
 #include "cublas/trial.hpp"
+#include "support/full_device.hpp"
 
 #include <cmath>
 
@@ -220,9 +221,7 @@ TEST_CASE_METHOD(Splitting, "a split product can be captured, and gives way when
 
   if (!emulator::active()) return;
   CHECK(allocations() == 1);
-  REQUIRE_OK(stream.context().trim_pool());
-  const auto rest = REQUIRE_OK(stream.context().memory_info()).free;
-  const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - 4096));
+  const auto hog = take_all_but(stream, 4096);
   REQUIRE_OK(add());
   CHECK_THAT(result, holds(std::vector(64, 24.F)));
 }

@@ -4,6 +4,7 @@
 #include "support/own_kernels.hpp"
 #include "matmul/operands.hpp"
 #include "support/contests.hpp"
+#include "support/full_device.hpp"
 
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -178,9 +179,7 @@ TEST_CASE_METHOD(OnTunedEngine, "aligned copies give way if they leave no room f
     favour(fresh, Contest::padding);
     REQUIRE_OK(result.fill(__half(0.F)));
     REQUIRE_OK(stream.synchronize());
-    REQUIRE_OK(stream.context().trim_pool());
-    const auto rest = REQUIRE_OK(stream.context().memory_info()).free;
-    const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - room));
+    const auto hog = take_all_but(stream, room);
     CAPTURE(room);
 
     REQUIRE_OK(cublas::matmul(fresh, a, a, cublas::as_matrix(result, 9, 9),

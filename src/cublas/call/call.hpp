@@ -83,7 +83,11 @@ class Call {
   /// Runs work that cuBLAS has no routine for, and that so belongs to neither engine.
   Result<void> beside_engines(FunctionRef<Result<void>()> enqueue) const;
 
-  Result<CallMemory> allocate(std::size_t bytes) const { return state_->scratch.allocate(recording(), bytes); }
+  Result<CallMemory> allocate(std::size_t bytes) const {
+    auto memory = state_->scratch.allocate(recording(), bytes);
+    if (!memory) return cudaxx::detail::prefixed({routine_}, memory.error());
+    return memory;
+  }
   Result<kernels::Scratch*> small_scratch() const { return state_->scratch.small(recording()); }
 
   /// `Errc::not_supported`, for what cuBLAS cannot express.

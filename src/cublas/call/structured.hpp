@@ -29,6 +29,12 @@ Strided storage_of(const Structured<T>& a) noexcept {
                                      a.leading_dimension, a.device);
 }
 
+/// The whole square in which a dense `a` lies, in its own layout.
+template <class T>
+Strided square_of(const Structured<T>& a) noexcept {
+  return a.layout == Layout::column_major ? storage_of(a) : storage_of(a).transposed();
+}
+
 inline Shape shape(const char* name, const Form& a) noexcept { return {name, a.order, a.order}; }
 
 /// Whether `a` differs from its transpose by a conjugation.

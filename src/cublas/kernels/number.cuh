@@ -69,10 +69,10 @@ __device__ Complex<R> multiply_add(Complex<R> a, Complex<R> b, Complex<R> c) {
 /// Both are scaled first, so that the divisor's squared modulus neither overflows nor underflows.
 template <class R>
 __device__ Complex<R> operator/(Complex<R> a, Complex<R> b) {
-  const R scale = fmax(fabs(b.re), fabs(b.im));
+  const R scale = larger_part(b);
   const Complex<R> divisor{b.re / scale, b.im / scale};
   const Complex<R> product = Complex<R>{a.re / scale, a.im / scale} * conjugate(divisor);
-  const R squared = fma(divisor.re, divisor.re, divisor.im * divisor.im);
+  const R squared = squared_modulus(divisor);
   return {product.re / squared, product.im / squared};
 }
 

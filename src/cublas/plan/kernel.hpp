@@ -12,12 +12,12 @@
   X(row_sums_4) X(row_sums_8) X(few_columns)                                                               \
   X(short_sums_4) X(short_sums_8) X(short_sums_16) X(short_sums_32)                                        \
   X(panel_sums_4) X(panel_sums_8) X(add_partials) X(add_mirrored) X(narrow_rows) X(combine)                \
-  X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve) X(tall_strip_solve)                       \
+  X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve) X(tall_strip_solve)   \
   X(short_columns_8) X(short_columns_16) X(short_columns_32) X(expand)                                     \
   X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                          \
-  X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)   \
-  X(without_terms) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members) X(scale_columns)           \
-  X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32)
+  X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)              \
+  X(without_terms) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members)          \
+  X(scale_columns) X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32)
 // clang-format on
 
 namespace cudaxx::cublas::kernels {

@@ -67,7 +67,7 @@ int as_int(std::int64_t size) { return static_cast<int>(size); }
 /// The dense members of a batch of triangles, with that many members even if they share one.
 template <class T>
 Strided squares_of(const Structured<T>& first, std::int64_t count, std::int64_t step) {
-  Strided squares = first.layout == by_columns ? storage_of(first) : storage_of(first).transposed();
+  Strided squares = square_of(first);
   squares.conjugated = first.conjugated;
   squares.members = count;
   squares.member_step = step;
@@ -236,9 +236,8 @@ Result<void> solve_batched(Context& context, BatchInput<MatrixInput<T>> as, Matr
     const auto factors = CUDAXX_TRY(StandIn::create(call, a, by_columns, true));
     const auto sides = CUDAXX_TRY(StandIn::create(call, bs, by_columns, true));
     // The pivots, and then an `info` of its own, so that a step that finds no memory changes nothing.
-    const auto numbers = call.allocate(static_cast<std::size_t>(a.members * (a.rows + 1)) * sizeof(int));
-    if (!numbers) return cudaxx::detail::prefixed({call.routine()}, numbers.error());
-    const Systems factored{Task::getrs, factors.batch(), {}, reinterpret_cast<int*>(numbers->data)};
+    const auto numbers = CUDAXX_TRY(call.allocate(static_cast<std::size_t>(a.members * (a.rows + 1)) * sizeof(int)));
+    const Systems factored{Task::getrs, factors.batch(), {}, reinterpret_cast<int*>(numbers.data)};
     int* const found = factored.pivots + a.members * a.rows;
     CUDAXX_TRY(factors.load().and_then([&] { return sides.load(); }));
     CUDAXX_TRY(factor_on_cublas<T>(call, factored.a, factored.pivots, found));
@@ -317,7 +316,8 @@ Result<void> trsm_batched(Context& context, Side side, Scalar<T> alpha, BatchInp
   CUDAXX_TRY(require_count(call.routine(), "a", squares, "b", bs.count()));
   CUDAXX_TRY(require_members_apart(call.routine(), solutions));
   if (b.empty() || bs.count() == 0) return {};
-  CUDAXX_TRY(call.require_int_size(squares.members = bs.count()));
+  squares.members = bs.count();
+  CUDAXX_TRY(call.require_int_size(squares.members));
   CUDAXX_TRY(require_small(call, squares));
   CUDAXX_TRY(require_small(call, b));
   const kernels::Output output = output_for(alpha, Scalar<T>(0), bs);

@@ -79,8 +79,7 @@ kernels::RankOne rank_1_problem(AnyScalar alpha, const Strided& x, const Strided
 template <Element T>
 kernels::DenseProduct rank_k_problem(AnyScalar alpha, const Strided& a, const Strided& b, Layout layout, AnyScalar beta,
                                      const Structured<T>& c) {
-  const Strided square = c.layout == Layout::column_major ? storage_of(c) : storage_of(c).transposed();
-  kernels::Output output = output_for(alpha, beta, square);
+  kernels::Output output = output_for(alpha, beta, square_of(c));
   output.part = c.triangle == Triangle::lower ? kernels::Written::lower : kernels::Written::upper;
   output.has_real_diagonal = is_complex_hermitian(c);
   return {in_layout(a, layout), conjugated_if(is_complex_hermitian(c), in_layout(b, layout).transposed()), output};

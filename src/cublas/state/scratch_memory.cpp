@@ -20,23 +20,6 @@ constexpr struct {
   }
 } allocate_small;
 
-constexpr struct {
-  static Result<void> create(void** address) {
-    return api::cuMemHostAlloc.create(address, sizeof(kernels::Mailbox), CU_MEMHOSTALLOC_PORTABLE).transform([&] {
-      new (*address) kernels::Mailbox{};
-    });
-  }
-} allocate_mailbox;
-
-/// To free either would wait for the device, so they are reused as handles are.
-template <class T, class Address, auto& allocate, auto& free>
-Result<std::shared_ptr<T>> take_spare(const Stream& stream) {
-  const auto pool = Access::state(stream)->context->attachment<cudaxx::detail::HandlePool<Address, allocate, free>>();
-  Address address{};
-  CUDAXX_TRY(pool->take(address));
-  return std::shared_ptr<T>(reinterpret_cast<T*>(address), [pool, address](T*) { pool->give_back(address); });
-}
-
 }  // namespace
 
 GraphScratch& GraphScratch::of(RecordedWork& recording, const Stream& stream) {
@@ -100,14 +83,16 @@ Result<CallMemory> ScratchMemory::borrow(RecordedWork* recording, std::size_t by
 
 Result<kernels::Mailbox*> ScratchMemory::mailbox() {
   if (!mailbox_)
-    mailbox_ = CUDAXX_TRY(take_spare<kernels::Mailbox, void*, allocate_mailbox, api::cuMemFreeHost>(stream_));
+    mailbox_ = CUDAXX_TRY(cudaxx::detail::take_pinned_spare<kernels::Mailbox>(*Access::state(stream_)->context));
   return mailbox_.get();
 }
 
 Result<kernels::Scratch*> ScratchMemory::small_of(RecordedWork& recording) {
   kernels::Scratch*& own = GraphScratch::of(recording, stream_).small;
   if (own != nullptr) return own;
-  const auto spare = CUDAXX_TRY(take_spare<kernels::Scratch, CUdeviceptr, allocate_small, api::cuMemFree_v2>(stream_));
+  const auto spare =
+      CUDAXX_TRY(cudaxx::detail::take_spare<kernels::Scratch, CUdeviceptr, allocate_small, api::cuMemFree_v2>(
+          *Access::state(stream_)->context));
   CUDAXX_TRY(fill(spare.get()));
   recording.keep(spare);
   return own = spare.get();

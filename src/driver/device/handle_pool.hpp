@@ -39,4 +39,31 @@ class HandlePool {
   std::vector<Handle> idle_;
 };
 
+/// Memory for one `T`, which goes back to the context when it is dropped. To free it would wait for the device, so it
+/// is reused as handles are. The context must be current.
+template <class T, class Address, auto& allocate, auto& free>
+Result<std::shared_ptr<T>> take_spare(ContextState& context) {
+  const auto pool = context.attachment<HandlePool<Address, allocate, free>>();
+  Address address{};
+  CUDAXX_TRY(pool->take(address));
+  return std::shared_ptr<T>(reinterpret_cast<T*>(address), [pool, address](T*) { pool->give_back(address); });
+}
+
+template <class T>
+struct PinnedSpare {
+  static Result<void> create(void** address) {
+    return api::cuMemHostAlloc.create(address, sizeof(T), CU_MEMHOSTALLOC_PORTABLE).transform([&] {
+      new (*address) T{};
+    });
+  }
+};
+template <class T>
+inline constexpr PinnedSpare<T> pinned_spare;
+
+/// The same in pinned memory. A new one holds `T{}`, and a reused one what its last owner left.
+template <class T>
+Result<std::shared_ptr<T>> take_pinned_spare(ContextState& context) {
+  return take_spare<T, void*, pinned_spare<T>, api::cuMemFreeHost>(context);
+}
+
 }  // namespace cudaxx::detail

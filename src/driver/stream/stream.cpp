@@ -87,8 +87,10 @@ StreamState::~StreamState() {
   constexpr const char* what = "a stream";
   finish_host_calls(*this);
   const bool destroys = is_owned && handle != nullptr;
-  if (destroys) finish_index_flag(*this);
-  if (destroys) report_release(what, forget_concerns(*this));
+  if (destroys) {
+    finish_index_flag(*this);
+    report_release(what, forget_concerns(*this));
+  }
   {
     const std::scoped_lock lock(timeline->capture_mutex);
     if (destroys && timeline.use_count() > 1) anchor_or_wait(what, *this);

@@ -115,10 +115,7 @@ class Launch {
  private:
   [[nodiscard]] Per per_row() const { return pass_.tiling.lines_are_rows ? Per::line : Per::place; }
   [[nodiscard]] bool merges(Per per) const {
-    if (!is_last()) return per == per_row();
-    return std::ranges::any_of(formula_->operands, [&](const FormulaOperand& operand) {
-      return is_reduction(operand) && per_of(operand, pass_.tiling.lines_are_rows) == per;
-    });
+    return tiles::merges(*formula_, per, pass_.tiling.lines_are_rows, is_last());
   }
   /// How many blocks share each result.
   [[nodiscard]] std::int64_t sharers(Per per) const {

@@ -152,16 +152,18 @@ Per per_of(const FormulaOperand& operand, bool lines_are_rows) noexcept {
   return (operand.kind == FormulaKind::per_row) == lines_are_rows ? Per::line : Per::place;
 }
 
+bool merges(const Formula& formula, Per per, bool lines_are_rows, bool is_last) noexcept {
+  if (!is_last) return per == (lines_are_rows ? Per::line : Per::place);
+  return std::ranges::any_of(formula.operands, [&](const FormulaOperand& operand) {
+    return is_reduction(operand) && per_of(operand, lines_are_rows) == per;
+  });
+}
+
 Pass plan_pass(const Formula& formula, std::size_t row_calls, std::size_t number) noexcept {
   if (const auto tiling = row_calls > 0 ? holding_rows(Survey(formula, true)) : std::nullopt) return {*tiling, 0, true};
   const Survey survey(formula, number == row_calls);
-  const auto merges = [&](Per per) {
-    if (!survey.has_outputs) return survey.leads_by_rows == (per == Per::line);
-    return std::ranges::any_of(formula.operands, [&](const FormulaOperand& operand) {
-      return is_reduction(operand) && per_of(operand, survey.leads_by_rows) == per;
-    });
-  };
-  return {streaming(survey, merges(Per::line), merges(Per::place)), static_cast<int>(number)};
+  const auto merges_each = [&](Per per) { return merges(formula, per, survey.leads_by_rows, survey.has_outputs); };
+  return {streaming(survey, merges_each(Per::line), merges_each(Per::place)), static_cast<int>(number)};
 }
 
 }  // namespace cudaxx::tiles

@@ -13,6 +13,9 @@ using detail::FormulaOperand;
 /// What the operand has one value for, in a kernel whose lines are the rows, or else the columns.
 Per per_of(const FormulaOperand& operand, bool lines_are_rows) noexcept;
 
+/// Whether such a kernel merges terms for each line, each place, or all. A launch before the last gathers a row call's.
+bool merges(const Formula& formula, Per per, bool lines_are_rows, bool is_last) noexcept;
+
 /// One launch.
 struct Pass {
   Tiling tiling;

@@ -12,9 +12,8 @@ Result<void> with_moderate_columns(const Call& call, const Strided& a, const Str
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, system_kernels, Kernel::scale_columns, a.type));
   if (kernel == nullptr) return factor();
   const std::int64_t cols = a.cols + (sides.empty() ? 0 : sides.cols);
-  const auto memory = call.allocate(static_cast<std::size_t>(a.members * cols) * sizeof(int));
-  if (!memory) return cudaxx::detail::prefixed({call.routine()}, memory.error());
-  int* const of_a = reinterpret_cast<int*>(memory->data);
+  const auto memory = CUDAXX_TRY(call.allocate(static_cast<std::size_t>(a.members * cols) * sizeof(int)));
+  int* const of_a = reinterpret_cast<int*>(memory.data);
   int* const of_sides = of_a + a.members * a.cols;
   const auto enqueue = [&](Step step, const Strided& batch, int* exponents) -> Result<void> {
     if (batch.empty()) return {};

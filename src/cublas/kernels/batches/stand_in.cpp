@@ -12,9 +12,8 @@ Result<StandIn> StandIn::create(const Call& call, const Strided& batch, Layout l
   const auto kernel = find_kernel(call.state(), system_kernels, Kernel::copy_members, batch.type);
   if (!kernel) return cudaxx::detail::prefixed({call.routine()}, kernel.error());
   made.kernel_ = *kernel;
-  auto memory = call.allocate(static_cast<std::size_t>(batch.members * batch.rows * batch.cols * batch.element_size));
-  if (!memory) return cudaxx::detail::prefixed({call.routine()}, memory.error());
-  made.memory_ = std::move(*memory);
+  made.memory_ =
+      CUDAXX_TRY(call.allocate(static_cast<std::size_t>(batch.members * batch.rows * batch.cols * batch.element_size)));
   made.used_ = packed_like(batch, made.memory_.data, layout);
   made.used_.conjugated = false;
   return made;
