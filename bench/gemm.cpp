@@ -172,10 +172,7 @@ void odd_sizes(const bench::Run& run, Handles& handles) {
     for (const auto layout : {cublas::Layout::column_major, cublas::Layout::row_major}) {
       Product<T> p(handles, shape, layout);
       const std::string name = label<T>(p.shape) + (layout == cublas::Layout::row_major ? ", a in rows" : "");
-      // A language model has its last layer's weights in rows.
-      const bool is_aimed_at = layout == cublas::Layout::row_major || p.shape.m == p.shape.k;
-      const auto report = [&, wanted = is_aimed_at ? target : 0](const std::string& routine,
-                                                                 const std::function<void()>& multiply) {
+      const auto report = [&, wanted = target](const std::string& routine, const std::function<void()>& multiply) {
         run.report({"cliffs", routine + name, p.race_cublas({{"cudaxx", multiply}}), wanted});
       };
       report("gemm ", [&] { cublas::gemm(p.blas, 1, p.a, p.b, 0, p.c).value(); });
