@@ -34,7 +34,8 @@ cudaxx_sources += files('cudnn/tensor.cpp', has_cudnn ? ['cudnn/context.cpp', 'c
 # That function came in NCCL 2.23, the oldest that cudaxx runs on.
 has_nccl = get_option('nccl').require(cpp.has_header_symbol('nccl.h', 'ncclCommInitRankScalable', args: cuda_args),
   error_message: 'the header of NCCL 2.23 or later is missing').allowed()
-cudaxx_sources += files(has_nccl ? ['nccl/checks.cpp', 'nccl/communicator.cpp', 'nccl/signature.cpp', 'nccl/state.cpp', 'nccl/submit.cpp'] : 'nccl/absent.cpp')
+cudaxx_sources += files(has_nccl ? ['nccl/checks.cpp', 'nccl/communicator.cpp', 'nccl/integer_average.cpp', 'nccl/signature.cpp',
+  'nccl/state.cpp', 'nccl/submit.cpp'] : 'nccl/absent.cpp')
 
 subdir('formula')
 

@@ -23,8 +23,8 @@
 
 namespace cudaxx::nccl {
 
-/// How the ranks' elements combine. Complex numbers have only `sum` and `average`. An average of integers is their
-/// sum, in their own type, divided by the number of ranks and truncated.
+/// How the ranks' elements combine. Complex numbers have only `sum` and `average`. An average of integers is
+/// truncated, and is right even if their sum does not fit their type.
 enum class Reduction { sum, product, min, max, average };
 
 /// Every rank's `y` gets the reduction of all the ranks' `x`. `y` may be `x`.

@@ -1,3 +1,4 @@
+#include "nccl/integer_average.hpp"
 #include "nccl/state.hpp"
 
 #include <algorithm>
@@ -76,6 +77,8 @@ Result<std::vector<Communicator>> join(const char* routine, std::span<const Stre
     if (options.compare_calls && size > 1) comparer = CUDAXX_TRY(detail::Comparer::create(stream));
     states.push_back(cudaxx::detail::make_shared_state<CommunicatorState>(
         stream, std::move(marker), std::move(comparer), id, rank, size, options.timeout));
+    CommunicatorState& state = *states.back();
+    if (state.comparer) state.averaging = CUDAXX_TRY(detail::IntegerAverage::load_kernel(*state.comparer->cache));
   }
   const Result<void> joined =
       cudaxx::detail::in_context({routine}, *states.front()->queue.context, [&]() -> Result<void> {

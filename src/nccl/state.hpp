@@ -79,6 +79,8 @@ struct CommunicatorState : cudaxx::detail::LaunchObserver {
   Watch& watch = Watch::of(queue);
   std::optional<Comparer> comparer;                    ///< None if it does not compare its calls.
   const std::shared_ptr<cudaxx::detail::Alarm> alarm;  ///< Raised when it dies with work pending.
+  /// `IntegerAverage`'s kernel, which the comparer's cache keeps. Null with no comparer.
+  const cudaxx::detail::OwnKernel* averaging = nullptr;
 
   ncclComm_t handle = nullptr;
   std::optional<Error> cause_of_death;

@@ -4,12 +4,14 @@
 #include "driver/memory/held_memory.hpp"
 #include "driver/memory/visit.hpp"
 #include "nccl/checks.hpp"
+#include "nccl/integer_average.hpp"
 
 #include <algorithm>
 
 namespace cudaxx::nccl::detail {
 namespace {
 
+using cudaxx::detail::FunctionRef;
 using cudaxx::detail::Visit;
 
 struct Request {
@@ -172,7 +174,8 @@ std::vector<std::unique_lock<std::mutex>> lock_watches(std::span<const Request> 
   return locks;
 }
 
-Result<void> issue(const char* routine, std::span<const Request> requests, std::span<const Signature> signatures) {
+/// `follow_up` enqueues the kernels that use what has been exchanged.
+Result<void> issue(const char* routine, std::span<const Request> requests, FunctionRef<Result<void>()> follow_up) {
   const std::vector<Visit> visits = CUDAXX_TRY(visit_each(routine, requests));
   auto locks = lock_watches(requests);
   for (const Request& request : requests) CUDAXX_TRY(request.state->require_alive(routine));
@@ -191,7 +194,7 @@ Result<void> issue(const char* routine, std::span<const Request> requests, std::
       return unexpected(cause);
     }
     locks.clear();
-    for (const Signature& signature : signatures) CUDAXX_TRY(signature.enqueue_check());
+    CUDAXX_TRY(follow_up());
     if (captured) return {};
     for (const Request& request : requests) {
       const bool is_first_of_its_rank = &*std::ranges::find(requests, request.state, &Request::state) == &request;
@@ -210,14 +213,24 @@ Result<void> issue_signed(const char* routine, std::span<const Request> requests
   // Each signature comes straight after its operation, so that the ranks' calls meet however they are grouped.
   std::vector<Request> all;
   std::vector<Signature> signatures;
+  std::vector<IntegerAverage> averages;
   for (const auto& [state, transfer] : requests) {
     all.push_back({state, transfer});
+    if (IntegerAverage::replaces(*state, transfer)) {
+      auto average = IntegerAverage::enqueue(*state, transfer);
+      if (!average) return cudaxx::detail::prefixed({routine}, average.error());
+      all.back().transfer = averages.emplace_back(std::move(*average)).exchange();
+    }
     if (!state->comparer || is_with_itself(*state, transfer)) continue;
     auto signature = Signature::enqueue(*state, transfer, signatures.size());
     if (!signature) return cudaxx::detail::prefixed({routine}, signature.error());
     all.push_back({state, signatures.emplace_back(*signature).exchange()});
   }
-  return issue(routine, all, signatures);
+  return issue(routine, all, [&]() -> Result<void> {
+    for (const IntegerAverage& average : averages) CUDAXX_TRY(average.enqueue_division());
+    for (const Signature& signature : signatures) CUDAXX_TRY(signature.enqueue_check());
+    return {};
+  });
 }
 
 }  // namespace

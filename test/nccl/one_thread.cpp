@@ -148,6 +148,52 @@ TEST_CASE_METHOD(Three, "an average of halves holds though their sum would overf
   CHECK(std::abs(static_cast<float>(values[0].read().value()) - 49152) <= 64);
 }
 
+TEMPLATE_TEST_CASE("an average of integers holds though their sum would wrap", "[nccl]", std::int8_t, std::uint8_t,
+                   std::int32_t, std::uint32_t, std::int64_t, std::uint64_t) {
+  using T = TestType;
+  Three three;
+  constexpr T least = std::numeric_limits<T>::min();
+  constexpr T most = std::numeric_limits<T>::max();
+  // Every triple of these is some element's.
+  constexpr std::array<T, 7> values{least, least + 1, T(-1), 0, 2, most - 1, most};
+  std::array<std::vector<T>, 3> inputs;
+  std::vector<T> expected;
+  for (std::size_t i = 0; i < 3 * 7 * 7 * 7; ++i) {
+    const std::array triple{values[i % 7], values[i / 7 % 7], values[i / 49 % 7]};
+    for (std::size_t r = 0; r < 3; ++r) inputs[r].push_back(triple[r]);
+    expected.push_back(static_cast<T>((__extension__ __int128{triple[0]} + triple[1] + triple[2]) / 3));
+  }
+  std::vector<cudaxx::DeviceBuffer<T>> xs;
+  xs.reserve(inputs.size());
+  for (const auto& input : inputs) xs.push_back(REQUIRE_OK(cudaxx::to_device(three.streams[xs.size()], input)));
+
+  SECTION("all_reduce") {
+    REQUIRE_OK(three.on_all(
+        [&](Communicator& rank, std::size_t r) { return nccl::all_reduce(rank, xs[r], xs[r], Reduction::average); }));
+    for (const auto& x : xs) CHECK(x.to_vector().value() == expected);
+  }
+  SECTION("reduce") {
+    REQUIRE_OK(three.on_all(
+        [&](Communicator& rank, std::size_t r) { return nccl::reduce(rank, xs[r], xs[r], Reduction::average, 2); }));
+    CHECK(xs[0].to_vector().value() == inputs[0]);
+    CHECK(xs[2].to_vector().value() == expected);
+  }
+  SECTION("reduce_scatter, in graphs") {
+    const std::size_t size = expected.size() / 3;
+    const auto part_of = [&](std::size_t r) { return xs[r].subspan(r * size, size).value(); };
+    const auto outcomes = three.on_threads([&](Communicator& rank, std::size_t r) -> Result<void> {
+      const auto graph = CUDAXX_TRY(cudaxx::Graph::capture(
+          three.streams[r], [&] { return nccl::reduce_scatter(rank, xs[r], part_of(r), Reduction::average); }));
+      return graph.launch(three.streams[r]).and_then([&] { return rank.synchronize(); });
+    });
+    for (std::size_t r = 0; r < 3; ++r) {
+      REQUIRE_OK(outcomes[r]);
+      CHECK(std::ranges::equal(part_of(r).to_vector(three.streams[r]).value(),
+                               std::span(expected).subspan(r * size, size)));
+    }
+  }
+}
+
 TEMPLATE_TEST_CASE("FP8 is copied on any GPU, and reduced from compute capability 9.0", "[nccl]", __nv_fp8_e4m3,
                    __nv_fp8_e5m2) {
   Alone alone;

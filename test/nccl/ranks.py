@@ -49,10 +49,13 @@ def answers(rank, size):
         "min": reduced(min),
         "max": reduced(max),
         "average": reduced(lambda column: math.trunc(sum(column) / size)),
+        "wide average": [-(2**63) + size // 2, 2**63 - 1 - size // 2],
         "broadcast": xs[1],
         "ring": xs[rank - 1],
         "all_gather": [value for x in xs for value in x],
         "reduce_scatter": [size * value for value in xs[rank]],
+        "scattered average": [2 * 10**9 + (size - 1) // 2] * 2,
+        "average in root": [-2 * 10**9 - ((size - 1) // 2 if rank == 1 else rank)] * 2,
         "complex": [f"({size},{sum(range(size))})"],
         "graph": [size**3] * 2,
     }

@@ -89,6 +89,9 @@ class Rank {
     step("min", nccl::all_reduce(world, x, y, min), y);
     step("max", nccl::all_reduce(world, x, y, max), y);
     step("average", nccl::all_reduce(world, x, y, average), y);
+    constexpr auto least = std::numeric_limits<std::int64_t>::min();
+    auto extremes = CUDAXX_TRY(cudaxx::to_device(stream_, {least + number_, ~least - number_}));
+    step("wide average", nccl::all_reduce(world, extremes, extremes, average), extremes);
     step("broadcast", nccl::broadcast(world, number_ == 1 ? x.span() : cudaxx::DeviceSpan<const int>(), y, 1), y);
     step("ring", nccl::group([&] {
            return nccl::send(world, x, (number_ + 1) % size_).and_then([&] {
@@ -102,6 +105,10 @@ class Rank {
     CUDAXX_TRY(part.copy_from(stream_, x));
     step("all_gather", nccl::all_gather(world, part, whole), whole);
     step("reduce_scatter", nccl::reduce_scatter(world, whole, y), y);
+    CUDAXX_TRY(whole.fill(2'000'000'000 + number_));
+    step("scattered average", nccl::reduce_scatter(world, whole, y, average), y);
+    CUDAXX_TRY(y.fill(-2'000'000'000 - number_));
+    step("average in root", nccl::reduce(world, y, y, average, 1), y);
     auto complex = CUDAXX_TRY(cudaxx::to_device(stream_, {std::complex<double>(1, number_)}));
     step("complex", nccl::all_reduce(world, complex, complex), complex);
 

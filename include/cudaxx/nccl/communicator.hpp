@@ -40,6 +40,7 @@ struct CommunicatorOptions {
   /// The longest that any one call waits. A wait for the stream includes its other work, so allow for that.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
   /// Whether each operation also compares the ranks' arguments, on the device. All ranks must give the same value.
+  /// With false, each call is just NCCL's own, whose average of integers can wrap.
   bool compare_calls = true;
 };
 
