@@ -148,6 +148,36 @@ TEST_CASE_METHOD(Crowded, "a solve through cuBLAS's two steps writes info only i
   CHECK_THAT(b, holds({1, 1}));
 }
 
+TEST_CASE_METHOD(Crowded, "cuBLAS's factors are mended in slices, as the room allows", "[cublas]") {
+  using T = std::complex<float>;
+  constexpr std::int64_t count = 37;
+  // Each has one more in its corner than the last. The odd ones are tiny, and need their rows exchanged.
+  std::vector<T> matrices;
+  std::vector<T> factors;
+  std::vector<int> rows;
+  for (int m = 0; m < count; ++m) {
+    const T one = m % 2 == 0 ? 1 : 0x1p-100F;
+    const T corner = static_cast<float>(m + 1) * one;
+    matrices.insert(matrices.end(), {m % 2 == 0 ? one : 0, m % 2 == 0 ? 0 : one, 0, m % 2 == 0 ? 0 : one,
+                                     m % 2 == 0 ? one : 0, 0, 0, 0, corner});
+    factors.insert(factors.end(), {one, 0, 0, 0, one, 0, 0, 0, corner});
+    rows.insert(rows.end(), {1 + m % 2, 2, 3});
+  }
+  auto a = upload(matrices);
+  auto pivots = upload(std::vector(rows.size(), -1));
+  auto info = upload(std::vector(count, -1));
+  const auto factor = [&] {
+    return cublas::getrf_batched(blas, cublas::as_matrix_batch(a, count, 3, 3), pivots, info);
+  };
+  for (std::size_t room = 0; !with_room(room, false, factor); room += 256) {
+    REQUIRE(room + 256 < a.size_bytes());
+    CHECK(a.to_vector().value() == matrices);
+  }
+  CHECK(a.to_vector().value() == factors);
+  CHECK_THAT(pivots, holds(rows));
+  CHECK_THAT(info, holds(std::vector(count, 0)));
+}
+
 TEST_CASE_METHOD(Crowded, "a call of several steps on lines far apart is whole or not begun", "[cublas]") {
   constexpr std::int64_t order = 66;
   constexpr std::int64_t pitch = 128;

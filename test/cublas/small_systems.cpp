@@ -370,6 +370,43 @@ TEST_CASE_METHOD(Gpu, "columns and sides of very different sizes are solved, who
   CHECK(std::abs(x[4] / 5 - 1) < 1e-5);
 }
 
+TEMPLATE_LIST_TEST_CASE("rows of very different sizes are solved, whoever serves", "[cublas][racecheck]", Elements) {
+  Systems<TestType> gpu;
+  // The square of each is 0 or infinite.
+  const long double tiny = 1024 * static_cast<long double>(Systems<TestType>::Limits::min());
+  const std::vector<std::array<long double, 2>> sizes{{1, 1}, {1, tiny}, {1 / tiny, 1}, {1, 1}, {tiny, tiny}};
+  for (const Index n : {3, 40}) {
+    CAPTURE(n);
+    const Dense x = gpu.random(n, 2);
+    Members matrices;
+    Members sides;
+    for (const auto& size : sizes) {
+      const Dense heavy = static_cast<long double>(n) * Dense::identity(n) - gpu.random(n, n);
+      matrices.emplace_back(n, n, [&](Index i, Index j) { return size[i < 2 ? 0 : 1] * heavy(i, j); });
+      sides.push_back(matrices.back() * x);
+    }
+    auto info = gpu.numbers(sizes.size());
+    auto pivots = gpu.numbers(sizes.size() * static_cast<std::size_t>(n));
+    const auto check = [&](const char* routine, auto solve) {
+      OnDevice<TestType> a(gpu, matrices, Layout::column_major);
+      auto b = gpu.place(sides);
+      REQUIRE_OK(solve(a.batch(), b.batch()));
+      CHECK_THAT(info, holds(std::vector(sizes.size(), 0)));
+      for (std::size_t m = 0; const Dense& found : b.members()) {
+        CAPTURE(routine, m++);
+        CHECK((found - x).norm() / (x.norm() * gpu.eps) < threshold);
+      }
+    };
+    check("gels", [&](auto a, auto b) { return cublas::gels_batched(gpu.blas, a, b, info); });
+    check("solve", [&](auto a, auto b) { return cublas::solve_batched(gpu.blas, a, b, info); });
+    check("getrf and getrs", [&](auto a, auto b) {
+      return cublas::getrf_batched(gpu.blas, a, pivots, info).and_then([&] {
+        return cublas::getrs_batched(gpu.blas, a, pivots, b);
+      });
+    });
+  }
+}
+
 TEMPLATE_LIST_TEST_CASE("least squares are right where a column's norm overflows", "[cublas][racecheck]", Elements) {
   Systems<TestType> gpu;
   constexpr long double big = 0.75L * Systems<TestType>::Limits::max();

@@ -8,9 +8,9 @@
 #include "cublas/call/batches.hpp"
 #include "cublas/call/layouts.hpp"
 #include "cublas/call/multiply.hpp"
+#include "cublas/kernels/batches/extremes.hpp"
 #include "cublas/kernels/batches/pivots.hpp"
 #include "cublas/kernels/batches/pointer_table.hpp"
-#include "cublas/kernels/batches/scaling.hpp"
 #include "cublas/kernels/batches/stand_in.hpp"
 #include "cublas/kernels/run/run.hpp"
 #include "cublas/kernels/systems/launch.hpp"
@@ -53,11 +53,12 @@ Result<void> require_small(const Call& call, const Strided& a) {
 
 /// Runs `solve(handle, pointers to a's members, pointers to b's)`.
 Result<void> with_pointers(const Call& call, const Strided& a, const Strided& b,
-                           FunctionRef<Result<void>(cublasHandle_t, const void*, const void*)> solve) {
+                           FunctionRef<Result<void>(cublasHandle_t, void* const*, void* const*)> solve) {
   CUDAXX_TRY(call.require_int_size(b.members));
   return call.vendor_steps([&](cublasHandle_t handle) -> Result<void> {
     const auto table = CUDAXX_TRY(make_pointer_table(call, a, b));
-    return solve(handle, table.data, reinterpret_cast<void**>(table.data) + b.members);
+    void* const* const pointers = reinterpret_cast<void**>(table.data);
+    return solve(handle, pointers, pointers + b.members);
   });
 }
 
@@ -79,10 +80,12 @@ Result<void> factor_on_cublas(const Call& call, const Strided& a, int* pivots, i
   auto& entry =
       pick<T>(api::cublasSgetrfBatched, api::cublasDgetrfBatched, api::cublasCgetrfBatched, api::cublasZgetrfBatched);
   return with_pointers(call, a, a, [&](auto handle, auto matrices, auto) {
-    const auto factor = [&] {
-      return invoke(entry, handle, as_int(a.rows), matrices, as_int(ld(a)), pivots, info, as_int(a.members));
+    const auto factor = [&](int first, int count) {
+      return invoke(entry, handle, as_int(a.rows), matrices + first, as_int(ld(a)), pivots + first * a.rows,
+                    info + first, count);
     };
-    return ComplexElement<T> ? with_moderate_columns(call, a, {}, factor) : factor();
+    if (!ComplexElement<T>) return factor(0, as_int(a.members));
+    return redoing_extremes(call, {.task = Task::getrf, .a = a, .pivots = pivots, .info = info}, factor);
   });
 }
 
@@ -291,10 +294,11 @@ Result<void> gels_batched(Context& context, MatrixBatch<T> as, MatrixBatch<T> bs
     CUDAXX_TRY(left.load().and_then([&] { return right.load(); }));
     CUDAXX_TRY(with_pointers(call, left.batch(), right.batch(), [&](auto handle, auto matrices, auto sides) {
       int bad_argument = 0;
-      return with_moderate_columns(call, left.batch(), right.batch(), [&] {
-        return invoke(entry, handle, CUBLAS_OP_N, as_int(a.rows()), as_int(a.cols()), as_int(b.cols()), matrices,
-                      as_int(ld(left.batch(), by_columns)), sides, as_int(ld(right.batch(), by_columns)), &bad_argument,
-                      info.data(), as_int(bs.count()));
+      const Systems systems{.task = Task::gels, .a = left.batch(), .b = right.batch(), .info = info.data()};
+      return redoing_extremes(call, systems, [&](int first, int count) {
+        return invoke(entry, handle, CUBLAS_OP_N, as_int(a.rows()), as_int(a.cols()), as_int(b.cols()),
+                      matrices + first, as_int(ld(systems.a, by_columns)), sides + first,
+                      as_int(ld(systems.b, by_columns)), &bad_argument, info.data() + first, count);
       });
     }));
     return left.store().and_then([&] { return right.store(); });

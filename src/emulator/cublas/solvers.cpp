@@ -42,7 +42,9 @@ void getrf(Call& call, Index n, T* const* a, Index lda, int* pivots, int* info, 
       T* const matrix = members.at("A", matrices[i], dense(n, n, lda));
       openblas<T>("getrf", n, n, matrix, lda, rows + i * n, results + i);
       // Above order 2, cuBLAS tests a complex pivot by its squared modulus.
-      if (is_complex<T> && n > 2 && std::norm(*matrix) == 0) results[i] = 1;
+      for (Index k = n; is_complex<T> && n > 2 && k > 0; --k) {
+        if (std::norm(matrix[(k - 1) * (lda + 1)]) == 0) results[i] = static_cast<int>(k);
+      }
     }
   });
 }

@@ -2,9 +2,14 @@
 
 #include "cublas/call/layouts.hpp"
 #include "cublas/kernels/products/steps.hpp"
-#include "cublas/kernels/systems/arguments.hpp"
 
 namespace cudaxx::cublas::detail {
+
+Result<void> enqueue_member_copy(const Call& call, const OwnKernel& kernel, const kernels::MemberCopy& copy) {
+  const Strided& to = copy.to;
+  return enqueue_product(call, kernel, blocks_for(std::min(to.members * to.rows * to.cols, kernels::most_threads)),
+                         copy);
+}
 
 Result<StandIn> StandIn::create(const Call& call, const Strided& batch, Layout layout, bool is_forced) {
   StandIn made(call, batch);
@@ -21,10 +26,7 @@ Result<StandIn> StandIn::create(const Call& call, const Strided& batch, Layout l
 
 Result<void> StandIn::copy(const Strided& to, const Strided& from, const int* skips) const {
   if (memory_.data == nullptr) return {};
-  return call_->beside_engines([&]() -> Result<void> {
-    const Dim3 grid = blocks_for(std::min(to.members * to.rows * to.cols, kernels::most_threads));
-    return enqueue_product(*call_, *kernel_, grid, kernels::MemberCopy{to, from, skips});
-  });
+  return call_->beside_engines([&] { return enqueue_member_copy(*call_, *kernel_, {to, from, skips}); });
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -1,8 +1,13 @@
 #pragma once
 
 #include "cublas/call/call.hpp"
+#include "cublas/kernels/systems/arguments.hpp"
 
 namespace cudaxx::cublas::detail {
+
+/// `kernel` is `copy_members`.
+Result<void> enqueue_member_copy(const Call& call, const cudaxx::detail::OwnKernel& kernel,
+                                 const kernels::MemberCopy& copy);
 
 /// What cuBLAS works on in a batch's place: the batch itself, or a packed copy in a layout that cuBLAS takes.
 class StandIn {

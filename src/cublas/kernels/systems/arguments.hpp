@@ -34,22 +34,13 @@ constexpr TileShape shape_of_sides(std::int64_t sides, int order, int lanes) {
 struct MemberCopy {
   Strided to;
   Strided from;
-  const int* skips;
+  const int* skips = nullptr;
 };
 
-/// Each column of each member has a power of two as its scale: 1, unless it has huge or tiny elements.
-struct ColumnScaling {
-  enum class Step : unsigned char {
-    finds,              ///< And applies them.
-    undoes_in_factor,   ///< In the upper triangle.
-    undoes_in_results,  ///< Of least squares, whose first rows also have the scales of the factor's columns.
-  };
-
-  Step step;
-  Strided a;
-  int* exponents;
-  const int* exponents_of_factor;
-  int cols_of_factor;
+/// Systems that cuBLAS has worked on.
+struct SavedSystems {
+  Systems systems;
+  Strided saved;  ///< Each member as it was, with any sides as its last columns.
 };
 
 }  // namespace cudaxx::cublas::kernels

@@ -11,16 +11,18 @@ namespace cudaxx::cublas::kernels {
 template <class T>
 __device__ T make_reflector(const Team& team, T* column, int length) {
   using Real = RealOf<T>;
-  Real largest = 0;
+  Real largest_below = 0;
 #pragma unroll 1
-  for (int i = team.lane; i < length; i += team.lanes) largest = fmax(largest, larger_part(column[i]));
-  const Real scale = scale_for(team.largest(largest));
+  for (int i = team.lane + 1; i < length; i += team.lanes) largest_below = fmax(largest_below, larger_part(column[i]));
+  largest_below = team.largest(largest_below);
+  const Real scale = scale_for(fmax(largest_below, larger_part(column[0])));
   Real below = 0;
 #pragma unroll 1
   for (int i = team.lane + 1; i < length; i += team.lanes) below += squared_modulus(scaled(column[i], scale));
   below = team.merged(below, [](Real one, Real other) { return one + other; });
   const T top = scaled(column[0], scale);
-  const bool is_reduced = below == 0 && is_zero(top + -real_part(top));
+  // The squares can underflow, and the largest leaves out a NaN.
+  const bool is_reduced = below + largest_below == 0 && is_zero(top + -real_part(top));
   const Real beta = is_reduced ? 1 : -copysign(sqrt(squared_modulus(top) + below), as_real(top));
   const T difference = top + from_real<T>(-beta);
   __syncwarp();
@@ -47,11 +49,27 @@ __device__ void reflect(const T* __restrict__ reflector, T tau, T* __restrict__ 
 }
 
 /// A team's member, with the sides as its last columns.
-template <class T>
+template <class T, class Matrix>
 struct LeastSquares {
   using Real = RealOf<T>;
   /// Columns within this factor of overflow are scaled down by it, if they have overflowed.
   static constexpr Real headroom = sizeof(Real) == 4 ? 0x1p32 : 0x1p64;
+
+  /// Overflow is rare, so nothing looks for it beforehand. If a member has had one, the warp starts again.
+  __device__ void solve() const {
+    bool has_overflowed = false;
+#pragma unroll 1
+    for (bool is_first = true;; is_first = false) {
+      const int info = factor();
+      if (team.lane == 0 && member < systems.a.members) systems.info[member] = info;
+      const bool is_finite = substitute();
+      if (!is_first) break;
+      has_overflowed = !is_finite && info == 0;
+      if (!__any_sync(~0U, has_overflowed)) break;
+      load_again(has_overflowed);
+    }
+    if (has_overflowed && team.lane == 0) undo_scales();
+  }
 
   /// Gives `info`.
   __device__ int factor() const {
@@ -87,7 +105,7 @@ struct LeastSquares {
   __device__ T original(int row, int col) const {
     const bool is_side = col >= unknowns;
     return read<T>(is_side ? systems.b : systems.a, row, is_side ? col - unknowns : col,
-                   min(team.member(), systems.a.members - 1));
+                   min(member, systems.a.members - 1));
   }
   __device__ bool is_huge(int col) const {
     bool found = false;
@@ -121,13 +139,13 @@ struct LeastSquares {
 
   const Team& team;
   const Systems& systems;
-  const Tile<T>& a;
+  Index member;  ///< Its number, which may be past the end.
+  const Matrix& a;
   int rows;
   int unknowns;
   int cols;
 };
 
-/// Overflow is rare, so nothing looks for it beforehand. If a member has had one, the warp starts again.
 template <class T>
 __device__ void least_squares(const SystemsLaunch& given) {
   const Systems& systems = given.systems;
@@ -142,20 +160,7 @@ __device__ void least_squares(const SystemsLaunch& given) {
   a.start_load(systems.a);
   b.start_load(systems.b);
   wait_for_members(given);
-
-  const LeastSquares<T> member{team, systems, a, rows, unknowns, cols};
-  bool has_overflowed = false;
-#pragma unroll 1
-  for (bool is_first = true;; is_first = false) {
-    const int info = member.factor();
-    if (team.lane == 0 && team.member() < systems.a.members) systems.info[team.member()] = info;
-    const bool is_finite = member.substitute();
-    if (!is_first) break;
-    has_overflowed = !is_finite && info == 0;
-    if (!__any_sync(~0U, has_overflowed)) break;
-    member.load_again(has_overflowed);
-  }
-  if (has_overflowed && team.lane == 0) member.undo_scales();
+  LeastSquares<T, Tile<T>>{team, systems, team.member(), a, rows, unknowns, cols}.solve();
   a.store(systems.a);
   b.store(systems.b);
 }

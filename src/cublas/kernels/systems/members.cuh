@@ -168,8 +168,8 @@ __device__ inline void wait_for_members(const SystemsLaunch& given) {
 }
 
 /// The place, from 1, of the first zero on the diagonal; or 0.
-template <class T>
-__device__ int first_zero(const Team& team, const Tile<T>& a, int order) {
+template <class Matrix>
+__device__ int first_zero(const Team& team, const Matrix& a, int order) {
   int first = order;
 #pragma unroll 1
   for (int i = team.lane; i < order; i += team.lanes) first = is_zero(a(i, i)) ? min(first, i) : first;
