@@ -93,18 +93,21 @@ TEMPLATE_LIST_TEST_CASE("a device alpha of 0 hides NaN from each of cuBLAS's pro
   CHECK(blas.engine_counts().vendor > 0);
 }
 
-TEST_CASE_METHOD(OnCublas, "with a device alpha of 0, a real beta keeps an infinity out of the other part",
+TEST_CASE_METHOD(OnCublas,
+                 "a real beta keeps an infinity out of the other part, with an alpha of 0 or in an own kernel",
                  "[cublas]") {
   using T = std::complex<float>;
+  const float factor = GENERATE(0.F, 1.F);
+  if (factor != 0) REQUIRE_OK(blas.set_engine(cublas::Engine::tuned));
   const auto ones = upload(std::vector<T>(2, 1));
   auto memory = upload<T>({1, {infinity_of<float>, 3}, 5, 7});
-  const auto zero = scalar(0.F);
+  const auto alpha = scalar(factor);
   const auto two = scalar(2.F);
 
-  REQUIRE_OK(cublas::herk(blas, zero, cublas::as_matrix(ones, 2, 1), two,
+  REQUIRE_OK(cublas::herk(blas, alpha, cublas::as_matrix(ones, 2, 1), two,
                           cublas::as_hermitian(cublas::as_matrix(memory, 2, 2).value(), Triangle::lower)));
 
-  CHECK(memory.to_vector().value() == std::vector<T>{2, {infinity_of<float>, 6}, 5, 14});
+  CHECK(memory.to_vector().value() == std::vector<T>{2 + factor, {infinity_of<float>, 6}, 5, 14 + factor});
 }
 
 TEST_CASE_METHOD(OnCublas, "a device alpha of 0 leaves a 16-bit product its beta, bias and activation", "[cublas]") {

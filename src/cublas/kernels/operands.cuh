@@ -223,8 +223,12 @@ class Store {
   /// For a term that is `scaled` already.
   __device__ void add(T& place, T term, bool is_real) const {
     const auto settle = [&](T value) { return is_real ? real_part(value) : value; };
-    const T result = settle(is_zero(beta_) ? term : multiply_add(beta_, settle(place), term));
-    // A complex 1 would spread an infinity to the other part, as NaN.
+    // As a complex number, a Hermitian update's real beta, or a 1, would spread an infinity to the other part, as NaN.
+    const auto with_old = [&](T old) {
+      if (RealNumber<T> || !c_.has_real_diagonal) return multiply_add(beta_, old, term);
+      return kernels::scaled(old, as_real(beta_)) + term;
+    };
+    const T result = settle(is_zero(beta_) ? term : with_old(settle(place)));
     if (RealNumber<T> || !is_zero(alpha_) || !is_zero(beta_ + -T{1})) place = result;
   }
 
