@@ -5,7 +5,7 @@ if cuda_root == ''
   cuda_root = run_command('sh', '-c', 'printf %s "${CUDA_HOME-}"', check: true).stdout()
 endif
 nvcc = find_program(cuda_root == '' ? ['nvcc', '/usr/local/cuda/bin/nvcc'] : [cuda_root / 'bin/nvcc', 'nvcc'],
-  required: get_option('kernels'))
+  required: get_option('kernels').disabled() ? get_option('kernels') : false)
 if cuda_root == ''
   toolkit_nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
   cuda_root = toolkit_nvcc.found() ? fs.parent(fs.parent(toolkit_nvcc.full_path())) : '/usr/local/cuda'
@@ -30,7 +30,7 @@ endif
 embed = find_program('cudaxx-embed')
 install_data('cudaxx-embed', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
 
-# Whatever stands in the way of the kernels is an error only if they were asked for.
+# The kernels mend some of cuBLAS's results, so a build goes without them only if the user has allowed that.
 obstacle = nvcc.found() ? '' : 'nvcc is missing'
 architectures = []
 if nvcc.found()
@@ -67,8 +67,9 @@ if obstacle == ''
   endforeach
 endif
 
-has_kernels = get_option('kernels').require(obstacle == '', error_message: obstacle).allowed()
-if nvcc.found() and not has_kernels
+has_kernels = get_option('kernels').require(obstacle == '',
+  error_message: obstacle + '\nTo build without the own kernels, and so get only what cuBLAS gives, pass -Dkernels=disabled.').allowed()
+if get_option('kernels').auto() and not has_kernels
   warning('building without the kernels, because ' + obstacle)
 endif
 

@@ -18,7 +18,7 @@ class Sources(Consumer):
         shutil.unpack_archive(BUILD / f"meson-dist/cudaxx-{VERSION}.tar.xz", self.folder)
         source, build = self.folder / f"cudaxx-{VERSION}", self.folder / "build"
         enabled = [f"-D{name}=enabled" for name in ("emulator", "nvrtc", "cudnn", "pospace", "tools")]
-        options = ["--werror", "--default-library=static", "--auto-features=disabled", f"-Dtoolkit_path={toolkit}"]
+        options = ["--werror", "--default-library=static", "--auto-features=disabled", "-Dkernels=disabled", f"-Dtoolkit_path={toolkit}"]
         run("meson", "setup", build, source, *QUICK, *options, *enabled)
         run("meson", "compile", "-C", build)
 
@@ -32,12 +32,12 @@ class Sources(Consumer):
         self.check_cmake(prefix)
         self.check_info(prefix)
 
-    def test_an_nvcc_that_cannot_compile_is_an_error_only_if_the_kernels_were_asked_for(self) -> None:
+    def test_an_nvcc_that_cannot_compile_is_an_error_unless_the_kernels_may_be_left_out(self) -> None:
         if not shutil.which("nvcc"):
             self.skipTest("needs nvcc")
         setup = ["meson", "setup", self.folder / "build", ROOT, "-Dtests=disabled"]
         broken = {"NVCC_APPEND_FLAGS": "--pre-include=missing.h"}
-        self.assertIn("nvcc works with neither", run(*setup, "-Dkernels=enabled", status=None, **broken))
+        self.assertRegex(run(*setup, status=None, **broken), "(?s)ERROR: .*nvcc works with neither.*-Dkernels=disabled")
         self.assertIn("building without the kernels", run(*setup, "-Dkernels=auto", **broken))
         self.assertNotIn("fatbin", (self.folder / "build/build.ninja").read_text())
 
