@@ -199,6 +199,31 @@ TEMPLATE_LIST_TEST_CASE("own LU has LAPACK's pivots and info, with ties and zero
   gpu.check_served();
 }
 
+TEMPLATE_LIST_TEST_CASE("gaps around the members change no bit of the own solvers' results", "[cublas][racecheck]",
+                        Elements) {
+  Systems<TestType> gpu;
+  if (!gpu.is_tuned()) return;
+  for (const Index n : {4, 8, 16, 32}) {
+    const Members matrices = gpu.members(n, [&](Kind) { return gpu.random(n, n); });
+    const Members columns = gpu.members(n, [&](Kind) { return gpu.random(n, 1); });
+    auto info = gpu.numbers(matrices.size());
+    auto pivots = gpu.numbers(matrices.size() * static_cast<std::size_t>(n));
+    const auto results = [&](Layout layout, bool has_gaps) {
+      OnDevice<TestType> a(gpu, matrices, layout, has_gaps);
+      OnDevice<TestType> x(gpu, columns, layout, has_gaps);
+      OnDevice<TestType> b(gpu, matrices, layout, has_gaps);
+      REQUIRE_OK(cublas::solve_batched(gpu.blas, a.batch(), x.batch(), info));
+      REQUIRE_OK(cublas::getrf_batched(gpu.blas, a.batch(), pivots, info));
+      REQUIRE_OK(cublas::getrs_batched(gpu.blas, a.batch().transposed(), pivots, b.batch()));
+      return std::array{a.members(), x.members(), b.members()};
+    };
+    for (const Layout layout : {Layout::column_major, Layout::row_major}) {
+      CAPTURE(n, layout == Layout::row_major);
+      CHECK(results(layout, false) == results(layout, true));
+    }
+  }
+}
+
 TEMPLATE_LIST_TEST_CASE("Cholesky and the solves with its factor have LAPACK's residuals", "[cublas][racecheck]",
                         Elements) {
   Systems<TestType> gpu;

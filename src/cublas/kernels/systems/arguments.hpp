@@ -13,10 +13,18 @@ struct Lookahead {
   unsigned blocks = 0;          ///< How many ask.
 };
 
+/// Whether the members have no gaps, and are whole squares or single columns of that order.
+constexpr bool is_plain(const Strided& a, int order) {
+  return a.rows == order && (a.cols == order || a.cols == 1) && a.pitch() == a.width() &&
+         a.member_step == order * a.cols;
+}
+
 struct SystemsLaunch {
   Systems systems;
   int lanes;  ///< How many share a member.
   Lookahead ahead[2]{};
+  /// For `a` and `b`: how many blocks have all their members, if the batch `is_plain`, and otherwise 0.
+  unsigned plain_blocks[2]{};
   /// A bad pivot stores the message in the flag; see driver/bad_index.hpp.
   const char** flag = nullptr;
   const char* message = nullptr;

@@ -38,6 +38,9 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
     launch.ahead[0] = lookahead(a, shape.members, distance);
   if (systems.task != Task::getri && (is_gels || b.cols <= order))
     launch.ahead[1] = lookahead(b, shape.members, distance);
+  const unsigned full_blocks = narrow(a.members / shape.members);
+  if (kernels::is_plain(a, order) && systems.part == kernels::Written::all) launch.plain_blocks[0] = full_blocks;
+  if (kernels::is_plain(b, order)) launch.plain_blocks[1] = full_blocks;
   const LaunchConfig config{.grid = {narrow(count_of(a.members, shape.members)),
                                      !is_gels && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
                             .block = {32},

@@ -74,15 +74,52 @@ class Tile {
     if (a.rows < rows || (blockIdx.x + Index{1}) * shape_.members > a.members) clear();
   }
   /// `wait_for_members` ends it.
-  __device__ void start_load(const Strided& a, Written part = Written::all) const {
-    sweep(a, part, [](T& place, const T* element) { stage(place, element); });
-  }
+  __device__ void start_load(const Strided& a, Written part = Written::all) const { sweep(a, part, Load()); }
   __device__ void store(const Strided& a, Written part = Written::all) const {
     __syncwarp();
-    sweep(a, part, [](const T& place, T* element) { *element = place; });
+    sweep(a, part, Store());
+  }
+  /// As those, but in a fifth of the instructions, for a batch that `is_plain` at that order.
+  template <int Order>
+  __device__ void start_plain_load(const Strided& a) const {
+    stream<Order>(a, Load());
+  }
+  template <int Order>
+  __device__ void store_plain(const Strided& a) const {
+    __syncwarp();
+    stream<Order>(a, Store());
   }
 
  private:
+  struct Load {
+    __device__ void operator()(T& place, const T* element) const { stage(place, element); }
+  };
+  struct Store {
+    __device__ void operator()(const T& place, T* element) const { *element = place; }
+  };
+
+  template <int Order, class Visit>
+  __device__ void stream(const Strided& a, Visit visit) const {
+    if (a.cols == 1) return stream<Order, 1, true>(a.data, visit);
+    a.by_columns() ? stream<Order, Order, true>(a.data, visit) : stream<Order, Order, false>(a.data, visit);
+  }
+
+  /// The warp's members are one run of memory. Each size is a power of two, so the steps within the tile are constants.
+  template <int Order, int Lines, bool by_columns, class Visit>
+  __device__ void stream(void* batch, Visit visit) const {
+    constexpr TileShape shape(Order, Lines, Order / rows_of_lane(sizeof(T), Order));
+    constexpr unsigned count = shape.members * Order * Lines;
+    const auto place_of = [&](unsigned i) {
+      const unsigned at = i % Order;
+      const unsigned line = i / Order % Lines;
+      return i / (Order * Lines) * shape.spacing + (by_columns ? at + line * shape.pitch : line + at * shape.pitch);
+    };
+    T* const places = memory_ + place_of(threadIdx.x);
+    T* const elements = static_cast<T*>(batch) + Index{blockIdx.x} * count + threadIdx.x;
+#pragma unroll
+    for (unsigned i = 0; i < count; i += warp_size) visit(places[place_of(i)], elements + i);
+  }
+
   /// A lane's way across lines or members. It visits those of its steps, which are that many bytes long.
   struct Way {
     Range steps;

@@ -87,10 +87,17 @@ __device__ void solve_systems(const SystemsLaunch& given) {
   const Tile<T> b(team, shape_of_sides(systems.b.cols, Order, team.size), reinterpret_cast<T*>(warps_memory));
   const Tile<T> a(team, {Order, Order, team.size}, b.end());
   const Strided sides = block_of(systems.b, 0, Index{blockIdx.y} * Order, order, Order);
-  a.clear_around(systems.a, Order);
-  a.start_load(systems.a, systems.part);
+  const bool is_a_plain = blockIdx.x < given.plain_blocks[0];
+  const bool is_b_plain = blockIdx.x < given.plain_blocks[1];
+  if (is_a_plain) {
+    a.template start_plain_load<Order>(systems.a);
+  } else {
+    a.clear_around(systems.a, Order);
+    a.start_load(systems.a, systems.part);
+  }
   if (task == Task::getri) b.clear();
-  if (task != Task::getrf && task != Task::getri) b.start_load(sides);
+  if (task != Task::getrf && task != Task::getri)
+    is_b_plain ? b.template start_plain_load<Order>(systems.b) : b.start_load(sides);
   Places<T, Order> places(team, order);
   if (task == Task::getrs || task == Task::getri) follow_pivots(team, given, places);
   wait_for_members(given);
@@ -104,7 +111,7 @@ __device__ void solve_systems(const SystemsLaunch& given) {
   if (systems.info != nullptr && team.lane == 0 && team.member() < systems.a.members && blockIdx.y == 0)
     systems.info[team.member()] = info;
   if (task == Task::getrf) {
-    a.store(systems.a);
+    is_a_plain ? a.template store_plain<Order>(systems.a) : a.store(systems.a);
     const Index before = team.member() - team.number;
     const int count = min(systems.a.members - before, Index{warp_size / team.size}) * order;
 #pragma unroll 1
@@ -144,7 +151,7 @@ __device__ void solve_systems(const SystemsLaunch& given) {
     for (int i = team.lane; i < order * sides.cols; i += team.size)
       b(i % order, i / order) = read<T>(sides, i % order, i / order, team.member());
   }
-  b.store(sides);
+  is_b_plain ? b.template store_plain<Order>(systems.b) : b.store(sides);
 }
 
 }  // namespace cudaxx::cublas::kernels
