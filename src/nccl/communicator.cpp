@@ -1,4 +1,3 @@
-#include "nccl/integer_average.hpp"
 #include "nccl/state.hpp"
 
 #include <algorithm>
@@ -78,7 +77,7 @@ Result<std::vector<Communicator>> join(const char* routine, std::span<const Stre
     states.push_back(cudaxx::detail::make_shared_state<CommunicatorState>(
         stream, std::move(marker), std::move(comparer), id, rank, size, options.timeout));
     CommunicatorState& state = *states.back();
-    if (state.comparer) state.averaging = CUDAXX_TRY(detail::IntegerAverage::load_kernel(*state.comparer->cache));
+    if (state.comparer) state.averager = CUDAXX_TRY(detail::Averager::create(*state.comparer->cache));
   }
   const Result<void> joined =
       cudaxx::detail::in_context({routine}, *states.front()->queue.context, [&]() -> Result<void> {

@@ -84,29 +84,39 @@ std::size_t words_for(const DeviceRange& elements) { return elements.size * (ele
 
 }  // namespace
 
-Result<const cudaxx::detail::OwnKernel*> IntegerAverage::load_kernel(cudaxx::detail::KernelCache& cache) {
-  return cache.find(cudaxx::detail::ptx_image(convert_for_average_ptx), "convert_for_average");
+Result<Averager> Averager::create(cudaxx::detail::KernelCache& cache) {
+  return Averager{CUDAXX_TRY(cache.find(cudaxx::detail::ptx_image(convert_for_average_ptx), "convert_for_average"))};
+}
+
+Result<DeviceSpan<std::uint64_t>> Averager::room(const Stream& stream, std::size_t turn, std::size_t words) {
+  if (!rooms.contains(turn) || rooms.at(turn).size() < words)
+    rooms.insert_or_assign(turn, CUDAXX_TRY(DeviceBuffer<std::uint64_t>::allocate(stream, words)));
+  return rooms.at(turn).subspan(0, words);
 }
 
 bool IntegerAverage::replaces(const CommunicatorState& state, const Transfer& transfer) noexcept {
   return transfer.reduction == Reduction::average && transfer.type.code <= ncclUint64 && transfer.input.size > 0 &&
-         state.averaging != nullptr;
+         state.averager;
 }
 
-IntegerAverage::IntegerAverage(const CommunicatorState& state, const Transfer& average,
-                               DeviceBuffer<std::uint64_t> wide)
-    : state_(&state), average_(average), wide_(std::move(wide)), exchange_(average) {
+IntegerAverage::IntegerAverage(const CommunicatorState& state, const Transfer& average, DeviceSpan<std::uint64_t> wide)
+    : state_(&state), average_(average), exchange_(average) {
   exchange_.type = element_type<std::uint64_t>();
   exchange_.reduction = Reduction::sum;
-  exchange_.input = exchange_.output = range_of(wide_.span());
+  exchange_.input = exchange_.output = range_of(wide);
   exchange_.output.size = words_for(average.output);
   if (average.operation == Operation::reduce_scatter)
-    exchange_.output.data = wide_.data() + static_cast<std::size_t>(state.rank) * exchange_.output.size;
+    exchange_.output.data = wide.data() + static_cast<std::size_t>(state.rank) * exchange_.output.size;
 }
 
-Result<IntegerAverage> IntegerAverage::enqueue(const CommunicatorState& state, const Transfer& average) {
-  auto wide = CUDAXX_TRY(DeviceBuffer<std::uint64_t>::allocate(state.stream, words_for(average.input)));
-  IntegerAverage made(state, average, std::move(wide));
+Result<IntegerAverage> IntegerAverage::enqueue(CommunicatorState& state, const Transfer& average, std::size_t turn) {
+  const std::size_t words = words_for(average.input);
+  // A graph may run on any stream, so it needs room of its own. The conversion makes it keep that.
+  std::optional<DeviceBuffer<std::uint64_t>> own;
+  if (CUDAXX_TRY(cudaxx::detail::recording_of(state.queue)) != nullptr)
+    own = CUDAXX_TRY(DeviceBuffer<std::uint64_t>::allocate(state.stream, words));
+  const IntegerAverage made(state, average,
+                            own ? own->span() : CUDAXX_TRY(state.averager->room(state.stream, turn, words)));
   CUDAXX_TRY(made.enqueue_conversion(average.input, made.exchange_.input, false));
   return made;
 }
@@ -119,7 +129,8 @@ Result<void> IntegerAverage::enqueue_conversion(const DeviceRange& elements, con
                                                 bool divides) const {
   const char* const step = "an average of integers";
   auto visit = CUDAXX_TRY(cudaxx::detail::Visit::begin(step, state_->queue));
-  CUDAXX_TRY(visit.add(step, elements.data, cudaxx::detail::Home::unknown));
+  for (const void* address : {elements.data, wide.data})
+    CUDAXX_TRY(visit.add(step, address, cudaxx::detail::Home::unknown));
   const bool is_signed = average_.type.code % 2 == 0;
   const Conversion conversion{elements.data,
                               wide.data,
@@ -129,7 +140,7 @@ Result<void> IntegerAverage::enqueue_conversion(const DeviceRange& elements, con
                               static_cast<unsigned>(elements.element_size),
                               divides ? 1U : 0U};
   return cudaxx::detail::enqueue_on({step}, state_->queue, [&] {
-    return state_->averaging->enqueue(state_->queue.handle, LaunchConfig::covering(elements.size), conversion);
+    return state_->averager->kernel->enqueue(state_->queue.handle, LaunchConfig::covering(elements.size), conversion);
   });
 }
 

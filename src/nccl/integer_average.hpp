@@ -12,16 +12,27 @@ namespace cudaxx::nccl::detail {
 
 struct CommunicatorState;
 
+/// What a communicator needs for that.
+struct Averager {
+  /// To load a kernel may wait for the device, so it is done before there is an operation to wait for.
+  static Result<Averager> create(cudaxx::detail::KernelCache& cache);
+
+  /// Room for the wide numbers of that average of a group. Later groups reuse it, in the stream's order, because to
+  /// free it may wait for the peers.
+  Result<DeviceSpan<std::uint64_t>> room(const Stream& stream, std::size_t turn, std::size_t words);
+
+  const cudaxx::detail::OwnKernel* kernel;
+  std::map<std::size_t, DeviceBuffer<std::uint64_t>> rooms{};
+};
+
+/// That of one operation.
 class IntegerAverage {
  public:
-  /// To load a kernel may wait for the device, so it is done before there is an operation to wait for.
-  static Result<const cudaxx::detail::OwnKernel*> load_kernel(cudaxx::detail::KernelCache& cache);
-
   /// Whether it takes the place of that operation. A peer that calls NCCL itself could not follow, so only ranks that
   /// compare their calls use it.
   static bool replaces(const CommunicatorState& state, const Transfer& transfer) noexcept;
-  /// Enqueues widening this rank's input.
-  static Result<IntegerAverage> enqueue(const CommunicatorState& state, const Transfer& average);
+  /// Enqueues widening this rank's input. `turn` counts the averages of a group.
+  static Result<IntegerAverage> enqueue(CommunicatorState& state, const Transfer& average, std::size_t turn);
 
   /// The sum of the wide numbers.
   [[nodiscard]] const Transfer& exchange() const noexcept { return exchange_; }
@@ -29,12 +40,11 @@ class IntegerAverage {
   Result<void> enqueue_division() const;
 
  private:
-  IntegerAverage(const CommunicatorState& state, const Transfer& average, DeviceBuffer<std::uint64_t> wide);
+  IntegerAverage(const CommunicatorState& state, const Transfer& average, DeviceSpan<std::uint64_t> wide);
   Result<void> enqueue_conversion(const DeviceRange& elements, const DeviceRange& wide, bool divides) const;
 
   const CommunicatorState* state_;
   Transfer average_;
-  DeviceBuffer<std::uint64_t> wide_;
   Transfer exchange_;
 };
 

@@ -18,6 +18,7 @@
 
 #include "driver/call.hpp"
 #include "loader/nccl_api.hpp"
+#include "nccl/integer_average.hpp"
 #include "nccl/signature.hpp"
 
 #include <future>
@@ -78,9 +79,8 @@ struct CommunicatorState : cudaxx::detail::LaunchObserver {
   const std::chrono::milliseconds timeout;
   Watch& watch = Watch::of(queue);
   std::optional<Comparer> comparer;                    ///< None if it does not compare its calls.
+  std::optional<Averager> averager;                    ///< Likewise.
   const std::shared_ptr<cudaxx::detail::Alarm> alarm;  ///< Raised when it dies with work pending.
-  /// `IntegerAverage`'s kernel, which the comparer's cache keeps. Null with no comparer.
-  const cudaxx::detail::OwnKernel* averaging = nullptr;
 
   ncclComm_t handle = nullptr;
   std::optional<Error> cause_of_death;

@@ -4,7 +4,6 @@
 #include "driver/memory/held_memory.hpp"
 #include "driver/memory/visit.hpp"
 #include "nccl/checks.hpp"
-#include "nccl/integer_average.hpp"
 
 #include <algorithm>
 
@@ -217,9 +216,9 @@ Result<void> issue_signed(const char* routine, std::span<const Request> requests
   for (const auto& [state, transfer] : requests) {
     all.push_back({state, transfer});
     if (IntegerAverage::replaces(*state, transfer)) {
-      auto average = IntegerAverage::enqueue(*state, transfer);
+      auto average = IntegerAverage::enqueue(*state, transfer, averages.size());
       if (!average) return cudaxx::detail::prefixed({routine}, average.error());
-      all.back().transfer = averages.emplace_back(std::move(*average)).exchange();
+      all.back().transfer = averages.emplace_back(*average).exchange();
     }
     if (!state->comparer || is_with_itself(*state, transfer)) continue;
     auto signature = Signature::enqueue(*state, transfer, signatures.size());

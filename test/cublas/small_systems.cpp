@@ -432,6 +432,30 @@ TEMPLATE_LIST_TEST_CASE("rows of very different sizes are solved, whoever serves
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("tiny numbers beside a small pivot are not lost, whoever serves", "[cublas]", Elements) {
+  Systems<TestType> gpu;
+  // The product of the two underflows, though the square of the first does not.
+  const long double small = sizeof(cublas::Real<TestType>) == 4 ? 0x1p-46L : 0x1p-470L;
+  const long double tiny = 1024 * static_cast<long double>(Systems<TestType>::Limits::min());
+  for (const Index n : {3, 40}) {
+    CAPTURE(n);
+    Dense matrix = small * Dense::identity(n);
+    matrix(1, 0) = tiny;
+    auto info = gpu.numbers(1);
+    auto pivots = gpu.numbers(static_cast<std::size_t>(n));
+    OnDevice<TestType> lu(gpu, {matrix}, Layout::column_major);
+    REQUIRE_OK(cublas::getrf_batched(gpu.blas, lu.batch(), pivots, info));
+    CHECK(std::abs(lu.members()[0](1, 0) * small / tiny - 1.L) < threshold * gpu.eps);
+
+    const Dense x = tiny / small * gpu.random(n, 1);
+    matrix = small * gpu.graded(n, n, 0.5);
+    auto a = gpu.place({matrix});
+    auto b = gpu.place({matrix * x});
+    REQUIRE_OK(cublas::gels_batched(gpu.blas, a.batch(), b.batch(), info));
+    CHECK((b.members()[0] - x).norm() / (x.norm() * gpu.eps) < threshold);
+  }
+}
+
 TEMPLATE_LIST_TEST_CASE("least squares are right where a column's norm overflows", "[cublas][racecheck]", Elements) {
   Systems<TestType> gpu;
   constexpr long double big = 0.75L * Systems<TestType>::Limits::max();

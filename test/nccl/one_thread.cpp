@@ -194,6 +194,20 @@ TEMPLATE_TEST_CASE("an average of integers holds though their sum would wrap", "
   }
 }
 
+TEST_CASE_METHOD(Three, "averages of integers share their room across groups, but not within one", "[nccl]") {
+  for (const std::size_t size : {2U, 700U, 3U}) {
+    std::vector<cudaxx::DeviceBuffer<int>> values;
+    values.reserve(6);
+    for (int i = 0; i < 6; ++i)
+      values.push_back(REQUIRE_OK(cudaxx::to_device(streams[values.size() / 2], std::vector(size, 10 * i))));
+    REQUIRE_OK(on_all([&](Communicator& rank, std::size_t r) -> Result<void> {
+      for (auto& x : std::span(values).subspan(2 * r, 2)) CUDAXX_TRY(nccl::all_reduce(rank, x, x, Reduction::average));
+      return {};
+    }));
+    for (std::size_t i = 0; i < 6; ++i) CHECK_THAT(values[i], holds(std::vector(size, i % 2 == 0 ? 20 : 30)));
+  }
+}
+
 TEMPLATE_TEST_CASE("FP8 is copied on any GPU, and reduced from compute capability 9.0", "[nccl]", __nv_fp8_e4m3,
                    __nv_fp8_e5m2) {
   Alone alone;
