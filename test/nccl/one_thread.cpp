@@ -158,7 +158,7 @@ TEMPLATE_TEST_CASE("an average of integers holds though their sum would wrap", "
   constexpr std::array<T, 7> values{least, least + 1, T(-1), 0, 2, most - 1, most};
   std::array<std::vector<T>, 3> inputs;
   std::vector<T> expected;
-  for (std::size_t i = 0; i < 3 * 7 * 7 * 7; ++i) {
+  for (std::size_t i = 0; i < std::size_t{3} * 7 * 7 * 7; ++i) {
     const std::array triple{values[i % 7], values[i / 7 % 7], values[i / 49 % 7]};
     for (std::size_t r = 0; r < 3; ++r) inputs[r].push_back(triple[r]);
     expected.push_back(static_cast<T>((__extension__ __int128{triple[0]} + triple[1] + triple[2]) / 3));
