@@ -1,5 +1,6 @@
 #include "emulator/ptx/instructions/memory.hpp"
 
+#include <atomic>
 #include <cstring>
 
 #include "emulator/ptx/instructions/updates.hpp"
@@ -16,11 +17,12 @@ Element read_element(const std::byte* data) {
   return value;
 }
 
-/// Gives whether that changes the bytes.
+/// Gives whether that changes the bytes. They change as one, since a host thread may be watching pinned memory.
 template <class Element>
 bool replace(std::byte* data, Element value) {
-  const bool differs = read_element<Element>(data) != value;
-  std::memcpy(data, &value, sizeof value);
+  const std::atomic_ref place(*reinterpret_cast<Element*>(data));
+  const bool differs = place.load(std::memory_order_relaxed) != value;
+  place.store(value, std::memory_order_relaxed);
   return differs;
 }
 
