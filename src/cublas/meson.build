@@ -58,7 +58,7 @@ configure_file(input: 'built_in_table.hpp.in', output: 'built_in_table.hpp',
 if has_kernels
   foreach name : ['copy', 'level1', 'products', 'split', 'systems', 'zero_alpha']
     cudaxx_sources += custom_target(input: 'kernels' / name / name + '.cu', output: name + '_image.hpp', depfile: name + '.d',
-      command: embed_command)
+      command: embed_up_to_hopper)
   endforeach
   cudaxx_args += '-DCUDAXX_HAS_KERNELS'
 endif
