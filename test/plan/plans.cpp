@@ -156,6 +156,26 @@ TEST_CASE("a symmetric matrix is read twice only while it is small", "[plan]") {
   CHECK(kernel_for(h100(Engine::tuned), banded(801, 801, false)) == Kernel::triangle_sums);
 }
 
+TEST_CASE("no table gives cuBLAS a long band, for which it takes quadratic time", "[plan]") {
+  using enum kernels::Entry;
+  const int order = GENERATE(1 << 16, 1 << 22, 1 << 24);
+  const int side = GENERATE(1, 20, 100);
+  for (const DataType type : {DataType::f32, DataType::f64, DataType::c32, DataType::c64}) {
+    kernels::BandedProduct general = banded(order, side);
+    general.y.place.type = type;
+    kernels::BandedProduct triangular = general;
+    triangular.a.upper = -1;
+    triangular.diagonal = plain;
+    kernels::BandedProduct symmetric = triangular;
+    symmetric.transposed = plain;
+    triangular.x = triangular.y.place;
+    for (const auto& product : {general, triangular, symmetric}) {
+      CHECK(make_plan(h100(), product).way == Way::kernel);
+      CHECK(make_plan(a100(), product).way == Way::kernel);
+    }
+  }
+}
+
 TEST_CASE("the engine overrides the wins", "[plan]") {
   const auto lost = gemm(32, 8192, 8192, DataType::f64);
   CHECK(kernel_for(h100(), lost) == Kernel::none);

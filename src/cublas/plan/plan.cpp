@@ -17,6 +17,8 @@ using kernels::most_threads;
 
 /// Up to this order, the launches set the time of a triangle or band.
 constexpr std::int64_t small_order = 800;
+/// cuBLAS's band products take quadratic time, so a table, which knows only short bands, has no say about longer ones.
+constexpr std::int64_t longest_band_on_cublas = 1 << 15;
 /// The scratch memory for both halves of a symmetric matrix is bounded.
 constexpr std::int64_t largest_expanded = 4096;
 /// Within a larger solve, `strip_solve` takes triangles of this order.
@@ -106,7 +108,9 @@ Plan make_plan(const Planner& planner, const BandedProduct& product) noexcept {
   if (planner.takes(contest, traits)) return {Plan::Way::kernel, Kernel::band_sums, lanes};
   const bool fills_tiles =
       product.is_band && product.diagonal != Entry::absent && traits.terms > kernels::triangle_tile / 2;
-  return fills_tiles ? if_taken(planner, Contest::band_tiles, traits, Kernel::triangle_sums) : Plan{};
+  if (fills_tiles && planner.takes(Contest::band_tiles, traits)) return {Plan::Way::kernel, Kernel::triangle_sums};
+  const bool is_long = std::min(product.a.rows, product.a.cols) > longest_band_on_cublas;
+  return is_long ? Plan{Plan::Way::kernel, Kernel::band_sums, lanes} : Plan{};
 }
 
 Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) noexcept {
