@@ -36,9 +36,13 @@ class Divisor {
     }
   }
 
+  __device__ static Divisor one() { return Divisor(1, from_real<T>(1)); }
+
   __device__ T divide(T dividend) const { return scaled(dividend, scale_) * reciprocal_; }
 
  private:
+  __device__ Divisor(RealOf<T> scale, T reciprocal) : scale_(scale), reciprocal_(reciprocal) {}
+
   RealOf<T> scale_;
   T reciprocal_;
 };

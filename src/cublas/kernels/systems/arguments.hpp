@@ -21,8 +21,8 @@ constexpr bool is_plain(const Strided& a, int order) {
 
 struct SystemsLaunch {
   Systems systems;
-  int lanes;  ///< How many share a member.
-  Lookahead ahead[2]{};
+  int lanes;             ///< How many share a member.
+  Lookahead ahead[2]{};  ///< For `a`, and for `b` or the pivots of an inverse.
   /// For `a` and `b`: how many blocks have all their members, if the batch `is_plain`, and otherwise 0.
   unsigned plain_blocks[2]{};
   /// A bad pivot stores the message in the flag; see driver/bad_index.hpp.

@@ -33,7 +33,7 @@ __device__ void permute(const RowTeam<T, Order>& team, const Tile<T>& tile, int 
     to[r] = &tile(is_back ? row : place, 0);
   });
   __syncwarp();
-#pragma unroll 2
+#pragma unroll 4
   for (int col = 0; col < cols; ++col) {
     T moved[team.rows];
     team.each_row([&](int r, int) { moved[r] = change(from[r][col * tile.pitch()]); });

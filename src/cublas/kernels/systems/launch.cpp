@@ -1,5 +1,6 @@
 #include "cublas/kernels/systems/launch.hpp"
 
+#include "cublas/call/describe.hpp"
 #include "cublas/call/pieces.hpp"
 #include "cublas/kernels/products/launch.hpp"
 #include "cublas/kernels/products/steps.hpp"
@@ -21,6 +22,13 @@ kernels::Lookahead lookahead(const Strided& a, int members, std::int64_t distanc
   return {static_cast<const char*>(a.data) + distance * bytes, narrow(bytes), narrow(blocks)};
 }
 
+/// As a batch of columns.
+Strided pivots_of(const Systems& systems) {
+  Strided pivots = packed_like(block_of(systems.a, 0, 0, systems.a.rows, 1), systems.pivots, Layout::column_major);
+  pivots.element_size = sizeof(int);
+  return pivots;
+}
+
 Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Plan& plan, const Systems& systems) {
   using cudaxx::detail::count_of;
   const cudaxx::detail::StreamState& queue = call.state().queue;
@@ -36,8 +44,8 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
   // Of a large triangle, half would be wasted.
   if ((systems.task != Task::potrf && systems.part == kernels::Written::all) || a.rows * a.element_size <= 64)
     launch.ahead[0] = lookahead(a, shape.members, distance);
-  if (systems.task != Task::getri && (is_gels || b.cols <= order))
-    launch.ahead[1] = lookahead(b, shape.members, distance);
+  if (is_gels || b.cols <= order)
+    launch.ahead[1] = lookahead(systems.task == Task::getri ? pivots_of(systems) : b, shape.members, distance);
   const unsigned full_blocks = narrow(a.members / shape.members);
   if (kernels::is_plain(a, order) && systems.part == kernels::Written::all) launch.plain_blocks[0] = full_blocks;
   if (kernels::is_plain(b, order)) launch.plain_blocks[1] = full_blocks;

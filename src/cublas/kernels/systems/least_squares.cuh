@@ -7,30 +7,51 @@
 
 namespace cudaxx::cublas::kernels {
 
-/// Replaces a column by its reflector, as LAPACK's larfg does, and gives tau. The scale keeps the squares in range.
+/// The sum of the squares below a column's first element, each times a power of two that keeps it in range.
+template <class T>
+struct SquaresBelow {
+  using Real = RealOf<T>;
+
+  __device__ SquaresBelow(const Team& team, const T* column, int length) {
+    const auto add_up = [&] {
+      Real own = 0;
+#pragma unroll 1
+      for (int i = team.lane + 1; i < length; i += team.lanes) own += squared_modulus(scaled(column[i], scale));
+      return team.merged(own, [](Real one, Real other) { return one + other; });
+    };
+    sum = add_up();
+    const bool is_in_range = sum > Real{0x1p-80} && sum + squared_modulus(column[0]) < Real{0x1p80};
+    if (__all_sync(~0U, is_in_range)) return;
+
+    Real largest = 0;
+#pragma unroll 1
+    for (int i = team.lane + 1; i < length; i += team.lanes) largest = fmax(largest, larger_part(column[i]));
+    largest = team.largest(largest);
+    if (!is_in_range) scale = scale_for(fmax(largest, larger_part(column[0])));
+    sum = add_up();
+    // The squares can still underflow, and the largest leaves out a NaN.
+    are_zeros = sum + largest == 0;
+  }
+
+  Real scale = 1;
+  Real sum;
+  bool are_zeros = false;
+};
+
+/// Replaces a column by its reflector, as LAPACK's larfg does, and gives tau.
 template <class T>
 __device__ T make_reflector(const Team& team, T* column, int length) {
-  using Real = RealOf<T>;
-  Real largest_below = 0;
-#pragma unroll 1
-  for (int i = team.lane + 1; i < length; i += team.lanes) largest_below = fmax(largest_below, larger_part(column[i]));
-  largest_below = team.largest(largest_below);
-  const Real scale = scale_for(fmax(largest_below, larger_part(column[0])));
-  Real below = 0;
-#pragma unroll 1
-  for (int i = team.lane + 1; i < length; i += team.lanes) below += squared_modulus(scaled(column[i], scale));
-  below = team.merged(below, [](Real one, Real other) { return one + other; });
-  const T top = scaled(column[0], scale);
-  // The squares can underflow, and the largest leaves out a NaN.
-  const bool is_reduced = below + largest_below == 0 && is_zero(top + -real_part(top));
-  const Real beta = is_reduced ? 1 : -copysign(sqrt(squared_modulus(top) + below), as_real(top));
+  const SquaresBelow<T> below(team, column, length);
+  const T top = scaled(column[0], below.scale);
+  const bool is_reduced = below.are_zeros && is_zero(top + -real_part(top));
+  const RealOf<T> beta = is_reduced ? 1 : -copysign(sqrt(squared_modulus(top) + below.sum), as_real(top));
   const T difference = top + from_real<T>(-beta);
   __syncwarp();
   if (!is_reduced) {
     const Divisor<T> divisor(difference);
 #pragma unroll 1
-    for (int i = team.lane; i < length; i += team.lanes)
-      column[i] = i == 0 ? from_real<T>(beta / scale) : divisor.divide(scaled(column[i], scale));
+    for (int i = team.lane + 1; i < length; i += team.lanes) column[i] = divisor.divide(scaled(column[i], below.scale));
+    if (team.lane == 0) column[0] = from_real<T>(beta * reciprocal_in_range(below.scale));
   }
   __syncwarp();
   return is_reduced ? T{} : scaled(difference, -reciprocal_in_range(beta));
@@ -57,17 +78,14 @@ struct LeastSquares {
 
   /// Overflow is rare, so nothing looks for it beforehand. If a member has had one, the warp starts again.
   __device__ void solve() const {
-    bool has_overflowed = false;
-#pragma unroll 1
-    for (bool is_first = true;; is_first = false) {
-      const int info = factor();
-      if (team.lane == 0 && member < systems.a.members) systems.info[member] = info;
-      const bool is_finite = substitute();
-      if (!is_first) break;
-      has_overflowed = !is_finite && info == 0;
-      if (!__any_sync(~0U, has_overflowed)) break;
+    int info = factor();
+    const bool has_overflowed = !substitute() && info == 0;
+    if (__any_sync(~0U, has_overflowed)) {
       load_again(has_overflowed);
+      info = factor();
+      substitute();
     }
+    if (team.lane == 0 && member < systems.a.members) systems.info[member] = info;
     if (has_overflowed && team.lane == 0) undo_scales();
   }
 
@@ -93,8 +111,8 @@ struct LeastSquares {
         is_finite &= isfinite(magnitude(known));
         __syncwarp();
 #pragma unroll 1
-        for (int i = team.lane; i <= k; i += team.lanes)
-          a(i, col) = i == k ? known : multiply_add(-a(i, k), known, a(i, col));
+        for (int i = team.lane; i < k; i += team.lanes) a(i, col) = multiply_add(-a(i, k), known, a(i, col));
+        if (team.lane == 0) a(k, col) = known;
       }
       __syncwarp();
     }

@@ -17,8 +17,10 @@ struct TileSolve {
     Divisor<T> divisors[Own::rows];
     team.each_row([&](int r, int row) {
       x[r] = row < order ? b(row, side) : T{};
-      divisors[r] = Divisor<T>(is_unit || row >= order ? from_real<T>(1) : a(row, row));
+      divisors[r] = Divisor<T>::one();
     });
+    if (!is_unit)
+      team.each_row([&](int r, int row) { divisors[r] = Divisor<T>(row < order ? a(row, row) : from_real<T>(1)); });
     const auto unknown = [&](int r) { return !RealNumber<T> && is_unit ? x[r] : divisors[r].divide(x[r]); };
 #pragma unroll
     for (int step = 0; step + 1 < Order; ++step) {
