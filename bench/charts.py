@@ -37,7 +37,9 @@ def panels(title: str, y_label: str) -> tuple[Figure, dict[str, Axes]]:
 
 def save(figure: Figure, path: Path) -> None:
     entries = {label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels())}
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries), frameon=False)
+    figure.legend(entries.values(), entries, loc="lower center", ncols=len(entries), frameon=False)
+    legend_height = 0.35 / figure.get_figheight()
+    figure.set_layout_engine("constrained", rect=(0, legend_height, 1, 1 - legend_height))
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cudaxx"}):
         figure.savefig(path, metadata={"Date": None, "Creator": None})
 
