@@ -61,6 +61,7 @@ suites = {
     'cublas/bodies.cpp',
     'cublas/context.cpp',
     'cublas/exact.cpp',
+    'cublas/extreme_diagonals.cpp',
     'cublas/graphs.cpp',
     'cublas/level2.cpp',
     'cublas/level3.cpp',

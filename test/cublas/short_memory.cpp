@@ -4,6 +4,8 @@
 #include "support/contests.hpp"
 #include "support/full_device.hpp"
 
+#include <numeric>
+
 namespace short_memory {
 namespace {
 
@@ -148,9 +150,10 @@ TEST_CASE_METHOD(Crowded, "a solve through cuBLAS's two steps writes info only i
   CHECK_THAT(b, holds({1, 1}));
 }
 
-TEST_CASE_METHOD(Crowded, "cuBLAS's factors are mended in slices, as the room allows", "[cublas]") {
+TEST_CASE_METHOD(Crowded, "cuBLAS's factors are mended in slices, and used so", "[cublas]") {
   using T = std::complex<float>;
   constexpr std::int64_t count = 37;
+  cudaxx::detail::Access::state(blas)->planner.table.limits.copy_bytes = 500;
   // Each has one more in its corner than the last. The odd ones are tiny, and need their rows exchanged.
   std::vector<T> matrices;
   std::vector<T> factors;
@@ -176,6 +179,43 @@ TEST_CASE_METHOD(Crowded, "cuBLAS's factors are mended in slices, as the room al
   CHECK(a.to_vector().value() == factors);
   CHECK_THAT(pivots, holds(rows));
   CHECK_THAT(info, holds(std::vector(count, 0)));
+
+  auto sides = upload(matrices);
+  REQUIRE_OK(cublas::getrs_batched(blas, cublas::as_matrix_batch(a, count, 3, 3), pivots,
+                                   cublas::as_matrix_batch(sides, count, 3, 3)));
+  std::vector<T> identities;
+  for (int m = 0; m < count; ++m) identities.insert(identities.end(), {1, 0, 0, 0, 1, 0, 0, 0, 1});
+  CHECK_THAT(sides, holds(identities, {.absolute = 1e-6}));
+}
+
+TEST_CASE_METHOD(Crowded, "cuBLAS's solves are mended in slices of columns", "[cublas]") {
+  constexpr std::int64_t count = 37;
+  constexpr float tiny = 0x1p-140F;
+  cudaxx::detail::Access::state(blas)->planner.table.limits.copy_bytes = GENERATE(1U, 100U);
+  const Side side = GENERATE(Side::left, Side::right);
+  const bool is_left = side == Side::left;
+  const auto memory = upload<float>({tiny, 0, 0, 2});
+  const auto a = cublas::as_triangular(cublas::as_matrix(memory, 2, 2), Triangle::lower).value();
+  std::vector<float> x(2 * count);
+  std::iota(x.begin(), x.end(), 1.F);
+  std::vector<float> sides = x;
+  for (std::size_t i = 0; i < x.size(); ++i) sides[i] *= (is_left ? i % 2 == 0 : i < count) ? tiny : 2;
+  auto b = upload(sides);
+
+  REQUIRE_OK(cublas::trsm(blas, side, 1, a, cublas::as_matrix(b, is_left ? 2 : count, is_left ? count : 2)));
+
+  CHECK_THAT(b, holds(x));
+}
+
+TEST_CASE_METHOD(Crowded, "a solve with no room to save its sides is right all the same", "[cublas]") {
+  constexpr std::int64_t order = 7000;
+  const auto diagonal = upload(std::vector(order, 0x1p-1060));
+  auto x = upload(std::vector(order, 0x3p-1060));
+  const auto a = cublas::as_triangular(cublas::as_band(diagonal, order, order, {0, 0}), Triangle::lower).value();
+
+  REQUIRE_OK(with_room(0, false, [&] { return cublas::tbsv(blas, a, x); }));
+
+  CHECK_THAT(x, holds(std::vector(order, 3.)));
 }
 
 TEST_CASE_METHOD(Crowded, "a call of several steps on lines far apart is whole or not begun", "[cublas]") {

@@ -105,7 +105,19 @@ kernels::BandedProduct structured_product(const Structured<T>& a, const Strided&
   return product;
 }
 
-/// The same with columns, from either side. From the right, everything is transposed.
+/// The square in which a triangle lies, as it enters. Packed storage adds its `curve` to those steps.
+inline Strided square_of(const kernels::BandedProduct& triangle) noexcept {
+  const bool is_transposed = triangle.as_stored == kernels::Entry::absent;
+  Strided square = triangle.x;
+  square.data = const_cast<void*>(triangle.a.data);
+  square.cols = square.rows;
+  square.layout = is_transposed ? Layout::row_major : Layout::column_major;
+  square.set_pitch(triangle.a.pitch);
+  square.conjugated = (is_transposed ? triangle.transposed : triangle.as_stored) == kernels::Entry::conjugated;
+  return square;
+}
+
+/// The product with columns, from either side. From the right, everything is transposed.
 template <class T>
 kernels::StructuredColumns structured_columns(Side side, const Structured<T>& a, const Strided& x,
                                               const kernels::Output& y, bool solves = false) noexcept {

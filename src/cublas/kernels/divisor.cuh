@@ -6,6 +6,10 @@
 
 namespace cudaxx::cublas::kernels {
 
+/// Between this and its reciprocal, a number can be squared with room to spare.
+template <class T>
+constexpr RealOf<T> largest_moderate = sizeof(RealOf<T>) == 4 ? 0x1p48 : 0x1p480;
+
 /// A power of two that brings the magnitude of `x` near 1.
 __device__ inline float scale_for(float x) {
   return __int_as_float(max((253 << 23) - (__float_as_int(x) & 0xff << 23), 1 << 23));

@@ -17,7 +17,7 @@
   X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                          \
   X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)              \
   X(without_terms) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members)          \
-  X(redo_extremes) X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32)
+  X(redo_factors) X(redo_solves) X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32)
 // clang-format on
 
 namespace cudaxx::cublas::kernels {

@@ -120,6 +120,8 @@ enum class Entry : unsigned char { absent, plain, conjugated, real, one };
 /// covers general, triangular, symmetric and Hermitian matrices in either layout.
 struct BandedProduct {
   [[nodiscard]] constexpr bool is_in_place() const { return y.place.data == x.data; }
+  /// Whether a triangle, as it enters, is an upper one.
+  [[nodiscard]] constexpr bool is_upper() const { return (a.upper < 0) == (as_stored == Entry::absent); }
 
   Banded a;
   Entry as_stored;

@@ -80,12 +80,11 @@ Result<void> factor_on_cublas(const Call& call, const Strided& a, int* pivots, i
   auto& entry =
       pick<T>(api::cublasSgetrfBatched, api::cublasDgetrfBatched, api::cublasCgetrfBatched, api::cublasZgetrfBatched);
   return with_pointers(call, a, a, [&](auto handle, auto matrices, auto) {
-    const auto factor = [&](int first, int count) {
-      return invoke(entry, handle, as_int(a.rows), matrices + first, as_int(ld(a)), pivots + first * a.rows,
-                    info + first, count);
+    const auto factor = [&](const Systems& slice, std::int64_t first) {
+      return invoke(entry, handle, as_int(a.rows), matrices + first, as_int(ld(a)), slice.pivots, slice.info,
+                    as_int(slice.a.members));
     };
-    if (!ComplexElement<T>) return factor(0, as_int(a.members));
-    return redoing_extremes(call, {.task = Task::getrf, .a = a, .pivots = pivots, .info = info}, factor);
+    return factor_with_care(call, {.task = Task::getrf, .a = a, .pivots = pivots, .info = info}, factor);
   });
 }
 
@@ -96,15 +95,32 @@ Result<CallMemory> checked_pivots(const Call& call, const Systems& systems) {
 }
 
 template <class T>
-Result<void> substitute_on_cublas(const Call& call, const Systems& systems, cublasOperation_t flag, const Strided& b) {
+Result<void> substitute_on_cublas(const Call& call, Systems systems) {
+  const Strided& a = systems.a;
+  const Strided& b = systems.b;
   auto& entry =
       pick<T>(api::cublasSgetrsBatched, api::cublasDgetrsBatched, api::cublasCgetrsBatched, api::cublasZgetrsBatched);
-  return with_pointers(call, systems.a, b, [&](auto handle, auto factors, auto sides) -> Result<void> {
+  return with_pointers(call, a, b, [&](auto handle, auto factors, auto sides) -> Result<void> {
     const auto rows = CUDAXX_TRY(checked_pivots(call, systems));
+    systems.pivots = reinterpret_cast<int*>(rows.data);
     int bad_argument = 0;
-    return invoke(entry, handle, flag, as_int(b.rows), as_int(b.cols), factors, as_int(ld(systems.a)), rows.data, sides,
-                  as_int(ld(b, by_columns)), &bad_argument, as_int(b.members));
+    return solve_with_care(call, systems, [&](const Systems& slice, std::int64_t first) {
+      return invoke(entry, handle, *operation(a, by_columns), as_int(b.rows), as_int(b.cols), factors + first,
+                    as_int(ld(a)), slice.pivots, sides + first, as_int(ld(b, by_columns)), &bad_argument,
+                    as_int(slice.b.members));
+    });
   });
+}
+
+/// From the right, everything is transposed.
+Systems triangular_systems(Side side, const Form& form, const Strided& squares, const Strided& b, AnyScalar alpha) {
+  const bool is_left = side == Side::left;
+  return {.task = Task::trsm,
+          .a = is_left ? squares : squares.transposed(),
+          .b = is_left ? b : b.transposed(),
+          .part = (form.triangle == Triangle::lower) == is_left ? kernels::Written::lower : kernels::Written::upper,
+          .has_unit_diagonal = form.diagonal == Diagonal::unit,
+          .alpha = factor_for(b.type, alpha)};
 }
 
 template <class T>
@@ -123,8 +139,11 @@ Result<void> trsm_on_cublas(const Call& call, Side side, Scalar<T> alpha, const 
   const Extents size(b, layout);
   const auto solve = [&](const Call& step, Scalar<T> factor) {
     return with_pointers(step, squares, b, [&](auto handle, auto left, auto right) {
-      return invoke(entry, handle, from, fill_flag(a), op, diagonal_flag(a), size.m, size.n, factor, left, ld(a), right,
-                    ld(b, layout), b.members);
+      const auto on_slice = [&](const Systems& slice, std::int64_t first) {
+        return invoke(entry, handle, from, fill_flag(a), op, diagonal_flag(a), size.m, size.n, factor, left + first,
+                      ld(a), right + first, ld(b, layout), slice.b.members);
+      };
+      return solve_with_care(step, triangular_systems(side, a, squares, b, factor), on_slice);
     });
   };
   CUDAXX_TRY(sides.load());
@@ -176,10 +195,11 @@ Result<void> getrs_batched(Context& context, BatchInput<MatrixInput<T>> as, Devi
   const Systems systems{Task::getrs, as, bs, const_cast<int*>(pivots.data())};
   return run(call, systems, [&]() -> Result<void> {
     // cuBLAS cannot conjugate a alone, so then the sides and the results are conjugated.
-    const auto flag = operation(systems.a, by_columns);
-    const auto sides = CUDAXX_TRY(StandIn::create(call, conjugated_if(!flag, bs), by_columns));
+    const bool conjugates = !operation(systems.a, by_columns);
+    const auto sides = CUDAXX_TRY(StandIn::create(call, conjugated_if(conjugates, bs), by_columns));
     CUDAXX_TRY(sides.load());
-    CUDAXX_TRY(substitute_on_cublas<T>(call, systems, flag.value_or(CUBLAS_OP_N), sides.batch()));
+    CUDAXX_TRY(
+        substitute_on_cublas<T>(call, {Task::getrs, conjugated_if(conjugates, as), sides.batch(), systems.pivots}));
     return sides.store();
   });
 }
@@ -210,8 +230,11 @@ Result<void> getri_batched(Context& context, BatchInput<MatrixView<const T>> as,
     const auto made = CUDAXX_TRY(StandIn::create(call, inverses, a.layout()));
     CUDAXX_TRY(with_pointers(call, as, made.batch(), [&](auto handle, auto factors, auto outputs) -> Result<void> {
       const auto rows = CUDAXX_TRY(checked_pivots(call, systems));
-      return invoke(entry, handle, as_int(a.rows()), factors, as_int(ld(a)), rows.data, outputs,
-                    as_int(ld(made.batch())), info.data(), as_int(count));
+      const Systems checked{Task::getri, as, made.batch(), reinterpret_cast<int*>(rows.data), info.data()};
+      return solve_with_care(call, checked, [&](const Systems& slice, std::int64_t first) {
+        return invoke(entry, handle, as_int(a.rows()), factors + first, as_int(ld(a)), slice.pivots, outputs + first,
+                      as_int(ld(made.batch())), slice.info, as_int(slice.a.members));
+      });
     }));
     return made.store();
   });
@@ -240,11 +263,11 @@ Result<void> solve_batched(Context& context, BatchInput<MatrixInput<T>> as, Matr
     const auto sides = CUDAXX_TRY(StandIn::create(call, bs, by_columns, true));
     // The pivots, and then an `info` of its own, so that a step that finds no memory changes nothing.
     const auto numbers = CUDAXX_TRY(call.allocate(static_cast<std::size_t>(a.members * (a.rows + 1)) * sizeof(int)));
-    const Systems factored{Task::getrs, factors.batch(), {}, reinterpret_cast<int*>(numbers.data)};
+    const Systems factored{Task::getrs, factors.batch(), sides.batch(), reinterpret_cast<int*>(numbers.data)};
     int* const found = factored.pivots + a.members * a.rows;
     CUDAXX_TRY(factors.load().and_then([&] { return sides.load(); }));
     CUDAXX_TRY(factor_on_cublas<T>(call, factored.a, factored.pivots, found));
-    CUDAXX_TRY(substitute_on_cublas<T>(call, factored, CUBLAS_OP_N, sides.batch()));
+    CUDAXX_TRY(substitute_on_cublas<T>(call, factored));
     CUDAXX_TRY(sides.store(found));
     return call.beside_engines([&] {
       using cudaxx::detail::device_address;
@@ -295,10 +318,10 @@ Result<void> gels_batched(Context& context, MatrixBatch<T> as, MatrixBatch<T> bs
     CUDAXX_TRY(with_pointers(call, left.batch(), right.batch(), [&](auto handle, auto matrices, auto sides) {
       int bad_argument = 0;
       const Systems systems{.task = Task::gels, .a = left.batch(), .b = right.batch(), .info = info.data()};
-      return redoing_extremes(call, systems, [&](int first, int count) {
+      return factor_with_care(call, systems, [&](const Systems& slice, std::int64_t first) {
         return invoke(entry, handle, CUBLAS_OP_N, as_int(a.rows()), as_int(a.cols()), as_int(b.cols()),
                       matrices + first, as_int(ld(systems.a, by_columns)), sides + first,
-                      as_int(ld(systems.b, by_columns)), &bad_argument, info.data() + first, count);
+                      as_int(ld(systems.b, by_columns)), &bad_argument, slice.info, as_int(slice.a.members));
       });
     }));
     return left.store().and_then([&] { return right.store(); });
@@ -326,16 +349,7 @@ Result<void> trsm_batched(Context& context, Side side, Scalar<T> alpha, BatchInp
   CUDAXX_TRY(require_small(call, b));
   const kernels::Output output = output_for(alpha, Scalar<T>(0), bs);
   if (is_zero(alpha)) return scale_only(call, output);
-  // From the right, everything is transposed.
-  const bool is_left = side == Side::left;
-  const Systems systems{
-      .task = Task::trsm,
-      .a = is_left ? squares : squares.transposed(),
-      .b = is_left ? bs : bs.transposed(),
-      .part = (a.triangle == Triangle::lower) == is_left ? kernels::Written::lower : kernels::Written::upper,
-      .has_unit_diagonal = a.diagonal == Diagonal::unit,
-      .alpha = output.alpha};
-  return run(call, systems, [&] {
+  return run(call, triangular_systems(side, a, squares, bs, alpha), [&] {
     return heeding_zero_alpha(call, {output}, [&] { return trsm_on_cublas<T>(call, side, alpha, a, squares, bs); });
   });
 }

@@ -4,6 +4,7 @@
 
 #include "cublas/call/layouts.hpp"
 #include "cublas/call/multiply.hpp"
+#include "cublas/kernels/batches/extremes.hpp"
 #include "cublas/kernels/products/launch.hpp"
 #include "cublas/kernels/run/run.hpp"
 
@@ -12,6 +13,14 @@ namespace {
 
 /// Whether a routine applies the matrix or its inverse.
 enum class Apply : bool { matrix, inverse };
+
+/// The same triangle in `storage`, which may be a packed copy of its own.
+template <class T>
+Structured<const T> moved_to(const Strided& storage, Structured<const T> a) {
+  a.data = static_cast<const T*>(storage.data);
+  if (a.storage != Storage::packed) a.leading_dimension = ld(storage);
+  return a;
+}
 
 /// trmm from `b` into `c`, or trsm on `c`, which is then `b`.
 template <Element T>
@@ -34,7 +43,11 @@ Result<void> apply_to_matrix(const Call& call, Apply apply, Side side, Scalar<T>
     return with(piece, trmm, triangle, {to, *layout}, from, ld(from, *layout), to, ld(to, *layout));
   };
   const auto solve = [&](const Piece& piece, const Strided& triangle, const Strided& part) {
-    return with(piece, trsm, triangle, {part, *layout}, part, ld(part, *layout));
+    const auto work = structured_columns(side, moved_to(triangle, a), part, output_for(alpha, alpha, part));
+    return solve_with_care(call, work.product, [&](const kernels::Systems& slice, std::int64_t /*first*/) {
+      const Strided lines = side == Side::left ? slice.b : slice.b.transposed();
+      return with(piece, trsm, triangle, {lines, *layout}, lines, ld(part, *layout));
+    });
   };
   const bool solves = apply == Apply::inverse;
   return run(call, structured_columns(side, a, b, output_for(alpha, Scalar<T>(0), c), solves), [&] {
@@ -75,8 +88,13 @@ Result<void> apply_to_vector(const char* routine, Context& context, Apply apply,
     if (a.storage == Storage::band) return with(band, a.bandwidth, triangle, ld(triangle));
     return a.storage == Storage::packed ? with(packed, triangle) : with(dense, triangle, ld(triangle));
   };
+  const auto solve = [&](const Piece& piece, const Strided& triangle, const Strided& v) {
+    return solve_with_care(call, structured_product(moved_to(triangle, a), v, plain_output(v)),
+                           [&](const kernels::Systems&, std::int64_t) { return transform(piece, triangle, v); });
+  };
   const auto on_cublas = [&] {
     if (!op) return apply_to_matrix<T>(call, apply, Side::left, 1, a, x, x);
+    if (apply == Apply::inverse) return in_pieces(call, Reach::lines, solve, reads(storage_of(a)), writes(x));
     return in_pieces(call, Reach::lines, transform, reads(storage_of(a)), writes(x));
   };
   const kernels::BandedProduct product = structured_product(a, x, plain_output(x));

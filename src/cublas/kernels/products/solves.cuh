@@ -7,11 +7,6 @@
 
 namespace cudaxx::cublas::kernels {
 
-/// Whether the triangle, as it enters, is an upper one.
-__device__ inline bool is_upper(const BandedProduct& product) {
-  return (product.a.upper < 0) == (product.as_stored == Entry::absent);
-}
-
 /// Unknowns on their way from the block that found them to the blocks below. Each 32 bits have a word of their own,
 /// whose upper half says that they have come. A word arrives whole, so no fence is needed.
 template <class T>
@@ -121,7 +116,7 @@ __device__ void strip_solve(const StripSolve& given) {
   const int number = strip_number;
   const int left = group * Own::group;
   const int width = min(static_cast<int>(product.x.cols) - left, Own::group);
-  Own strip(product, memory, number, product.as_stored == Entry::absent, is_upper(product));
+  Own strip(product, memory, number, product.as_stored == Entry::absent, product.is_upper());
 
   // The lanes that will substitute load what they need now, while there is time.
   const int own_col = threadIdx.x / Lane::lanes;
@@ -186,7 +181,7 @@ __device__ void short_columns(const StructuredColumns& given) {
   const BandedProduct& product = given.product;
   const int order = product.a.rows;
   const bool is_triangular = product.as_stored == Entry::absent || product.transposed == Entry::absent;
-  const bool is_reversed = is_triangular && is_upper(product);
+  const bool is_reversed = is_triangular && product.is_upper();
   const auto index = [&](int i) { return is_reversed ? order - 1 - i : i; };
   const unsigned col = thread_number();
   const bool has_col = col < product.x.cols;

@@ -1,6 +1,6 @@
 // Runs the plans for triangular, symmetric and band matrices.
 
-#include "cublas/call/pieces.hpp"
+#include "cublas/call/describe.hpp"
 #include "cublas/kernels/products/launch.hpp"
 #include "cublas/kernels/products/steps.hpp"
 
@@ -101,15 +101,7 @@ Result<bool> run_on_columns(const Call& call, const OwnKernel& kernel, Kernel na
 class Halving {
  public:
   Halving(const Call& call, const OwnKernel& kernel, const Plan& plan, const kernels::BandedProduct& whole)
-      : call_(call), kernel_(kernel), plan_(plan), whole_(whole), triangle_(whole.x) {
-    const bool is_transposed = whole.as_stored == kernels::Entry::absent;
-    triangle_.data = const_cast<void*>(whole.a.data);
-    triangle_.cols = triangle_.rows;
-    triangle_.layout = is_transposed ? Layout::row_major : Layout::column_major;
-    triangle_.set_pitch(whole.a.pitch);
-    triangle_.conjugated = (is_transposed ? whole.transposed : whole.as_stored) == kernels::Entry::conjugated;
-    is_upper_ = (whole.a.upper < 0) == is_transposed;
-  }
+      : call_(call), kernel_(kernel), plan_(plan), whole_(whole), triangle_(square_of(whole)) {}
 
   [[nodiscard]] bool needs_copies() const {
     return is_far_apart(call_.limits(), triangle_) || is_far_apart(call_.limits(), whole_.x);
@@ -127,8 +119,8 @@ class Halving {
     }
     const std::int64_t earlier = cudaxx::detail::round_up(count / 2, plan_.stretch);
     const std::int64_t later = count - earlier;
-    const std::int64_t known = is_upper_ ? first + later : first;
-    const std::int64_t rest = is_upper_ ? first : first + earlier;
+    const std::int64_t known = whole_.is_upper() ? first + later : first;
+    const std::int64_t rest = whole_.is_upper() ? first : first + earlier;
     if (!CUDAXX_TRY(solve(known, earlier, alpha))) return false;
     const DataType type = triangle_.type;
     CUDAXX_TRY(multiply_on_cublas(call_, {block(rest, known, later, earlier),
@@ -150,8 +142,7 @@ class Halving {
   const OwnKernel& kernel_;
   const Plan& plan_;
   const kernels::BandedProduct& whole_;
-  Strided triangle_;
-  bool is_upper_;
+  const Strided triangle_;
 };
 
 }  // namespace

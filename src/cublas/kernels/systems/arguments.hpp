@@ -51,4 +51,16 @@ struct SavedSystems {
   Strided saved;  ///< Each member as it was, with any sides as its last columns.
 };
 
+/// Solves that cuBLAS gets wrong if a diagonal element is extreme. Only `solve_all` touches the other members.
+struct DoubtfulSolves {
+  enum class Step : unsigned char { save, solve, solve_all };
+
+  Systems systems;
+  std::int64_t bandwidth;  ///< How many diagonals a triangle has beside the main one.
+  int curve = 0;           ///< As in `Banded`.
+  Strided saved{};         ///< The sides as they were.
+  unsigned warps = 1;      ///< How many share a member's sides.
+  Step step = Step::save;
+};
+
 }  // namespace cudaxx::cublas::kernels

@@ -77,9 +77,9 @@ class Tile {
   __device__ void start_load(const Strided& a, Written part = Written::all) const { sweep(a, part, Load()); }
   __device__ void store(const Strided& a, Written part = Written::all) const {
     __syncwarp();
-    sweep(a, part, Store());
+    sweep(a, part, Unload());
   }
-  /// As those, but in a fifth of the instructions, for a batch that `is_plain` at that order.
+  /// As those, but in a quarter of the instructions, for a batch that `is_plain` at that order.
   template <int Order>
   __device__ void start_plain_load(const Strided& a) const {
     stream<Order>(a, Load());
@@ -87,14 +87,14 @@ class Tile {
   template <int Order>
   __device__ void store_plain(const Strided& a) const {
     __syncwarp();
-    stream<Order>(a, Store());
+    stream<Order>(a, Unload());
   }
 
  private:
   struct Load {
     __device__ void operator()(T& place, const T* element) const { stage(place, element); }
   };
-  struct Store {
+  struct Unload {
     __device__ void operator()(const T& place, T* element) const { *element = place; }
   };
 

@@ -1,7 +1,8 @@
 // The entry points for batches of small systems. Each is named by its work and element type, like `solve_8_f32`.
 
-#include "cublas/kernels/systems/extremes.cuh"
 #include "cublas/kernels/systems/least_squares.cuh"
+#include "cublas/kernels/systems/redo_factors.cuh"
+#include "cublas/kernels/systems/redo_solves.cuh"
 #include "cublas/kernels/systems/solves.cuh"
 
 namespace cudaxx::cublas::kernels {
@@ -22,13 +23,14 @@ __device__ void copy_members(const MemberCopy& given) {
 #define CUDAXX_DEFINE_ORDER(T, order)                                                          \
   CUDAXX_DEFINE_KERNEL(solve_##order##_##T, warp_size, SystemsLaunch, solve_systems<T, order>) \
   CUDAXX_DEFINE_KERNEL(cholesky_##order##_##T, warp_size, SystemsLaunch, cholesky<T, order>)
-#define CUDAXX_DEFINE_KERNELS(T)                                                         \
-  CUDAXX_DEFINE_ORDER(T, 4)                                                              \
-  CUDAXX_DEFINE_ORDER(T, 8)                                                              \
-  CUDAXX_DEFINE_ORDER(T, 16)                                                             \
-  CUDAXX_DEFINE_ORDER(T, 32)                                                             \
-  CUDAXX_DEFINE_KERNEL(least_squares_##T, warp_size, SystemsLaunch, least_squares<T>)    \
-  CUDAXX_DEFINE_KERNEL(redo_extremes_##T, product_block, SavedSystems, redo_extremes<T>) \
+#define CUDAXX_DEFINE_KERNELS(T)                                                       \
+  CUDAXX_DEFINE_ORDER(T, 4)                                                            \
+  CUDAXX_DEFINE_ORDER(T, 8)                                                            \
+  CUDAXX_DEFINE_ORDER(T, 16)                                                           \
+  CUDAXX_DEFINE_ORDER(T, 32)                                                           \
+  CUDAXX_DEFINE_KERNEL(least_squares_##T, warp_size, SystemsLaunch, least_squares<T>)  \
+  CUDAXX_DEFINE_KERNEL(redo_factors_##T, product_block, SavedSystems, redo_factors<T>) \
+  CUDAXX_DEFINE_KERNEL(redo_solves_##T, product_block, DoubtfulSolves, redo_solves<T>) \
   CUDAXX_DEFINE_KERNEL(copy_members_##T, product_block, MemberCopy, copy_members<T>)
 
 CUDAXX_DEFINE_KERNELS(f32)

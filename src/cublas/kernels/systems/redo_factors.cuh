@@ -25,7 +25,8 @@ class Member {
 /// Each pivot, and each column's norm, ends on the diagonal. Any other overflow shows in the solutions.
 template <class T>
 __device__ bool is_trustworthy(const Team& warp, const Systems& systems, Index member) {
-  constexpr RealOf<T> limit = sizeof(RealOf<T>) == 4 ? 0x1p48 : 0x1p480;
+  const bool is_squared = !RealNumber<T> || systems.task == Systems::Task::gels;
+  const RealOf<T> limit = is_squared ? largest_moderate<T> : largest_moderate<T> * largest_moderate<T>;
   const Member<T> a(systems.a, member);
   const Member<T> b(systems.b, member);
   bool is_moderate = true;
@@ -70,7 +71,7 @@ __device__ int factor_lu_in_memory(const Team& warp, const Member<T>& a, int ord
 }
 
 template <class T>
-__device__ void redo_extremes(const SavedSystems& given) {
+__device__ void redo_factors(const SavedSystems& given) {
   const Systems& systems = given.systems;
   const Team warp(warp_size);
   const Index member = Index{blockIdx.x} * (product_block / warp_size) + warp.number;
