@@ -8,9 +8,9 @@ namespace cudaxx::cublas::kernels {
 
 /// What each block asks the cache for: the members of a later one. The memory then has work while warps compute.
 struct Lookahead {
-  const char* first = nullptr;  ///< Of those that block 0 asks for.
-  unsigned bytes = 0;           ///< Of one block's members.
-  unsigned blocks = 0;          ///< How many ask.
+  const char* first = nullptr;
+  unsigned bytes = 0;   ///< Of one block's members.
+  unsigned blocks = 0;  ///< How many have all their members.
 };
 
 /// Whether the members have no gaps, and are whole squares or single columns of that order.
@@ -21,8 +21,9 @@ constexpr bool is_plain(const Strided& a, int order) {
 
 struct SystemsLaunch {
   Systems systems;
-  int lanes;             ///< How many share a member.
-  Lookahead ahead[2]{};  ///< For `a`, and for `b` or the pivots of an inverse.
+  int lanes;              ///< How many share a member.
+  Lookahead ahead[2]{};   ///< For `a`, and for `b` or the pivots of an inverse.
+  unsigned distance = 0;  ///< How much later that block is.
   /// For `a` and `b`: how many blocks have all their members, if the batch `is_plain`, and otherwise 0.
   unsigned plain_blocks[2]{};
   /// A bad pivot stores the message in the flag; see driver/bad_index.hpp.
@@ -33,9 +34,9 @@ struct SystemsLaunch {
 /// With few sides, a lane keeps its rows of one side at a time. With more, it keeps whole sides.
 constexpr bool has_few_sides(std::int64_t sides, int order) { return 4 * sides <= order; }
 
-/// Of the sides that one block takes, for systems of at most that order. With none, it has room for the pivots.
+/// Of the sides that one block takes, for systems of at most that order.
 constexpr TileShape shape_of_sides(std::int64_t sides, int order, int lanes) {
-  return {order, sides == 0 ? 1 : has_few_sides(sides, order) ? static_cast<int>(sides) : order, lanes};
+  return {order, has_few_sides(sides, order) ? static_cast<int>(sides) : order, lanes};
 }
 
 /// Copies each member whose number in `skips` is 0, or all if there are none.

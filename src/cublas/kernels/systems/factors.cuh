@@ -4,6 +4,8 @@
 
 #include "cublas/kernels/systems/members.cuh"
 
+#include <climits>
+
 namespace cudaxx::cublas::kernels {
 
 /// Where the pivots have moved each of a lane's rows. Those beyond the order have the place -1.
@@ -51,14 +53,12 @@ __device__ auto rank_of(Complex<R> x) {
   return rank_of(magnitude(x));
 }
 
-/// With partial pivoting. A row stays in its lane, and goes to its place only at the end. `pivots` may be null. Gives
-/// `info`.
+/// With partial pivoting. A row stays in its lane, and goes to its place only at the end.
 template <class T, int Order>
-__device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int order, Places<T, Order>& places,
-                         int* pivots) {
+__device__ void factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int order, Places<T, Order>& places,
+                          int* pivots) {
   using Rank = decltype(rank_of(T{}));
   Window<T, Order> rest([&](int r, int col) { return tile(team.row(r), col); });
-  int info = 0;
   int holder = 0;
   RealOf<T> weights[team.rows];
   const auto of_pivot_row = [&](int, int i) { return team.of_chosen_row(rest.at[i], holder, weights); };
@@ -71,8 +71,7 @@ __device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int
       best = max(best, ranks[r]);
     });
     best = team.largest(best);
-    if (best == 0 && info == 0) info = k + 1;
-    int first = Order * warp_size;  // As in LAPACK, a tie goes to the first.
+    int first = INT_MAX;  // As in LAPACK, a tie goes to the first.
     team.each_row(
         [&](int r, int) { first = min(first, ranks[r] == best ? places.of[r] * warp_size + team.lane : first); });
     const unsigned chosen = team.smallest(first);
@@ -80,7 +79,7 @@ __device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int
     holder = chosen % warp_size;
     team.each_row([&](int r, int) { weights[r] = places.of[r] == place ? RealOf<T>{1} : RealOf<T>{0}; });
     places.exchange(k, place);
-    if (pivots != nullptr && team.lane == 0) pivots[k] = place + 1;
+    if (team.lane == 0) pivots[k] = place + 1;
 
     const T diagonal = of_pivot_row(k, 0);
     const Divisor<T> pivot(best == 0 ? from_real<T>(1) : diagonal);
@@ -93,7 +92,6 @@ __device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int
   };
   rest.eliminate(order, choose_pivot, of_pivot_row);
   permute(team, tile, order, places, false, [](T element) { return element; });
-  return info;
 }
 
 /// Of the lower triangle. It goes on past a minor that is not positive, whose order `info` gets.

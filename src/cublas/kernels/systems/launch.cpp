@@ -15,11 +15,10 @@ using kernels::TileShape;
 using Task = Systems::Task;
 
 /// For blocks that take that many members each. A batch with wide gaps gets none.
-kernels::Lookahead lookahead(const Strided& a, int members, std::int64_t distance) {
-  const std::int64_t blocks = a.members / members - distance;
-  if (blocks <= 0 || a.empty() || a.member_step <= 0 || 4 * a.member_step > 5 * a.rows * a.cols) return {};
-  const std::int64_t bytes = a.member_step * members * a.element_size;
-  return {static_cast<const char*>(a.data) + distance * bytes, narrow(bytes), narrow(blocks)};
+kernels::Lookahead lookahead(const Strided& a, int members) {
+  if (a.empty() || a.member_step <= 0 || 4 * a.member_step > 5 * a.rows * a.cols) return {};
+  return {static_cast<const char*>(a.data), narrow(a.member_step * members * a.element_size),
+          narrow(a.members / members)};
 }
 
 /// As a batch of columns.
@@ -40,19 +39,20 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
                                   : TileShape(order, order, launch.lanes);
   const int elements =
       shape.elements() + (is_gels ? 0 : kernels::shape_of_sides(b.cols, order, launch.lanes).elements());
-  const std::int64_t distance = kernel.resident_blocks * 3 / 8;
+  launch.distance = kernel.resident_blocks * 3 / 4;  // That counts blocks of two warps.
   // Of a large triangle, half would be wasted.
   if ((systems.task != Task::potrf && systems.part == kernels::Written::all) || a.rows * a.element_size <= 64)
-    launch.ahead[0] = lookahead(a, shape.members, distance);
+    launch.ahead[0] = lookahead(a, shape.members);
   if (is_gels || b.cols <= order)
-    launch.ahead[1] = lookahead(systems.task == Task::getri ? pivots_of(systems) : b, shape.members, distance);
+    launch.ahead[1] = lookahead(systems.task == Task::getri ? pivots_of(systems) : b, shape.members);
+  const std::size_t pivot_bytes = is_gels ? 0 : static_cast<std::size_t>(shape.members * order) * sizeof(int);
   const unsigned full_blocks = narrow(a.members / shape.members);
   if (kernels::is_plain(a, order) && systems.part == kernels::Written::all) launch.plain_blocks[0] = full_blocks;
   if (kernels::is_plain(b, order)) launch.plain_blocks[1] = full_blocks;
   const LaunchConfig config{.grid = {narrow(count_of(a.members, shape.members)),
                                      !is_gels && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
                             .block = {32},
-                            .shared_memory = static_cast<std::size_t>(elements) * a.element_size,
+                            .shared_memory = static_cast<std::size_t>(elements) * a.element_size + pivot_bytes,
                             .overlap_previous = true};
   const auto enqueue = [&](cudaxx::detail::BadIndexReport report) {
     launch.flag = report.flag;

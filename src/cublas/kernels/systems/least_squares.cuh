@@ -101,22 +101,28 @@ struct LeastSquares {
 
   /// Tells whether the diagonal and the solutions are finite. Any overflow on the way shows in those.
   __device__ bool substitute() const {
+    // The lanes stand across the sides, and the rest of them down each side.
+    const int side_bits = min(32 - __clz(cols - unknowns - 1), __ffs(team.lanes) - 1);
+    const int own_side = team.lane & ((1 << side_bits) - 1);
+    const int own_row = team.lane >> side_bits;
     bool is_finite = true;
     for (int k = unknowns - 1; k >= 0; --k) {
       const Divisor<T> divisor(a(k, k));
       is_finite &= isfinite(magnitude(a(k, k)));
 #pragma unroll 1
-      for (int col = unknowns; col < cols; ++col) {
+      for (int first = unknowns; first < cols; first += 1 << side_bits) {
+        const int col = min(first + own_side, cols - 1);
         const T known = divisor.divide(a(k, col));
         is_finite &= isfinite(magnitude(known));
         __syncwarp();
+        if (col != first + own_side) continue;
 #pragma unroll 1
-        for (int i = team.lane; i < k; i += team.lanes) a(i, col) = multiply_add(-a(i, k), known, a(i, col));
-        if (team.lane == 0) a(k, col) = known;
+        for (int i = own_row; i < k; i += team.lanes >> side_bits) a(i, col) = multiply_add(-a(i, k), known, a(i, col));
+        if (own_row == 0) a(k, col) = known;
       }
       __syncwarp();
     }
-    return is_finite;
+    return side_bits == 0 ? is_finite : team.smallest(is_finite);
   }
 
   /// From memory, which has not changed yet.

@@ -194,14 +194,26 @@ class Tile {
   T* const own_;
 };
 
-/// Ends the loads of the tiles.
-__device__ inline void wait_for_members(const SystemsLaunch& given) {
-  wait_for_staged();
+/// Asks the cache for that block's members.
+__device__ inline void ask_for_members(const SystemsLaunch& given, unsigned block) {
   const unsigned at = threadIdx.x * 128;  // A cache line for each lane covers all but the largest members.
 #pragma unroll
   for (const Lookahead& ahead : given.ahead) {
-    if (at < ahead.bytes && blockIdx.x < ahead.blocks) prefetch(ahead.first + Index{blockIdx.x} * ahead.bytes + at);
+    if (at < ahead.bytes && block < ahead.blocks) prefetch(ahead.first + Index{block} * ahead.bytes + at);
   }
+}
+
+/// Comes first. No block looks ahead for the earliest ones, so they ask while the previous kernel ends.
+__device__ inline void begin_with_members(const SystemsLaunch& given) {
+  start_next_kernel();
+  if (blockIdx.x < given.distance) ask_for_members(given, blockIdx.x);
+  follow_previous_kernel();
+}
+
+/// Ends the loads of the tiles.
+__device__ inline void wait_for_members(const SystemsLaunch& given) {
+  wait_for_staged();
+  ask_for_members(given, blockIdx.x + given.distance);
 }
 
 /// The place, from 1, of the first zero on the diagonal; or 0.

@@ -86,8 +86,10 @@ __device__ void solve_systems(const SystemsLaunch& given) {
   const Task task = systems.task;
   const int order = systems.a.rows;
   const RowTeam<T, Order> team;
-  const Tile<T> b(team, shape_of_sides(systems.b.cols, Order, team.size), reinterpret_cast<T*>(warps_memory));
-  const Tile<T> a(team, {Order, Order, team.size}, b.end());
+  // The warp's pivots follow each other, so that they can go out in order.
+  int* const pivots = reinterpret_cast<int*>(warps_memory);
+  const Tile<T> a(team, {Order, Order, team.size}, reinterpret_cast<T*>(pivots + warp_size * team.rows));
+  const Tile<T> b(team, shape_of_sides(systems.b.cols, Order, team.size), a.end());
   const Strided sides = block_of(systems.b, 0, Index{blockIdx.y} * Order, order, Order);
   const bool is_a_plain = blockIdx.x < given.plain_blocks[0];
   const bool is_b_plain = blockIdx.x < given.plain_blocks[1];
@@ -104,12 +106,8 @@ __device__ void solve_systems(const SystemsLaunch& given) {
   if (task == Task::getrs || task == Task::getri) follow_pivots(team, given, places);
   wait_for_members(given);
 
-  // The warp's pivots follow each other, and go out in order through the room of the sides.
-  int* const pivots = reinterpret_cast<int*>(warps_memory);
-  int info = 0;
-  if (task == Task::getrf || task == Task::solve)
-    info = factor_lu(team, a, order, places, task == Task::getrf ? pivots + team.number * order : nullptr);
-  if (task == Task::getri) info = first_zero(team, a, order);
+  if (task == Task::getrf || task == Task::solve) factor_lu(team, a, order, places, pivots + team.number * order);
+  const int info = systems.info != nullptr ? first_zero(team, a, order) : 0;
   if (systems.info != nullptr && team.lane == 0 && team.member() < systems.a.members && blockIdx.y == 0)
     systems.info[team.member()] = info;
   if (task == Task::getrf) {
