@@ -75,6 +75,7 @@ suites = {
     'cublas/short_memory.cpp',
     'cublas/small_systems.cpp',
     'cublas/split.cpp',
+    'cublas/strip_solves.cpp',
     'cublas/structured_numbers.cpp',
     'cublas/structured_refusals.cpp',
     'cublas/structured_views.cpp',

@@ -68,7 +68,7 @@ struct Crowded : Gpu {
 
 TEST_CASE_METHOD(Crowded, "an own way succeeds wherever cuBLAS has room, and otherwise changes nothing", "[cublas]") {
   const Case each = GENERATE(Case{Contest::expanding, 40, 40, symm}, Case{Contest::square, 40, 40, syrk},
-                             Case{Contest::mirroring, 40, 40, syr2k}, Case{Contest::short_halves, 40, 40, trsm},
+                             Case{Contest::mirroring, 40, 40, syr2k}, Case{Contest::panel_halves, 130, 9, trsm},
                              Case{Contest::strip_halves, 260, 9, trsm});
   const bool is_captured = GENERATE(false, true);
   const auto a = upload(heavy_diagonal(each.order, each.order));
@@ -80,6 +80,7 @@ TEST_CASE_METHOD(Crowded, "an own way succeeds wherever cuBLAS has room, and oth
   const auto outcome = [&](Contest way, std::size_t room) {
     auto fresh = REQUIRE_OK(cublas::Context::create(stream));
     favour(fresh, way);
+    cudaxx::detail::Access::state(fresh)->planner.table.strips_bytes = 256 * sizeof(double);
     REQUIRE_OK(out.copy_from(before));
     return with_room(room, is_captured, [&] {
       return each.call(fresh, alpha, cublas::as_matrix(a, each.order, each.order).value(),
@@ -219,9 +220,9 @@ TEST_CASE_METHOD(Crowded, "a solve with no room to save its sides is right all t
 }
 
 TEST_CASE_METHOD(Crowded, "a call of several steps on lines far apart is whole or not begun", "[cublas]") {
-  constexpr std::int64_t order = 66;
-  constexpr std::int64_t pitch = 128;
-  favour(blas, Contest::short_halves);
+  constexpr std::int64_t order = 130;
+  constexpr std::int64_t pitch = 256;
+  favour(blas, Contest::panel_halves);
   auto& limits = cudaxx::detail::Access::state(blas)->planner.table.limits;
   limits.index = pitch * limits.tile;
   const auto dense = upload(heavy_diagonal(order, order));

@@ -50,14 +50,15 @@ TEMPLATE_LIST_TEST_CASE("own triangular solves are right", "[cublas][racecheck]"
   using T = TestType;
   const auto check_trsm = [](Trial<T>& t, Columns size) { check_in_place(t, size, Applies::inverse, ROUTINE(trsm)); };
   at_sizes<T, Columns>("trsm", sizes, check_trsm);
-  at_sizes<T, Columns>("trsm in tall strips", {{70, 9}, {135, 1}}, check_trsm, Contest::tall_strips);
+  at_sizes<T, Columns>("trsm in panels", {{33, 70}, {57, 9}, {64, 300}}, check_trsm, Contest::panel_halves);
   SECTION("trsm by halves") {
     const auto [way, size] =
-        GENERATE(std::pair{Contest::short_halves, Columns{43, 45}}, std::pair{Contest::strip_halves, Columns{259, 9}});
+        GENERATE(std::pair{Contest::panel_halves, Columns{131, 19}}, std::pair{Contest::strip_halves, Columns{259, 9}});
     Tuned gpu;
     favour(gpu.blas, way);
+    cudaxx::detail::Access::state(gpu.blas)->planner.table.strips_bytes = 256 * sizeof(T);
     // Only a factor on the host is taken.
-    for (unsigned seed = sizeof(T); gpu.blas.engine_counts().tuned < (size.order < 100 ? 12 : 3); ++seed) {
+    for (unsigned seed = sizeof(T); gpu.blas.engine_counts().tuned < (size.order < 200 ? 8 : 3); ++seed) {
       REQUIRE(seed < 50);
       Trial<T> trial(gpu, seed);
       check_trsm(trial, size);
@@ -119,7 +120,7 @@ TEMPLATE_LIST_TEST_CASE("an own solve divides by numbers whose reciprocal is out
 }
 
 TEST_CASE_METHOD(Tuned, "an infinity reaches no earlier row of a triangle, and no other column", "[cublas]") {
-  const Index order = GENERATE(5, 150);
+  const Index order = GENERATE(5, 150, 300);
   const bool solves = GENERATE(false, true);
   CAPTURE(order, solves);
   const auto ones = upload(std::vector(static_cast<std::size_t>(order * order), 1.F));

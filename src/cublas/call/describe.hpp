@@ -105,8 +105,8 @@ kernels::BandedProduct structured_product(const Structured<T>& a, const Strided&
   return product;
 }
 
-/// The square in which a triangle lies, as it enters. Packed storage adds its `curve` to those steps.
-inline Strided square_of(const kernels::BandedProduct& triangle) noexcept {
+/// A solve with one triangle, as a batch of one. Packed storage adds its `curve` to the steps of `a`.
+inline kernels::Systems systems_of(const kernels::BandedProduct& triangle) noexcept {
   const bool is_transposed = triangle.as_stored == kernels::Entry::absent;
   Strided square = triangle.x;
   square.data = const_cast<void*>(triangle.a.data);
@@ -114,7 +114,12 @@ inline Strided square_of(const kernels::BandedProduct& triangle) noexcept {
   square.layout = is_transposed ? Layout::row_major : Layout::column_major;
   square.set_pitch(triangle.a.pitch);
   square.conjugated = (is_transposed ? triangle.transposed : triangle.as_stored) == kernels::Entry::conjugated;
-  return square;
+  return {.task = kernels::Systems::Task::trsm,
+          .a = square,
+          .b = triangle.x,
+          .part = triangle.is_upper() ? kernels::Written::upper : kernels::Written::lower,
+          .has_unit_diagonal = triangle.diagonal == kernels::Entry::one,
+          .alpha = triangle.y.alpha};
 }
 
 /// The product with columns, from either side. From the right, everything is transposed.

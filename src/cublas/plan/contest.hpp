@@ -15,7 +15,7 @@
   X(narrow_rows) X(row_sums) X(short_sums) X(few_columns) X(panels) X(padding)                      \
   X(triangle_short_sums) X(triangle_panels) X(square) X(mirroring) X(combining) X(rank_one)         \
   X(band) X(triangle) X(band_tiles) X(short_columns) X(strip_sums) X(strip_solve) X(expanding)       \
-  X(tall_strips) X(short_halves) X(strip_halves) X(getrf) X(getrs) X(getri) X(solve) X(trsm_batched) X(gels)
+  X(tall_strips) X(panel_halves) X(strip_halves) X(getrf) X(getrs) X(getri) X(solve) X(trsm_batched) X(gels)
 /// The first nine are sizes, and the rest are 0 or 1.
 #define CUDAXX_TRAITS(X)                                                                            \
   X(rows) X(cols) X(terms) X(members) X(thin_side) X(results) X(inputs) X(work) X(reuse)            \

@@ -13,7 +13,7 @@
   X(short_sums_4) X(short_sums_8) X(short_sums_16) X(short_sums_32)                                        \
   X(panel_sums_4) X(panel_sums_8) X(add_partials) X(add_mirrored) X(narrow_rows) X(combine)                \
   X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve) X(tall_strip_solve)   \
-  X(short_columns_8) X(short_columns_16) X(short_columns_32) X(expand)                                     \
+  X(short_columns_8) X(short_columns_16) X(short_columns_32) X(panel_solve) X(expand)                      \
   X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                          \
   X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)              \
   X(without_terms) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members)          \
@@ -37,6 +37,8 @@ constexpr int staged_bytes = 32768;
 constexpr int most_short_bytes = 128;
 /// The side of the tile that a block of `triangle_sums` takes.
 constexpr int triangle_tile = 128;
+/// How many packs of 16 bytes a thread of `narrow_rows` loads at once.
+constexpr int narrow_batch = 4;
 /// How many columns a thread of `rank_one` takes.
 constexpr int rank_one_strip = 8;
 /// How many columns a thread of `few_columns` takes.
@@ -47,13 +49,22 @@ constexpr int most_partials = 512;
 /// 16-bit elements are summed as floats.
 constexpr std::int64_t summed_size(std::size_t size) { return size == 2 ? 4 : static_cast<std::int64_t>(size); }
 
-/// For elements of that size: the rows of a block of `strip_sums` or `strip_solve`, and how many columns it takes.
-/// Those of `tall_strip_solve` have twice as many rows.
+/// The rows of a block of `strip_sums` or `strip_solve`, for elements of that size. `tall_strip_solve`, which is for 8
+/// bytes, has twice as many, and so needs more shared memory than many GPUs have.
 constexpr int strip_side(std::size_t size) { return size == 4 ? 64 : 32; }
-constexpr int strip_group(std::size_t size) { return size == 16 ? 2 : 8; }
-/// The shared memory of such a block, with that many rows.
-constexpr std::size_t strip_bytes(std::size_t size, int side) {
-  return size * static_cast<std::size_t>(2 * side * (side + 1) + strip_group(size) * (2 * side + int{product_block}));
+/// The most columns that such a block takes.
+constexpr int strip_group = 8;
+/// The shared memory of a block that solves that many rows: three tiles, two groups of unknowns, and the diagonal.
+constexpr std::size_t strip_solve_bytes(std::size_t size, int side) {
+  return size * static_cast<std::size_t>(side * (3 * (side + 1) + 2 * strip_group + 3)) + 64;
+}
+/// How many lanes share the rows of a substitution.
+constexpr int substitution_lanes = 8;
+/// For `panel_solve`: the largest order, how many columns a warp takes at once, and a block's shared memory.
+constexpr int panel_order(std::size_t size) { return size == 16 ? 64 : 128; }
+constexpr int panel_width(std::size_t size) { return size == 4 ? 16 : 8; }
+constexpr std::size_t panel_solve_bytes(std::size_t size) {
+  return size * static_cast<std::size_t>(panel_order(size) * (panel_order(size) + substitution_lanes + 6) / 2);
 }
 /// How many elements of that size a thread of `combine` takes.
 constexpr int combined_by_thread(std::size_t size) { return size == 4 ? 8 : size == 8 ? 4 : 2; }

@@ -21,8 +21,6 @@ constexpr std::int64_t small_order = 800;
 constexpr std::int64_t longest_band_on_cublas = 1 << 15;
 /// The scratch memory for both halves of a symmetric matrix is bounded.
 constexpr std::int64_t largest_expanded = 4096;
-/// Within a larger solve, `strip_solve` takes triangles of this order.
-constexpr std::int64_t strips_order = 256;
 
 Plan if_taken(const Planner& planner, Contest contest, const Traits& traits, Kernel kernel, unsigned lanes = 0) {
   return planner.takes(contest, traits) ? Plan{Plan::Way::kernel, kernel, lanes} : Plan{};
@@ -72,12 +70,6 @@ Kernel short_columns_for(std::int64_t order) {
   return order <= 8 ? Kernel::short_columns_8 : order <= 16 ? Kernel::short_columns_16 : Kernel::short_columns_32;
 }
 
-/// gemm takes `alpha` beside a number from the host.
-bool may_halve(const kernels::StructuredColumns& work) {
-  return work.solves && work.product.x.cols > kernels::strip_group(work.product.x.element_size) &&
-         work.product.y.alpha.on_device == nullptr;
-}
-
 }  // namespace
 
 unsigned lanes_for(std::int64_t terms, unsigned most) noexcept {
@@ -124,12 +116,16 @@ Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) n
     if (planner.takes(Contest::short_columns, traits)) return {Plan::Way::kernel, short_columns_for(x.rows)};
   } else if (planner.takes(work.solves ? Contest::strip_solve : Contest::strip_sums, traits)) {
     return {Plan::Way::kernel, work.solves ? Kernel::strip_solve : Kernel::strip_sums};
-  } else if (work.solves && planner.takes(Contest::tall_strips, traits)) {
+  } else if (work.solves && x.element_size == 8 && planner.takes(Contest::tall_strips, traits)) {
     return {Plan::Way::kernel, Kernel::tall_strip_solve};
-  } else if (may_halve(work) && planner.math != MathMode::tf32) {
-    if (x.rows <= x.cols && planner.takes(Contest::short_halves, traits))
-      return {Plan::Way::halves, short_columns_for(short_order), 0, short_order};
-    if (x.rows > strips_order && planner.takes(Contest::strip_halves, traits))
+  } else if (work.solves && x.cols > kernels::strip_group) {
+    // gemm takes `alpha` beside a number from the host.
+    const bool may_halve = work.product.y.alpha.on_device == nullptr && planner.math != MathMode::tf32;
+    const std::int64_t panel_order = kernels::panel_order(x.element_size);
+    if ((may_halve || x.rows <= panel_order) && planner.takes(Contest::panel_halves, traits))
+      return {x.rows <= panel_order ? Plan::Way::kernel : Plan::Way::halves, Kernel::panel_solve, 0, panel_order};
+    const std::int64_t strips_order = planner.table.strips_bytes / x.element_size;
+    if (may_halve && x.rows > strips_order && planner.takes(Contest::strip_halves, traits))
       return {Plan::Way::halves, Kernel::strip_solve, 0, strips_order};
   }
   // The zeros of a whole triangle would turn an infinity into NaN.

@@ -38,6 +38,8 @@ struct Table {
   bool has_fast_tensor_cores = false;
   IndexLimits limits{};
   SplitLimits split{};
+  /// Within a larger solve, `strip_solve` takes triangles whose rows have this many bytes.
+  std::int64_t strips_bytes = 4096;
 };
 
 }  // namespace cudaxx::cublas::detail

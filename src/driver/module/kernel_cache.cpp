@@ -25,6 +25,15 @@ Result<OwnKernel> OwnKernel::find(const Module& code, std::string_view name) {
   return OwnKernel{std::move(kernel), static_cast<unsigned>(blocks)};
 }
 
+Result<bool> OwnKernel::allow_shared_memory(std::size_t bytes) const {
+  const std::atomic_ref allowed(allowed_bytes);
+  if (bytes <= allowed) return true;
+  const Result<void> set = kernel.set_max_dynamic_shared_memory(bytes);
+  if (!set) return set.error().code() == Errc::invalid_argument ? Result<bool>(false) : unexpected(set.error());
+  allowed = bytes;
+  return true;
+}
+
 Result<const OwnKernel*> KernelCache::find(std::string_view key,
                                            FunctionRef<Result<OwnKernel>(const DeviceContext&)> make) {
   std::unique_lock lock(kernels_mutex_);

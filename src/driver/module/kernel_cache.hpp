@@ -17,8 +17,12 @@ struct OwnKernel {
     return enqueue_kernel(stream, *Access::state(kernel), config, &address);
   }
 
+  /// Tells whether a block can have that much dynamic shared memory on this device.
+  Result<bool> allow_shared_memory(std::size_t bytes) const;
+
   Kernel kernel;
-  unsigned resident_blocks;  ///< How many of its largest blocks the whole device runs at once.
+  unsigned resident_blocks;               ///< How many of its largest blocks the whole device runs at once.
+  mutable std::size_t allowed_bytes = 0;  ///< Used atomically.
 };
 
 /// A device context's attachment. Unloading a module waits for the device, so what it holds stays until the context

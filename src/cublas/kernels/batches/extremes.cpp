@@ -114,12 +114,7 @@ Result<void> solve_with_care(const Call& call, const Systems& systems, OnSlice s
 }
 
 Result<void> solve_with_care(const Call& call, const kernels::BandedProduct& triangle, OnSlice solve) {
-  const Systems systems{.task = Systems::Task::trsm,
-                        .a = square_of(triangle),
-                        .b = triangle.x,
-                        .part = triangle.is_upper() ? kernels::Written::upper : kernels::Written::lower,
-                        .has_unit_diagonal = triangle.diagonal == kernels::Entry::one,
-                        .alpha = triangle.y.alpha};
+  const Systems systems = systems_of(triangle);
   return solve_in_slices(call, {systems, std::max(triangle.a.lower, triangle.a.upper), triangle.a.curve},
                          systems.b.cols, columns_of, solve);
 }

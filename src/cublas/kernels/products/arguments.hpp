@@ -22,6 +22,22 @@ struct TiledProduct {
   unsigned tiles_of_block;
 };
 
+/// 16-bit weights in rows, times a vector, both in packs of 16 bytes. In a chain, each further line of arguments shows.
+struct NarrowProduct {
+  const void* weights;
+  const void* x;
+  void* y;
+  std::int64_t pitch;                 ///< In packs.
+  std::int64_t y_step;                ///< In bytes.
+  const float* factors_on_device[2];  ///< `alpha` and `beta`, or null.
+  float factors[2];
+  unsigned rows;
+  unsigned packs;
+  unsigned short lanes;
+  bool has_float_results;
+  bool prefetches;
+};
+
 /// A product with a triangle or its band, which leaves partial sums for `add_partials` to finish.
 struct TriangleProduct {
   BandedProduct product;
@@ -40,7 +56,9 @@ struct StripProduct {
 struct StripSolve {
   BandedProduct product;
   unsigned groups;
-  int posted_rows;  ///< Those of all strips but the last.
+  int group;             ///< How many columns a block takes.
+  float most_condition;  ///< Of a diagonal tile that may be inverted.
+  int posted_rows;       ///< Those of all strips but the last.
   unsigned* tickets;
   unsigned long long* words;
 };
@@ -57,7 +75,7 @@ struct PartialSums {
   Output c;
 };
 
-/// Work in which `lanes` neighbouring threads, a power of two, share each sum. Only `narrow_rows` takes more than 32.
+/// Work in which `lanes` neighbouring threads, a power of two, share each sum.
 template <class Work>
 struct SharedByLanes {
   Work work;

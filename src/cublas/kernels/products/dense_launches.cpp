@@ -86,10 +86,26 @@ Result<bool> run_square(const Call& call, const DenseProduct& product) {
 }
 
 Result<bool> run_narrow_rows(const Call& call, const OwnKernel& kernel, unsigned lanes, const DenseProduct& product) {
-  return serve(call, [&] {
-    return enqueue_product(call, kernel, blocks_for(product.rows() * lanes),
-                           SharedByLanes<DenseProduct>{product, lanes});
-  });
+  constexpr std::int64_t pack = 8;
+  constexpr std::int64_t most_prefetched = 6 << 20;  // Larger weights keep the memory busy by themselves.
+  const auto& [a, x, c] = product;
+  const auto on_device = [](const kernels::Factor& factor) { return static_cast<const float*>(factor.on_device); };
+  const auto on_host = [](const kernels::Factor& factor) {
+    return std::bit_cast<std::array<float, 4>>(factor.on_host)[0];
+  };
+  const kernels::NarrowProduct work{.weights = a.data,
+                                    .x = x.data,
+                                    .y = c.place.data,
+                                    .pitch = a.row_step / pack,
+                                    .y_step = c.place.row_step * c.place.element_size,
+                                    .factors_on_device = {on_device(c.alpha), on_device(c.beta)},
+                                    .factors = {on_host(c.alpha), on_host(c.beta)},
+                                    .rows = narrow(a.rows),
+                                    .packs = narrow(a.cols / pack),
+                                    .lanes = static_cast<unsigned short>(lanes),
+                                    .has_float_results = c.place.element_size == sizeof(float),
+                                    .prefetches = a.rows * a.cols <= most_prefetched};
+  return serve(call, [&] { return enqueue_product(call, kernel, blocks_for(a.rows * lanes), work); });
 }
 
 }  // namespace

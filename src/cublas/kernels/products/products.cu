@@ -4,9 +4,10 @@
 #include "cublas/kernels/products/banded.cuh"
 #include "cublas/kernels/products/dense_sums.cuh"
 #include "cublas/kernels/products/elementwise.cuh"
+#include "cublas/kernels/products/many_columns.cuh"
 #include "cublas/kernels/products/narrow_rows.cuh"
 #include "cublas/kernels/products/panel_sums.cuh"
-#include "cublas/kernels/products/solves.cuh"
+#include "cublas/kernels/products/strip_solve.cuh"
 
 namespace cudaxx::cublas::kernels {
 
@@ -39,10 +40,9 @@ constexpr int blocks_holding(std::size_t bytes) { return bytes < 128 ? 0 : stati
   CUDAXX_DEFINE_KERNEL(expand_##T, 0, Expansion, expand<T>)                                                        \
   CUDAXX_DEFINE_KERNEL(rank_one_##T, 0, RankOne, rank_one<T, false>)                                               \
   CUDAXX_DEFINE_KERNEL(rank_two_##T, 0, RankOne, rank_one<T, true>)                                                \
-  CUDAXX_DEFINE_KERNEL(strip_sums_##T, 4, StripProduct, strip_sums<T>)                                             \
+  CUDAXX_DEFINE_KERNEL(strip_sums_##T, sizeof(T) < 16 ? 4 : 2, StripProduct, strip_sums<T>)                        \
   CUDAXX_DEFINE_KERNEL(strip_solve_##T, sizeof(T) == 4 ? 3 : 2, StripSolve, strip_solve<T, strip_side(sizeof(T))>) \
-  CUDAXX_DEFINE_KERNEL(tall_strip_solve_##T, sizeof(T) == 8 ? 2 : 1, StripSolve,                                   \
-                       strip_solve<T, 2 * strip_side(sizeof(T))>)                                                  \
+  CUDAXX_DEFINE_KERNEL(panel_solve_##T, 2, Systems, panel_solve<T>)                                                \
   CUDAXX_DEFINE_SHORT_COLUMNS(T, 8)                                                                                \
   CUDAXX_DEFINE_KERNEL(combine_##T, 4, Combination, combine<T>)                                                    \
   CUDAXX_DEFINE_KERNEL(add_mirrored_##T, 0, PartialSums, add_mirrored<T>)
@@ -68,14 +68,17 @@ CUDAXX_DEFINE_SHORT_COLUMNS(f64, 16)
 CUDAXX_DEFINE_SHORT_COLUMNS(c32, 16)
 CUDAXX_DEFINE_SHORT_COLUMNS(f32, 32)
 
+CUDAXX_DEFINE_KERNEL(tall_strip_solve_f64, 2, StripSolve, strip_solve<f64, 2 * strip_side(sizeof(f64))>)
+CUDAXX_DEFINE_KERNEL(tall_strip_solve_c32, 2, StripSolve, strip_solve<c32, 2 * strip_side(sizeof(c32))>)
+
 // A tile of 8 x 8 wider numbers would take too many registers.
 CUDAXX_DEFINE_KERNEL(panel_sums_8_f32, 2, CutProduct, panel_sums<f32, 8>)
 
 // These have work to do before they follow the previous kernel.
-#define CUDAXX_DEFINE_NARROW_ROWS(T)                             \
-  extern "C" __global__ void __launch_bounds__(product_block, 4) \
-      narrow_rows_##T(const SharedByLanes<DenseProduct> given) { \
-    narrow_rows<T>(given);                                       \
+#define CUDAXX_DEFINE_NARROW_ROWS(T)                                                    \
+  extern "C" __global__ void __launch_bounds__(product_block, narrow_batch > 4 ? 3 : 4) \
+      narrow_rows_##T(const NarrowProduct given) {                                      \
+    narrow_rows<T>(given);                                                              \
   }
 CUDAXX_DEFINE_NARROW_ROWS(f16)
 CUDAXX_DEFINE_NARROW_ROWS(bf16)

@@ -11,31 +11,46 @@ template <class T, int Side = strip_side(sizeof(T))>
 class Strip {
  public:
   static constexpr int side = Side;
-  static constexpr int group = strip_group(sizeof(T));
-  /// That many threads share each row.
+  static constexpr int group = strip_group;
+  /// That many threads share the loads and stores of each row.
   static constexpr int parts = product_block / side;
+  /// In a product, each warp takes some columns of a tile, and each lane some rows.
+  static constexpr int warps = product_block / warp_size;
+  static constexpr int rows_of_lane = side / warp_size;
 
+  /// That many of the group's columns are a thread's to load or store, in its row.
+  static constexpr int cols_of_thread = (group + parts - 1) / parts;
+
+  using Tile = T[side][side + 1];  ///< By columns. The odd pitch suits either layout's fetch.
+  using Columns = Pack<T, group>[side];
   struct Memory {
-    T tiles[2][side][side + 1];  ///< By columns. The odd pitch suits either layout's fetch.
-    Pack<T, group> x[2][side];
-    T sums[parts][group][side];
+    Columns x[2];
+    union {
+      Tile tiles[2];
+      T sums[warps][group][side];
+    };
   };
 
   /// Of what is stored off the diagonal, as it is or transposed. With `is_reversed`, rows and columns count from the
   /// end.
   __device__ Strip(const BandedProduct& product, Memory& memory, int number, bool is_transposed, bool is_reversed)
       : top(number * side),
+        conjugates((is_transposed ? product.transposed : product.as_stored) == Entry::conjugated),
         a_(product.a),
         memory_(memory),
         is_transposed_(is_transposed),
-        is_reversed_(is_reversed),
-        conjugates_((is_transposed ? product.transposed : product.as_stored) == Entry::conjugated) {}
+        is_reversed_(is_reversed) {}
 
   __device__ static int own_row() { return threadIdx.x % side; }
   __device__ static int own_part() { return threadIdx.x / side; }
   __device__ int index(int i) const { return is_reversed_ ? a_.rows - 1 - i : i; }
-  __device__ T element(int tile, int row, int col) const {
-    return conjugate_if(conjugates_, memory_.tiles[tile % 2][col][row]);
+  /// Calls `visit(n, g)` for each column of the group that is the thread's.
+  template <class Visit>
+  __device__ static void each_col(Visit visit) {
+#pragma unroll
+    for (int n = 0; n < cols_of_thread; ++n) {
+      if (own_part() + n * parts < group) visit(n, own_part() + n * parts);
+    }
   }
 
   /// Brings each tile into shared memory while the one before is used. `start_x(tile)` may add to that fetch, and
@@ -44,7 +59,7 @@ class Strip {
   __device__ void stream(Range tiles, StartX start_x, FinishX finish_x, Use use) const {
     for (int tile = tiles.first - 1; tile < tiles.end; ++tile) {
       if (tile + 1 < tiles.end) {
-        fetch(tile + 1);
+        fetch(tile + 1, memory_.tiles[(tile + 1) % 2]);
         start_x(tile + 1);
       }
       __pipeline_commit();
@@ -57,47 +72,53 @@ class Strip {
     }
   }
 
-  /// Adds the thread's part of its row, for that many columns of x.
-  __device__ void multiply(int tile, int width) {
-    const auto all = [](int) { return true; };
-    return width == 1 ? multiply<1>(tile, all) : multiply<group>(tile, all);
+  /// Adds the thread's terms, for that many columns of `x`.
+  __device__ void multiply(const Tile& tile, const Columns& x, int width) {
+    const auto all = [](int, int) { return true; };
+    if (width == 1) return multiply_where<1>(tile, x, all);
+    return width <= group / 2 ? multiply_where<group / 2>(tile, x, all) : multiply_where<group>(tile, x, all);
   }
-  /// The same for those columns of the tile that it `has`.
-  template <int Width, class Has>
-  __device__ void multiply(int tile, Has has) {
-#pragma unroll 16
-    for (int k = 0; k < side / parts; ++k) {
-      const int col = own_part() * (side / parts) + k;
-      const T factor = element(tile, own_row(), col);
-      const Pack<T, group> x = memory_.x[tile % 2][col];
-      if (!has(col)) continue;
+  /// The same for those elements of the tile that it `has(row, col)`. A zero would turn an infinity into NaN.
+  template <int Width = group, class Has>
+  __device__ void multiply_where(const Tile& tile, const Columns& x, Has has) {
 #pragma unroll
-      for (int g = 0; g < Width; ++g) sums_[g] = multiply_add(factor, x.element[g], sums_[g]);
+    for (int k = 0; k < side / warps; ++k) {
+      const int col = threadIdx.x / warp_size * (side / warps) + k;
+      const auto terms = reinterpret_cast<const Pack<T, Width>&>(x[col]);
+#pragma unroll
+      for (int r = 0; r < rows_of_lane; ++r) {
+        const int row = threadIdx.x % warp_size + r * warp_size;
+        const T factor = conjugate_if(conjugates, tile[col][row]);
+        if (!has(row, col)) continue;
+#pragma unroll
+        for (int g = 0; g < Width; ++g) sums_[r][g] = multiply_add(factor, terms.element[g], sums_[r][g]);
+      }
     }
   }
 
-  /// After this, any thread may ask for any `sum`.
-  __device__ void share_sums() const {
+  /// After this, any thread may ask for the `sum` of any of that many columns, and new sums begin. It spoils the tiles.
+  __device__ void share_sums(int width) {
 #pragma unroll
-    for (int g = 0; g < group; ++g) memory_.sums[own_part()][g][own_row()] = sums_[g];
+    for (int n = 0; n < rows_of_lane * group; ++n) {
+      T& own = sums_[n % rows_of_lane][n / rows_of_lane];
+      const int row = threadIdx.x % warp_size + n % rows_of_lane * warp_size;
+      if (n / rows_of_lane < width) memory_.sums[threadIdx.x / warp_size][n / rows_of_lane][row] = own;
+      own = T{};
+    }
     __syncthreads();
   }
   __device__ T sum(int row, int g) const {
-    T total{};
+    T total = memory_.sums[0][g][row];
 #pragma unroll
-    for (int part = 0; part < parts; ++part) total = total + memory_.sums[part][g][row];
+    for (int warp = 1; warp < warps; ++warp) total = total + memory_.sums[warp][g][row];
     return total;
   }
 
-  const int top;
-
- private:
-  /// Neighbouring threads take neighbouring addresses. What is not stored becomes 0.
-  __device__ void fetch(int tile) const {
+  /// Starts to fetch a tile. Neighbouring threads take neighbouring addresses. What is not stored becomes 0.
+  __device__ void fetch(int tile, Tile& to) const {
     const int row = index((is_transposed_ ? tile * side : top) + own_row());
     const int first = is_transposed_ ? top : tile * side;
     const Range stored = row >= 0 ? stored_cols(a_, row) : Range{};
-    auto& to = memory_.tiles[tile % 2];
     T* const places = is_transposed_ ? &to[own_row()][0] : &to[0][own_row()];
     const int spacing = is_transposed_ ? 1 : side + 1;
     if (a_.curve == 0 && stored.has(index(first)) && stored.has(index(first + side - 1))) {  // As in most tiles.
@@ -119,12 +140,15 @@ class Strip {
     }
   }
 
+  const int top;
+  const bool conjugates;
+
+ private:
   const Banded& a_;
   Memory& memory_;
   const bool is_transposed_;
   const bool is_reversed_;
-  const bool conjugates_;
-  T sums_[group]{};
+  T sums_[rows_of_lane][group]{};
 };
 
 /// Block (x, y, z) takes strip x for group y, and leaves partial result z. That comes from one run of the tiles of the
@@ -154,18 +178,17 @@ __device__ void strip_sums(const StripProduct& given) {
       }
     }
   };
-  // What is not stored adds nothing, where a zero would turn an infinity into NaN.
-  const Range beside_diagonal = is_lower ? Range{0, Own::own_row()} : Range{Own::own_row() + 1, Own::side};
   const int first = run * given.tiles_of_run;
   strip.stream(
       {max(first, is_lower ? 0 : number),
        min(first + given.tiles_of_run, is_lower ? number + 1 : static_cast<int>(gridDim.x))},
       start_x, [](int) {},
       [&](int tile) {
-        if (tile != number) return strip.multiply(tile, width);
-        strip.template multiply<Own::group>(tile, [&](int col) { return beside_diagonal.has(col); });
+        if (tile != number) return strip.multiply(memory.tiles[tile % 2], memory.x[tile % 2], width);
+        strip.multiply_where(memory.tiles[tile % 2], memory.x[tile % 2],
+                             [&](int row, int col) { return is_lower ? col < row : col > row; });
       });
-  strip.share_sums();
+  strip.share_sums(width);
 
   const int i = strip.top + Own::own_row();
   for (int g = Own::own_part(); g < width && i < order; g += Own::parts) {

@@ -48,7 +48,7 @@ Result<bool> run_strip_sums(const Call& call, const OwnKernel& kernel, const ker
   constexpr std::int64_t most_groups = 65535;
   const Strided& x = product.x;
   const std::int64_t strips = count_of(x.rows, kernels::strip_side(x.element_size));
-  const std::int64_t groups = count_of(x.cols, kernels::strip_group(x.element_size));
+  const std::int64_t groups = count_of(x.cols, kernels::strip_group);
   const std::int64_t ways =
       product.as_stored != kernels::Entry::absent && product.transposed != kernels::Entry::absent ? 2 : 1;
   const std::int64_t wanted = count_of(std::int64_t{4} * kernel.resident_blocks, strips * groups * ways);
@@ -63,19 +63,34 @@ Result<bool> run_strip_sums(const Call& call, const OwnKernel& kernel, const ker
   });
 }
 
+Result<bool> run_panel_solve(const Call& call, const OwnKernel& kernel, const kernels::BandedProduct& product) {
+  const Strided& x = product.x;
+  const std::size_t shared = kernels::panel_solve_bytes(x.element_size);
+  if (!CUDAXX_TRY(kernel.allow_shared_memory(shared))) return false;
+  const auto blocks =
+      std::min<std::int64_t>(count_of(x.cols, kernels::panel_width(x.element_size)), kernel.resident_blocks);
+  return serve(call, [&] { return enqueue_product(call, kernel, {narrow(blocks)}, systems_of(product), shared); });
+}
+
 Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const kernels::BandedProduct& product,
                              bool is_tall) {
   const Strided& x = product.x;
   const int side = kernels::strip_side(x.element_size) * (is_tall ? 2 : 1);
-  const std::size_t shared = kernels::strip_bytes(x.element_size, side);
-  if (is_tall) {
-    const Result<void> allowed = kernel.kernel.set_max_dynamic_shared_memory(shared);
-    if (!allowed)
-      return allowed.error().code() == Errc::invalid_argument ? Result<bool>(false) : unexpected(allowed.error());
-  }
+  const std::size_t shared = kernels::strip_solve_bytes(x.element_size, side);
+  if (!CUDAXX_TRY(kernel.allow_shared_memory(shared))) return false;
   const std::int64_t strips = count_of(x.rows, side);
-  const std::int64_t groups = count_of(x.cols, kernels::strip_group(x.element_size));
-  kernels::StripSolve solve{product, narrow(groups), static_cast<int>(strips - 1) * side, nullptr, nullptr};
+  // Half a group shortens each strip's turn, which pays while the device has room for all blocks.
+  const bool has_room = strips * count_of(x.cols, kernels::strip_group / 2) <= kernel.resident_blocks;
+  const int group = has_room ? kernels::strip_group / 2 : kernels::strip_group;
+  const std::int64_t groups = count_of(x.cols, group);
+  // Within this condition, an inverse adds no more to the residual than the rounding of a row's sum may. With many
+  // groups, the blocks have no time to spare for making one.
+  constexpr std::int64_t most_inverting_groups = 24;
+  const bool inverts = groups <= most_inverting_groups;
+  const int condition = inverts ? std::min(std::max(product.a.lower, product.a.upper), 2048) : 0;
+  kernels::StripSolve solve{
+      product, narrow(groups), group, static_cast<float>(condition), static_cast<int>(strips - 1) * side,
+      nullptr, nullptr};
   const auto enqueue = [&] { return enqueue_product(call, kernel, {narrow(strips * groups)}, solve, shared); };
   if (strips == 1) return serve(call, enqueue);
   constexpr std::int64_t ticket_bytes = 128;
@@ -91,6 +106,7 @@ Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const ke
 Result<bool> run_on_columns(const Call& call, const OwnKernel& kernel, Kernel name,
                             const kernels::StructuredColumns& work) {
   if (name == Kernel::strip_sums) return run_strip_sums(call, kernel, work.product);
+  if (name == Kernel::panel_solve) return run_panel_solve(call, kernel, work.product);
   if (name == Kernel::expand) return run_expanded(call, kernel, work.product);
   if (name == Kernel::strip_solve || name == Kernel::tall_strip_solve)
     return run_strip_solve(call, kernel, work.product, name == Kernel::tall_strip_solve);
@@ -101,7 +117,7 @@ Result<bool> run_on_columns(const Call& call, const OwnKernel& kernel, Kernel na
 class Halving {
  public:
   Halving(const Call& call, const OwnKernel& kernel, const Plan& plan, const kernels::BandedProduct& whole)
-      : call_(call), kernel_(kernel), plan_(plan), whole_(whole), triangle_(square_of(whole)) {}
+      : call_(call), kernel_(kernel), plan_(plan), whole_(whole), triangle_(systems_of(whole).a) {}
 
   [[nodiscard]] bool needs_copies() const {
     return is_far_apart(call_.limits(), triangle_) || is_far_apart(call_.limits(), whole_.x);

@@ -1,0 +1,50 @@
+// Solves with triangles of many strips, whose diagonal tiles are inverted where that is safe.
+
+#include "cublas/engines.hpp"
+#include "cublas/host_matrix.hpp"
+#include "support/contests.hpp"
+
+namespace host_matrix {
+
+TEMPLATE_LIST_TEST_CASE("a solve in strips has a small residual, whatever the condition of its tiles",
+                        "[cublas][racecheck]", Elements) {
+  using T = TestType;
+  Gpu gpu;
+  skip_without_own_kernels();
+  const bool is_tall = GENERATE(false, true);
+  const int room = gpu.device.get_attribute(cudaxx::DeviceAttribute::max_shared_memory_per_block_optin).value();
+  if (is_tall && (sizeof(T) != 8 || room < 128 << 10)) return;
+  favour(gpu.blas, is_tall ? Contest::tall_strips : Contest::strip_solve);
+  const Index side = Index{cublas::kernels::strip_side(sizeof(T))} * (is_tall ? 2 : 1);
+  const Index order = 6 * side + 5;
+  reference::Draw draw(sizeof(T));
+
+  // The inverse of a random triangle grows exponentially. Only the last whole strip has one, since it spoils the rest.
+  const Dense lower(order, order, [&](Index i, Index j) {
+    const bool is_wild = i / side == 5 && j / side == 5;
+    const Wide drawn(draw.value<T>());
+    return i == j ? drawn + 2.L : i < j ? 0 : drawn * (is_wild ? 160.L : 1.L) / static_cast<long double>(side);
+  });
+  const auto triangle = draw.coin() ? cublas::Triangle::lower : cublas::Triangle::upper;
+  const auto last = [&](Index i) { return triangle == cublas::Triangle::lower ? i : order - 1 - i; };
+  const cublas::Layout layout = draw.layout();
+  OnDevice<T> a(gpu, {Dense(order, order, [&](Index i, Index j) { return lower(last(i), last(j)); })}, layout);
+  const Dense held = a.members()[0];
+  const auto view = cublas::as_triangular(a.batch().at(0), triangle).value();
+
+  for (const Index cols : {1, 11}) {
+    CAPTURE(is_tall, cols);
+    const bool is_adjoint = cols > 1;
+    const Dense used = is_adjoint ? held.adjoint() : held;
+    OnDevice<T> b(gpu, {used * Dense(order, cols, [&](Index, Index) { return Wide(draw.value<T>()); })}, layout);
+    const Dense sides = b.members()[0];
+
+    REQUIRE_OK(cublas::trsm(gpu.blas, cublas::Side::left, 1, is_adjoint ? view.adjoint() : view, b.batch().at(0)));
+
+    const Dense x = b.members()[0];
+    CHECK((sides - used * x).norm() / (used.norm() * x.norm() * reference::epsilon<T>) < 1);
+  }
+  CHECK(gpu.blas.engine_counts().vendor == 0);
+}
+
+}  // namespace host_matrix
