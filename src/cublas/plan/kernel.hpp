@@ -52,11 +52,12 @@ constexpr std::int64_t summed_size(std::size_t size) { return size == 2 ? 4 : st
 /// The rows of a block of `strip_sums` or `strip_solve`, for elements of that size. `tall_strip_solve`, which is for 8
 /// bytes, has twice as many, and so needs more shared memory than many GPUs have.
 constexpr int strip_side(std::size_t size) { return size == 4 ? 64 : 32; }
-/// The most columns that such a block takes.
+/// The most columns that such a block takes; and a number at which it is quicker.
 constexpr int strip_group = 8;
-/// The shared memory of a block that solves that many rows: three tiles, two groups of unknowns, and the diagonal.
-constexpr std::size_t strip_solve_bytes(std::size_t size, int side) {
-  return size * static_cast<std::size_t>(side * (3 * (side + 1) + 2 * strip_group + 3)) + 64;
+constexpr int narrow_strip_group(std::size_t size) { return size == 16 ? 2 : 4; }
+/// The shared memory of a block that solves that many rows: some tiles, two groups of unknowns, and the diagonal.
+constexpr std::size_t strip_solve_bytes(std::size_t size, int side, bool inverts) {
+  return size * static_cast<std::size_t>(side * ((inverts ? 4 : 3) * (side + 1) + 2 * strip_group + 3)) + 128;
 }
 /// How many lanes share the rows of a substitution.
 constexpr int substitution_lanes = 8;

@@ -35,7 +35,6 @@ struct NarrowProduct {
   unsigned packs;
   unsigned short lanes;
   bool has_float_results;
-  bool prefetches;
 };
 
 /// A product with a triangle or its band, which leaves partial sums for `add_partials` to finish.
@@ -57,7 +56,7 @@ struct StripSolve {
   BandedProduct product;
   unsigned groups;
   int group;             ///< How many columns a block takes.
-  float most_condition;  ///< Of a diagonal tile that may be inverted.
+  float most_condition;  ///< Of a diagonal tile that may be inverted; or 0 if the blocks have no memory for that.
   int posted_rows;       ///< Those of all strips but the last.
   unsigned* tickets;
   unsigned long long* words;

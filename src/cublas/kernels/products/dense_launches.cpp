@@ -87,7 +87,6 @@ Result<bool> run_square(const Call& call, const DenseProduct& product) {
 
 Result<bool> run_narrow_rows(const Call& call, const OwnKernel& kernel, unsigned lanes, const DenseProduct& product) {
   constexpr std::int64_t pack = 8;
-  constexpr std::int64_t most_prefetched = 6 << 20;  // Larger weights keep the memory busy by themselves.
   const auto& [a, x, c] = product;
   const auto on_device = [](const kernels::Factor& factor) { return static_cast<const float*>(factor.on_device); };
   const auto on_host = [](const kernels::Factor& factor) {
@@ -103,8 +102,7 @@ Result<bool> run_narrow_rows(const Call& call, const OwnKernel& kernel, unsigned
                                     .rows = narrow(a.rows),
                                     .packs = narrow(a.cols / pack),
                                     .lanes = static_cast<unsigned short>(lanes),
-                                    .has_float_results = c.place.element_size == sizeof(float),
-                                    .prefetches = a.rows * a.cols <= most_prefetched};
+                                    .has_float_results = c.place.element_size == sizeof(float)};
   return serve(call, [&] { return enqueue_product(call, kernel, blocks_for(a.rows * lanes), work); });
 }
 

@@ -31,7 +31,7 @@ __device__ void narrow_rows(const NarrowProduct& given) {
   move_by_bytes(y, row * given.y_step);
   // In a chain of such products, each asks the cache for its weights while the one before still runs.
   constexpr unsigned packs_of_line = 128 / sizeof(uint4);
-  if (given.prefetches && lane * packs_of_line < packs) prefetch(weights + lane * (packs_of_line - 1));
+  if (lane * packs_of_line < packs) prefetch(weights + lane * (packs_of_line - 1));
   follow_previous_kernel();
 
   const auto factor = [&](int i) {

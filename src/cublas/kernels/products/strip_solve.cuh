@@ -44,43 +44,54 @@ class Post {
   int rows_;
 };
 
-/// A strip's tile on the diagonal, as it is stored; or the inverse of that.
+/// The last two tiles of a strip, as they are stored. Its unknowns are `inverse(tile) * (rests - before * earlier)`,
+/// where `earlier` are those of the strip before.
 template <class T, int Side>
-struct DiagonalTile {
+struct LastTiles {
   template <int Cols>
-  __device__ void solve(Substitution<T, Side, Cols>& sides, int first = 0) const {
-    sides.run(first, [&](int round, int turn) { return tile[round * substitution_lanes + turn]; }, divisors);
+  __device__ void solve(Substitution<T, Side, Cols>& sides) const {
+    sides.run(0, [&](int round, int turn) { return tile[round * substitution_lanes + turn]; }, divisors);
   }
 
-  /// Inverts it unless its condition number is above `limit`, and tells which. The whole block must call it.
+  /// Replaces `tile` by its inverse, and `before` by minus the product of the two. It declines if the condition number
+  /// is above `limit`, or if those could leave the range of a float. The whole block must call it.
   __device__ bool invert(float limit) {
     constexpr int cols = Side * substitution_lanes / product_block;
-    Substitution<T, Side, cols> inverse;
-    const int left = inverse.team() * cols;
-    inverse.each([&](T& value, int row, int c) { value = from_real<T>(row == left + c); });
-    solve(inverse, left / (cols * warp_size / substitution_lanes) * (cols * warp_size / substitution_lanes));
-
-    RealOf<T> sums[cols][2]{};
-    inverse.each([&](T value, int row, int c) {
-      sums[c][0] += row == left + c ? magnitudes[row] : magnitude(tile[left + c][row]);
-      sums[c][1] += magnitude(value);
+    Substitution<T, Side, 2 * cols> both;
+    const int left = both.team() * cols;
+    RealOf<T> sums[3][cols]{};
+    both.each([&](T& value, int row, int c) {
+      const int col = left + c % cols;
+      value = c < cols ? from_real<T>(row == col) : -before[col][row];
+      sums[c / cols][c % cols] += c >= cols    ? magnitude(value)
+                                  : row == col ? magnitudes[row]
+                                               : magnitude(tile[col][row]);
+    });
+    solve(both);
+    both.each([&](T value, int, int c) {
+      if (c < cols) sums[2][c] += magnitude(value);
     });
 #pragma unroll
-    for (int n = 0; n < 2 * cols; ++n) {
-      const auto sum = static_cast<float>(sum_over_lanes(sums[n / 2][n % 2], substitution_lanes));
-      if (inverse.lane() == 0) atomicMax(&norms[n % 2], __float_as_uint(sum));  // NaN ranks highest.
+    for (int n = 0; n < 3 * cols; ++n) {
+      const auto sum = static_cast<float>(sum_over_lanes(sums[n / cols][n % cols], substitution_lanes));
+      if (both.lane() == 0) atomicMax(&norms[n / cols], __float_as_uint(sum));  // NaN ranks highest.
     }
     __syncthreads();
-    const float norm = __uint_as_float(norms[0]);
-    if (!(norm < largest_moderate<float> && norm * __uint_as_float(norms[1]) <= limit)) return false;
-    inverse.each([&](T value, int row, int c) { tile[left + c][row] = value; });
+    const auto [of_tile, of_before, of_inverse] = reinterpret_cast<const float(&)[3]>(norms);
+    const auto is_moderate = [](float norm) {
+      return norm < largest_moderate<float> && norm > 1 / largest_moderate<float>;
+    };
+    if (!is_moderate(of_tile) || !(of_before == 0 || is_moderate(of_before)) || !(of_tile * of_inverse <= limit))
+      return false;
+    both.each([&](T value, int row, int c) { (c < cols ? tile : before)[left + c % cols][row] = value; });
     return true;
   }
 
+  unsigned norms[3];  ///< The largest sums of a column's magnitudes, as the bits of floats.
   Divisor<T> divisors[Side];
   RealOf<T> magnitudes[Side];
-  typename Strip<T, Side>::Tile tile;  ///< Until it is inverted, only `divisors` and `magnitudes` have its diagonal.
-  unsigned norms[2];                   ///< Of it and of its inverse, as the bits of floats.
+  typename Strip<T, Side>::Tile tile;    ///< Until it is inverted, only `divisors` and `magnitudes` have its diagonal.
+  typename Strip<T, Side>::Tile before;  ///< A launch that inverts none has no memory for it.
 };
 
 /// A block subtracts from its strip each earlier strip's unknowns as they come, and then solves its diagonal tile.
@@ -90,22 +101,25 @@ __device__ void strip_solve(const StripSolve& given) {
   using Own = Strip<T, Side>;
   struct Memory {
     typename Own::Memory strip;
-    DiagonalTile<T, Side> diagonal;
     unsigned ticket;
+    LastTiles<T, Side> last;
   };
-  static_assert(sizeof(Memory) <= strip_solve_bytes(sizeof(T), Side));
-  auto& [memory, diagonal, ticket] = *reinterpret_cast<Memory*>(solves_memory);
+  static_assert(sizeof(Memory) <= strip_solve_bytes(sizeof(T), Side, true));
+  auto& [memory, ticket, last] = *reinterpret_cast<Memory*>(solves_memory);
   const BandedProduct& product = given.product;
   const int order = product.a.rows;
   if (threadIdx.x == 0) ticket = given.tickets != nullptr ? atomicAdd(given.tickets, 1) : blockIdx.x;
-  if (threadIdx.x < 2) diagonal.norms[threadIdx.x] = 0;
+  if (threadIdx.x < 3) last.norms[threadIdx.x] = 0;
   __syncthreads();
   const auto [strip_number, group] = divide(ticket, given.groups);
   const int number = strip_number;
   const int left = group * given.group;
   const int width = min(static_cast<int>(product.x.cols) - left, given.group);
   Own strip(product, memory, number, product.as_stored == Entry::absent, product.is_upper());
-  strip.fetch(number, diagonal.tile);
+  // To multiply by an inverse is much quicker than to substitute. The first strips have no time to make one.
+  const bool may_invert = number >= 2 && given.most_condition > 0;
+#pragma unroll 1
+  for (int back = 0; back <= may_invert; ++back) strip.fetch(number - back, back == 0 ? last.tile : last.before);
 
   const int own_row = strip.top + Own::own_row();
   const T alpha = value_of<T>(product.y.alpha);
@@ -115,12 +129,11 @@ __device__ void strip_solve(const StripSolve& given) {
   });
   if (threadIdx.x < Side) {
     const T element = own_row < order ? diagonal_of<T>(product, strip.index(own_row)) : from_real<T>(1);
-    diagonal.divisors[threadIdx.x] = Divisor<T>(conjugate_if(strip.conjugates, element));
-    diagonal.magnitudes[threadIdx.x] = magnitude(element);
+    last.divisors[threadIdx.x] = Divisor<T>(conjugate_if(strip.conjugates, element));
+    last.magnitudes[threadIdx.x] = magnitude(element);
   }
   wait_for_staged();
-  // To multiply by an inverse is much quicker than to substitute. The first strips have no time to make one.
-  const bool is_inverted = number >= 2 && given.most_condition > 1 && diagonal.invert(given.most_condition);
+  const bool is_inverted = may_invert && last.invert(given.most_condition);
 
   const Post<T> post(given);
   const auto wait_for_x = [&](int tile) {
@@ -135,28 +148,33 @@ __device__ void strip_solve(const StripSolve& given) {
   };
   const int first = max(strip.top - max(product.a.lower, product.a.upper), 0) / Side;
   strip.stream(
-      {first, number}, [](int) {}, wait_for_x,
+      {first, number - is_inverted}, [](int) {}, wait_for_x,
       [&](int tile) { strip.multiply(memory.tiles[tile % 2], memory.x[tile % 2], width); });
   strip.share_sums(width);
-  auto& [rests, unknowns] = memory.x;
+  auto& rests = memory.x[number % 2];
+  auto& unknowns = memory.x[1 - number % 2];
   bool are_finite = true;
   Own::each_col([&](int n, int g) {
-    const T rest = sides[n] + -strip.sum(Own::own_row(), min(g, width - 1));
+    const T rest = g < width ? sides[n] + -strip.sum(Own::own_row(), g) : T{};
     rests[Own::own_row()].element[g] = rest;
     are_finite &= isfinite(magnitude(rest));
   });
   are_finite = __syncthreads_and(are_finite);
 
   if (is_inverted) {
-    are_finite ? strip.multiply(diagonal.tile, rests, width)
-               : strip.multiply_where(diagonal.tile, rests, [](int row, int col) { return col <= row; });
+    are_finite ? strip.multiply(last.tile, rests, width)
+               : strip.multiply_where(last.tile, rests, [](int row, int col) { return col <= row; });
+    // Only this one product stands between the unknowns of the strip before and its own.
+    wait_for_x(number - 1);
+    __syncthreads();
+    strip.multiply(last.before, unknowns, width);
     strip.share_sums(width);
   } else {
     if (static_cast<int>(threadIdx.x / warp_size * warp_size) < width * substitution_lanes) {
       // To solve with the conjugate is to conjugate the sides and the results.
       Substitution<T, Side, 1> own;
       own.each([&](T& value, int row, int) { value = conjugate_if(strip.conjugates, rests[row].element[own.team()]); });
-      diagonal.solve(own);
+      last.solve(own);
       own.each(
           [&](T value, int row, int) { unknowns[row].element[own.team()] = conjugate_if(strip.conjugates, value); });
     }

@@ -5,6 +5,8 @@
 
 #include "cublas/kernels/products/banded.cuh"
 
+#include <utility>
+
 namespace cudaxx::cublas::kernels {
 
 template <class T, int Side = strip_side(sizeof(T))>
@@ -74,9 +76,7 @@ class Strip {
 
   /// Adds the thread's terms, for that many columns of `x`.
   __device__ void multiply(const Tile& tile, const Columns& x, int width) {
-    const auto all = [](int, int) { return true; };
-    if (width == 1) return multiply_where<1>(tile, x, all);
-    return width <= group / 2 ? multiply_where<group / 2>(tile, x, all) : multiply_where<group>(tile, x, all);
+    at_least(width, [&](auto known) { multiply_where<known()>(tile, x, [](int, int) { return true; }); });
   }
   /// The same for those elements of the tile that it `has(row, col)`. A zero would turn an infinity into NaN.
   template <int Width = group, class Has>
@@ -98,13 +98,14 @@ class Strip {
 
   /// After this, any thread may ask for the `sum` of any of that many columns, and new sums begin. It spoils the tiles.
   __device__ void share_sums(int width) {
+    at_least(width, [&](auto known) {
 #pragma unroll
-    for (int n = 0; n < rows_of_lane * group; ++n) {
-      T& own = sums_[n % rows_of_lane][n / rows_of_lane];
-      const int row = threadIdx.x % warp_size + n % rows_of_lane * warp_size;
-      if (n / rows_of_lane < width) memory_.sums[threadIdx.x / warp_size][n / rows_of_lane][row] = own;
-      own = T{};
-    }
+      for (int n = 0; n < rows_of_lane * known(); ++n) {
+        const int row = threadIdx.x % warp_size + n % rows_of_lane * warp_size;
+        T& own = sums_[n % rows_of_lane][n / rows_of_lane];
+        memory_.sums[threadIdx.x / warp_size][n / rows_of_lane][row] = std::exchange(own, T{});
+      }
+    });
     __syncthreads();
   }
   __device__ T sum(int row, int g) const {
@@ -144,6 +145,14 @@ class Strip {
   const bool conjugates;
 
  private:
+  /// Calls `work` with one of three widths that the compiler knows.
+  template <class Work>
+  __device__ static void at_least(int width, Work work) {
+    constexpr int few = narrow_strip_group(sizeof(T));
+    if (width == 1) return work(std::integral_constant<int, 1>());
+    return width <= few ? work(std::integral_constant<int, few>()) : work(std::integral_constant<int, group>());
+  }
+
   const Banded& a_;
   Memory& memory_;
   const bool is_transposed_;

@@ -76,18 +76,20 @@ Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const ke
                              bool is_tall) {
   const Strided& x = product.x;
   const int side = kernels::strip_side(x.element_size) * (is_tall ? 2 : 1);
-  const std::size_t shared = kernels::strip_solve_bytes(x.element_size, side);
-  if (!CUDAXX_TRY(kernel.allow_shared_memory(shared))) return false;
   const std::int64_t strips = count_of(x.rows, side);
-  // Half a group shortens each strip's turn, which pays while the device has room for all blocks.
-  const bool has_room = strips * count_of(x.cols, kernels::strip_group / 2) <= kernel.resident_blocks;
-  const int group = has_room ? kernels::strip_group / 2 : kernels::strip_group;
+  // Fewer columns shorten each strip's turn, which pays while the device has room for most blocks.
+  const int few = kernels::narrow_strip_group(x.element_size);
+  const int group =
+      2 * strips * count_of(x.cols, few) <= std::int64_t{3} * kernel.resident_blocks ? few : kernels::strip_group;
   const std::int64_t groups = count_of(x.cols, group);
-  // Within this condition, an inverse adds no more to the residual than the rounding of a row's sum may. With many
-  // groups, the blocks have no time to spare for making one.
+  // With many groups, the blocks have no time to spare for an inverse.
   constexpr std::int64_t most_inverting_groups = 24;
-  const bool inverts = groups <= most_inverting_groups;
-  const int condition = inverts ? std::min(std::max(product.a.lower, product.a.upper), 2048) : 0;
+  const bool inverts = groups <= most_inverting_groups && strips > 2 &&
+                       CUDAXX_TRY(kernel.allow_shared_memory(kernels::strip_solve_bytes(x.element_size, side, true)));
+  const std::size_t shared = kernels::strip_solve_bytes(x.element_size, side, inverts);
+  if (!CUDAXX_TRY(kernel.allow_shared_memory(shared))) return false;
+  // Within this condition, an inverse adds about as much to the residual as the rounding of a row's sum may.
+  const int condition = inverts ? std::clamp(std::max(product.a.lower, product.a.upper), 16, 2048) : 0;
   kernels::StripSolve solve{
       product, narrow(groups), group, static_cast<float>(condition), static_cast<int>(strips - 1) * side,
       nullptr, nullptr};

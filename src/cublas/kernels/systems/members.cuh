@@ -205,7 +205,7 @@ __device__ inline void ask_for_members(const SystemsLaunch& given, unsigned bloc
 
 /// Comes first. No block looks ahead for the earliest ones, so they ask while the previous kernel ends.
 __device__ inline void begin_with_members(const SystemsLaunch& given) {
-  start_next_kernel();
+  if (blockIdx.x + 4 * given.distance >= gridDim.x) start_next_kernel();  // The others end before that matters.
   if (blockIdx.x < given.distance) ask_for_members(given, blockIdx.x);
   follow_previous_kernel();
 }
