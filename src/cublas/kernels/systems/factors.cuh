@@ -53,15 +53,52 @@ __device__ auto rank_of(Complex<R> x) {
   return rank_of(magnitude(x));
 }
 
-/// With partial pivoting. A row stays in its lane, and goes to its place only at the end.
+/// Gives all of a team's lanes one row of a window, an element at a time and in order.
 template <class T, int Order>
-__device__ void factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int order, Places<T, Order>& places,
-                          int* pivots) {
+struct ChosenRow {
+  using Own = RowTeam<T, Order>;
+  static constexpr int of_pack = 16 / sizeof(T);
+
+  __device__ T element(const Window<T, Order>& window, int i) {
+    if constexpr (Own::size == 1 || Own::rows == 1) {
+      // To multiply takes half as long as to select.
+      T own = Own::rows == 1 ? window.at[i][0] : scaled(window.at[i][0], weights[0]);
+#pragma unroll
+      for (int r = 1; r < Own::rows; ++r) own = own + scaled(window.at[i][r], weights[r]);
+      return team.of_lane(own, holder);
+    } else {
+      // Shared memory does the choosing and the passing on for a whole pack.
+      __shared__ Pack<T, of_pack> passed[Order / of_pack][warp_size / Own::size];
+      if (i % of_pack == 0) {
+        __syncwarp();
+        team.each_row([&](int r, int) {
+          Pack<T, of_pack> own;
+#pragma unroll
+          for (int j = 0; j < of_pack; ++j) own.element[j] = window.at[i + j][r];
+          if (weights[r] != 0) passed[i / of_pack][team.number] = own;
+        });
+        __syncwarp();
+        received = passed[i / of_pack][team.number];
+      }
+      return received.element[i % of_pack];
+    }
+  }
+
+  const Own& team;
+  int holder;                    ///< The lane that has the row.
+  RealOf<T> weights[Own::rows];  ///< 1 for that row, and 0 for the others.
+  Pack<T, of_pack> received;
+};
+
+/// With partial pivoting. A row stays in its lane, and goes to its place only at the end. Gives `info`.
+template <class T, int Order>
+__device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int order, Places<T, Order>& places,
+                         int* pivots) {
   using Rank = decltype(rank_of(T{}));
   Window<T, Order> rest([&](int r, int col) { return tile(team.row(r), col); });
-  int holder = 0;
-  RealOf<T> weights[team.rows];
-  const auto of_pivot_row = [&](int, int i) { return team.of_chosen_row(rest.at[i], holder, weights); };
+  int info = 0;
+  ChosenRow<T, Order> pivot_row{team};
+  const auto of_pivot_row = [&](int, int i) { return pivot_row.element(rest, i); };
   const auto choose_pivot = [&](int k) {
     auto& column = rest.at[0];
     Rank ranks[team.rows];
@@ -71,13 +108,14 @@ __device__ void factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, in
       best = max(best, ranks[r]);
     });
     best = team.largest(best);
+    if (best == 0 && info == 0) info = k + 1;
     int first = INT_MAX;  // As in LAPACK, a tie goes to the first.
     team.each_row(
         [&](int r, int) { first = min(first, ranks[r] == best ? places.of[r] * warp_size + team.lane : first); });
     const unsigned chosen = team.smallest(first);
     const int place = chosen / warp_size;
-    holder = chosen % warp_size;
-    team.each_row([&](int r, int) { weights[r] = places.of[r] == place ? RealOf<T>{1} : RealOf<T>{0}; });
+    pivot_row.holder = chosen % warp_size;
+    team.each_row([&](int r, int) { pivot_row.weights[r] = places.of[r] == place ? RealOf<T>{1} : RealOf<T>{0}; });
     places.exchange(k, place);
     if (team.lane == 0) pivots[k] = place + 1;
 
@@ -92,6 +130,7 @@ __device__ void factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, in
   };
   rest.eliminate(order, choose_pivot, of_pivot_row);
   permute(team, tile, order, places, false, [](T element) { return element; });
+  return info;
 }
 
 /// Of the lower triangle. It goes on past a minor that is not positive, whose order `info` gets.

@@ -231,26 +231,15 @@ template <class T, int Order>
 struct RowTeam : Team {
   static constexpr int rows = rows_of_lane(sizeof(T), Order);
   static constexpr int size = Order / rows;
-  /// One value for each of a lane's rows.
-  template <class V>
-  using Each = V[rows];
 
   __device__ RowTeam() : Team(size) {}
 
   __device__ int row(int r) const { return r * size + lane; }
-  /// Calls `visit(r, row)` for each of the lane's rows, where `r` is its place in an `Each`.
+  /// Calls `visit(r, row)` for each of the lane's rows, where `r` counts those from 0.
   template <class Visit>
   __device__ void each_row(Visit visit) const {
 #pragma unroll
     for (int r = 0; r < rows; ++r) visit(r, row(r));
-  }
-  /// Gives every lane the value of one row, which lane `holder` has. There, its weight is 1 and the others' are 0. To
-  /// multiply takes half as long as to select.
-  __device__ T of_chosen_row(const Each<T>& values, int holder, const Each<RealOf<T>>& weights) const {
-    T own = rows == 1 ? values[0] : scaled(values[0], weights[0]);
-#pragma unroll
-    for (int r = 1; r < rows; ++r) own = own + scaled(values[r], weights[r]);
-    return of_lane(own, holder);
   }
 };
 

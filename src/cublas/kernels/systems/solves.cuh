@@ -106,8 +106,10 @@ __device__ void solve_systems(const SystemsLaunch& given) {
   if (task == Task::getrs || task == Task::getri) follow_pivots(team, given, places);
   wait_for_members(given);
 
-  if (task == Task::getrf || task == Task::solve) factor_lu(team, a, order, places, pivots + team.number * order);
-  const int info = systems.info != nullptr ? first_zero(team, a, order) : 0;
+  int info = 0;
+  if (task == Task::getrf || task == Task::solve)
+    info = factor_lu(team, a, order, places, pivots + team.number * order);
+  if (task == Task::getri) info = first_zero(team, a, order);
   if (systems.info != nullptr && team.lane == 0 && team.member() < systems.a.members && blockIdx.y == 0)
     systems.info[team.member()] = info;
   if (task == Task::getrf) {
