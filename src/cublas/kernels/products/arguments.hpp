@@ -51,6 +51,9 @@ struct StripProduct {
   int tiles_of_run;
 };
 
+/// The strips before it have no time to make an inverse.
+constexpr int first_inverted_strip = 3;
+
 /// The scratch memory is zeros at first. A triangle of one tile has none.
 struct StripSolve {
   BandedProduct product;

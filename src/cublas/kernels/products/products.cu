@@ -33,18 +33,18 @@ constexpr int blocks_holding(std::size_t bytes) { return bytes < 128 ? 0 : stati
   CUDAXX_DEFINE_SHORT_SUMS(T, 8)                                                                                  \
   CUDAXX_DEFINE_KERNEL(panel_sums_4_##T, 0, CutProduct, panel_sums<T, 4>)                                         \
   CUDAXX_DEFINE_KERNEL(add_partials_##T, 4, SharedByLanes<PartialSums>, add_partials<T>)
-#define CUDAXX_DEFINE_KERNELS(T)                                                                                   \
-  CUDAXX_DEFINE_DENSE_KERNELS(T)                                                                                   \
-  CUDAXX_DEFINE_KERNEL(band_sums_##T, blocks_holding(8 * sizeof(T)), SharedByLanes<BandedProduct>, band_sums<T>)   \
-  CUDAXX_DEFINE_KERNEL(triangle_sums_##T, sizeof(T) == 4 ? 4 : 3, TriangleProduct, triangle_sums<T>)               \
-  CUDAXX_DEFINE_KERNEL(expand_##T, 0, Expansion, expand<T>)                                                        \
-  CUDAXX_DEFINE_KERNEL(rank_one_##T, 0, RankOne, rank_one<T, false>)                                               \
-  CUDAXX_DEFINE_KERNEL(rank_two_##T, 0, RankOne, rank_one<T, true>)                                                \
-  CUDAXX_DEFINE_KERNEL(strip_sums_##T, sizeof(T) < 16 ? 4 : 2, StripProduct, strip_sums<T>)                        \
-  CUDAXX_DEFINE_KERNEL(strip_solve_##T, sizeof(T) == 4 ? 3 : 2, StripSolve, strip_solve<T, strip_side(sizeof(T))>) \
-  CUDAXX_DEFINE_KERNEL(panel_solve_##T, 2, Systems, panel_solve<T>)                                                \
-  CUDAXX_DEFINE_SHORT_COLUMNS(T, 8)                                                                                \
-  CUDAXX_DEFINE_KERNEL(combine_##T, 4, Combination, combine<T>)                                                    \
+#define CUDAXX_DEFINE_KERNELS(T)                                                                                 \
+  CUDAXX_DEFINE_DENSE_KERNELS(T)                                                                                 \
+  CUDAXX_DEFINE_KERNEL(band_sums_##T, blocks_holding(8 * sizeof(T)), SharedByLanes<BandedProduct>, band_sums<T>) \
+  CUDAXX_DEFINE_KERNEL(triangle_sums_##T, sizeof(T) == 4 ? 4 : 3, TriangleProduct, triangle_sums<T>)             \
+  CUDAXX_DEFINE_KERNEL(expand_##T, 0, Expansion, expand<T>)                                                      \
+  CUDAXX_DEFINE_KERNEL(rank_one_##T, 0, RankOne, rank_one<T, false>)                                             \
+  CUDAXX_DEFINE_KERNEL(rank_two_##T, 0, RankOne, rank_one<T, true>)                                              \
+  CUDAXX_DEFINE_KERNEL(strip_sums_##T, sizeof(T) < 16 ? 4 : 2, StripProduct, strip_sums<T>)                      \
+  CUDAXX_DEFINE_KERNEL(strip_solve_##T, 2, StripSolve, strip_solve<T, strip_side(sizeof(T))>)                    \
+  CUDAXX_DEFINE_KERNEL(panel_solve_##T, 2, Systems, panel_solve<T>)                                              \
+  CUDAXX_DEFINE_SHORT_COLUMNS(T, 8)                                                                              \
+  CUDAXX_DEFINE_KERNEL(combine_##T, 4, Combination, combine<T>)                                                  \
   CUDAXX_DEFINE_KERNEL(add_mirrored_##T, 0, PartialSums, add_mirrored<T>)
 
 CUDAXX_DEFINE_KERNELS(f32)

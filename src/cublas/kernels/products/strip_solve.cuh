@@ -116,8 +116,8 @@ __device__ void strip_solve(const StripSolve& given) {
   const int left = group * given.group;
   const int width = min(static_cast<int>(product.x.cols) - left, given.group);
   Own strip(product, memory, number, product.as_stored == Entry::absent, product.is_upper());
-  // To multiply by an inverse is much quicker than to substitute. The first strips have no time to make one.
-  const bool may_invert = number >= 2 && given.most_condition > 0;
+  // To multiply by an inverse is much quicker than to substitute.
+  const bool may_invert = number >= first_inverted_strip && given.most_condition > 0;
 #pragma unroll 1
   for (int back = 0; back <= may_invert; ++back) strip.fetch(number - back, back == 0 ? last.tile : last.before);
 

@@ -77,14 +77,14 @@ Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const ke
   const Strided& x = product.x;
   const int side = kernels::strip_side(x.element_size) * (is_tall ? 2 : 1);
   const std::int64_t strips = count_of(x.rows, side);
-  // Fewer columns shorten each strip's turn, which pays while the device has room for most blocks.
-  const int few = kernels::narrow_strip_group(x.element_size);
+  // Fewer columns of the wider types shorten each strip's turn, which pays while the device has room for most blocks.
+  const int few = x.element_size == 4 ? kernels::strip_group : kernels::narrow_strip_group(x.element_size);
   const int group =
       2 * strips * count_of(x.cols, few) <= std::int64_t{3} * kernel.resident_blocks ? few : kernels::strip_group;
   const std::int64_t groups = count_of(x.cols, group);
   // With many groups, the blocks have no time to spare for an inverse.
   constexpr std::int64_t most_inverting_groups = 24;
-  const bool inverts = groups <= most_inverting_groups && strips > 2 &&
+  const bool inverts = groups <= most_inverting_groups && strips > kernels::first_inverted_strip &&
                        CUDAXX_TRY(kernel.allow_shared_memory(kernels::strip_solve_bytes(x.element_size, side, true)));
   const std::size_t shared = kernels::strip_solve_bytes(x.element_size, side, inverts);
   if (!CUDAXX_TRY(kernel.allow_shared_memory(shared))) return false;
