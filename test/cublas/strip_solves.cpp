@@ -47,4 +47,21 @@ TEMPLATE_LIST_TEST_CASE("a solve in strips has a small residual, whatever the co
   CHECK(gpu.blas.engine_counts().vendor == 0);
 }
 
+TEST_CASE("solves of all sizes share one limit on shared memory, so that no thread lowers another's", "[cublas]") {
+  skip_unless_emulator("reads the log of calls");
+  Gpu gpu;
+  skip_without_own_kernels();
+  favour(gpu.blas, Contest::strip_solve);
+  const auto limits_set_by = [&](Index order) {
+    OnDevice<float> a(gpu, {2 * Dense::identity(order)}, cublas::Layout::column_major);
+    auto x = gpu.upload(std::vector(static_cast<std::size_t>(order), 6.F));
+    cudaxx::testing::emulator::take_calls();
+    REQUIRE_OK(cublas::trsv(gpu.blas, cublas::as_triangular(a.batch().at(0), cublas::Triangle::lower), x));
+    CHECK_THAT(x, holds(std::vector(x.size(), 3.F)));
+    return std::ranges::count(cudaxx::testing::emulator::take_calls(), "cuFuncSetAttribute");
+  };
+  CHECK(limits_set_by(40) == 1);
+  CHECK(limits_set_by(400) == 0);  // Its blocks need more, for the inverses.
+}
+
 }  // namespace host_matrix

@@ -46,13 +46,16 @@ Result<KernelAttributes> Kernel::attributes() const {
   });
 }
 
+Result<std::size_t> detail::dynamic_shared_room(const Kernel& kernel) {
+  const std::size_t fixed = CUDAXX_TRY(kernel.attributes()).static_shared_memory;
+  const Device device = Access::state(kernel)->module->context->device;
+  const int most = CUDAXX_TRY(device.get_attribute(DeviceAttribute::max_shared_memory_per_block_optin));
+  return static_cast<std::size_t>(most) - fixed;
+}
+
 Result<void> Kernel::set_max_dynamic_shared_memory(std::size_t bytes) const {
   constexpr const char* routine = "set_max_dynamic_shared_memory";
-  const std::size_t fixed = CUDAXX_TRY(attributes()).static_shared_memory;
-  const Device device = state_->module->context->device;
-  const auto room =
-      static_cast<std::size_t>(CUDAXX_TRY(device.get_attribute(DeviceAttribute::max_shared_memory_per_block_optin))) -
-      fixed;
+  const std::size_t room = CUDAXX_TRY(detail::dynamic_shared_room(*this));
   if (bytes > room)
     return detail::refusal(routine, {bytes, " bytes are more than the ", room, " that ", *this, " can have"});
   state_->known_shared_memory = 0;

@@ -27,11 +27,13 @@ Result<OwnKernel> OwnKernel::find(const Module& code, std::string_view name) {
 
 Result<bool> OwnKernel::allow_shared_memory(std::size_t bytes) const {
   const std::atomic_ref allowed(allowed_bytes);
-  if (bytes <= allowed) return true;
-  const Result<void> set = kernel.set_max_dynamic_shared_memory(bytes);
-  if (!set) return set.error().code() == Errc::invalid_argument ? Result<bool>(false) : unexpected(set.error());
-  allowed = bytes;
-  return true;
+  if (allowed == 0) {
+    // All threads share the kernel's limit. Each asks for the most, so none lowers what another is about to use.
+    const std::size_t room = CUDAXX_TRY(dynamic_shared_room(kernel));
+    CUDAXX_TRY(kernel.set_max_dynamic_shared_memory(room));
+    allowed = room;
+  }
+  return bytes <= allowed;
 }
 
 Result<const OwnKernel*> KernelCache::find(std::string_view key,

@@ -58,6 +58,9 @@ inline const char* confused_number(const KernelState& kernel, std::size_t index,
 /// driver call which otherwise ends the count, and which compute-sanitizer reports.
 Result<Kernel> find_kernel(const Module& code, std::string_view name, std::size_t most_parameters);
 
+/// The most that `set_max_dynamic_shared_memory` takes for this kernel.
+Result<std::size_t> dynamic_shared_room(const Kernel& kernel);
+
 /// `launch` with no checks, for cudaxx's own kernels. The context must be current.
 Result<void> enqueue_kernel(CUstream stream, const KernelState& kernel, const LaunchConfig& config, void** values);
 
