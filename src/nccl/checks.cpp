@@ -54,6 +54,14 @@ bool is_fp8(ElementType type) noexcept {
   return type.code == element_type<__nv_fp8_e4m3>().code || type.code == element_type<__nv_fp8_e5m2>().code;
 }
 
+bool is_integer(ElementType type) noexcept {
+  return is_signed_integer(type) || type.code == ncclUint8 || type.code == ncclUint32 || type.code == ncclUint64;
+}
+
+bool is_signed_integer(ElementType type) noexcept {
+  return type.code == ncclInt8 || type.code == ncclInt32 || type.code == ncclInt64;
+}
+
 const char* name_of(Operation operation) noexcept {
   constexpr std::array names{"all_reduce", "reduce", "broadcast", "all_gather", "reduce_scatter", "send", "receive"};
   return names[static_cast<std::size_t>(operation)];

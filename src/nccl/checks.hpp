@@ -13,6 +13,8 @@ const char* name_of(Operation operation) noexcept;
 [[nodiscard]] constexpr bool is_collective(Operation operation) noexcept { return operation < Operation::send; }
 [[nodiscard]] bool reduces(Operation operation) noexcept;
 [[nodiscard]] bool is_fp8(ElementType type) noexcept;
+[[nodiscard]] bool is_integer(ElementType type) noexcept;
+[[nodiscard]] bool is_signed_integer(ElementType type) noexcept;
 
 /// Gives the transfer with an empty range for each operand that this rank does not use.
 Result<Transfer> check_transfer(const CommunicatorState& state, Transfer transfer);

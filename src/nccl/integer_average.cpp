@@ -95,7 +95,7 @@ Result<DeviceSpan<std::uint64_t>> Averager::room(const Stream& stream, std::size
 }
 
 bool IntegerAverage::replaces(const CommunicatorState& state, const Transfer& transfer) noexcept {
-  return transfer.reduction == Reduction::average && transfer.type.code <= ncclUint64 && transfer.input.size > 0 &&
+  return transfer.reduction == Reduction::average && is_integer(transfer.type) && transfer.input.size > 0 &&
          state.averager;
 }
 
@@ -131,7 +131,7 @@ Result<void> IntegerAverage::enqueue_conversion(const DeviceRange& elements, con
   auto visit = CUDAXX_TRY(cudaxx::detail::Visit::begin(step, state_->queue));
   for (const void* address : {elements.data, wide.data})
     CUDAXX_TRY(visit.add(step, address, cudaxx::detail::Home::unknown));
-  const bool is_signed = average_.type.code % 2 == 0;
+  const bool is_signed = is_signed_integer(average_.type);
   const Conversion conversion{elements.data,
                               wide.data,
                               elements.size,
