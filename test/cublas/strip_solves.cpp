@@ -2,6 +2,7 @@
 
 #include "cublas/engines.hpp"
 #include "cublas/host_matrix.hpp"
+#include "cublas/kernels/products/arguments.hpp"
 #include "support/contests.hpp"
 
 namespace host_matrix {
@@ -44,6 +45,62 @@ TEMPLATE_LIST_TEST_CASE("a solve in strips has a small residual, whatever the co
     const Dense x = b.members()[0];
     CHECK((sides - used * x).norm() / (used.norm() * x.norm() * reference::epsilon<T>) < 1);
   }
+  CHECK(gpu.blas.engine_counts().vendor == 0);
+}
+
+TEMPLATE_LIST_TEST_CASE("a solve in strips is exact where a tile's inverse would overflow or underflow",
+                        "[cublas][racecheck]", Elements) {
+  using T = TestType;
+  using Limits = std::numeric_limits<cublas::Real<T>>;
+  Gpu gpu;
+  skip_without_own_kernels();
+  favour(gpu.blas, Contest::strip_solve);
+  const Index side = cublas::kernels::strip_side(sizeof(T));
+  const Index last = cublas::kernels::first_inverted_strip * side;  // Where the last strip starts.
+  const Index order = last + side;
+  const long double top = std::ldexp(1.L, Limits::max_exponent - 1);
+
+  // The elements are short binary numbers, so every step of a substitution is exact.
+  Dense a = Dense::identity(order);
+  Dense x(order, 2, [](Index, Index) { return Wide(1); });
+  const auto scale_last_tile = [&](long double factor) {
+    for (Index i = last; i < order; ++i) a(i, i) = factor;
+  };
+  SECTION("the unknowns are nearly the largest number") {
+    a = Dense(order, order, [](Index i, Index j) { return Wide(i == j ? .25L : i == j + 1 ? .125L : 0); });
+    for (Index i = 0; i < order; ++i) x(i, 1) = 1.75L * top;
+  }
+  SECTION("a huge side cancels a huge unknown") {
+    scale_last_tile(0x1p-10L);
+    a(last, last - 1) = 1;
+    x(last - 1, 1) = top / 4;
+    x(last, 1) = 0;
+  }
+  SECTION("two huge unknowns cancel") {
+    scale_last_tile(0x1p-10L);
+    a(last, last - 2) = 1;
+    a(last, last - 1) = -1;
+    x(last - 2, 1) = x(last - 1, 1) = top / 4;
+    x(last, 1) = 0;
+  }
+  SECTION("a tiny column has a huge unknown") {
+    const long double tiny = 0x1p8L * Limits::min();
+    scale_last_tile(0x1p44L);
+    a(last - 1, last - 1) = a(last, last - 1) = tiny;
+    a(last + 1, last - 2) = 1;
+    for (const Index col : {0, 1}) {
+      x(last - 1, col) = 0x1p-20L / tiny;
+      x(last, col) = 0x1p-64L;
+      x(last + 1, col) = 0x1p-44L;
+    }
+  }
+  OnDevice<T> triangle(gpu, {a}, cublas::Layout::column_major);
+  OnDevice<T> b(gpu, {a * x}, cublas::Layout::column_major);
+
+  REQUIRE_OK(cublas::trsm(gpu.blas, cublas::Side::left, 1,
+                          cublas::as_triangular(triangle.batch().at(0), cublas::Triangle::lower), b.batch().at(0)));
+
+  CHECK(b.members()[0] == x);
   CHECK(gpu.blas.engine_counts().vendor == 0);
 }
 

@@ -6,6 +6,9 @@
 #include "cublas/kernels/products/strips.cuh"
 #include "cublas/kernels/products/substitution.cuh"
 
+#include <array>
+#include <limits>
+
 namespace cudaxx::cublas::kernels {
 
 /// Unknowns on their way from the block that found them to the blocks below. Each 32 bits have a word of their own,
@@ -54,7 +57,7 @@ struct LastTiles {
   }
 
   /// Replaces `tile` by its inverse, and `before` by minus the product of the two. It declines if the condition number
-  /// is above `limit`, or if those could leave the range of a float. The whole block must call it.
+  /// is above `limit`, or if those could overflow or underflow. The whole block must call it.
   __device__ bool invert(float limit) {
     constexpr int cols = Side * substitution_lanes / product_block;
     Substitution<T, Side, 2 * cols> both;
@@ -73,18 +76,23 @@ struct LastTiles {
     });
 #pragma unroll
     for (int n = 0; n < 3 * cols; ++n) {
-      const auto sum = static_cast<float>(sum_over_lanes(sums[n / cols][n % cols], substitution_lanes));
-      if (both.lane() == 0) atomicMax(&norms[n / cols], __float_as_uint(sum));  // NaN ranks highest.
+      const RealOf<T> sum = sum_over_lanes(sums[n / cols][n % cols], substitution_lanes);
+      // NaN ranks highest. A tiny column counts as that, since its unknown may be as huge.
+      const bool is_tiny = sum > 0 && sum < 1 / largest_moderate<T>;
+      if (both.lane() == 0) atomicMax(&norms[n / cols], is_tiny ? ~0U : __float_as_uint(static_cast<float>(sum)));
     }
     __syncthreads();
     const auto [of_tile, of_before, of_inverse] = reinterpret_cast<const float(&)[3]>(norms);
-    const auto is_moderate = [](float norm) {
-      return norm < largest_moderate<float> && norm > 1 / largest_moderate<float>;
-    };
-    if (!is_moderate(of_tile) || !(of_before == 0 || is_moderate(of_before)) || !(of_tile * of_inverse <= limit))
-      return false;
+    constexpr float most = largest_moderate<float>;
+    if (!(of_tile > 1 / most && of_tile < most && of_before < most && of_tile * of_inverse <= limit)) return false;
     both.each([&](T value, int row, int c) { (c < cols ? tile : before)[left + c % cols][row] = value; });
     return true;
+  }
+
+  /// Once they are inverted, their products with numbers below this add up with no overflow.
+  __device__ RealOf<T> largest_operand() const {
+    const auto [of_tile, of_before, of_inverse] = reinterpret_cast<const float(&)[3]>(norms);
+    return std::numeric_limits<RealOf<T>>::max() / (4 * Side) * reciprocal_in_range(of_inverse * fmax(of_before, 1.F));
   }
 
   unsigned norms[3];  ///< The largest sums of a column's magnitudes, as the bits of floats.
@@ -118,8 +126,11 @@ __device__ void strip_solve(const StripSolve& given) {
   Own strip(product, memory, number, product.as_stored == Entry::absent, product.is_upper());
   // To multiply by an inverse is much quicker than to substitute.
   const bool may_invert = number >= first_inverted_strip && given.most_condition > 0;
+  const auto fetch_last = [&] {
 #pragma unroll 1
-  for (int back = 0; back <= may_invert; ++back) strip.fetch(number - back, back == 0 ? last.tile : last.before);
+    for (int back = 0; back <= may_invert; ++back) strip.fetch(number - back, back == 0 ? last.tile : last.before);
+  };
+  fetch_last();
 
   const int own_row = strip.top + Own::own_row();
   const T alpha = value_of<T>(product.y.alpha);
@@ -133,11 +144,11 @@ __device__ void strip_solve(const StripSolve& given) {
     last.magnitudes[threadIdx.x] = magnitude(element);
   }
   wait_for_staged();
-  const bool is_inverted = may_invert && last.invert(given.most_condition);
+  bool is_inverted = may_invert && last.invert(given.most_condition);
 
   const Post<T> post(given);
   const auto wait_for_x = [&](int tile) {
-    T values[Own::cols_of_thread]{};
+    std::array<T, Own::cols_of_thread> values{};
     for (bool have_come = false; !have_come;) {
       have_come = true;
       Own::each_col([&](int n, int g) {
@@ -145,6 +156,7 @@ __device__ void strip_solve(const StripSolve& given) {
       });
     }
     Own::each_col([&](int n, int g) { memory.x[tile % 2][Own::own_row()].element[g] = values[n]; });
+    return values;
   };
   const int first = max(strip.top - max(product.a.lower, product.a.upper), 0) / Side;
   strip.stream(
@@ -153,23 +165,32 @@ __device__ void strip_solve(const StripSolve& given) {
   strip.share_sums(width);
   auto& rests = memory.x[number % 2];
   auto& unknowns = memory.x[1 - number % 2];
-  bool are_finite = true;
-  Own::each_col([&](int n, int g) {
-    const T rest = g < width ? sides[n] + -strip.sum(Own::own_row(), g) : T{};
-    rests[Own::own_row()].element[g] = rest;
-    are_finite &= isfinite(magnitude(rest));
-  });
-  are_finite = __syncthreads_and(are_finite);
+  const auto own_rest = [&](int g) -> T& { return rests[Own::own_row()].element[g]; };
+  const auto subtract_sums = [&](auto from) {
+    Own::each_col([&](int n, int g) { own_rest(g) = g < width ? from(n, g) + -strip.sum(Own::own_row(), g) : T{}; });
+    __syncthreads();
+  };
+  subtract_sums([&](int n, int) { return sides[n]; });
 
   if (is_inverted) {
-    are_finite ? strip.multiply(last.tile, rests, width)
-               : strip.multiply_where(last.tile, rests, [](int row, int col) { return col <= row; });
-    // Only this one product stands between the unknowns of the strip before and its own.
-    wait_for_x(number - 1);
-    __syncthreads();
+    const RealOf<T> largest = last.largest_operand();
+    bool are_safe = true;
+    Own::each_col([&](int, int g) { are_safe &= magnitude(own_rest(g)) < largest; });
+    strip.multiply(last.tile, rests, width);
+    // Only one more product stands between the unknowns of the strip before and its own.
+    const auto earlier = wait_for_x(number - 1);
+    Own::each_col([&](int n, int) { are_safe &= magnitude(earlier[n]) < largest; });
+    is_inverted = __syncthreads_and(are_safe);
+    if (!is_inverted) {  // It starts again from the tiles as they are stored.
+      strip.forget_sums();
+      fetch_last();
+      wait_for_staged();
+    }
     strip.multiply(last.before, unknowns, width);
     strip.share_sums(width);
-  } else {
+    if (!is_inverted) subtract_sums([&](int, int g) { return own_rest(g); });
+  }
+  if (!is_inverted) {
     if (static_cast<int>(threadIdx.x / warp_size * warp_size) < width * substitution_lanes) {
       // To solve with the conjugate is to conjugate the sides and the results.
       Substitution<T, Side, 1> own;

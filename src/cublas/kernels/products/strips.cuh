@@ -96,6 +96,11 @@ class Strip {
     }
   }
 
+  __device__ void forget_sums() {
+#pragma unroll
+    for (int n = 0; n < rows_of_lane * group; ++n) sums_[n % rows_of_lane][n / rows_of_lane] = T{};
+  }
+
   /// After this, any thread may ask for the `sum` of any of that many columns, and new sums begin. It spoils the tiles.
   __device__ void share_sums(int width) {
     at_least(width, [&](auto known) {
