@@ -46,15 +46,13 @@ Result<std::shared_ptr<RecordedWork>> foreign_recording(const StreamState& strea
     return unexpected(Error(Errc::capture_failed, "an earlier call has spoilt the capture"));
   }
   auto& captures = immortal<ForeignCaptures>();
-  std::unique_lock lock(captures.mutex);
+  const std::scoped_lock lock(captures.mutex);
   if (auto known = captures.works[id].lock()) return known;
-  lock.unlock();
   const auto kept = std::make_shared<ForeignGraph>();
   kept->context = stream.context;
   kept->work.is_foreign = true;
   CUDAXX_TRY(with_current(stream.context->handle, [&] { return attach(graph, kept); }));
   std::shared_ptr<RecordedWork> work(kept, &kept->work);
-  lock.lock();
   std::erase_if(captures.works, [](const auto& entry) { return entry.second.expired(); });
   captures.works[id] = work;
   return work;

@@ -4,6 +4,7 @@
 
 #include "driver/timeline.hpp"
 
+#include <mutex>
 #include <set>
 #include <vector>
 
@@ -42,13 +43,15 @@ struct Turn {
   Mark latest;
 };
 
-/// Only the recording thread changes it, but for `kept`.
+/// Several threads may record, each on its own branch. A call holds `mutex` from its first change until its work is in
+/// the graph, usually through its `Visit`.
 struct RecordedWork {
-  /// Keeps `resource` alive with the graph. Any thread may call it.
+  /// Keeps `resource` alive with the graph. It needs no lock.
   void keep(std::shared_ptr<void> resource);
   /// Notes that the next work of `stream` needs that turn, and has it follow the other branch that last did.
   Result<void> take_turn(Turn& turn, const StreamState& stream);
 
+  std::recursive_mutex mutex;
   /// If another library began the capture, cudaxx has no say in the launches: only `keep` has any effect.
   bool is_foreign = false;
   KeptAlive kept;

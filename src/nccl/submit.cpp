@@ -80,6 +80,8 @@ Result<void> require_ranks_agree(std::span<const Request> requests) {
   return {};
 }
 
+/// Those of captured streams end at once. They would keep another rank's thread from recording, while this one waits
+/// for it.
 Result<std::vector<Visit>> visit_each(const char* routine, std::span<const Request> requests) {
   std::vector<Visit> visits;
   visits.reserve(requests.size());
@@ -89,6 +91,7 @@ Result<std::vector<Visit>> visit_each(const char* routine, std::span<const Reque
       // Its owner may have gone since the view was taken, so the view's home no longer counts.
       if (range.size > 0) CUDAXX_TRY(visit.add(routine, range.data, cudaxx::detail::Home::unknown));
     }
+    if (visit.recording() != nullptr) visits.pop_back();
   }
   return visits;
 }
@@ -108,7 +111,10 @@ Result<void> require_outside_bodies(cudaxx::detail::RecordedWork& recording) {
   return cudaxx::detail::require_outside_bodies(recording, "NCCL's work", Errc::not_supported);
 }
 
-Result<void> record_use(const std::shared_ptr<CommunicatorState>& state, cudaxx::detail::RecordedWork& recording) {
+/// Its stream must be captured.
+Result<void> record_use(const std::shared_ptr<CommunicatorState>& state) {
+  cudaxx::detail::RecordedWork& recording = *CUDAXX_TRY(cudaxx::detail::recording_of(state->queue));
+  const std::scoped_lock lock(recording.mutex);
   CUDAXX_TRY(require_outside_bodies(recording));
   state->has_unseen_work = true;
   if (recording.is_foreign) cudaxx::detail::note_unseen_pieces(state->alarm, state->queue);
@@ -179,10 +185,10 @@ Result<void> issue(const char* routine, std::span<const Request> requests, Funct
   auto locks = lock_watches(requests);
   for (const Request& request : requests) CUDAXX_TRY(request.state->require_alive(routine));
   return cudaxx::detail::enqueue_on({routine}, requests.front().state->queue, [&]() -> Result<void> {
-    const bool captured = visits.front().recording() != nullptr;
-    for (std::size_t i = 0; i < requests.size(); ++i) {
-      if (captured) CUDAXX_TRY(record_use(requests[i].state, *visits[i].recording()));
-      requests[i].state->has_pending_work = true;
+    const bool captured = visits.empty();
+    for (const Request& request : requests) {
+      if (captured) CUDAXX_TRY(record_use(request.state));
+      request.state->has_pending_work = true;
     }
     if (const Result<void> issued = start_and_settle(requests); !issued) {
       const Error cause = cudaxx::detail::diagnose(requests.front().state->queue, issued.error()).error();

@@ -203,6 +203,64 @@ TEST_CASE_METHOD(Gpu, "another thread's work spoils no capture", "[machine][thre
   CHECK(dot == Everything::dot_after_work);
 }
 
+TEST_CASE_METHOD(Gpu, "threads may record their own branches of one capture at once", "[machine][threads]") {
+  struct Branch {
+    Stream stream;
+    cublas::Context blas;
+    DeviceBuffer<float> x;
+    DeviceBuffer<float> sum;
+    Graph doubling;
+  };
+  constexpr int count = 4;
+  std::vector<Branch> branches;
+  for (int i = 1; i <= count; ++i) {
+    const auto side = REQUIRE_OK(Stream::create(device));
+    auto own = REQUIRE_OK(cublas::Context::create(side));
+    auto x = REQUIRE_OK(cudaxx::to_device(side, std::vector(2, static_cast<float>(i))));
+    auto sum = REQUIRE_OK(cudaxx::to_device(side, std::vector{0.F}));
+    auto doubling = REQUIRE_OK(
+        Graph::capture(side, [&] { return x.span().subspan(1, 1)->fill(side, 2.F * static_cast<float>(i)); }));
+    REQUIRE_OK(side.synchronize());
+    branches.push_back({side, std::move(own), std::move(x), std::move(sum), std::move(doubling)});
+  }
+  const auto record_from = [&](const Stream& origin) -> Result<void> {
+    for (const Branch& branch : branches) CUDAXX_TRY(branch.stream.wait(origin));
+    std::latch start(count);
+    std::vector<std::future<Result<void>>> threads;
+    threads.reserve(count);
+    for (Branch& branch : branches) {
+      threads.push_back(std::async(std::launch::async, [&]() -> Result<void> {
+        start.arrive_and_wait();
+        CUDAXX_TRY(branch.doubling.launch(branch.stream));
+        return cublas::dot_into(branch.blas, branch.x, branch.x, branch.sum.at(0));
+      }));
+    }
+    for (auto& thread : threads) CHECK_OK(thread.get());
+    for (const Branch& branch : branches) CUDAXX_TRY(origin.wait(branch.stream));
+    return {};
+  };
+
+  SECTION("cudaxx's") {
+    for (int round = 0; round < 20; ++round)
+      REQUIRE_OK(REQUIRE_OK(Graph::capture(stream, [&] { return record_from(stream); })).launch(stream));
+    REQUIRE_OK(stream.synchronize());
+  }
+  SECTION("another library's") {
+    for (int round = 0; round < 20; ++round) {
+      ForeignStream foreign(stream.context());
+      const auto origin = REQUIRE_OK(Stream::borrow(foreign.handle));
+      foreign.begin_capture();
+      CHECK_OK(record_from(origin));
+      REQUIRE(foreign.end_capture() == CUDA_SUCCESS);
+      foreign.replay();
+    }
+  }
+  for (float i = 0; const Branch& branch : branches) {
+    ++i;
+    CHECK_THAT(branch.sum, holds({5 * i * i}));
+  }
+}
+
 TEST_CASE_METHOD(Gpu, "work on other streams spoils no foreign capture", "[machine][threads]") {
   DestructorErrors reports;
   ForeignStream foreign(stream.context());

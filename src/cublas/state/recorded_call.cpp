@@ -20,6 +20,7 @@ Result<void> record_steps(State& state, RecordedWork& recording, PointerMode mod
 }
 
 Result<void> prepare_for_raw_calls(const std::shared_ptr<State>& state, cudaxx::detail::Capture& capture) {
+  const std::scoped_lock lock(capture.work.mutex);
   note_recorded_call(state, capture.work);
   const auto direct = CUDAXX_TRY(state->scratch.workspace(nullptr));
   const auto recorded = CUDAXX_TRY(state->scratch.workspace(&capture.work));

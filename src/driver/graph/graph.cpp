@@ -88,6 +88,7 @@ Result<void> record_launch(const std::shared_ptr<GraphState>& graph, const detai
     return unsupported(
         "its cuBLAS calls share a workspace with other graphs, and another library's launches would not take turns");
   }
+  const std::scoped_lock lock(outer.mutex);
   if (inner.unfit_for_bodies != nullptr)
     CUDAXX_TRY(detail::require_outside_bodies(outer, inner.unfit_for_bodies, Errc::not_supported));
   outer.keep(graph);

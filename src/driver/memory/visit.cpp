@@ -17,8 +17,10 @@ Result<Visit> Visit::begin(const char* routine, const StreamState& stream,
 Result<void> Visit::look_for_recording(const char* routine) {
   const Result<RecordedWork*> found = find_recording(*stream_);
   if (!found) return prefixed({routine}, found.error());
+  if (*found == nullptr) return {};
+  (*found)->mutex.lock();
   recording_ = *found;
-  if (recording_ != nullptr) plain_home_ = Home::foreign;
+  plain_home_ = Home::foreign;
   return {};
 }
 

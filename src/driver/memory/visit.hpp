@@ -9,7 +9,8 @@ namespace cudaxx::detail {
 /// One call's use of memory on a stream. It must live until the call has enqueued its work.
 ///
 /// Each operand's memory is kept by the graph that is being recorded, if there is one. Otherwise, memory that is not
-/// the stream's own is allocated before that work, and freed after it. See held_memory.hpp.
+/// the stream's own is allocated before that work, and freed after it. See held_memory.hpp. While it lives, no other
+/// thread records into that graph.
 class Visit {
  public:
   /// For a call that goes on to `add` its operands.
@@ -28,16 +29,20 @@ class Visit {
       : stream_(other.stream_), recording_(other.recording_), plain_home_(other.plain_home_), tick_(other.tick_) {
     if (tick_ != 0) [[unlikely]]
       open_tick(*stream_->timeline);
+    if (recording_ != nullptr) [[unlikely]]
+      recording_->mutex.lock();
   }
   Visit(Visit&& other) noexcept
       : stream_(other.stream_),
-        recording_(other.recording_),
+        recording_(std::exchange(other.recording_, nullptr)),
         plain_home_(other.plain_home_),
         tick_(std::exchange(other.tick_, 0)) {}
   Visit& operator=(const Visit&) = delete;
   ~Visit() {
     if (tick_ != 0) [[unlikely]]
       end();
+    if (recording_ != nullptr) [[unlikely]]
+      recording_->mutex.unlock();
   }
 
   /// Adds an operand that is not empty, by any of its addresses.
