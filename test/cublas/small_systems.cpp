@@ -259,6 +259,22 @@ TEMPLATE_LIST_TEST_CASE("Cholesky and the solves with its factor have LAPACK's r
   }
 }
 
+TEST_CASE_METHOD(Gpu, "Cholesky keeps its precision when products may use TF32", "[cublas]") {
+  skip_without_own_kernels();
+  REQUIRE_OK(blas.set_math_mode(cublas::MathMode::tf32));
+  constexpr Index order = 160;
+  OnDevice<float> a(*this, {Dense(order, order, [](Index i, Index j) { return Wide(i == j ? .701L : .7L); })},
+                    cublas::Layout::column_major);
+  const Dense held = a.members()[0];
+  auto info = upload<int>({-1});
+
+  REQUIRE_OK(cublas::potrf_batched(blas, cublas::as_hermitian(a.batch(), cublas::Triangle::lower), info));
+
+  CHECK_THAT(info, holds({0}));
+  const Dense factor = a.members()[0].half(cublas::Triangle::lower);
+  CHECK((factor * factor.adjoint() - held).norm() / (held.norm() * reference::epsilon<float>) < 30);
+}
+
 TEMPLATE_LIST_TEST_CASE("trsm_batched takes each side, triangle, diagonal and layout", "[cublas][racecheck]",
                         Elements) {
   Systems<TestType> gpu;

@@ -98,6 +98,10 @@ Result<void> factor_cholesky(const Call& call, const Strided& a, int* info) {
   constexpr std::int64_t width = kernels::most_held_order;
   const kernels::Factor one = host_factor(a.type, 1);
   const kernels::Factor minus_one = host_factor(a.type, -1);
+  // TF32 is for products. Here its rounding could make a positive definite matrix look indefinite.
+  const bool may_round =
+      call.state().planner.math == MathMode::tf32 && (a.type == DataType::f32 || a.type == DataType::c32);
+  const bool avoids_cublas = may_round || is_far_apart(call.limits(), a);
   if (a.rows > 2 * width) CUDAXX_TRY(reserve_workspace(call));
   for (std::int64_t k = 0; k < a.rows; k += width) {
     const Strided diagonal = block_of(a, k, k, width, width);
@@ -109,8 +113,7 @@ Result<void> factor_cholesky(const Call& call, const Strided& a, int* info) {
       const kernels::DenseProduct square{beside, adjoint, {diagonal, minus_one, one, kernels::Written::lower, true}};
       CUDAXX_TRY(multiply_by_panels(call, square));
       const kernels::DenseProduct rest{block_of(a, k + width, 0, a.rows, k), adjoint, {below, minus_one, one}};
-      if (below.rows > 0)
-        CUDAXX_TRY(is_far_apart(call.limits(), a) ? multiply_by_panels(call, rest) : multiply(call, rest));
+      if (below.rows > 0) CUDAXX_TRY(avoids_cublas ? multiply_by_panels(call, rest) : multiply(call, rest));
     }
     CUDAXX_TRY(run_own(call, {.task = Task::potrf, .a = diagonal, .info = info, .rows_before = static_cast<int>(k)}));
     if (below.rows == 0) break;
