@@ -1,6 +1,7 @@
 #pragma once
 
-// Division that is quick, and that overflows or underflows only where its quotient does.
+// Division that is quick, and that overflows or underflows only where its quotient does. A complex one may also
+// overflow within a factor of two of that.
 
 #include "cublas/kernels/number.cuh"
 
