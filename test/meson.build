@@ -97,7 +97,7 @@ suites = {
   'large': files('large/dimensions.cpp', 'large/strides.cpp'),
   'faults': files('faults/sweep.cpp', 'faults/driver.cpp', 'faults/cublas.cpp', 'faults/blas.cpp', 'faults/engines.cpp',
     'faults/framework.cpp', 'faults/mixed_gemm.cpp', 'faults/programs.cpp', has_nccl ? 'faults/nccl.cpp' : []),
-  'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/host_memory.cpp',
+  'machine': files('machine/capture.cpp', 'machine/child.cpp', 'machine/helper_threads.cpp', 'machine/host_memory.cpp',
     'machine/images.cpp', 'machine/installation.cpp',
     'machine/lifetime.cpp', 'machine/mixed_builds.cpp',
     'machine/other_devices.cpp', 'machine/process.cpp', 'machine/sharing.cpp', 'machine/threads.cpp'),

@@ -144,11 +144,9 @@ Stream Context::stream() const noexcept { return state_ ? state_->stream : Acces
 cublasHandle_t Context::native_handle() const {
   if (!state_) return nullptr;
   state_->queue.may_be_captured = true;
-  if (auto* capture = cudaxx::detail::this_threads_capture) {
-    capture->work.keep(state_);
-    if (state_->handle.is_owned() && capture->has_stream(state_->queue.handle))
-      cudaxx::detail::report_release("the workspace of a graph", detail::prepare_for_raw_calls(state_, *capture));
-  }
+  cudaxx::detail::keep_if_capturing(state_);
+  if (state_->handle.is_owned())
+    cudaxx::detail::report_release("the workspace of a graph", detail::prepare_for_raw_calls(state_));
   return state_->handle.lend();
 }
 

@@ -8,7 +8,6 @@
 #include <algorithm>
 
 namespace cudaxx::detail {
-namespace {
 
 struct Captures {
   std::recursive_mutex context_teardown;
@@ -16,24 +15,21 @@ struct Captures {
   std::vector<Capture*> under_way;
   KeptAlive until_exit;
 
-  /// The capture that `stream` has joined. The caller holds `mutex`.
+  /// The capture that `stream` is known to have joined. The caller holds `mutex`.
   [[nodiscard]] Capture* find(CUstream stream) const {
-    const auto found = std::ranges::find_if(under_way, [&](const Capture* other) { return other->has_stream(stream); });
+    const auto found = std::ranges::find_if(under_way, [&](const Capture* other) {
+      return std::ranges::count(other->streams_, stream, &StreamState::handle) > 0;
+    });
     return found != under_way.end() ? *found : nullptr;
   }
+
+  static KeptAlive& postponed_by(Capture& capture) { return capture.postponed_; }
 };
+
+namespace {
 
 unexpected<Error> would_wait() {
   return unexpected(Error(Errc::invalid_argument, "this call waits for the device, which graph capture forbids"));
-}
-
-/// Whether `stream` is in `capture`. One that a raw wait has brought in is noted now.
-Result<bool> is_member(Capture& capture, const StreamState& stream) {
-  if (capture.has_stream(stream.handle)) return true;
-  const auto id = is_default_stream(stream.handle) ? std::nullopt : CUDAXX_TRY(capture_id(stream));
-  if (!id || id != CUDAXX_TRY(capture_id(*capture.streams.front()))) return false;
-  capture.add_branch(stream.timeline->owner.lock());
-  return true;
 }
 
 void hand_over(std::shared_ptr<void> resource, const StreamState* stream, KeptAlive& (*list_of)(Capture&)) {
@@ -74,8 +70,8 @@ Result<void> RecordedWork::take_turn(Turn& turn, const StreamState& stream) {
   return {};
 }
 
-Capture::Capture(CUgraph& result, RecordedWork& recorded, const std::shared_ptr<StreamState>& origin)
-    : graph(result), work(recorded), context(*origin->context), streams{origin} {
+Capture::Capture(CUgraph& result, RecordedWork& recorded, const std::shared_ptr<StreamState>& first)
+    : graph(result), work(recorded), context(*first->context), origin(*first), streams_{first} {
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(context.whole_waits, captures.context_teardown, captures.mutex);
   captures.under_way.push_back(this);
@@ -85,7 +81,7 @@ Capture::Capture(CUgraph& result, RecordedWork& recorded, const std::shared_ptr<
 
 Capture::~Capture() {
   // A destructor that has seen the capture must still find it.
-  for (const auto& stream : streams) const std::scoped_lock wait(stream->timeline->capture_mutex);
+  for (const auto& stream : streams()) const std::scoped_lock wait(stream->timeline->capture_mutex);
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(captures.mutex);
   std::erase(captures.under_way, this);
@@ -93,20 +89,47 @@ Capture::~Capture() {
   --context.captures;
 }
 
-void Capture::add_branch(const std::shared_ptr<StreamState>& stream) {
-  const std::scoped_lock lock(immortal<Captures>().mutex);
-  if (std::ranges::count(streams, stream) == 0) streams.push_back(stream);
+Result<Capture*> Capture::of(const StreamState& stream) {
+  if (this_threads_capture != nullptr && this_threads_capture->origin.handle == stream.handle)
+    return this_threads_capture;
+  auto& captures = immortal<Captures>();
+  {
+    const std::scoped_lock lock(captures.mutex);
+    Capture* const known = captures.find(stream.handle);
+    if (known != nullptr || captures.under_way.empty()) return known;
+  }
+  // A raw wait may have brought it in.
+  const auto id = is_default_stream(stream.handle) ? std::nullopt : CUDAXX_TRY(capture_id(stream));
+  return id ? note_joined(stream, *id) : nullptr;
 }
 
-bool Capture::has_stream(CUstream stream) const {
-  return std::ranges::count(streams, stream, &StreamState::handle) > 0;
+Capture* Capture::note_joined(const StreamState& stream, CaptureId id) {
+  const auto branch = stream.timeline->owner.lock();
+  auto& captures = immortal<Captures>();
+  const std::scoped_lock lock(captures.mutex);
+  const auto found = std::ranges::find_if(captures.under_way, [&](const Capture* other) { return other->part_ == id; });
+  if (found == captures.under_way.end()) return nullptr;
+  if (Streams& known = (*found)->streams_; std::ranges::count(known, branch) == 0) known.push_back(branch);
+  return *found;
+}
+
+Result<void> Capture::note_part() {
+  const auto id = CUDAXX_TRY(capture_id(origin));
+  const std::scoped_lock lock(immortal<Captures>().mutex);
+  part_ = id;
+  return {};
+}
+
+Capture::Streams Capture::streams() const {
+  const std::scoped_lock lock(immortal<Captures>().mutex);
+  return streams_;
 }
 
 Result<void> Capture::require_member(Parts routine, const StreamState& stream) {
-  const Result<bool> belongs = is_member(*this, stream);
-  if (!belongs) return prefixed(routine, belongs.error());
-  if (*belongs) return {};
-  return refusal(concat(routine), {"this thread is capturing ", *streams.front(), ", but the work is for ", stream,
+  const Result<Capture*> joined = of(stream);
+  if (!joined) return prefixed(routine, joined.error());
+  if (*joined == this) return {};
+  return refusal(concat(routine), {"this thread is capturing ", origin, ", but the work is for ", stream,
                                    ", where it would run at once; capture that stream, or have it wait for this one"});
 }
 
@@ -130,20 +153,16 @@ Result<std::optional<CaptureId>> capture_id(const StreamState& stream) {
 }
 
 Result<RecordedWork*> find_recording(const StreamState& stream) {
-  if (this_threads_capture != nullptr && CUDAXX_TRY(is_member(*this_threads_capture, stream)))
+  if (this_threads_capture != nullptr && CUDAXX_TRY(Capture::of(stream)) == this_threads_capture)
     return &this_threads_capture->work;
   if (is_default_stream(stream.handle) || !CUDAXX_TRY(is_capturing(stream))) return nullptr;
-  {
-    auto& captures = immortal<Captures>();
-    const std::scoped_lock lock(captures.mutex);
-    if (Capture* capture = captures.find(stream.handle)) return &capture->work;
-  }
+  if (Capture* capture = CUDAXX_TRY(Capture::of(stream))) return &capture->work;
   return CUDAXX_TRY(foreign_recording(stream)).get();
 }
 
 Result<void> require_outside_bodies(RecordedWork& recording, const char* work, Errc refusal) {
-  const Capture* capture = this_threads_capture;
-  if (capture != nullptr && capture->unfinished_conditionals > 0) {
+  const std::scoped_lock lock(recording.mutex);
+  if (recording.unfinished_conditionals > 0) {
     return unexpected(Error(refusal, concat({"the body of repeat_while or run_if cannot hold ", work})));
   }
   recording.unfit_for_bodies = work;
@@ -165,7 +184,7 @@ void keep_for_capture(std::shared_ptr<void> resource, const StreamState* stream)
 }
 
 void drop_after_capture(std::shared_ptr<void> resource, const StreamState* stream) {
-  hand_over(std::move(resource), stream, [](Capture& capture) -> KeptAlive& { return capture.postponed; });
+  hand_over(std::move(resource), stream, Captures::postponed_by);
 }
 
 void keep_until_exit(std::shared_ptr<void> resource) {
@@ -181,7 +200,8 @@ void retire_context(ContextState* state) {
   {
     const std::scoped_lock lock(captures.mutex);
     for (Capture* capture : captures.under_way) {
-      if (capture->context.handle == state->handle) return capture->postponed.add({state, retire_context});
+      if (capture->context.handle == state->handle)
+        return Captures::postponed_by(*capture).add({state, retire_context});
     }
   }
   delete state;

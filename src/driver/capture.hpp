@@ -23,27 +23,45 @@
 
 namespace cudaxx::detail {
 
-/// One `Graph::capture` that is under way on this thread.
-struct Capture {
-  Capture(CUgraph& result, RecordedWork& recorded, const std::shared_ptr<StreamState>& origin);
+/// The driver's number for a capture. No two in a process have the same.
+using CaptureId = cuuint64_t;
+
+/// One `Graph::capture` that is under way. Any thread may bring a stream into it, and record on that stream.
+class Capture {
+ public:
+  using Streams = std::vector<std::shared_ptr<StreamState>>;
+
+  Capture(CUgraph& result, RecordedWork& recorded, const std::shared_ptr<StreamState>& first);
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
   ~Capture();
 
-  /// Notes that `stream` has joined.
-  void add_branch(const std::shared_ptr<StreamState>& stream);
-  [[nodiscard]] bool has_stream(CUstream stream) const;
+  /// The capture that `stream` is in, or null if it is in none or in another library's.
+  static Result<Capture*> of(const StreamState& stream);
+  /// Notes that `stream` has joined the driver's capture `id`. Gives null if that is another library's.
+  static Capture* note_joined(const StreamState& stream, CaptureId id);
+
+  /// Notes that the driver has begun a part; see recording.hpp.
+  Result<void> note_part();
+  /// The origin comes first.
+  [[nodiscard]] Streams streams() const;
   /// Refuses work for a stream that is not in the capture, where it would run at once.
   Result<void> require_member(Parts routine, const StreamState& stream);
 
-  CUgraph& graph;  ///< Null until the first part has ended; see recording.hpp.
+  CUgraph& graph;  ///< Null until the first part has ended.
   RecordedWork& work;
   ContextState& context;
-  std::vector<std::shared_ptr<StreamState>> streams;  ///< The origin comes first.
-  KeptAlive postponed;                                ///< Dropped when the capture ends.
-  bool is_open = false;                               ///< Whether the driver is capturing a part.
+  StreamState& origin;
+  bool is_open = false;  ///< Whether the driver is capturing a part.
   bool has_conditionals = false;
-  int unfinished_conditionals = 0;  ///< The loops and branches that are being recorded, or that failed.
+
+ private:
+  friend struct Captures;
+
+  // The lock of the list of captures guards these.
+  Streams streams_;
+  std::optional<CaptureId> part_;
+  KeptAlive postponed_;  ///< Dropped when the capture ends.
 };
 
 /// Set while this thread is in `Graph::capture`.
@@ -51,9 +69,6 @@ struct Capture {
 
 /// Whether `stream` is in anyone's capture, or is the legacy stream and would join one.
 Result<bool> is_capturing(const StreamState& stream);
-
-/// The driver's number for a capture. No two in a process have the same.
-using CaptureId = cuuint64_t;
 
 /// The capture that `stream` is in.
 Result<std::optional<CaptureId>> capture_id(const StreamState& stream);

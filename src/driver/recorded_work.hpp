@@ -4,6 +4,7 @@
 
 #include "driver/timeline.hpp"
 
+#include <atomic>
 #include <mutex>
 #include <set>
 #include <vector>
@@ -64,6 +65,7 @@ struct RecordedWork {
   std::map<CUstream_st*, std::shared_ptr<void>> scratch;
   /// Names work in it that the driver allows in no loop or branch, if there is any.
   const char* unfit_for_bodies = nullptr;
+  std::atomic<int> unfinished_conditionals{0};  ///< The loops and branches that are being recorded, or that failed.
 };
 
 }  // namespace cudaxx::detail

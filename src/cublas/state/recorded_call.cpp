@@ -19,17 +19,19 @@ Result<void> record_steps(State& state, RecordedWork& recording, PointerMode mod
   return cudaxx::detail::copy_zeros_on_device(state.queue, start, {zeros, 1, sizeof(*zeros), state.device});
 }
 
-Result<void> prepare_for_raw_calls(const std::shared_ptr<State>& state, cudaxx::detail::Capture& capture) {
-  const std::scoped_lock lock(capture.work.mutex);
-  note_recorded_call(state, capture.work);
+Result<void> prepare_for_raw_calls(const std::shared_ptr<State>& state) {
+  const cudaxx::detail::Capture* capture = CUDAXX_TRY(cudaxx::detail::Capture::of(state->queue));
+  if (capture == nullptr) return {};
+  const std::scoped_lock lock(capture->work.mutex);
+  note_recorded_call(state, capture->work);
   const auto direct = CUDAXX_TRY(state->scratch.workspace(nullptr));
-  const auto recorded = CUDAXX_TRY(state->scratch.workspace(&capture.work));
+  const auto recorded = CUDAXX_TRY(state->scratch.workspace(&capture->work));
   const auto at_end = [state, direct](void*) {
     if (!state->handle.is_owned()) return;
     cudaxx::detail::release("a capture", *state->queue.context,
                             [&] { return state->handle.set_resting_workspace(direct); });
   };
-  capture.postponed.add({state.get(), at_end});
+  cudaxx::detail::drop_after_capture({state.get(), at_end}, &state->queue);
   return cudaxx::detail::with_current(state->queue.context->handle,
                                       [&] { return state->handle.set_resting_workspace(recorded); });
 }

@@ -12,7 +12,8 @@ void note_recorded_call(const std::shared_ptr<State>& state, RecordedWork& recor
 /// Records `steps`, on a handle that is in `mode` and has the graph's workspace. The device context must be current.
 Result<void> record_steps(State& state, RecordedWork& recording, PointerMode mode, Steps steps);
 
-/// Gives an owned handle the graph's workspace until this thread's capture ends, for the sake of raw calls.
-Result<void> prepare_for_raw_calls(const std::shared_ptr<State>& state, cudaxx::detail::Capture& capture);
+/// If its stream is in a `Graph::capture`, gives an owned handle the graph's workspace until that ends, for the sake of
+/// raw calls.
+Result<void> prepare_for_raw_calls(const std::shared_ptr<State>& state);
 
 }  // namespace cudaxx::cublas::detail

@@ -58,7 +58,7 @@ constexpr char decide_ptx[] = R"(
 class ConditionalNode {
  public:
   ConditionalNode(const char* routine, Capture& capture, const Decision& decision) noexcept
-      : routine_(routine), capture_(capture), origin_(*capture.streams.front()), decision_(decision) {}
+      : routine_(routine), capture_(capture), origin_(capture.origin), decision_(decision) {}
 
   /// Adds the node after all work so far, and moves the capture into its body.
   Result<void> enter() {
@@ -134,10 +134,10 @@ Result<Capture*> capture_for(const char* routine, const Stream& stream, DeviceRe
 Result<void> record_conditional(const char* routine, Capture& capture, const Decision& decision, Recorder body) {
   ConditionalNode node(routine, capture, decision);
   capture.has_conditionals = true;
-  ++capture.unfinished_conditionals;
+  ++capture.work.unfinished_conditionals;
   CUDAXX_TRY(node.enter());
   CUDAXX_TRY(finally(body, [&] { return node.leave(); }));
-  --capture.unfinished_conditionals;
+  --capture.work.unfinished_conditionals;
   return {};
 }
 
@@ -147,7 +147,7 @@ Result<void> record_loop(const Stream& stream, DeviceRef<const int> condition, s
   constexpr const char* routine = "repeat_while";
   Capture* capture = CUDAXX_TRY(capture_for(routine, stream, condition));
   if (limit < 0) return refusal(routine, {"the limit is ", limit, " rounds"});
-  const auto origin = Access::make<Stream>(capture->streams.front());
+  const auto origin = Access::make<Stream>(capture->streams().front());
   auto rounds = CUDAXX_TRY(DeviceBuffer<std::int64_t>::allocate(origin, 1));  // The graph keeps it.
   return record_conditional(routine, *capture, {0, condition.data(), rounds.data(), limit, 0}, body);
 }

@@ -68,9 +68,8 @@ Result<void> record_work(const char* routine, detail::Capture& capture, detail::
     const Result<void> ended = detail::end_part(capture);
     return ended ? ended : detail::prefixed({routine}, ended.error());
   };
-  const detail::StreamState& origin = *capture.streams.front();
-  CUDAXX_TRY(detail::finally([&] { return enqueue_on({routine}, origin, begin).and_then(record); }, end));
-  if (capture.unfinished_conditionals == 0) return {};
+  CUDAXX_TRY(detail::finally([&] { return enqueue_on({routine}, capture.origin, begin).and_then(record); }, end));
+  if (capture.work.unfinished_conditionals == 0) return {};
   return detail::failure(Errc::capture_failed, routine, {"a repeat_while or run_if in it failed"});
 }
 

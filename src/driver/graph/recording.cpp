@@ -22,7 +22,7 @@ Result<void> continue_after(const StreamState& stream, CUgraphNode node) {
 Result<void> begin_part(Capture& capture, const CapturePoint& point) {
   // Relaxed mode leaves the driver to refuse only what really conflicts, on this thread and on others.
   constexpr CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  StreamState& origin = *capture.streams.front();
+  StreamState& origin = capture.origin;
   const std::scoped_lock lock(origin.timeline->capture_mutex);
   CUDAXX_TRY(drop_anchor(origin));
   origin.may_be_captured = true;
@@ -31,7 +31,7 @@ Result<void> begin_part(Capture& capture, const CapturePoint& point) {
                                     : api::cuStreamBeginCaptureToGraph(origin.handle, point.graph, after, nullptr,
                                                                        point.after.size(), mode));
   capture.is_open = true;
-  return {};
+  return capture.note_part();
 }
 
 Result<void> end_part(Capture& capture) {
@@ -39,7 +39,7 @@ Result<void> end_part(Capture& capture) {
   const auto end = [&]() -> Result<void> {
     capture.is_open = false;
     CUgraph ended = nullptr;
-    Result<void> status = api::cuStreamEndCapture(capture.streams.front()->handle, &ended);
+    Result<void> status = api::cuStreamEndCapture(capture.origin.handle, &ended);
     // A part that fails takes its graph with it. If that is a body, the driver then crashes on any use of the graph
     // around it, even its destruction, so that one is forgotten too.
     if (!status || capture.graph == nullptr) capture.graph = status ? ended : nullptr;
@@ -51,22 +51,22 @@ Result<void> end_part(Capture& capture) {
 }
 
 Result<void> join_streams(const Capture& capture) {
-  const auto origin = Access::make<Stream>(capture.streams.front());
-  for (const auto& branch : std::span(capture.streams).subspan(1))
-    CUDAXX_TRY(origin.wait(Access::make<Stream>(branch)));
+  const Capture::Streams streams = capture.streams();
+  const auto origin = Access::make<Stream>(streams.front());
+  for (const auto& branch : std::span(streams).subspan(1)) CUDAXX_TRY(origin.wait(Access::make<Stream>(branch)));
   return {};
 }
 
 Result<void> move_capture(Capture& capture, const CapturePoint& point) {
+  const Capture::Streams streams = capture.streams();
   // Another thread that drops a buffer must not find its stream between two parts.
   std::vector<std::unique_lock<std::recursive_mutex>> locks;
-  locks.reserve(capture.streams.size());
-  for (const auto& stream : capture.streams) locks.emplace_back(stream->timeline->capture_mutex);
+  locks.reserve(streams.size());
+  for (const auto& stream : streams) locks.emplace_back(stream->timeline->capture_mutex);
   CUDAXX_TRY(end_part(capture));
   CUDAXX_TRY(with_current(capture.context.handle, [&] { return begin_part(capture, point); }));
-  const auto origin = Access::make<Stream>(capture.streams.front());
-  for (const auto& branch : std::span(capture.streams).subspan(1))
-    CUDAXX_TRY(Access::make<Stream>(branch).wait(origin));
+  const auto origin = Access::make<Stream>(streams.front());
+  for (const auto& branch : std::span(streams).subspan(1)) CUDAXX_TRY(Access::make<Stream>(branch).wait(origin));
   return {};
 }
 

@@ -74,7 +74,7 @@ Result<void> join_capture(const std::shared_ptr<StreamState>& stream, const deta
   if (loader::failed_with(waited, CUDA_ERROR_INVALID_VALUE)) {
     return detail::with_advice(waited.error(), {"the event was last recorded in a graph capture that has ended"});
   }
-  if (waited && detail::this_threads_capture != nullptr) detail::this_threads_capture->add_branch(stream);
+  if (waited) detail::Capture::note_joined(*stream, event.capture);
   return waited;
 }
 
