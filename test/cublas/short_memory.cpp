@@ -106,6 +106,37 @@ TEST_CASE_METHOD(Crowded, "an own way succeeds wherever cuBLAS has room, and oth
   }
 }
 
+TEST_CASE_METHOD(Crowded, "a solve by halves is whole, whenever another thread takes the memory", "[cublas]") {
+  namespace emulator = cudaxx::testing::emulator;
+  constexpr std::int64_t order = 256;
+  constexpr int out_of_memory = 2;  // CUDA_ERROR_OUT_OF_MEMORY
+  // A borrowed handle lends no workspace as scratch memory.
+  auto borrowed = REQUIRE_OK(cublas::Context::borrow(blas.native_handle()));
+  favour(borrowed, Contest::strip_halves);
+  cudaxx::detail::Access::state(borrowed)->planner.table.strips_bytes = order / 2 * sizeof(double);
+  const auto a = upload(heavy_diagonal(order, order));
+  const std::vector before = heavy_diagonal(order, 9);
+  auto b = upload(before);
+  const auto solve = [&] {
+    return trsm(borrowed, 2, cublas::as_matrix(a, order, order), cublas::as_matrix(b, order, 9));
+  };
+  REQUIRE_OK(solve());
+  const std::vector after = REQUIRE_OK(b.to_vector());
+  emulator::take_calls();
+  REQUIRE_OK(solve());
+  const std::vector calls = emulator::take_calls();
+  REQUIRE(std::ranges::count(calls, "cuMemAllocFromPoolAsync") > 0);
+
+  for (std::size_t n = 1; n <= calls.size(); ++n) {
+    if (calls[n - 1] != "cuMemAllocFromPoolAsync") continue;
+    REQUIRE_OK(b.copy_from(before));
+    REQUIRE_OK(emulator::fail_nth_call(n, out_of_memory));
+    CHECK_OK(solve());
+    CHECK(emulator::take_failed_calls() == std::vector{calls[n - 1]});
+    CHECK_THAT(b, holds(after, {.absolute = 1e-12}));
+  }
+}
+
 TEST_CASE_METHOD(Crowded, "a large Cholesky factorisation is whole or not begun, whatever the room", "[cublas]") {
   constexpr std::int64_t order = 200;
   using T = std::complex<double>;

@@ -72,8 +72,9 @@ Result<bool> run_panel_solve(const Call& call, const OwnKernel& kernel, const ke
   return serve(call, [&] { return enqueue_product(call, kernel, {narrow(blocks)}, systems_of(product), shared); });
 }
 
+/// Borrows `memory`, unless a solve that was no smaller has.
 Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const kernels::BandedProduct& product,
-                             bool is_tall) {
+                             bool is_tall, CallMemory& memory) {
   const Strided& x = product.x;
   const int side = kernels::strip_side(x.element_size) * (is_tall ? 2 : 1);
   const std::int64_t strips = count_of(x.rows, side);
@@ -98,7 +99,7 @@ Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const ke
   constexpr std::int64_t ticket_bytes = 128;
   const std::int64_t bytes = ticket_bytes + 2 * std::int64_t{solve.posted_rows} * x.cols * x.element_size;
   if (std::cmp_greater(bytes, call.limits().copy_bytes)) return false;
-  const auto memory = CUDAXX_TRY(planned_memory(call, bytes));
+  if (memory.data == nullptr) memory = CUDAXX_TRY(planned_memory(call, bytes));
   if (memory.data == nullptr) return false;
   solve.tickets = reinterpret_cast<unsigned*>(memory.data);
   solve.words = reinterpret_cast<unsigned long long*>(memory.data + ticket_bytes);
@@ -106,12 +107,12 @@ Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const ke
 }
 
 Result<bool> run_on_columns(const Call& call, const OwnKernel& kernel, Kernel name,
-                            const kernels::StructuredColumns& work) {
+                            const kernels::StructuredColumns& work, CallMemory& for_strips) {
   if (name == Kernel::strip_sums) return run_strip_sums(call, kernel, work.product);
   if (name == Kernel::panel_solve) return run_panel_solve(call, kernel, work.product);
   if (name == Kernel::expand) return run_expanded(call, kernel, work.product);
   if (name == Kernel::strip_solve || name == Kernel::tall_strip_solve)
-    return run_strip_solve(call, kernel, work.product, name == Kernel::tall_strip_solve);
+    return run_strip_solve(call, kernel, work.product, name == Kernel::tall_strip_solve, for_strips);
   return serve(call, [&] { return enqueue_product(call, kernel, blocks_for(work.product.x.cols), work); });
 }
 
@@ -125,15 +126,16 @@ class Halving {
     return is_far_apart(call_.limits(), triangle_) || is_far_apart(call_.limits(), whole_.x);
   }
 
-  /// Solves for that many unknowns from `first` on. Only the first kernel can find memory short, since it needs most.
-  Result<bool> solve(std::int64_t first, std::int64_t count, const kernels::Factor& alpha) const {
+  /// Solves for that many unknowns from `first` on. Only the first kernel can decline: it needs most, and the others
+  /// use its memory.
+  Result<bool> solve(std::int64_t first, std::int64_t count, const kernels::Factor& alpha) {
     if (count <= plan_.stretch) {
       kernels::BandedProduct part = whole_;
       part.a.data = block(first, first, count, count).data;
       part.a.rows = part.a.cols = static_cast<int>(count);
       part.x = part.y.place = unknowns(first, count);
       part.y.alpha = alpha;
-      return run_on_columns(call_, kernel_, plan_.kernel, {part, true});
+      return run_on_columns(call_, kernel_, plan_.kernel, {part, true}, memory_);
     }
     const std::int64_t earlier = cudaxx::detail::round_up(count / 2, plan_.stretch);
     const std::int64_t later = count - earlier;
@@ -144,8 +146,7 @@ class Halving {
     CUDAXX_TRY(multiply_on_cublas(call_, {block(rest, known, later, earlier),
                                           unknowns(known, earlier),
                                           {unknowns(rest, later), host_factor(type, -1), alpha}}));
-    if (CUDAXX_TRY(solve(rest, later, host_factor(type, 1)))) return true;
-    return cudaxx::detail::failure(Errc::out_of_memory, call_.routine(), {"the memory for its next step has gone"});
+    return solve(rest, later, host_factor(type, 1));
   }
 
  private:
@@ -161,6 +162,7 @@ class Halving {
   const Plan& plan_;
   const kernels::BandedProduct& whole_;
   const Strided triangle_;
+  CallMemory memory_;
 };
 
 }  // namespace
@@ -168,8 +170,8 @@ class Halving {
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::StructuredColumns& work) {
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, product_kernels, plan.kernel, work.product.x.type));
   if (kernel == nullptr) return false;
-  if (plan.way != Plan::Way::halves) return run_on_columns(call, *kernel, plan.kernel, work);
-  const Halving halving(call, *kernel, plan, work.product);
+  if (CallMemory memory; plan.way != Plan::Way::halves) return run_on_columns(call, *kernel, plan.kernel, work, memory);
+  Halving halving(call, *kernel, plan, work.product);
   if (halving.needs_copies()) return false;
   CUDAXX_TRY(reserve_workspace(call));
   return halving.solve(0, work.product.x.rows, work.product.y.alpha);
