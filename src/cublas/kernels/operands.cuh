@@ -57,12 +57,14 @@ __device__ T* address(const Banded& a, int row, int col) {
   return static_cast<T*>(const_cast<void*>(a.data)) + (row + col * a.pitch + a.curve * (Index{col} * (col + 1) >> 1));
 }
 
-/// Walks along a row, one column at a time. In packed storage each step differs from the last.
+/// Walks along a row, `spacing` columns at a time. In packed storage each step differs from the last.
 template <class T>
 class RowWalk {
  public:
-  __device__ RowWalk(const Banded& a, int row, int col)
-      : place_(address<T>(a, row, col)), step_(a.pitch + a.curve * (col + 1)), curve_(a.curve) {}
+  __device__ RowWalk(const Banded& a, int row, int col, int spacing = 1)
+      : place_(address<T>(a, row, col)),
+        step_(spacing * (a.pitch + a.curve * col) + a.curve * spacing * (spacing + 1) / 2),
+        curve_(a.curve * spacing * spacing) {}
 
   __device__ T* next() {
     T* const place = place_;

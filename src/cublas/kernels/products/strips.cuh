@@ -127,21 +127,25 @@ class Strip {
     const Range stored = row >= 0 ? stored_cols(a_, row) : Range{};
     T* const places = is_transposed_ ? &to[own_row()][0] : &to[0][own_row()];
     const int spacing = is_transposed_ ? 1 : side + 1;
+    const int cols_apart = is_reversed_ ? -parts : parts;
     if (a_.curve == 0 && stored.has(index(first)) && stored.has(index(first + side - 1))) {  // As in most tiles.
       const T* source = address<T>(a_, row, index(first + own_part()));
-      const Index step = (is_reversed_ ? -parts : parts) * a_.pitch;
+      const Index step = cols_apart * a_.pitch;
 #pragma unroll 16
       for (int k = 0; k < side / parts; ++k, move_by(source, step))
         stage(places[(own_part() + k * parts) * spacing], source);
       return;
     }
-#pragma unroll 2
-    for (int across = own_part(); across < side; across += parts) {
-      const int col = index(first + across);
+    int col = index(first + own_part());
+    RowWalk<T> walk(a_, row, col, cols_apart);
+#pragma unroll 4
+    for (int k = 0; k < side / parts; ++k, col += cols_apart) {
+      T& place = places[(own_part() + k * parts) * spacing];
+      const T* const source = walk.next();
       if (stored.has(col)) {
-        stage(places[across * spacing], address<T>(a_, row, col));
+        stage(place, source);
       } else {
-        places[across * spacing] = T{};
+        place = T{};
       }
     }
   }
