@@ -6,8 +6,7 @@
 //
 //   1. The registry of contexts (device_context.cpp), while one is found or started.
 //   2. `Turn::mutex`, during the launch of a graph; or `RecordedWork::mutex`, while a call is recorded. NCCL alone
-//   takes
-//      that inside a `WaitGuard`'s lock, which no other recorded call needs.
+//      takes that inside a `WaitGuard`'s lock, which no other recorded call needs.
 //   3. `Timeline::capture_mutex`, so that a stream cannot enter a capture between a question and the act on it.
 //   4. The lock of a stream's `WaitGuard`; or those in bad_index.cpp, the list's before a flag's.
 //   5. `ContextState::whole_waits`, so that no capture begins during a wait for the whole context.
