@@ -125,6 +125,11 @@ Capture::Streams Capture::streams() const {
   return streams_;
 }
 
+void Capture::drop_at_end(std::shared_ptr<void> resource) {
+  const std::scoped_lock lock(immortal<Captures>().mutex);
+  postponed_.add(std::move(resource));
+}
+
 Result<void> Capture::require_member(Parts routine, const StreamState& stream) {
   const Result<Capture*> joined = of(stream);
   if (!joined) return prefixed(routine, joined.error());

@@ -45,6 +45,8 @@ class Capture {
   Result<void> note_part();
   /// The origin comes first.
   [[nodiscard]] Streams streams() const;
+  /// Keeps `resource` alive until this capture has ended.
+  void drop_at_end(std::shared_ptr<void> resource);
   /// Refuses work for a stream that is not in the capture, where it would run at once.
   Result<void> require_member(Parts routine, const StreamState& stream);
 

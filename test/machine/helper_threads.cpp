@@ -25,6 +25,11 @@ struct Helped : Gpu {
     REQUIRE_OK(stream.synchronize());
     return Graph::capture(stream, [&] { return fork(work).and_then([&] { return stream.wait(side); }); });
   }
+  Result<void> raw_dot(cublasHandle_t handle) {
+    const auto current = CUDAXX_TRY(side.context().make_current());
+    if (RAW(cublas, cublasSdot_v2)(handle, 2, x.data(), 1, x.data(), 1, sum.data()) == CUBLAS_STATUS_SUCCESS) return {};
+    return cudaxx::unexpected(cudaxx::Error(Errc::invalid_argument, "cublasSdot failed"));
+  }
 
   cudaxx::Stream side = cudaxx::Stream::create(device).value();
   cublas::Context helpers = cublas::Context::create(side).value();
@@ -78,17 +83,36 @@ TEST_CASE_METHOD(Helped, "a helper's host function is refused in a body", "[mach
 
 TEST_CASE_METHOD(Helped, "a helper's raw cuBLAS call has the graphs' workspace", "[machine][threads]") {
   REQUIRE_OK(helpers.set_pointer_mode(cublas::PointerMode::device));
-  const auto graph = REQUIRE_OK(capture_with_help([&]() -> Result<void> {
-    const auto current = CUDAXX_TRY(side.context().make_current());
-    if (RAW(cublas, cublasSdot_v2)(helpers.native_handle(), 2, x.data(), 1, x.data(), 1, sum.data()) ==
-        CUBLAS_STATUS_SUCCESS)
-      return {};
-    return cudaxx::unexpected(cudaxx::Error(Errc::invalid_argument, "cublasSdot failed"));
-  }));
+  const auto graph = REQUIRE_OK(capture_with_help([&] { return raw_dot(helpers.native_handle()); }));
 
   // With one workspace between them, these two would race.
   REQUIRE_OK(graph.launch(stream));
   CHECK(cublas::asum(helpers, x).value() == 7);
+
+  CHECK(sum.read().value() == 25);
+  CHECK(cudaxx::testing::emulator::take_races().empty());
+}
+
+TEST_CASE_METHOD(Helped, "a raw handle keeps the graphs' workspace when a helper's own capture ends",
+                 "[machine][threads]") {
+  REQUIRE_OK(blas.set_pointer_mode(cublas::PointerMode::device));
+  REQUIRE_OK(blas.set_engine(cublas::Engine::vendor));
+  REQUIRE_OK(stream.synchronize());
+  cublasHandle_t handle = nullptr;
+  const auto take_handle = [&] {
+    return Graph::capture(side, [&]() -> Result<void> {
+      handle = blas.native_handle();
+      return {};
+    });
+  };
+  const auto graph = REQUIRE_OK(Graph::capture(stream, [&]() -> Result<void> {
+    CUDAXX_TRY(std::async(std::launch::async, take_handle).get());
+    return raw_dot(handle);
+  }));
+
+  REQUIRE_OK(graph.launch(side));
+  CHECK(cublas::asum(blas, x).value() == 7);
+  REQUIRE_OK(side.synchronize());
 
   CHECK(sum.read().value() == 25);
   CHECK(cudaxx::testing::emulator::take_races().empty());

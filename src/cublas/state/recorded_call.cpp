@@ -20,7 +20,7 @@ Result<void> record_steps(State& state, RecordedWork& recording, PointerMode mod
 }
 
 Result<void> prepare_for_raw_calls(const std::shared_ptr<State>& state) {
-  const cudaxx::detail::Capture* capture = CUDAXX_TRY(cudaxx::detail::Capture::of(state->queue));
+  cudaxx::detail::Capture* const capture = CUDAXX_TRY(cudaxx::detail::Capture::of(state->queue));
   if (capture == nullptr) return {};
   const std::scoped_lock lock(capture->work.mutex);
   note_recorded_call(state, capture->work);
@@ -31,7 +31,7 @@ Result<void> prepare_for_raw_calls(const std::shared_ptr<State>& state) {
     cudaxx::detail::release("a capture", *state->queue.context,
                             [&] { return state->handle.set_resting_workspace(direct); });
   };
-  cudaxx::detail::drop_after_capture({state.get(), at_end}, &state->queue);
+  capture->drop_at_end({state.get(), at_end});
   return cudaxx::detail::with_current(state->queue.context->handle,
                                       [&] { return state->handle.set_resting_workspace(recorded); });
 }
