@@ -145,6 +145,7 @@ __device__ void strip_solve(const StripSolve& given) {
   }
   wait_for_staged();
   bool is_inverted = may_invert && last.invert(given.most_condition);
+  const RealOf<T> largest = last.largest_operand();
 
   const Post<T> post(given);
   const auto wait_for_x = [&](int tile) {
@@ -154,6 +155,8 @@ __device__ void strip_solve(const StripSolve& given) {
       Own::each_col([&](int n, int g) {
         if (g < width) have_come &= post.receive(tile * Side + Own::own_row(), left + g, values[n]);
       });
+      // A block whose turn is far off leaves the cache to those that are next.
+      if (!have_come && number - tile > 4) __nanosleep(400);
     }
     Own::each_col([&](int n, int g) { memory.x[tile % 2][Own::own_row()].element[g] = values[n]; });
     return values;
@@ -173,7 +176,6 @@ __device__ void strip_solve(const StripSolve& given) {
   subtract_sums([&](int n, int) { return sides[n]; });
 
   if (is_inverted) {
-    const RealOf<T> largest = last.largest_operand();
     bool are_safe = true;
     Own::each_col([&](int, int g) { are_safe &= magnitude(own_rest(g)) < largest; });
     strip.multiply(last.tile, rests, width);
