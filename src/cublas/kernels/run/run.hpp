@@ -10,6 +10,8 @@ namespace cudaxx::cublas::detail {
 /// or memory is short.
 template <class Problem, class OnCublas>
 Result<void> run(const Call& call, const Problem& problem, const OnCublas& on_cublas) {
+  // Level 1 is so short that to describe it for the planner would show.
+  if (std::same_as<Problem, kernels::VectorWork> && !call.state().planner.takes_any()) return on_cublas();
   const Plan plan = make_plan(call.state().planner, problem);
   // With a copy, the problem need not be in memory unless a kernel serves.
   if (plan.way != Plan::Way::cublas && CUDAXX_TRY(try_plan(call, plan, Problem(problem)))) return {};
