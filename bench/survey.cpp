@@ -113,6 +113,9 @@ void race_cliffs(Race<T>& race) {
   cliff(jobs.trsm(8, tall, {.side = Side::right}), 4);
   cliff(jobs.trmm(8, tall, {.side = Side::right}), 4);
   cliff(jobs.symm(8, tall, {.side = Side::right}), 4);
+  cliff(jobs.gemm(70, 130, 150'001, {}), 0);
+  cliff(jobs.syrk(180, 150'001, {}), 0);
+  cliff(jobs.trmm(6001, 25, {}), 0);
   cliff(jobs.geam(4, 1 << 24, {}), 4);
   cliff(jobs.dgmm(4, 1 << 24, {}), 8);
   race("cliffs", jobs.iamin(1 << 26), std::is_same_v<T, double> ? 50 : 0).value();

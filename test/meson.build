@@ -31,6 +31,7 @@ test_support = declare_dependency(
 configure_file(output: 'build_options.hpp', configuration: {
   'CUDAXX_TOOLKIT_PATH': '"@0@"'.format(cuda_root),
   'CUDAXX_OLDEST_ARCHITECTURE': oldest_architecture,
+  'CUDAXX_BUILT_TENSOR_SUMS': has_tensor_sums ? 1 : 0,
   'CUDAXX_HAS_NVRTC': has_nvrtc ? 1 : 0,
   'CUDAXX_HAS_NCCL': has_nccl ? 1 : 0,
 })
@@ -80,6 +81,7 @@ suites = {
     'cublas/structured_refusals.cpp',
     'cublas/structured_views.cpp',
     'cublas/tensor_map.cpp',
+    'cublas/tensor_sums.cpp',
     'cublas/tuned_columns.cpp',
     'cublas/tuned_products.cpp',
     'cublas/views.cpp',
@@ -90,7 +92,8 @@ suites = {
     'driver/growable_buffer.cpp', 'driver/kept_memory.cpp', 'driver/kernels.cpp', 'driver/loops.cpp', 'driver/memory.cpp',
     'driver/overlap.cpp', 'driver/raw_statuses.cpp', 'driver/staged_copier.cpp', 'driver/streams.cpp', 'driver/typed_launches.cpp'),
   'plan': files('plan/plans.cpp', 'plan/tables.cpp', '../src/cublas/plan/dense_plans.cpp', '../src/cublas/plan/plan.cpp',
-    '../src/cublas/plan/system_plans.cpp', '../src/cublas/plan/wins.cpp', '../tools/tune/fit.cpp'),
+    '../src/cublas/plan/system_plans.cpp', '../src/cublas/plan/tiling.cpp', '../src/cublas/plan/wins.cpp',
+    '../tools/tune/fit.cpp'),
   'emulator': files('emulator/controls.cpp', 'emulator/races.cpp', 'emulator/strictness.cpp'),
   'testing': files('testing/fixture.cpp', 'testing/matchers.cpp'),
   'heap': files('heap/blas_calls.cpp', 'heap/driver_calls.cpp', 'heap/emulator_calls.cpp', 'heap/watch.cpp'),

@@ -1,5 +1,6 @@
 #include <cudaxx/cublas/context.hpp>
 
+#include "cublas/kernels/find.hpp"
 #include "cublas/kernels/level1/launch.hpp"
 #include "cublas/state/recorded_call.hpp"
 #include "loader/open.hpp"
@@ -33,6 +34,7 @@ Result<std::shared_ptr<State>> make_state(const Stream& stream) {
   auto state = cudaxx::detail::make_shared_state<State>(stream, std::move(scratch));
   CUDAXX_TRY(cudaxx::detail::with_current(state->queue.context->handle, [&] { return state->scratch.prepare(); }));
   detail::Table& table = state->planner.table = detail::Table::of(CUDAXX_TRY(state->device.compute_capability()));
+  if (detail::tensor_kernels().empty()) table.has_tensor_sums = false;
   if (CUDAXX_TRY(loader::hooks())->favours_cublas) table.least_win.reset();
   state->table_file = CUDAXX_TRY(detail::TableFile::of(*state->queue.context));
   if (const auto& measured = state->table_file->wins) {

@@ -18,6 +18,7 @@ cudaxx_sources += files(
   'kernels/products/dense_launches.cpp',
   'kernels/products/structured_launches.cpp',
   'kernels/products/steps.cpp',
+  'kernels/products/tensor_launch.cpp',
   'kernels/split/launch.cpp',
   'kernels/systems/launch.cpp',
   'kernels/zero_alpha/launch.cpp',
@@ -30,6 +31,7 @@ cudaxx_sources += files(
   'plan/dense_plans.cpp',
   'plan/plan.cpp',
   'plan/system_plans.cpp',
+  'plan/tiling.cpp',
   'plan/wins.cpp',
   'routines/batched_solvers.cpp',
   'routines/copy_fill.cpp',
@@ -61,4 +63,10 @@ if has_kernels
       command: embed_up_to_hopper)
   endforeach
   cudaxx_args += '-DCUDAXX_HAS_KERNELS'
+endif
+has_tensor_sums = has_kernels and '90' in architectures
+if has_tensor_sums
+  cudaxx_sources += custom_target(input: 'kernels/tensor/tensor.cu', output: 'tensor_image.hpp', depfile: 'tensor.d',
+    command: [embed_start, '90', '--', kernel_flags])
+  cudaxx_args += '-DCUDAXX_HAS_TENSOR_SUMS'
 endif

@@ -48,4 +48,59 @@ struct Shape {
   Index terms;
 };
 
+template <class T>
+void check_gemm(Trial<T>& t, Shape shape) {
+  const auto a = t.matrix(shape.rows, shape.terms);
+  const auto b = t.matrix(shape.terms, shape.cols);
+  const auto c = t.matrix(shape.rows, shape.cols);
+  const auto alpha = scale(t);
+  const auto beta = t.factor();
+  t.spoil_if_zero(c, beta);
+  t.check(cublas::gemm(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
+          alpha.value * (a.value * b.value) + beta.value * c.value);
+}
+
+template <class T>
+void check_gemm_batched(Trial<T>& t, Shape shape) {
+  constexpr Index count = 3;
+  const auto a = t.matrix_batch(count, shape.rows, shape.terms, t.layout());
+  const auto b = t.matrix_batch(count, shape.terms, shape.cols, t.layout());
+  const auto c = t.matrix_batch(count, shape.rows, shape.cols, t.layout());
+  const auto alpha = scale(t);
+  Exact products(shape.rows, 0);
+  for (Index i = 0; i < count; ++i)
+    products.append(a.value.columns(i * shape.terms, shape.terms) * b.value.columns(i * shape.cols, shape.cols));
+  t.check(cublas::gemm_batched(t.blas, alpha.scalar, a.view, b.view, 1, c.view), c, alpha.value * products + c.value);
+}
+
+template <class T>
+void check_herk(Trial<T>& t, Shape shape) {
+  const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
+  const auto a = t.input(shape.rows, shape.terms);
+  const auto alpha = scale<T, cublas::Real<T>>(t);
+  const auto beta = t.template factor<cublas::Real<T>>();
+  t.spoil_if_zero(c, beta);
+  t.check(cublas::herk(t.blas, alpha.scalar, a.view, beta.scalar, c.view), c,
+          alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, !t.is_complex);
+}
+
+template <class T, bool has_one_pitch = false>
+void check_her2k(Trial<T>& t, Shape shape) {
+  const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
+  const auto draw_until = [&](auto suits) {
+    for (;;) {
+      if (auto a = t.matrix(shape.rows, shape.terms); a.view.layout() == c.view.layout() && suits(a.view)) return a;
+    }
+  };
+  const auto a = draw_until([](const auto& /*view*/) { return true; });
+  const auto b = draw_until(
+      [&](const auto& view) { return !has_one_pitch || view.leading_dimension() == a.view.leading_dimension(); });
+  const auto alpha = scale(t);
+  const auto beta = t.template factor<cublas::Real<T>>();
+  t.spoil_if_zero(c, beta);
+  const Exact term = alpha.value * (a.value * adjoint(b.value));
+  t.check(cublas::her2k(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
+          term + adjoint(term) + beta.value * c.value);
+}
+
 }  // namespace model

@@ -7,18 +7,6 @@ namespace {
 
 namespace emulator = cudaxx::testing::emulator;
 
-template <class T>
-void check_gemm(Trial<T>& t, Shape shape) {
-  const auto a = t.matrix(shape.rows, shape.terms);
-  const auto b = t.matrix(shape.terms, shape.cols);
-  const auto c = t.matrix(shape.rows, shape.cols);
-  const auto alpha = scale(t);
-  const auto beta = t.factor();
-  t.spoil_if_zero(c, beta);
-  t.check(cublas::gemm(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
-          alpha.value * (a.value * b.value) + beta.value * c.value);
-}
-
 template <class T, Storage storage>
 void check_symmetric_product(Trial<T>& t, Index order, auto routine) {
   constexpr Structure structure = storage == Storage::dense ? Structure::symmetric : Structure::hermitian;
@@ -62,35 +50,12 @@ TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][rac
                       {33, 33, 300},
                       {40, 40, 3},
                       {270, 270, 8}},
-                     [](Trial<T>& t, Shape shape) {
-                       const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
-                       const auto a = t.input(shape.rows, shape.terms);
-                       const auto alpha = scale<T, cublas::Real<T>>(t);
-                       const auto beta = t.template factor<cublas::Real<T>>();
-                       t.spoil_if_zero(c, beta);
-                       t.check(cublas::herk(t.blas, alpha.scalar, a.view, beta.scalar, c.view), c,
-                               alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, !t.is_complex);
-                     });
+                     check_herk<T>);
 }
 
 TEMPLATE_LIST_TEST_CASE("own updates of rank 2k and elementwise sums are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
-  at_sizes<T, Shape>("her2k", {{1, 1, 700}, {8, 8, 900}, {31, 31, 100}}, [](Trial<T>& t, Shape shape) {
-    const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
-    const auto in_layout_of_c = [&] {
-      for (;;) {
-        if (auto a = t.matrix(shape.rows, shape.terms); a.view.layout() == c.view.layout()) return a;
-      }
-    };
-    const auto a = in_layout_of_c();
-    const auto b = in_layout_of_c();
-    const auto alpha = scale(t);
-    const auto beta = t.template factor<cublas::Real<T>>();
-    t.spoil_if_zero(c, beta);
-    const Exact term = alpha.value * (a.value * adjoint(b.value));
-    t.check(cublas::her2k(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,
-            term + adjoint(term) + beta.value * c.value);
-  });
+  at_sizes<T, Shape>("her2k", {{1, 1, 700}, {8, 8, 900}, {31, 31, 100}}, check_her2k<T>);
   at_sizes<T, Shape>("geam", {{3, 1500, 0}, {700, 7, 0}, {256, 9, 0}}, [](Trial<T>& t, Shape shape) {
     const auto a = t.matrix(shape.rows, shape.cols);
     const auto b = t.matrix(shape.rows, shape.cols);
@@ -136,22 +101,13 @@ TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cubla
 
 TEMPLATE_LIST_TEST_CASE("own products of small batches are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
-  at_sizes<T, Shape>("gemm_batched", {{35, 40, 60}, {3, 2, 50}, {20, 1, 150}}, [](Trial<T>& t, Shape shape) {
-    constexpr Index count = 3;
-    const auto a = t.matrix_batch(count, shape.rows, shape.terms, t.layout());
-    const auto b = t.matrix_batch(count, shape.terms, shape.cols, t.layout());
-    const auto c = t.matrix_batch(count, shape.rows, shape.cols, t.layout());
-    const auto alpha = scale(t);
-    Exact products(shape.rows, 0);
-    for (Index i = 0; i < count; ++i)
-      products.append(a.value.columns(i * shape.terms, shape.terms) * b.value.columns(i * shape.cols, shape.cols));
-    t.check(cublas::gemm_batched(t.blas, alpha.scalar, a.view, b.view, 1, c.view), c, alpha.value * products + c.value);
-  });
+  at_sizes<T, Shape>("gemm_batched", {{35, 40, 60}, {3, 2, 50}, {20, 1, 150}}, check_gemm_batched<T>);
 }
 
 TEST_CASE_METHOD(Tuned, "a float syrk of much work is right in the larger tiles", "[cublas][racecheck]") {
   constexpr Index order = 100;
   constexpr Index terms = 6800;
+  favour(blas, Contest::triangle_panels);
   const Layout layout = GENERATE(Layout::column_major, Layout::row_major);
   const Triangle triangle = layout == Layout::column_major ? Triangle::lower : Triangle::upper;
   reference::Draw draw(1);

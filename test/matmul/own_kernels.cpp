@@ -73,7 +73,12 @@ TEMPLATE_LIST_TEST_CASE("own thin 16-bit products agree with plain loops", "[mix
                                     {Contest::few_columns, 270, 3, 45},
                                     {Contest::few_columns, 2, 5, 4501},
                                     {Contest::panels, 37, 21, 70},
-                                    {Contest::panels, 9, 7, 1501}}) {
+                                    {Contest::panels, 9, 7, 1501},
+                                    {Contest::tensor, 300, 1, 41},
+                                    {Contest::tensor, 15, 11, 4501},
+                                    {Contest::tensor, 37, 270, 300},
+                                    {Contest::tensor, 141, 63, 7},
+                                    {Contest::tensor, 70, 20, 1100}}) {
     favour(gpu.blas, way);
     Block<In> a(gpu, draw, m, k, draw.layout());
     Block<In> b(gpu, draw, k, n, draw.layout());

@@ -1,10 +1,13 @@
 // The planner's choices for several GPUs. This program holds the planner itself, and needs no driver.
 
 #include "cublas/plan/plan.hpp"
+#include "cublas/plan/tiling.hpp"
 #include "cublas/plan/types.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+
+#include <random>
 
 namespace {
 
@@ -138,8 +141,38 @@ TEST_CASE("a product is offered to the ways that suit its shape, the most specia
   CHECK(offered(gemm(1000, 1001, 1000, DataType::f16)).empty());
   CHECK(offered(gemm(100, 100, 8), MathMode::tf32).empty());
   CHECK(offered(syrk(32, 8)) == std::vector{triangle_short_sums, triangle_panels, square});
-  CHECK(offered(syrk(1024, 1000)) == std::vector{square});
-  CHECK(offered(syrk(1025, 1000)).empty());
+  CHECK(offered(syrk(1024, 1000)) == std::vector{triangle_tensor, square});
+  CHECK(offered(syrk(1025, 1000)) == std::vector{triangle_tensor});
+  CHECK(offered(syrk(2049, 1000)).empty());
+}
+
+TEST_CASE("only an H100 has the own kernel for tensor cores, and only for much work in full precision", "[plan]") {
+  const auto product = gemm(68, 135, 180'000);
+  CHECK(kernel_for(h100(Engine::tuned), product) == Kernel::tensor_sums);
+  CHECK(kernel_for(h100(Engine::tuned, MathMode::tf32), product) == Kernel::none);
+  CHECK(kernel_for(h100(Engine::tuned), gemm(68, 135, 100)) != Kernel::tensor_sums);
+  for (const int major : {8, 10, 12})
+    CHECK(kernel_for({Table::of({major, 0}), Engine::tuned}, product) == Kernel::none);
+}
+
+TEST_CASE("a tiling covers the result with tiles that its warps can hold", "[plan]") {
+  std::mt19937 engine(1);
+  const auto size = [&] { return 1 + static_cast<std::int64_t>(engine() % (2U << engine() % 20)); };
+  for (int trial = 0; trial < 2000; ++trial) {
+    const DataType type = std::array{DataType::f32, DataType::c64, DataType::bf16}.at(engine() % 3);
+    const std::int64_t rows = size();
+    const std::int64_t terms = size();
+    const auto product = trial % 2 == 0 ? gemm(rows, size(), terms, type) : syrk(rows, terms, type);
+    CAPTURE(rows, product.cols(), terms);
+
+    const auto [warps, height, width, down, across, parts] = cudaxx::cublas::detail::best_tiling({product}, 132);
+
+    REQUIRE((warps.count() >= 1 && warps.count() <= kernels::most_tensor_warps));
+    REQUIRE((height <= 32 * warps.down && width <= (type == DataType::c64 ? 16 : 32) * warps.across));
+    REQUIRE(((down - 1) * height < rows && rows <= down * height));
+    REQUIRE(((across - 1) * width < product.cols() && product.cols() <= across * width));
+    REQUIRE((parts >= 1 && parts <= terms));
+  }
 }
 
 TEST_CASE("the lanes that share a row of a gemv follow its layout and length", "[plan]") {
@@ -177,9 +210,9 @@ TEST_CASE("no table gives cuBLAS a long band, for which it takes quadratic time"
 }
 
 TEST_CASE("the engine overrides the wins", "[plan]") {
-  const auto lost = gemm(32, 8192, 8192, DataType::f64);
+  const auto lost = gemm(512, 8192, 4096, DataType::f64);
   CHECK(kernel_for(h100(), lost) == Kernel::none);
-  CHECK(kernel_for(h100(Engine::tuned), lost) == Kernel::panel_sums_4);
+  CHECK(kernel_for(h100(Engine::tuned), lost) == Kernel::tensor_sums);
   CHECK(kernel_for(h100(Engine::vendor), banded(1 << 18, 1)) == Kernel::none);
   CHECK(kernel_for(Planner{}, banded(1 << 18, 1)) == Kernel::none);
 }

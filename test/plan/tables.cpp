@@ -72,10 +72,16 @@ TEST_CASE("a table that is cut short or has a changed bit is refused", "[plan]")
 TEST_CASE("a table with a line that is no rule is refused", "[plan]") {
   const std::string line =
       GENERATE("gemm float some", "axpy int some", "axpy float", "axpy float some rows", "axpy float some rows < 3",
-               "axpy float some rows > -3", "axpy float some size > 3", "axpy float some rows > 99999999999999999999",
-               "axpy float some rows > 1 rows > 2 rows > 3 rows > 4 rows > 5 rows > 6 rows > 7 rows > 8");
+               "axpy float some rows > -3", "axpy float some size > 3", "axpy float some rows > 99999999999999999999");
   CAPTURE(line);
   CHECK_FALSE(Wins::parse(checked(line + '\n')));
+}
+
+TEST_CASE("a rule with more bounds than it has room for is refused", "[plan]") {
+  std::string line = "axpy float some";
+  for (std::size_t count = 0; count < cudaxx::cublas::detail::Rule::most_bounds; ++count) line += " rows > 1";
+  CHECK(Wins::parse(checked(line + '\n')));
+  CHECK_FALSE(Wins::parse(checked(line + " rows > 1\n")));
 }
 
 TEST_CASE("the fitted rules find the bounds of the wins, and reach beyond the sizes that were tried", "[plan]") {

@@ -278,7 +278,9 @@ class Sequence {
     const std::uint64_t ways = draw_.seed();
     log("only the ways in the mask " + std::to_string(ways));
     blas().set_engine(automatic).value();
-    cudaxx::detail::Access::state(blas())->planner.referee = [ways](Contest way, const auto& /*traits*/) {
+    auto& planner = cudaxx::detail::Access::state(blas())->planner;
+    planner.table.least_tensor_work = 0;
+    planner.referee = [ways](Contest way, const auto& /*traits*/) {
       return (ways >> static_cast<unsigned>(way) & 1U) != 0;
     };
   }

@@ -91,9 +91,10 @@ std::vector<Routine> routines(Jobs<T>& jobs, Draw& draw) {
     add(2, 2, order, &J::hemv, &J::hpmv, &J::trmv, &J::tpmv, &J::trsv, &J::tpsv, &J::her, &J::hpr, &J::her2, &J::hpr2);
     add(5, 4, band, &J::gbmv, &J::hbmv, &J::tbmv, &J::tbsv);
     add(5, 12, update, &J::syrk);
-    add(5, 5, update, &J::syr2k, &J::her2k);
+    add(5, 8, update, &J::syr2k, &J::her2k);
     add(5, 6, two_sizes, &J::ger, &J::geam, &J::dgmm);
-    add(5, 8, two_sizes, &J::symm, &J::trmm);
+    add(5, 10, two_sizes, &J::symm);
+    add(5, 16, two_sizes, &J::trmm);
     add(5, 14, two_sizes, &J::trsm);
     const auto systems = [&draw] {
       return std::tuple{draw.size(1 << 24), draw.size(31) + 1, draw.size(32), draw.form()};

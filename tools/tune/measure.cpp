@@ -52,11 +52,13 @@ class Races {
   std::vector<Sample> samples;
 
  private:
+  using Offers = std::vector<std::pair<Contest, Traits>>;
+
   [[nodiscard]] double passed() const { return (now() - start_) / effort_.seconds; }
 
   /// Times cuBLAS and each way that the planner offers. Tells whether the job could run.
   bool race(const Job& job) {
-    std::vector<std::pair<Contest, Traits>> offered;
+    Offers offered;
     planner_.referee = [&](Contest contest, const Traits& traits) {
       offered.emplace_back(contest, traits);
       return false;
@@ -66,20 +68,23 @@ class Races {
     tried.and_then([&] { return stream_.synchronize(); }).value();
     if (offered.empty()) return true;
 
-    const double on_cublas = seconds_for(job, std::nullopt);
+    const double on_cublas = seconds_for(job, std::nullopt, offered);
     double best = std::numeric_limits<double>::infinity();
     std::ranges::reverse(offered);
     for (const auto& [contest, traits] : offered) {
-      samples.push_back({contest, traits, seconds_for(job, contest), on_cublas, best});
+      samples.push_back({contest, traits, seconds_for(job, contest, offered), on_cublas, best});
       best = std::min(best, samples.back().seconds);
     }
     return true;
   }
 
-  /// Of one call among many, in the best of a few turns.
-  double seconds_for(const Job& job, std::optional<Contest> way) {
+  /// Of one call among many, in the best of a few turns. A product within the way goes by the table in use.
+  double seconds_for(const Job& job, std::optional<Contest> way, const Offers& offered) {
     constexpr double turn_seconds = 200e-6;
-    planner_.referee = [way](Contest contest, const Traits& /*traits*/) { return contest == way; };
+    planner_.referee = [&, way](Contest contest, const Traits& traits) {
+      if (std::ranges::count(offered, contest, &Offers::value_type::first) > 0) return contest == way;
+      return planner_.table.has_win(contest, traits);
+    };
     const auto each_of = [&](int calls) {
       const double start = now();
       for (int call = 0; call < calls; ++call) job.run(blas_).value();

@@ -15,7 +15,7 @@ inline Result<const OwnKernel*> planned_kernel(const Call& call, Image image, Ke
   if (found.error().code() != Errc::not_supported) return cudaxx::detail::prefixed({call.routine()}, found.error());
   Table& table = call.state().planner.table;
   table.least_win.reset();
-  table.has_fast_tensor_cores = false;
+  table.has_fast_tensor_cores = table.has_tensor_sums = false;
   return nullptr;
 }
 

@@ -12,6 +12,13 @@
 #define CUDAXX_IMAGE(name) std::span<const std::byte>()
 #endif
 
+#ifdef CUDAXX_HAS_TENSOR_SUMS
+#include "tensor_image.hpp"
+#define CUDAXX_TENSOR_IMAGE tensor_image()
+#else
+#define CUDAXX_TENSOR_IMAGE std::span<const std::byte>()
+#endif
+
 namespace cudaxx::cublas::detail {
 namespace {
 
@@ -38,6 +45,7 @@ std::span<const std::byte> copy_kernels() { return CUDAXX_IMAGE(copy_image); }
 std::span<const std::byte> product_kernels() { return CUDAXX_IMAGE(products_image); }
 std::span<const std::byte> split_kernels() { return CUDAXX_IMAGE(split_image); }
 std::span<const std::byte> system_kernels() { return CUDAXX_IMAGE(systems_image); }
+std::span<const std::byte> tensor_kernels() { return CUDAXX_TENSOR_IMAGE; }
 std::span<const std::byte> zero_alpha_kernels() { return CUDAXX_IMAGE(zero_alpha_image); }
 
 Result<const OwnKernel*> load_kernel(State& state, Image image, Kernel kernel, DataType type) {

@@ -11,12 +11,13 @@ using cudaxx::detail::OwnKernel;
 /// The code that holds some kernels.
 using Image = std::span<const std::byte> (*)();
 
-// These are empty in a build without nvcc.
+// These are empty in a build without nvcc; the tensor kernels also in one that is not for compute capability 9.0.
 std::span<const std::byte> level1_kernels();
 std::span<const std::byte> copy_kernels();
 std::span<const std::byte> product_kernels();
 std::span<const std::byte> split_kernels();
 std::span<const std::byte> system_kernels();
+std::span<const std::byte> tensor_kernels();
 std::span<const std::byte> zero_alpha_kernels();
 
 inline constexpr std::size_t data_types = static_cast<std::size_t>(DataType::opaque) + 1;

@@ -208,6 +208,7 @@ class Store {
     at(place_of(row, col, member), sum, c_.has_real_diagonal && row == col);
   }
 
+  __device__ bool reads_old() const { return !is_zero(beta_); }
   __device__ int element_size() const { return sizeof(Input) == 2 ? c_.place.element_size : sizeof(T); }
   __device__ void* place_of(Index row, Index col, Index member) const {
     if (element_size() == sizeof(T)) return address<T>(c_.place, row, col, member);

@@ -2,6 +2,7 @@
 
 // What `cudaxx-tune` measures: the own ways that compete with cuBLAS, and the traits by which their calls differ.
 
+#include "core/rounding.hpp"
 #include "cublas/plan/types.hpp"
 
 #include <algorithm>
@@ -10,15 +11,17 @@
 #include <string_view>
 
 // clang-format off
-#define CUDAXX_CONTESTS(X)                                                                          \
-  X(axpy) X(scal) X(copy) X(swap) X(asum) X(dot) X(iamax) X(iamin) X(scalars)                       \
-  X(narrow_rows) X(row_sums) X(short_sums) X(few_columns) X(panels) X(padding)                      \
-  X(triangle_short_sums) X(triangle_panels) X(square) X(mirroring) X(combining) X(rank_one)         \
-  X(band) X(triangle) X(band_tiles) X(short_columns) X(strip_sums) X(strip_solve) X(expanding)       \
+#define CUDAXX_CONTESTS(X)                                                                                   \
+  X(axpy) X(scal) X(copy) X(swap) X(asum) X(dot) X(iamax) X(iamin) X(scalars)                                \
+  X(narrow_rows) X(row_sums) X(short_sums) X(few_columns) X(panels) X(padding)                               \
+  X(tensor) X(triangle_tensor) X(mirrored_tensor) X(triangular_tensor)                                       \
+  X(triangle_short_sums) X(triangle_panels) X(square) X(mirroring) X(combining) X(rank_one)                  \
+  X(band) X(triangle) X(band_tiles) X(short_columns) X(strip_sums) X(strip_solve) X(expanding)               \
   X(tall_strips) X(panel_halves) X(strip_halves) X(getrf) X(getrs) X(getri) X(solve) X(trsm_batched) X(gels)
-/// The first nine are sizes, and the rest are 0 or 1.
+/// Those up to `odd` follow from the sizes, and the rest are 0 or 1.
 #define CUDAXX_TRAITS(X)                                                                            \
   X(rows) X(cols) X(terms) X(members) X(thin_side) X(results) X(inputs) X(work) X(reuse)            \
+  X(fill) X(odd)                                                                                    \
   X(aligned) X(a_in_rows) X(b_in_rows) X(both_ways) X(band) X(packed) X(half) X(in_place) X(waits)
 // clang-format on
 
@@ -56,6 +59,7 @@ struct Traits {
   }
 
   constexpr double operator[](Trait trait) const noexcept {
+    using cudaxx::detail::round_up;
     const auto real = [](std::int64_t size) { return static_cast<double>(size); };
     switch (trait) {
       case Trait::rows: return real(rows);
@@ -67,6 +71,9 @@ struct Traits {
       case Trait::inputs: return real(rows + cols) * real(terms) * real(members);
       case Trait::work: return real(rows * cols * members) * real(terms);
       case Trait::reuse: return real(rows * cols) * real(terms) / (real(rows + cols) * real(terms) + real(rows * cols));
+      // How many of a hundred places in cuBLAS's tiles have a result.
+      case Trait::fill: return 100 * real(rows * cols) / (real(round_up(rows, 64)) * real(round_up(cols, 64)));
+      case Trait::odd: return real((rows | cols | terms) & 1);
       default: return marks >> static_cast<unsigned>(trait) & 1U;
     }
   }

@@ -94,6 +94,18 @@ Plan by_padding(const DenseProduct& product) {
   return applies ? Plan{Way::padded, Kernel::copy_words} : Plan{};
 }
 
+Plan on_tensor_cores(const Planner& planner, const DenseProduct& product) {
+  const auto [fewer, more] = std::minmax({product.rows(), product.cols()});
+  if (more <= kernels::fragment_cols / 2) return {};
+  // With three larger sizes, cuBLAS's tiles are full, and its kernels the faster.
+  const bool is_narrow = product.a.element_size == 2;
+  const std::int64_t most_side = is_narrow ? 64 : product.c.part == kernels::Written::all ? 512 : 2048;
+  const bool suits = fewer <= most_side || (!is_narrow && product.terms() <= 256);
+  return suits && allows_tensor_sums(planner, {&product.a, &product.b, &product.c.place}, traits_of(product))
+             ? Plan{Way::kernel, Kernel::tensor_sums}
+             : Plan{};
+}
+
 /// Offers a product's ways to the planner in turn.
 class Offer {
  public:
@@ -114,8 +126,10 @@ class Offer {
 
 Plan times_vector(const Planner& planner, const DenseProduct& product) {
   Offer offer(planner, product);
-  if (offer(Contest::narrow_rows, by_narrow_rows(product)) || offer(Contest::row_sums, by_rows(product)))
-    return offer.taken;
+  if (offer(Contest::narrow_rows, by_narrow_rows(product))) return offer.taken;
+  const bool has_long_narrow_sums = product.a.element_size == 2 && product.terms() > thin_side;
+  if (has_long_narrow_sums && offer(Contest::tensor, on_tensor_cores(planner, product))) return offer.taken;
+  if (offer(Contest::row_sums, by_rows(product))) return offer.taken;
   if (product.a.col_step != 1 && product.terms() > thin_side) offer(Contest::panels, by_panels(product));
   return offer.taken;
 }
@@ -123,9 +137,10 @@ Plan times_vector(const Planner& planner, const DenseProduct& product) {
 Plan times_matrix(const Planner& planner, const DenseProduct& product) {
   Offer offer(planner, product);
   const auto [fewer, more] = std::minmax({product.rows(), product.cols()});
-  // The own kernels do not use the tensor cores that TF32 asks for, so they get only what memory alone holds back.
+  // The own kernels are slower than TF32, so they get only what memory alone holds back.
   const bool is_tf32 = planner.math == MathMode::tf32 && product.a.type == DataType::f32;
   if ((!is_tf32 || fewer <= thin_side) && offer(Contest::short_sums, by_short_sums(product))) return offer.taken;
+  if (offer(Contest::tensor, on_tensor_cores(planner, product))) return offer.taken;
   if (is_tf32 && (product.members() > 1 || more > thin_side)) return {};
   if (fewer <= thin_side / 2 && offer(Contest::few_columns, by_rows(product.with_fewer_cols()))) return offer.taken;
   // Beyond these, arithmetic sets the time, and no kernel of plain instructions comes near cuBLAS's.
@@ -139,7 +154,8 @@ Plan times_matrix(const Planner& planner, const DenseProduct& product) {
 /// device idle. Its gemm does not, and may compute the whole square sooner than the own kernel does a triangle.
 Plan into_triangle(const Planner& planner, const DenseProduct& product) {
   Offer offer(planner, product);
-  if (offer(Contest::triangle_short_sums, by_short_sums(product.by_columns())) || product.rows() > largest_square)
+  if (offer(Contest::triangle_short_sums, by_short_sums(product.by_columns())) ||
+      offer(Contest::triangle_tensor, on_tensor_cores(planner, product)) || product.rows() > largest_square)
     return offer.taken;
   if (product.rows() > 8 * thin_side || !offer(Contest::triangle_panels, by_panels(product)))
     offer(Contest::square, {Way::square, Kernel::add_partials});
@@ -155,6 +171,20 @@ bool splits(const Planner& planner, const DenseProduct& product) {
 bool has_terms(const DenseProduct& product) { return product.terms() > 0 && !product.c.alpha.is_host_zero; }
 
 }  // namespace
+
+bool allows_tensor_sums(const Planner& planner, std::initializer_list<const Strided*> operands,
+                        const Traits& traits) noexcept {
+  if (!planner.table.has_tensor_sums || traits[Trait::work] < planner.table.least_tensor_work) return false;
+  const bool has_floats = traits.family == Family::f32 || traits.family == Family::c32;
+  if (planner.math == MathMode::tf32 && has_floats && traits[Trait::thin_side] > thin_side) return false;
+  // The kernel has 32 bits for each size and step, and for the number of a block.
+  const auto fits = [](const Strided* a) {
+    return std::max({a->rows, a->cols, std::abs(a->row_step), std::abs(a->col_step)}) < most_threads / 2;
+  };
+  const std::int64_t fragments =
+      count_of(traits.rows, kernels::fragment_cols) * count_of(traits.cols, kernels::fragment_cols);
+  return std::ranges::all_of(operands, fits) && fragments < most_threads / traits.members;
+}
 
 Plan make_plan(const Planner& planner, const DenseProduct& product) noexcept {
   if (!has_terms(product)) return {};
@@ -174,9 +204,15 @@ Plan make_padding_plan(const Planner& planner, const DenseProduct& product) noex
 
 Plan make_plan(const Planner& planner, const kernels::MirroredProduct& update) noexcept {
   const DenseProduct& product = update.product;
-  const bool wins =
-      has_terms(product) && product.rows() <= largest_square && planner.takes(Contest::mirroring, traits_of(product));
-  return wins ? Plan{Way::square, Kernel::add_mirrored} : Plan{};
+  if (!has_terms(product)) return {};
+  Offer offer(planner, product);
+  // The kernel reads its operands twice, which a small square need not.
+  const bool has_same_steps = product.a.row_step == product.b.col_step && product.a.col_step == product.b.row_step;
+  if (product.rows() > 8 * thin_side && has_same_steps &&
+      offer(Contest::mirrored_tensor, on_tensor_cores(planner, product)))
+    return offer.taken;
+  if (product.rows() <= largest_square) offer(Contest::mirroring, {Way::square, Kernel::add_mirrored});
+  return offer.taken;
 }
 
 }  // namespace cudaxx::cublas::detail

@@ -7,16 +7,16 @@
 
 // clang-format off
 /// An entry point has this name, and then that of its element type if it has one, as in `axpy_f32`.
-#define CUDAXX_KERNELS(X)                                                                                  \
-  X(axpy) X(scal) X(copy) X(swap) X(divide) X(negate) X(asum) X(nrm2) X(dot) X(dotc) X(iamax) X(iamin)     \
-  X(row_sums_4) X(row_sums_8) X(few_columns)                                                               \
-  X(short_sums_4) X(short_sums_8) X(short_sums_16) X(short_sums_32)                                        \
-  X(panel_sums_4) X(panel_sums_8) X(add_partials) X(add_mirrored) X(narrow_rows) X(combine)                \
-  X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve) X(tall_strip_solve)   \
-  X(short_columns_8) X(short_columns_16) X(short_columns_32) X(panel_solve) X(expand)                      \
-  X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                          \
-  X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)              \
-  X(without_terms) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members)          \
+#define CUDAXX_KERNELS(X)                                                                                    \
+  X(axpy) X(scal) X(copy) X(swap) X(divide) X(negate) X(asum) X(nrm2) X(dot) X(dotc) X(iamax) X(iamin)       \
+  X(row_sums_4) X(row_sums_8) X(few_columns)                                                                 \
+  X(short_sums_4) X(short_sums_8) X(short_sums_16) X(short_sums_32)                                          \
+  X(panel_sums_4) X(panel_sums_8) X(add_partials) X(add_mirrored) X(narrow_rows) X(combine) X(tensor_sums)   \
+  X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve) X(tall_strip_solve)     \
+  X(short_columns_8) X(short_columns_16) X(short_columns_32) X(panel_solve) X(expand)                        \
+  X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                            \
+  X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)                \
+  X(without_terms) X(solve_2) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members) \
   X(redo_factors) X(redo_solves) X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32)
 // clang-format on
 
@@ -69,6 +69,15 @@ constexpr std::size_t panel_solve_bytes(std::size_t size) {
 }
 /// How many elements of that size a thread of `combine` takes.
 constexpr int combined_by_thread(std::size_t size) { return size == 4 ? 8 : size == 8 ? 4 : 2; }
+
+/// In `tensor_sums`, one instruction adds that many terms to a fragment of 16 x 8 results.
+constexpr int fragment_rows = 16;
+constexpr int fragment_cols = 8;
+constexpr int fragment_terms(std::size_t size) { return size == 2 ? 16 : 4; }
+/// A warp keeps up to two rows of that many fragments.
+constexpr int fragments_across(bool is_complex) { return is_complex ? 2 : 4; }
+/// A multiprocessor has the registers for that many of its warps.
+constexpr int most_tensor_warps = 16;
 
 /// The largest order of a system that a few lanes hold in their registers.
 constexpr int most_held_order = 32;

@@ -66,6 +66,14 @@ unsigned lanes_of_band(const BandedProduct& product) {
   return std::min(lanes, std::bit_floor(kernels::product_block / static_cast<unsigned>(results)));
 }
 
+/// For a product with columns. In place it needs a second pass, which only long sums make up for.
+bool suits_tensor_cores(const Planner& planner, const BandedProduct& product, const Traits& traits) {
+  const Strided& x = product.x;
+  return traits[Trait::both_ways] == 0 && !product.y.alpha.is_host_zero && product.a.pitch < most_threads / 2 &&
+         std::min(x.rows, x.cols) <= 2048 && x.rows > (product.is_in_place() ? 512 : kernels::fragment_cols) &&
+         allows_tensor_sums(planner, {&x, &product.y.place}, traits);
+}
+
 Kernel short_columns_for(std::int64_t order) {
   return order <= 8 ? Kernel::short_columns_8 : order <= 16 ? Kernel::short_columns_16 : Kernel::short_columns_32;
 }
@@ -112,6 +120,9 @@ Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) n
   if (work.product.is_band && std::max(work.product.a.lower, work.product.a.upper) <= 0) return {};
   const Traits traits = traits_of(work.product);
   const std::int64_t short_order = kernels::most_short_bytes / x.element_size;
+  if (!work.solves && suits_tensor_cores(planner, work.product, traits) &&
+      planner.takes(Contest::triangular_tensor, traits))
+    return {Plan::Way::kernel, Kernel::tensor_sums};
   if (x.rows <= short_order) {
     if (planner.takes(Contest::short_columns, traits)) return {Plan::Way::kernel, short_columns_for(x.rows)};
   } else if (planner.takes(work.solves ? Contest::strip_solve : Contest::strip_sums, traits)) {

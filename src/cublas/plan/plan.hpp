@@ -23,7 +23,7 @@ struct Planner {
     if (engine != Engine::automatic) return engine == Engine::tuned;
     if (referee) [[unlikely]]
       return referee(contest, traits);
-    return table.least_win && table.wins->has(contest, traits, *table.least_win);
+    return table.has_win(contest, traits);
   }
   [[nodiscard]] bool takes_any() const noexcept {
     return engine == Engine::tuned || (engine == Engine::automatic && (table.least_win || referee));
@@ -55,6 +55,10 @@ struct Plan {
 
 /// How many lanes share a sum of that many terms, so that each has one batch of them to load.
 unsigned lanes_for(std::int64_t terms, unsigned most = 32) noexcept;
+
+/// Whether the GPU, the math mode and the sizes let `tensor_sums` serve.
+bool allows_tensor_sums(const Planner& planner, std::initializer_list<const Strided*> operands,
+                        const Traits& traits) noexcept;
 
 // No result may be empty, but for that of level 1.
 

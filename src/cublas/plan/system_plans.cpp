@@ -32,12 +32,14 @@ Plan own_plan(const Systems& systems) noexcept {
   const Strided& a = systems.a;
   if (systems.task == Task::gels) return least_squares_plan(a, systems.b.cols);
   if (a.rows > kernels::most_held_order) return {};
-  const unsigned order = std::bit_ceil(static_cast<unsigned>(std::max<std::int64_t>(a.rows, 4)));
+  // A block takes as many sides as that order. Cholesky would gain nothing from order 2, since blocks start no faster.
+  const std::int64_t least_order = systems.b.cols > 2 || systems.task == Task::potrf ? 4 : 2;
+  const unsigned order = std::bit_ceil(static_cast<unsigned>(std::max(a.rows, least_order)));
   if (systems.b.cols > most_blocks_across * order) return {};
   using enum Kernel;
-  const auto sizes = systems.task == Task::potrf ? std::array{cholesky_4, cholesky_8, cholesky_16, cholesky_32}
-                                                 : std::array{solve_4, solve_8, solve_16, solve_32};
-  return {Plan::Way::kernel, sizes[static_cast<std::size_t>(std::countr_zero(order / 4))],
+  const auto sizes = systems.task == Task::potrf ? std::array{none, cholesky_4, cholesky_8, cholesky_16, cholesky_32}
+                                                 : std::array{solve_2, solve_4, solve_8, solve_16, solve_32};
+  return {Plan::Way::kernel, sizes[static_cast<std::size_t>(std::countr_zero(order / 2))],
           order / static_cast<unsigned>(kernels::rows_of_lane(a.element_size, static_cast<int>(order))), order};
 }
 

@@ -28,7 +28,11 @@ struct Table {
   static Table of(ComputeCapability capability) {
     const auto [major, minor] = capability;
     return {&Wins::of_h100(), major == 9 && minor == 0 ? Win::some : Win::fivefold,
-            (major == 8 && minor == 0) || major == 9 || major == 10};
+            (major == 8 && minor == 0) || major == 9 || major == 10, major == 9};
+  }
+
+  [[nodiscard]] bool has_win(Contest contest, const Traits& traits) const noexcept {
+    return least_win && wins->has(contest, traits, *least_win);
   }
 
   const Wins* wins = nullptr;
@@ -36,6 +40,10 @@ struct Table {
   std::optional<Win> least_win;
   /// If not, they are at most a few times as fast as the float units, so a split product would lose.
   bool has_fast_tensor_cores = false;
+  /// That kernel needs an H100's tensor cores for double, and a build for it.
+  bool has_tensor_sums = false;
+  /// With fewer multiplications, the launch sets the time, and `tensor_sums` is the dearest to set up.
+  double least_tensor_work = 0x1p23;
   IndexLimits limits{};
   SplitLimits split{};
   /// Within a larger solve, `strip_solve` takes triangles whose rows have this many bytes.

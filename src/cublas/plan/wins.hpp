@@ -28,7 +28,7 @@ struct Bound {
 
 /// A win for all calls within some bounds.
 struct Rule {
-  static constexpr std::size_t most_bounds = 7;  ///< A rule then fills one line of the cache.
+  static constexpr std::size_t most_bounds = 15;  ///< A rule then fills two lines of the cache.
 
   [[nodiscard]] std::span<const Bound> bounds() const noexcept { return {room.data(), count}; }
   [[nodiscard]] bool holds(const Traits& traits) const noexcept {

@@ -114,6 +114,7 @@ Result<void> multiply(const Call& call, const DenseProduct& product) {
 
 Result<bool> try_plan(const Call& call, const Plan& plan, const DenseProduct& product) {
   const DenseProduct turned = product.by_columns();
+  if (plan.kernel == Kernel::tensor_sums) return try_tensor_sums(call, {product});
   if (plan.way == Plan::Way::split) return try_split(call, turned);
   if (plan.way == Plan::Way::padded)
     return try_padded(call, product, [&](const DenseProduct& panel, std::int64_t, std::int64_t) {
@@ -134,6 +135,7 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const DenseProduct& pr
 }
 
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::MirroredProduct& update) {
+  if (plan.kernel == Kernel::tensor_sums) return try_tensor_sums(call, {update.product, true});
   const auto& [a, b, c] = update.product;
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, product_kernels, plan.kernel, a.type));
   if (kernel == nullptr) return false;

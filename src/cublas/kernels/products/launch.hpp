@@ -13,6 +13,8 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::Combina
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::BandedProduct& product);
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::StructuredColumns& work);
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::RankOne& update);
+/// The same for `tensor_sums`, which is a way for several of those problems.
+Result<bool> try_tensor_sums(const Call& call, const kernels::TensorWork& given);
 
 /// Plans and runs a product that is a step of another way.
 Result<void> multiply(const Call& call, const kernels::DenseProduct& product);

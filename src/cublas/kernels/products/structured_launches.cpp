@@ -168,6 +168,11 @@ class Halving {
 }  // namespace
 
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::StructuredColumns& work) {
+  if (plan.kernel == Kernel::tensor_sums) {
+    const kernels::Systems triangle = systems_of(work.product);
+    return try_tensor_sums(
+        call, {{triangle.a, work.product.x, work.product.y}, false, triangle.part, triangle.has_unit_diagonal});
+  }
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, product_kernels, plan.kernel, work.product.x.type));
   if (kernel == nullptr) return false;
   if (CallMemory memory; plan.way != Plan::Way::halves) return run_on_columns(call, *kernel, plan.kernel, work, memory);

@@ -32,7 +32,7 @@ struct SystemsLaunch {
 };
 
 /// With few sides, a lane keeps its rows of one side at a time. With more, it keeps whole sides.
-constexpr bool has_few_sides(std::int64_t sides, int order) { return 4 * sides <= order; }
+constexpr bool has_few_sides(std::int64_t sides, int order) { return sides <= 1 || 4 * sides <= order; }
 
 /// Of the sides that one block takes, for systems of at most that order.
 constexpr TileShape shape_of_sides(std::int64_t sides, int order, int lanes) {

@@ -33,6 +33,7 @@ __device__ void copy_members(const MemberCopy& given) {
   CUDAXX_DEFINE_ON_MEMBERS(solve_##order##_##T, T, solve_systems<T, order>) \
   CUDAXX_DEFINE_ON_MEMBERS(cholesky_##order##_##T, T, cholesky<T, order>)
 #define CUDAXX_DEFINE_KERNELS(T)                                        \
+  CUDAXX_DEFINE_ON_MEMBERS(solve_2_##T, T, solve_systems<T, 2>)         \
   CUDAXX_DEFINE_ORDER(T, 4)                                             \
   CUDAXX_DEFINE_ORDER(T, 8)                                             \
   CUDAXX_DEFINE_ORDER(T, 16)                                            \
