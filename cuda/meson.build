@@ -77,15 +77,15 @@ oldest_architecture = 0
 if has_kernels
   oldest_architecture = architectures[0].strip('af').to_int()
   # The command of a custom_target that turns one .cu file into a header, with a depfile.
-  embed_start = [embed, '@INPUT@', '@OUTPUT@', '--depfile', '@DEPFILE@', '--nvcc', nvcc, '--architectures']
+  embed_start = [embed, '@INPUT@', '@OUTPUT0@', '--depfile', '@DEPFILE@', '--nvcc', nvcc, '--architectures']
   kernel_flags = [
     nvcc_flags, '-O3', '--expt-relaxed-constexpr', '-Xfatbin=-compress-all', '-I' + meson.project_source_root() / 'src',
     '-I' + meson.project_source_root() / 'include',
     get_option('werror') ? ['-Werror', 'all-warnings'] : [],
   ]
   embed_command = [embed_start, ','.join(architectures), '--', kernel_flags]
-  # The same for kernels that use nothing newer than 9.0. Making PTX is most of nvcc's work, so later GPUs' machine code
-  # comes from that for 9.0.
+  # The same for the library's kernels, with a second header that has no PTX. They use nothing newer than 9.0, and making
+  # PTX is most of nvcc's work, so later GPUs' machine code comes from that for 9.0.
   with_own_ptx = []
   from_hopper = []
   foreach each : architectures
@@ -95,7 +95,8 @@ if has_kernels
       with_own_ptx += each
     endif
   endforeach
-  embed_up_to_hopper = [embed_start, ','.join(with_own_ptx), '--', kernel_flags, from_hopper]
+  embed_up_to_hopper = [embed_start, ','.join(with_own_ptx), '--without-ptx', '@OUTPUT1@', '--', kernel_flags, from_hopper]
+  embed_only_hopper = [embed_start, '90', '--without-ptx', '@OUTPUT1@', '--', kernel_flags]
   # The same for the tests' and benchmarks' kernels that need 9.0's own instructions.
   embed_for_hopper = [embed_start, '90a', '--', nvcc_flags]
 endif

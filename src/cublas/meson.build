@@ -57,16 +57,22 @@ cudaxx_sources += files(
 configure_file(input: 'built_in_table.hpp.in', output: 'built_in_table.hpp',
   configuration: {'ARCHITECTURES': ' '.join(architectures), 'TABLE': fs.read('plan/h100.table')})
 
+own_kernels = []
 if has_kernels
-  foreach name : ['copy', 'level1', 'products', 'split', 'systems', 'zero_alpha']
-    cudaxx_sources += custom_target(input: 'kernels' / name / name + '.cu', output: name + '_image.hpp', depfile: name + '.d',
-      command: embed_up_to_hopper)
-  endforeach
+  own_kernels += ['copy', 'level1', 'products', 'split', 'systems', 'zero_alpha']
   cudaxx_args += '-DCUDAXX_HAS_KERNELS'
 endif
-has_tensor_sums = has_kernels and '90' in architectures
+has_tensor_sums = has_kernels and ('90' in architectures or '90a' in architectures)
 if has_tensor_sums
-  cudaxx_sources += custom_target(input: 'kernels/tensor/tensor.cu', output: 'tensor_image.hpp', depfile: 'tensor.d',
-    command: [embed_start, '90', '--', kernel_flags])
+  own_kernels += 'tensor'
   cudaxx_args += '-DCUDAXX_HAS_TENSOR_SUMS'
 endif
+
+# The emulator's PTX is several times as large as the machine code, so only the emulator carries it.
+own_images_with_ptx = []
+foreach name : own_kernels
+  headers = custom_target(input: 'kernels' / name / name + '.cu', output: [name + '_with_ptx.hpp', name + '_image.hpp'],
+    depfile: name + '.d', command: name == 'tensor' ? embed_only_hopper : embed_up_to_hopper)
+  own_images_with_ptx += headers[0]
+  cudaxx_sources += headers[1]
+endforeach

@@ -68,6 +68,16 @@ emulator_sources = files(
   'runtime/registry.cpp',
   'runtime/streams.cpp',
 )
+
+own_includes = ''
+own_calls = ''
+foreach name : own_kernels
+  own_includes += '#include "cublas/@0@_with_ptx.hpp"\n'.format(name)
+  own_calls += name + '_with_ptx(), '
+endforeach
+emulator_sources += [own_images_with_ptx, configure_file(input: 'own_images.hpp.in', output: 'own_images.hpp',
+  configuration: {'INCLUDES': own_includes, 'CALLS': own_calls})]
+
 # These come last. nccl.h adds overloads of the runtime's functions, whose types runtime/ takes in a unity build.
 if has_nccl
   emulator_sources += files('model/ranks.cpp', 'nccl/communicators.cpp', 'nccl/elements.cpp', 'nccl/group.cpp',

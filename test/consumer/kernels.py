@@ -100,6 +100,16 @@ class Kernels(Consumer):
         run("c++", "-std=c++20", self.write("mark.cpp", MARKING_PROGRAM), *found, "-o", self.folder / "mark")
         self.assertEqual([run(self.folder / "mark", major) for major in "89"], ["800", "-1"])
 
+    def test_a_second_header_holds_the_same_fatbin_without_the_ptx(self) -> None:
+        embed, source = self.prefix / "bin/cudaxx-embed", self.write("mark.cu", MARKING_KERNEL)
+        whole, bare = self.folder / "whole.hpp", self.folder / "bare.hpp"
+        self.assertIn("different files", run(embed, source, whole, "--without-ptx", whole, status=2))
+        self.assertIn("must end in .hpp", run(embed, source, whole, "--without-ptx", "bare.txt", status=2))
+        run(embed, source, whole, "--architectures", "80", "--without-ptx", bare)
+        of_whole, of_bare = (bytes.fromhex("".join(re.findall(r"\\x(..)", each.read_text()))) for each in (whole, bare))
+        self.assertTrue(of_whole.startswith(of_bare + b"cudaxx ptx\n"))
+        self.assertIn(" bare() {", bare.read_text())
+
     def test_the_meson_option_takes_the_same_architectures(self) -> None:
         setup = ["meson", "setup", self.build, ROOT, "--auto-features=disabled", "-Dkernels=enabled"]
         self.assertIn('"9.0" is no architecture', run(*setup, "-Dgpu_architectures=80,9.0", status=None))

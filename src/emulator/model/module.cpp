@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "emulator/model/coverage.hpp"
+#include "emulator/own_images.hpp"
 #include "emulator/ptx/parser/parser.hpp"
 
 namespace cudaxx::emulator {
@@ -31,6 +32,21 @@ CUresult status_of(ptx::BadPtx::Kind kind) {
 /// For a cubin or fatbin that carries PTX, cudaxx passes what follows the machine code: this line, then texts that each
 /// end in a zero byte, then an empty one.
 constexpr std::string_view twins_marker = "cudaxx ptx\n";
+
+/// For the fatbin of some of cudaxx's own kernels, what would follow it. Any other image stays as it is.
+const char* with_own_twins(const char* image) {
+  for (const auto own : own_images()) {
+    const std::string_view whole(reinterpret_cast<const char*>(own.data()), own.size());
+    std::uint64_t size = 0;
+    constexpr std::size_t header_size = 16;  // It ends with the size of the rest.
+    std::memcpy(&size, whole.data() + header_size - sizeof size, sizeof size);
+    // It stops at the first difference, so it reads nothing beyond another image's end.
+    const std::string_view fatbin = whole.substr(0, header_size + size);
+    if (std::ranges::mismatch(fatbin, std::ranges::subrange(image, std::unreachable_sentinel)).in1 == fatbin.end())
+      return whole.data() + whole.find(twins_marker, fatbin.size());
+  }
+  return image;
+}
 
 /// Each of the texts that names a target.
 std::vector<std::pair<ptx::Architecture, std::string_view>> by_target(const char* texts) {
@@ -123,6 +139,7 @@ void load_ptx(Module& module, std::string_view text, ManagedVariables& managed) 
 
 void load(Module& module, const char* image) {
   ManagedVariables none;
+  image = with_own_twins(image);
   const bool has_twins = std::strncmp(image, twins_marker.data(), twins_marker.size()) == 0;
   if (!has_twins && !is_machine_code(image)) return load_ptx(module, image, none);
   if (!state().settings.loads_machine_code) throw BadImage{CUDA_ERROR_NO_BINARY_FOR_GPU, ""};
