@@ -83,6 +83,25 @@ TEST_CASE_METHOD(Tuned, "on the tensor cores, an infinity reaches only the rows 
   CHECK(blas.engine_counts().vendor == 0);
 }
 
+TEST_CASE_METHOD(Tuned, "an update of rank 2k with a complex alpha is exact, on the tensor cores or not", "[cublas]") {
+  using T = std::complex<double>;
+  constexpr Index order = 260;
+  favour(blas, Contest::mirrored_tensor);
+  const bool is_hermitian = GENERATE(false, true);
+  const auto a = upload(std::vector(order, T(3, 1)));
+  const auto b = upload(std::vector(order, T(1, 7)));
+  auto sums = upload(std::vector<T>(order * order));
+  const auto c = cublas::as_matrix(sums, order, order).value();
+  const auto left = cublas::as_matrix(a, order, 1).value();
+  const auto right = cublas::as_matrix(b, order, 1).value();
+
+  REQUIRE_OK(is_hermitian ? cublas::her2k(blas, T(2, 1), left, right, 0, cublas::as_hermitian(c, Triangle::lower))
+                          : cublas::syr2k(blas, T(2, 1), left, right, 0, cublas::as_symmetric(c, Triangle::lower)));
+
+  CHECK(c.column(0)->to_vector(stream).value() == std::vector(order, is_hermitian ? T(80) : T(-60, 80)));
+  CHECK(blas.engine_counts().tuned == (is_hermitian ? 0 : 1));
+}
+
 TEST_CASE_METHOD(Tuned, "on the tensor cores, an alpha of 0 on the device hides NaN", "[cublas]") {
   favour(blas, Contest::tensor);
   const Index terms = GENERATE(5, 1000);

@@ -84,7 +84,8 @@ void check_herk(Trial<T>& t, Shape shape) {
           alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, !t.is_complex);
 }
 
-template <class T, bool has_one_pitch = false>
+/// If it `has_like_terms`, its operands have one pitch, and its factors are real and on the host.
+template <class T, bool has_like_terms = false>
 void check_her2k(Trial<T>& t, Shape shape) {
   const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
   const auto draw_until = [&](auto suits) {
@@ -94,9 +95,11 @@ void check_her2k(Trial<T>& t, Shape shape) {
   };
   const auto a = draw_until([](const auto& /*view*/) { return true; });
   const auto b = draw_until(
-      [&](const auto& view) { return !has_one_pitch || view.leading_dimension() == a.view.leading_dimension(); });
-  const auto alpha = scale(t);
-  const auto beta = t.template factor<cublas::Real<T>>();
+      [&](const auto& view) { return !has_like_terms || view.leading_dimension() == a.view.leading_dimension(); });
+  const Factor<T> alpha = has_like_terms ? Factor<T>{T(-1.5), -1.5L} : scale(t);
+  using Real = cublas::Real<T>;
+  const Real on_host = t.draw.coin() ? 0 : 2;
+  const Factor<Real> beta = has_like_terms ? Factor<Real>{on_host, on_host} : t.template factor<Real>();
   t.spoil_if_zero(c, beta);
   const Exact term = alpha.value * (a.value * adjoint(b.value));
   t.check(cublas::her2k(t.blas, alpha.scalar, a.view, b.view, beta.scalar, c.view), c,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -167,6 +168,15 @@ bool splits(const Planner& planner, const DenseProduct& product) {
          std::min({product.rows(), product.cols(), product.terms()}) >= planner.table.split.least_side;
 }
 
+/// Whether its two products differ only in the order of their operands. A complex `alpha` of an adjoint is conjugated.
+bool has_like_terms(const kernels::MirroredProduct& update) {
+  const auto& [a, b, c] = update.product;
+  const auto imaginary_part = std::span(c.alpha.on_host).subspan(a.element_size / 2, a.element_size / 2);
+  const bool is_real = c.alpha.on_device == nullptr &&
+                       std::ranges::all_of(imaginary_part, [](std::byte part) { return part == std::byte{0}; });
+  return a.row_step == b.col_step && a.col_step == b.row_step && (!c.has_real_diagonal || is_real);
+}
+
 /// With an alpha of 0, the inputs must stay unread.
 bool has_terms(const DenseProduct& product) { return product.terms() > 0 && !product.c.alpha.is_host_zero; }
 
@@ -207,8 +217,7 @@ Plan make_plan(const Planner& planner, const kernels::MirroredProduct& update) n
   if (!has_terms(product)) return {};
   Offer offer(planner, product);
   // The kernel reads its operands twice, which a small square need not.
-  const bool has_same_steps = product.a.row_step == product.b.col_step && product.a.col_step == product.b.row_step;
-  if (product.rows() > 8 * thin_side && has_same_steps &&
+  if (product.rows() > 8 * thin_side && has_like_terms(update) &&
       offer(Contest::mirrored_tensor, on_tensor_cores(planner, product)))
     return offer.taken;
   if (product.rows() <= largest_square) offer(Contest::mirroring, {Way::square, Kernel::add_mirrored});

@@ -84,8 +84,6 @@ class TensorLaunch {
         .has_unit_diagonal = work_.has_unit_diagonal,
         .shares_rows = work_.is_square_of_a() && a_.rows == b_.rows,
         .is_mirrored = work_.is_mirrored,
-        .is_hermitian = product.c.has_real_diagonal,
-        .alpha = product.c.alpha,
         // Neighbouring blocks find the longer operand in the cache. But a large triangle's longest sums must start
         // first.
         .goes_down = product.rows() < product.cols() && product.rows() <= 512,

@@ -59,10 +59,7 @@ struct TensorProduct {
   Written triangle;  ///< Of `a`.
   bool has_unit_diagonal;
   bool shares_rows;  ///< Whether a tile on the diagonal finds its part of `b` in that of `a`.
-  bool is_mirrored;  ///< As a `MirroredProduct`, whose operands have the same steps.
-  // Of the whole update, even if `c` takes partial sums.
-  bool is_hermitian;
-  Factor alpha;
+  bool is_mirrored;  ///< As a `MirroredProduct`, whose operands have the same steps, and whose terms the same factor.
 
   bool goes_down;  ///< Whether the next block takes the tile below, and not the one beside.
   int height;

@@ -174,12 +174,6 @@ __device__ void tensor_sums(const TensorProduct& given) {
 #pragma unroll 1
   for (int round = sizeof(T) > 2 && given.is_mirrored ? 1 : 0; round >= 0; --round) {
     add_terms(given, round > 0 ? given.b.data : given.a.data, round > 0 ? given.a.data : given.b.data, tile, sums);
-    // The adjoint's factor is the conjugate of the one by which all is scaled in the end.
-    if constexpr (!RealNumber<Wide<T>>) {
-      if (round == 0 || !given.is_hermitian) continue;
-      const c64 alpha = to_double(value_of<T>(given.alpha));
-      if (alpha.im != 0) sums.each([turn = conjugate(alpha) / alpha](c64& sum, int) { sum = sum * turn; });
-    }
   }
   store_tile(given, tile, sums);
 }
