@@ -95,14 +95,14 @@ Plan by_padding(const DenseProduct& product) {
   return applies ? Plan{Way::padded, Kernel::copy_words} : Plan{};
 }
 
-Plan on_tensor_cores(const Planner& planner, const DenseProduct& product) {
+Plan on_tensor_cores(const Planner& planner, const DenseProduct& product, const Traits& traits) {
   const auto [fewer, more] = std::minmax({product.rows(), product.cols()});
   if (more <= kernels::fragment_cols / 2) return {};
   // With three larger sizes, cuBLAS's tiles are full, and its kernels the faster.
   const bool is_narrow = product.a.element_size == 2;
   const std::int64_t most_side = is_narrow ? 64 : product.c.part == kernels::Written::all ? 512 : 2048;
   const bool suits = fewer <= most_side || (!is_narrow && product.terms() <= 256);
-  return suits && allows_tensor_sums(planner, {&product.a, &product.b, &product.c.place}, traits_of(product))
+  return suits && allows_tensor_sums(planner, {&product.a, &product.b, &product.c.place}, traits)
              ? Plan{Way::kernel, Kernel::tensor_sums}
              : Plan{};
 }
@@ -129,7 +129,8 @@ Plan times_vector(const Planner& planner, const DenseProduct& product) {
   Offer offer(planner, product);
   if (offer(Contest::narrow_rows, by_narrow_rows(product))) return offer.taken;
   const bool has_long_narrow_sums = product.a.element_size == 2 && product.terms() > thin_side;
-  if (has_long_narrow_sums && offer(Contest::tensor, on_tensor_cores(planner, product))) return offer.taken;
+  if (has_long_narrow_sums && offer(Contest::tensor, on_tensor_cores(planner, product, offer.traits)))
+    return offer.taken;
   if (offer(Contest::row_sums, by_rows(product))) return offer.taken;
   if (product.a.col_step != 1 && product.terms() > thin_side) offer(Contest::panels, by_panels(product));
   return offer.taken;
@@ -141,7 +142,7 @@ Plan times_matrix(const Planner& planner, const DenseProduct& product) {
   // The own kernels are slower than TF32, so they get only what memory alone holds back.
   const bool is_tf32 = planner.math == MathMode::tf32 && product.a.type == DataType::f32;
   if ((!is_tf32 || fewer <= thin_side) && offer(Contest::short_sums, by_short_sums(product))) return offer.taken;
-  if (offer(Contest::tensor, on_tensor_cores(planner, product))) return offer.taken;
+  if (offer(Contest::tensor, on_tensor_cores(planner, product, offer.traits))) return offer.taken;
   if (is_tf32 && (product.members() > 1 || more > thin_side)) return {};
   if (fewer <= thin_side / 2 && offer(Contest::few_columns, by_rows(product.with_fewer_cols()))) return offer.taken;
   // Beyond these, arithmetic sets the time, and no kernel of plain instructions comes near cuBLAS's.
@@ -156,7 +157,8 @@ Plan times_matrix(const Planner& planner, const DenseProduct& product) {
 Plan into_triangle(const Planner& planner, const DenseProduct& product) {
   Offer offer(planner, product);
   if (offer(Contest::triangle_short_sums, by_short_sums(product.by_columns())) ||
-      offer(Contest::triangle_tensor, on_tensor_cores(planner, product)) || product.rows() > largest_square)
+      offer(Contest::triangle_tensor, on_tensor_cores(planner, product, offer.traits)) ||
+      product.rows() > largest_square)
     return offer.taken;
   if (product.rows() > 8 * thin_side || !offer(Contest::triangle_panels, by_panels(product)))
     offer(Contest::square, {Way::square, Kernel::add_partials});
@@ -218,7 +220,7 @@ Plan make_plan(const Planner& planner, const kernels::MirroredProduct& update) n
   Offer offer(planner, product);
   // The kernel reads its operands twice, which a small square need not.
   if (product.rows() > 8 * thin_side && has_like_terms(update) &&
-      offer(Contest::mirrored_tensor, on_tensor_cores(planner, product)))
+      offer(Contest::mirrored_tensor, on_tensor_cores(planner, product, offer.traits)))
     return offer.taken;
   if (product.rows() <= largest_square) offer(Contest::mirroring, {Way::square, Kernel::add_mirrored});
   return offer.taken;
