@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -61,7 +62,6 @@ double microseconds_for(const TensorWork& work, const Tiling& tiling, double til
   const kernels::DenseProduct& product = work.product;
   const auto [warps, height, width, tiles_down, tiles_across, parts] = tiling;
   const double blocks = tiles * static_cast<double>(parts) / multiprocessors;
-  const int resident = kernels::most_tensor_warps / warps.count();
 
   const auto rows = static_cast<double>(product.rows());
   const bool is_whole = product.c.part == Written::all;
@@ -80,7 +80,7 @@ double microseconds_for(const TensorWork& work, const Tiling& tiling, double til
       of_warps_fragment * products * of_busiest / warps.layers + of_warps_byte * elements * size / warps.count();
   const double partial_bytes =
       parts > 1 ? results * static_cast<double>(parts * kernels::summed_size(product.a.element_size)) : 0;
-  return std::ceil(blocks / resident) * (of_round + terms * of_warp) +
+  return std::ceil(blocks / warps.resident_blocks()) * (of_round + terms * of_warp) +
          terms * (of_multiprocessors_fragment * products * fragments * blocks + of_first_rounds_element * elements) +
          of_partial_byte * partial_bytes;
 }
@@ -100,12 +100,14 @@ Tiling best_tiling(const TensorWork& work, int multiprocessors) noexcept {
         warps.down * fragment_rows > tiling.height || warps.across * fragment_cols > tiling.width;
     const int terms_of_layers = 16 * kernels::fragment_terms(product.a.element_size) * warps.layers;
     if (has_idle_warps || (warps.layers > 1 && product.terms() < terms_of_layers)) continue;
-    const int resident = multiprocessors * (kernels::most_tensor_warps / warps.count());
+    const int resident = multiprocessors * warps.resident_blocks();
     const double tiles = busy_tiles(product, tiling);
+    // The sums stay whole, or are cut so that the blocks fill the device that many times.
+    std::int64_t tried = 0;
     for (const int waves : {0, 1, 2, 4}) {
-      const auto parts = static_cast<std::int64_t>(waves * resident / tiles);
-      if (waves > 0 && std::min(parts, stretches) <= tiling.parts) continue;
-      if (waves > 0) tiling.parts = std::min(parts, stretches);
+      tiling.parts =
+          std::max<std::int64_t>(std::min(static_cast<std::int64_t>(waves * resident / tiles), stretches), 1);
+      if (std::exchange(tried, tiling.parts) == tiling.parts) continue;
       if (const double time = microseconds_for(work, tiling, tiles, multiprocessors); time < least) {
         best = tiling;
         least = time;

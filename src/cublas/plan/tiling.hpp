@@ -9,6 +9,8 @@ namespace cudaxx::cublas::detail {
 /// The warps of a block. Those in different layers take the same results, and other terms.
 struct WarpGrid {
   [[nodiscard]] constexpr int count() const { return down * across * layers; }
+  /// How many such blocks a multiprocessor runs at once.
+  [[nodiscard]] constexpr int resident_blocks() const { return kernels::most_tensor_warps / count(); }
 
   int down;
   int across;

@@ -118,7 +118,7 @@ class TensorLaunch {
 
   /// As many as the block has room for, since each stage costs a barrier.
   [[nodiscard]] int stage_terms() const {
-    const int room = kernels::tensor_shared_bytes / (kernels::most_tensor_warps / tiling_.warps.count()) - 1024;
+    const int room = kernels::tensor_shared_bytes / tiling_.warps.resident_blocks() - 1024;
     int most = std::min(threads(), 256);
     if (a_.size() == 2)
       most =
