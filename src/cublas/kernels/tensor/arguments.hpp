@@ -19,8 +19,11 @@ constexpr int held_of_b = 16;
 /// A number up to 512, by which those under 2048 are divided in two instructions.
 struct SmallDivisor {
   SmallDivisor() = default;
-  constexpr explicit SmallDivisor(int number) : value(number), reciprocal(((1U << 20U) + number - 1) / number) {}
-  [[nodiscard]] constexpr int into(int number) const { return static_cast<int>(number * reciprocal >> 20U); }
+  constexpr explicit SmallDivisor(int number)
+      : value(number), reciprocal(((1U << 20U) + static_cast<unsigned>(number) - 1) / static_cast<unsigned>(number)) {}
+  [[nodiscard]] constexpr int into(int number) const {
+    return static_cast<int>(static_cast<unsigned>(number) * reciprocal >> 20U);
+  }
 
   int value;
   unsigned reciprocal;
