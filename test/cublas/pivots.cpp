@@ -81,6 +81,17 @@ TEST_CASE_METHOD(Factored, "a pivot out of range touches nothing outside, and th
   CHECK_OK(stream.synchronize());
 }
 
+TEST_CASE_METHOD(Factored, "a pivot out of range exchanges nothing in a smaller system either", "[cublas]") {
+  if (!is_tuned()) return;
+  REQUIRE_OK(pivots.copy_from(std::vector{1, GENERATE(0, 4, INT_MIN), 3, 4}));
+
+  REQUIRE_OK(
+      cublas::getrs_batched(blas, a.block(0, 0, 3, 3), pivots.subspan(0, 3), member_at(128, 4).block(0, 0, 3, 4)));
+
+  CHECK_THAT(stream.synchronize(), is_refused("getrs_batched: a pivot"));
+  CHECK_THAT(memory, holds(numbered()));
+}
+
 TEST_CASE_METHOD(Factored, "any wait for that work reports a bad pivot, once, and no other wait does", "[cublas]") {
   const auto other = REQUIRE_OK(cudaxx::Stream::create(device));
   const auto reported = is_refused("getrs_batched");

@@ -80,7 +80,7 @@ TEST_CASE_METHOD(Crowded, "an own way succeeds wherever cuBLAS has room, and oth
   const auto outcome = [&](Contest way, std::size_t room) {
     auto fresh = REQUIRE_OK(cublas::Context::create(stream));
     favour(fresh, way);
-    cudaxx::detail::Access::state(fresh)->planner.table.strips_bytes = 256 * sizeof(double);
+    cudaxx::detail::Access::state(fresh)->planner.table.strips_order = 128;
     REQUIRE_OK(out.copy_from(before));
     return with_room(room, is_captured, [&] {
       return each.call(fresh, alpha, cublas::as_matrix(a, each.order, each.order).value(),
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Crowded, "a solve by halves is whole, whenever another thread t
   // A borrowed handle lends no workspace as scratch memory.
   auto borrowed = REQUIRE_OK(cublas::Context::borrow(blas.native_handle()));
   favour(borrowed, Contest::strip_halves);
-  cudaxx::detail::Access::state(borrowed)->planner.table.strips_bytes = order / 2 * sizeof(double);
+  cudaxx::detail::Access::state(borrowed)->planner.table.strips_order = order / 4;
   const auto a = upload(heavy_diagonal(order, order));
   const std::vector before = heavy_diagonal(order, 9);
   auto b = upload(before);

@@ -199,6 +199,57 @@ TEMPLATE_LIST_TEST_CASE("own LU has LAPACK's pivots and info, with ties and zero
   gpu.check_served();
 }
 
+TEMPLATE_LIST_TEST_CASE("own LU finds a pivot that is the largest by one bit", "[cublas]", Elements) {
+  Systems<TestType> gpu;
+  if (!gpu.is_tuned()) return;
+  for (const Index n : {4, 8, 13, 16, 21, 32}) {
+    const Index largest = gpu.draw.between(1, n - 1);
+    const auto element = [&](Index i, Index j) { return Wide(j > 0 ? i == j : 1 + (i == largest ? 2 * gpu.eps : 0)); };
+    OnDevice<TestType> a(gpu, {Dense(n, n, element)}, Layout::column_major);
+    auto pivots = gpu.numbers(static_cast<std::size_t>(n));
+    auto info = gpu.numbers(1);
+    CAPTURE(n);
+
+    REQUIRE_OK(cublas::getrf_batched(gpu.blas, a.batch(), pivots, info));
+
+    CHECK(pivots.to_vector()->at(0) == largest + 1);
+  }
+}
+
+TEMPLATE_LIST_TEST_CASE("members that leave registers idle give the same results there as in shared memory",
+                        "[cublas][racecheck]", Elements) {
+  using enum Contest;
+  Systems<TestType> gpu;
+  if (!gpu.is_tuned()) return;
+  for (const auto& [n, count] : {std::pair<Index, Index>{1, 1}, {2, 7}, {3, 2}, {6, 11}, {11, 1}, {23, 9}}) {
+    const Members matrices = gpu.members(n, [&, order = n](Kind) { return gpu.graded(order, order, 0.5); });
+    const Members sides(matrices.size(), gpu.random(n, count));
+    const Layout layout = gpu.draw.layout();
+    auto info = gpu.numbers(matrices.size());
+    auto pivots = gpu.numbers(matrices.size() * static_cast<std::size_t>(n));
+    const auto results = [&](const std::array<Contest, 5>& ways) {
+      OnDevice<TestType> a(gpu, matrices, layout);
+      OnDevice<TestType> b(gpu, sides, Layout::row_major);
+      OnDevice<TestType> inverses(gpu, matrices, Layout::column_major);
+      favour(gpu.blas, ways);
+      REQUIRE_OK(cublas::solve_batched(gpu.blas, a.batch(), b.batch(), info));
+      REQUIRE_OK(cublas::getrf_batched(gpu.blas, a.batch(), pivots, info));
+      REQUIRE_OK(cublas::getrs_batched(gpu.blas, a.batch().adjoint(), pivots, b.batch()));
+      REQUIRE_OK(cublas::getri_batched(gpu.blas, a.batch(), pivots, inverses.batch(), info));
+      REQUIRE_OK(cublas::trsm_batched(gpu.blas, cublas::Side::left, 3,
+                                      cublas::as_triangular(a.batch(), Triangle::upper), b.batch()));
+      return std::array{b.members(), inverses.members()};
+    };
+    const auto in_registers = results({getrf, getrs, getri, solve, trsm_batched});
+    const auto in_tiles = results({getrf_tiles, getrs_tiles, getri_tiles, solve_tiles, trsm_tiles});
+    for (std::size_t i = 0; i < 2 * matrices.size(); ++i) {
+      CAPTURE(n, i);
+      const Dense& expected = in_registers[i % 2][i / 2];
+      CHECK((in_tiles[i % 2][i / 2] - expected).norm() / (expected.norm() * gpu.eps) < threshold);
+    }
+  }
+}
+
 TEMPLATE_LIST_TEST_CASE("gaps around the members change no bit of the own solvers' results", "[cublas][racecheck]",
                         Elements) {
   Systems<TestType> gpu;
@@ -391,7 +442,7 @@ TEST_CASE_METHOD(Gpu, "cuBLAS alone takes a tiny complex pivot for 0, and overfl
 TEST_CASE_METHOD(Gpu, "columns and sides of very different sizes are solved, whoever serves", "[cublas]") {
   using Complex = std::complex<float>;
   skip_without_own_kernels();
-  favour(blas, GENERATE(Contest::axpy, Contest::solve, Contest::gels));
+  favour(blas, GENERATE(Contest::axpy, Contest::solve, Contest::solve_tiles, Contest::gels));
   auto info = upload<int>({-1});
   const auto batch = [](auto& memory, int cols) { return cublas::as_matrix_batch(memory, 1, 3, cols).value(); };
 

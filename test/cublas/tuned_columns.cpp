@@ -53,10 +53,13 @@ TEMPLATE_LIST_TEST_CASE("own triangular solves are right", "[cublas][racecheck]"
   at_sizes<T, Columns>("trsm in panels", {{33, 70}, {57, 9}, {64, 300}}, check_trsm, Contest::panel_halves);
   SECTION("trsm by halves") {
     const auto [way, size] =
-        GENERATE(std::pair{Contest::panel_halves, Columns{131, 19}}, std::pair{Contest::strip_halves, Columns{259, 9}});
+        GENERATE(std::pair{Contest::panel_halves, Columns{131, 19}}, std::pair{Contest::strip_halves, Columns{259, 9}},
+                 std::pair{Contest::tall_halves, Columns{259, 5}});
     Tuned gpu;
+    const int room = gpu.device.get_attribute(cudaxx::DeviceAttribute::max_shared_memory_per_block_optin).value();
+    if (way == Contest::tall_halves && (sizeof(T) != 8 || room < 128 << 10)) return;
     favour(gpu.blas, way);
-    cudaxx::detail::Access::state(gpu.blas)->planner.table.strips_bytes = 256 * sizeof(T);
+    cudaxx::detail::Access::state(gpu.blas)->planner.table.strips_order = 128;
     // Only a factor on the host is taken.
     for (unsigned seed = sizeof(T); gpu.blas.engine_counts().tuned < (size.order < 200 ? 8 : 3); ++seed) {
       REQUIRE(seed < 50);

@@ -67,6 +67,18 @@ TEMPLATE_LIST_TEST_CASE("own updates of rank 2k and elementwise sums are right",
   });
 }
 
+TEMPLATE_LIST_TEST_CASE("the own ger is right with many short lines", "[cublas][racecheck]", Elements) {
+  using T = TestType;
+  at_sizes<T, Shape>("ger", {{3, 700, 1}, {257, 5, 1}, {37, 300, 1}, {300, 37, 1}}, [](Trial<T>& t, Shape shape) {
+    const auto a = t.matrix(shape.rows, shape.cols);
+    const auto x = t.vector(shape.rows);
+    const auto y = t.vector(shape.cols);
+    const auto alpha = scale(t);
+    t.check(cublas::ger(t.blas, alpha.scalar, x.view, y.view, a.view), a,
+            alpha.value * (x.value * transpose(y.value)) + a.value);
+  });
+}
+
 TEMPLATE_LIST_TEST_CASE("own products of triangles and bands are right", "[cublas][racecheck]", Elements) {
   using T = TestType;
   const std::initializer_list<Index> orders{128, 129, 260};

@@ -146,6 +146,38 @@ TEMPLATE_LIST_TEST_CASE("a product through aligned copies agrees with plain loop
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("a product into staggered columns agrees with plain loops", "[mixed]", NarrowTypes) {
+  using In = typename TestType::first_type;
+  using Out = typename TestType::second_type;
+  OnTunedEngine gpu;
+  favour(gpu.blas, Contest::staggering);
+  Draw draw(4);
+  std::uint64_t in_steps = 0;
+  for (int trial = 0; trial < 8; ++trial) {
+    const Index m = draw.between(256, 290), n = draw.between(256, 290), k = trial == 0 ? 130 : draw.between(1, 9);
+    Block<In> a(gpu, draw, m, k, draw.layout(), draw.coin() ? 8 : 1);
+    Block<In> b(gpu, draw, k, n, draw.layout(), draw.coin() ? 8 : 1);
+    Block<Out> d(gpu, draw, m, n, draw.layout());
+    d.upload(NAN);
+    const auto multiply = [&] {
+      return trial % 2 == 1 ? cublas::matmul(gpu.blas, a.view(), b.view(), d.view(), {0.5F})
+                            : cublas::gemm(gpu.blas, 0.5F, a.view(), b.view(), 0, d.view());
+    };
+    const std::uint64_t calls = gpu.blas.engine_counts().vendor;
+    CAPTURE(trial, a, b, d);
+
+    REQUIRE_OK(trial % 4 < 2 ? multiply()
+                             : REQUIRE_OK(cudaxx::Graph::capture(gpu.stream, multiply)).launch(gpu.stream));
+
+    in_steps += gpu.blas.engine_counts().vendor > calls + 1 ? 1U : 0U;
+    Formula formula = plain_product<Out>();
+    formula.alpha = 0.5;
+    expect_product(a, b, d, formula);
+    d.verify();
+  }
+  CHECK(in_steps > 4);  // A result may happen to be aligned.
+}
+
 TEST_CASE_METHOD(OnTunedEngine, "aligned copies are made only of what needs one, and only if memory allows",
                  "[mixed]") {
   skip_unless_emulator("counts launches");
@@ -169,7 +201,7 @@ TEST_CASE_METHOD(OnTunedEngine, "aligned copies are made only of what needs one,
   }
   SECTION("without") {
     const auto rest = REQUIRE_OK(stream.context().memory_info()).free;
-    const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - 512));
+    const auto hog = REQUIRE_OK(cudaxx::DeviceBuffer<std::byte>::allocate(stream, rest - 256));
     CHECK(copies_for(9, 9) == 0);
   }
 }

@@ -146,6 +146,19 @@ TEST_CASE("a product is offered to the ways that suit its shape, the most specia
   CHECK(offered(syrk(2049, 1000)).empty());
 }
 
+TEST_CASE("only a large result that is overwritten may be staggered", "[plan]") {
+  const auto is_offered = [](std::int64_t rows, std::int64_t cols, std::int64_t terms, bool overwrites = true) {
+    auto product = gemm(rows, cols, terms, DataType::bf16);
+    product.c.beta.is_host_zero = overwrites;
+    return std::ranges::count(offered(product), Contest::staggering) > 0;
+  };
+  CHECK(is_offered(50257, 4096, 768));
+  CHECK_FALSE(is_offered(50257, 4096, 768, false));
+  CHECK_FALSE(is_offered(50256, 4096, 767));
+  CHECK_FALSE(is_offered(50257, 512, 768));
+  CHECK_FALSE(is_offered(255, 4096, 8));
+}
+
 TEST_CASE("only an H100 has the own kernel for tensor cores, and only for much work in full precision", "[plan]") {
   const auto product = gemm(68, 135, 180'000);
   CHECK(kernel_for(h100(Engine::tuned), product) == Kernel::tensor_sums);

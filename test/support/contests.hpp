@@ -19,11 +19,17 @@ inline void require_tensor_sums(cudaxx::cublas::Context& blas) {
   table.least_tensor_work = 0;
 }
 
-/// Gives every call that it can serve to one own way, whichever others the planner offers, and the rest to cuBLAS.
-inline void favour(cudaxx::cublas::Context& blas, Contest way) {
-  if (cudaxx::cublas::detail::contest_names.at(static_cast<std::size_t>(way)).ends_with("tensor"))
-    require_tensor_sums(blas);
+/// Gives every call that they can serve to some own ways, whichever others the planner offers, and the rest to cuBLAS.
+inline void favour(cudaxx::cublas::Context& blas, std::span<const Contest> ways) {
+  for (const Contest way : ways) {
+    if (cudaxx::cublas::detail::contest_names.at(static_cast<std::size_t>(way)).ends_with("tensor"))
+      require_tensor_sums(blas);
+  }
   auto& planner = cudaxx::detail::Access::state(blas)->planner;
   planner.engine = cudaxx::cublas::Engine::automatic;
-  planner.referee = [way](Contest contest, const auto& /*traits*/) { return contest == way; };
+  planner.referee = [taken = std::vector(ways.begin(), ways.end())](Contest contest, const auto& /*traits*/) {
+    return std::ranges::count(taken, contest) > 0;
+  };
 }
+
+inline void favour(cudaxx::cublas::Context& blas, Contest way) { favour(blas, std::span(&way, 1)); }

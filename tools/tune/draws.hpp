@@ -102,7 +102,7 @@ std::vector<Routine> routines(Jobs<T>& jobs, Draw& draw) {
     const auto tall_systems = [&draw] {
       return std::tuple{draw.size(1 << 24), draw.size(31) + 1, draw.size(32) - 1, draw.size(32), draw.form()};
     };
-    add(3, 2, systems, &J::getrf, &J::getrs, &J::getri, &J::solve, &J::trsm_batched);
+    add(3, 5, systems, &J::getrf, &J::getrs, &J::getri, &J::solve, &J::trsm_batched);
     add(3, 0, systems, &J::potrf);
     add(3, 2, tall_systems, &J::gels);
   }

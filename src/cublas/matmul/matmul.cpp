@@ -4,6 +4,7 @@
 #include "cublas/call/describe.hpp"
 #include "cublas/kernels/attempt.hpp"
 #include "cublas/kernels/padded/launch.hpp"
+#include "cublas/kernels/products/launch.hpp"
 #include "cublas/kernels/zero_alpha/launch.hpp"
 #include "cublas/matmul/plan.hpp"
 #include "cublas/matmul/tuning.hpp"
@@ -90,14 +91,21 @@ kernels::DenseProduct product_of(const MatmulArguments& arguments) {
   return {arguments.a, arguments.b, output_for(arguments.alpha, arguments.beta, arguments.d)};
 }
 
-bool does_padding_pay(const Call& call, const MatmulArguments& arguments) {
-  return arguments.a.element_size == 2 &&
-         make_padding_plan(call.state().planner, product_of(arguments)).way == Plan::Way::padded;
+Plan padding_plan(const Call& call, const MatmulArguments& arguments) {
+  if (arguments.a.element_size != 2) return {};
+  return make_padding_plan(call.state().planner, product_of(arguments),
+                           arguments.has_bias() || arguments.activation != Activation::none);
+}
+
+bool would_pad(const Call& call, const MatmulArguments& arguments) {
+  return padding_plan(call, arguments).way != Plan::Way::cublas;
 }
 
 /// Tells whether it has served the call, through aligned copies.
 Result<bool> try_padding(const Call& call, const MatmulArguments& whole) {
-  if (!does_padding_pay(call, whole)) return false;
+  const Plan plan = padding_plan(call, whole);
+  if (plan.way == Plan::Way::cublas) return false;
+  if (plan.way == Plan::Way::staggered) return try_plan(call, plan, product_of(whole));
   // A padded result reads a bias of its own length.
   Strided bias = whole.bias;
   CallMemory longer;
@@ -183,7 +191,7 @@ Result<Tuning> tune_on_scratch(LtPlan& plan, const Call& call, const MatmulArgum
     tuning = CUDAXX_TRY(plan.tune(bench, arguments));
     return {};
   }));
-  if (!does_padding_pay(call, arguments)) return tuning;
+  if (!would_pad(call, arguments)) return tuning;
   const EngineCounts counts = call.state().counts;  // Tuning is one call.
   Verdict verdict;
   CUDAXX_TRY(call.waiting().beside_engines([&]() -> Result<void> {
@@ -239,7 +247,7 @@ Result<void> MatmulPlan::run(Context& context, const detail::MatmulArguments& gi
   detail::LtPlan& plan = *CUDAXX_TRY(detail::plan_of(call, *this));
   // Either makes another problem of it, for which the context keeps the plan.
   const bool is_recast =
-      detail::is_zero(arguments.alpha) || (!plan.beats_padding && detail::does_padding_pay(call, arguments));
+      detail::is_zero(arguments.alpha) || (!plan.beats_padding && detail::would_pad(call, arguments));
   if (is_recast) CUDAXX_TRY(detail::require_problem_of(plan, call, arguments));
   return detail::guarded(call, arguments, [&] {
     return is_recast ? detail::run_untuned(call, arguments) : detail::run_by(plan, call, arguments);

@@ -7,21 +7,24 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
 // clang-format off
-#define CUDAXX_CONTESTS(X)                                                                                   \
-  X(axpy) X(scal) X(copy) X(swap) X(asum) X(dot) X(iamax) X(iamin) X(scalars)                                \
-  X(narrow_rows) X(row_sums) X(short_sums) X(few_columns) X(panels) X(padding)                               \
-  X(tensor) X(triangle_tensor) X(mirrored_tensor) X(triangular_tensor)                                       \
-  X(triangle_short_sums) X(triangle_panels) X(square) X(mirroring) X(combining) X(rank_one)                  \
-  X(band) X(triangle) X(band_tiles) X(short_columns) X(strip_sums) X(strip_solve) X(expanding)               \
-  X(tall_strips) X(panel_halves) X(strip_halves) X(getrf) X(getrs) X(getri) X(solve) X(trsm_batched) X(gels)
+#define CUDAXX_CONTESTS(X)                                                                     \
+  X(axpy) X(scal) X(copy) X(swap) X(asum) X(dot) X(iamax) X(iamin) X(scalars)                  \
+  X(narrow_rows) X(row_sums) X(short_sums) X(few_columns) X(panels) X(padding) X(staggering)   \
+  X(tensor) X(triangle_tensor) X(mirrored_tensor) X(triangular_tensor)                         \
+  X(triangle_short_sums) X(triangle_panels) X(square) X(mirroring) X(combining) X(rank_one)    \
+  X(band) X(triangle) X(band_tiles) X(short_columns) X(strip_sums) X(strip_solve) X(expanding) \
+  X(tall_strips) X(panel_halves) X(tall_halves) X(strip_halves)                                \
+  X(getrf) X(getrs) X(getri) X(solve) X(trsm_batched) X(gels)                                  \
+  X(getrf_tiles) X(getrs_tiles) X(getri_tiles) X(solve_tiles) X(trsm_tiles)
 /// Those up to `odd` follow from the sizes, and the rest are 0 or 1.
 #define CUDAXX_TRAITS(X)                                                                            \
   X(rows) X(cols) X(terms) X(members) X(thin_side) X(results) X(inputs) X(work) X(reuse)            \
-  X(fill) X(odd)                                                                                    \
+  X(fill) X(octave) X(odd)                                                                          \
   X(aligned) X(a_in_rows) X(b_in_rows) X(both_ways) X(band) X(packed) X(half) X(in_place) X(waits)
 // clang-format on
 
@@ -73,6 +76,9 @@ struct Traits {
       case Trait::reuse: return real(rows * cols) * real(terms) / (real(rows + cols) * real(terms) + real(rows * cols));
       // How many of a hundred places in cuBLAS's tiles have a result.
       case Trait::fill: return 100 * real(rows * cols) / (real(round_up(rows, 64)) * real(round_up(cols, 64)));
+      // How many of a hundred rows there are, of the next power of two.
+      case Trait::octave:
+        return 100 * real(rows) / static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(rows)));
       case Trait::odd: return real((rows | cols | terms) & 1);
       default: return marks >> static_cast<unsigned>(trait) & 1U;
     }

@@ -95,6 +95,16 @@ Plan by_padding(const DenseProduct& product) {
   return applies ? Plan{Way::padded, Kernel::copy_words} : Plan{};
 }
 
+/// For a result in columns, whose copy would take longer than those of the inputs.
+Plan by_staggering(const DenseProduct& product) {
+  constexpr std::int64_t least_side = 256;  // More than the edges have, which are planned in their turn.
+  const kernels::Output& c = product.c;
+  const bool applies = product.a.element_size == 2 && product.members() == 1 && !has_aligned_lines(c.place) &&
+                       c.beta.is_host_zero && c.alpha.on_device == nullptr &&
+                       std::min(product.rows(), product.cols()) >= std::max(product.terms(), least_side);
+  return applies ? Plan{Way::staggered, Kernel::copy_words} : Plan{};
+}
+
 Plan on_tensor_cores(const Planner& planner, const DenseProduct& product, const Traits& traits) {
   const auto [fewer, more] = std::minmax({product.rows(), product.cols()});
   if (more <= kernels::fragment_cols / 2) return {};
@@ -148,7 +158,7 @@ Plan times_matrix(const Planner& planner, const DenseProduct& product) {
   // Beyond these, arithmetic sets the time, and no kernel of plain instructions comes near cuBLAS's.
   const bool suits_panels = fewer <= thin_side || more <= 2 * thin_side || offer.traits[Trait::work] <= 0x1p26;
   if (suits_panels && offer(Contest::panels, by_panels(product))) return offer.taken;
-  offer(Contest::padding, by_padding(product));
+  if (!offer(Contest::staggering, by_staggering(product))) offer(Contest::padding, by_padding(product));
   return offer.taken;
 }
 
@@ -207,10 +217,11 @@ Plan make_plan(const Planner& planner, const DenseProduct& product) noexcept {
   return turned.cols() == 1 ? times_vector(planner, turned) : times_matrix(planner, turned);
 }
 
-Plan make_padding_plan(const Planner& planner, const DenseProduct& product) noexcept {
+Plan make_padding_plan(const Planner& planner, const DenseProduct& product, bool has_epilogue) noexcept {
   const DenseProduct turned = product.by_columns();
   Offer offer(planner, turned);
-  if (has_terms(product)) offer(Contest::padding, by_padding(turned));
+  if (has_terms(product) && (has_epilogue || !offer(Contest::staggering, by_staggering(turned))))
+    offer(Contest::padding, by_padding(turned));
   return offer.taken;
 }
 

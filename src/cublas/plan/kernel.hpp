@@ -17,7 +17,7 @@
   X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                            \
   X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)                \
   X(without_terms) X(solve_2) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members) \
-  X(redo_factors) X(redo_solves) X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32)
+  X(redo_factors) X(redo_solves) X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32) X(in_tiles)
 // clang-format on
 
 namespace cudaxx::cublas::kernels {
@@ -41,6 +41,12 @@ constexpr int triangle_tile = 128;
 constexpr int narrow_batch = 4;
 /// How many columns a thread of `rank_one` takes.
 constexpr int rank_one_strip = 8;
+/// How far apart those are, in a matrix of that size.
+constexpr int rank_one_spacing(int rows, int cols) { return rows < 1024 && cols > 256 && cols > rows ? 32 : 1; }
+constexpr std::int64_t rank_one_threads(int rows, int cols) {
+  const int spacing = rank_one_spacing(rows, cols);
+  return std::int64_t{rows} * ((cols - 1) / (spacing * rank_one_strip) + 1) * spacing;
+}
 /// How many columns a thread of `few_columns` takes.
 constexpr int column_group = 4;
 /// `panel_sums` cuts a long sum into at most this many, which `add_partials` then loads in one go.

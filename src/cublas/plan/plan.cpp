@@ -129,15 +129,19 @@ Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) n
     return {Plan::Way::kernel, work.solves ? Kernel::strip_solve : Kernel::strip_sums};
   } else if (work.solves && x.element_size == 8 && planner.takes(Contest::tall_strips, traits)) {
     return {Plan::Way::kernel, Kernel::tall_strip_solve};
-  } else if (work.solves && x.cols > kernels::strip_group) {
+  } else if (work.solves && x.cols > kernels::narrow_strip_group(x.element_size)) {
     // gemm takes `alpha` beside a number from the host.
     const bool may_halve = work.product.y.alpha.on_device == nullptr && planner.math != MathMode::tf32;
     const std::int64_t panel_order = kernels::panel_order(x.element_size);
     if ((may_halve || x.rows <= panel_order) && planner.takes(Contest::panel_halves, traits))
       return {x.rows <= panel_order ? Plan::Way::kernel : Plan::Way::halves, Kernel::panel_solve, 0, panel_order};
-    const std::int64_t strips_order = planner.table.strips_bytes / x.element_size;
-    if (may_halve && x.rows > strips_order && planner.takes(Contest::strip_halves, traits))
-      return {Plan::Way::halves, Kernel::strip_solve, 0, strips_order};
+    // Fewer columns leave the device room for more strips. The parts are of one size, in whole strips.
+    const std::int64_t most = planner.table.strips_order * (x.cols <= 128 && x.element_size < 16 ? 2 : 1);
+    const std::int64_t order = cudaxx::detail::round_up(count_of(x.rows, count_of(x.rows, most)), 64);
+    if (may_halve && x.rows > most && x.element_size == 8 && planner.takes(Contest::tall_halves, traits))
+      return {Plan::Way::halves, Kernel::tall_strip_solve, 0, order};
+    if (may_halve && x.rows > most && planner.takes(Contest::strip_halves, traits))
+      return {Plan::Way::halves, Kernel::strip_solve, 0, order};
   }
   // The zeros of a whole triangle would turn an infinity into NaN.
   const bool may_expand = traits[Trait::both_ways] > 0 && x.rows <= largest_expanded && planner.math != MathMode::split;
@@ -158,7 +162,7 @@ Plan make_plan(const Planner& planner, const kernels::Combination& combination) 
 Plan make_plan(const Planner& planner, const kernels::RankOne& update) noexcept {
   if (planner.engine == Engine::vendor) return {};
   const kernels::Banded& a = update.a;
-  if (is_too_large(a) || std::int64_t{a.rows} * count_of(a.cols, kernels::rank_one_strip) > most_threads) return {};
+  if (is_too_large(a) || kernels::rank_one_threads(a.rows, a.cols) > most_threads) return {};
   const Kernel kernel = update.is_mirrored ? Kernel::rank_two : Kernel::rank_one;
   const bool is_triangle = a.lower == 0 || a.upper == 0;
   // cuBLAS's symmetric updates let NaN through a device alpha of 0, as does the gemm that serves for a conjugate x.

@@ -39,10 +39,11 @@ struct Plan {
   enum class Way : unsigned char {
     cublas,
     kernel,
-    square,  ///< cuBLAS's gemm makes the whole square, and the kernel stores one triangle of it.
-    padded,  ///< cuBLAS works on aligned copies, which the kernel makes.
-    halves,  ///< The kernel solves with small triangles on the diagonal, and cuBLAS's gemm does the rest.
-    split,   ///< `MathMode::split`.
+    square,     ///< cuBLAS's gemm makes the whole square, and the kernel stores one triangle of it.
+    padded,     ///< cuBLAS works on aligned copies, which the kernel makes.
+    staggered,  ///< The same, but cuBLAS writes the aligned parts of the result's columns in place.
+    halves,     ///< The kernel solves with small triangles on the diagonal, and cuBLAS's gemm does the rest.
+    split,      ///< `MathMode::split`.
   };
 
   Way way = Way::cublas;
@@ -65,7 +66,7 @@ bool allows_tensor_sums(const Planner& planner, std::initializer_list<const Stri
 Plan make_plan(const Planner& planner, const kernels::VectorWork& work) noexcept;
 Plan make_plan(const Planner& planner, const kernels::DenseProduct& product) noexcept;
 /// For cuBLASLt, whose epilogues no own kernel has.
-Plan make_padding_plan(const Planner& planner, const kernels::DenseProduct& product) noexcept;
+Plan make_padding_plan(const Planner& planner, const kernels::DenseProduct& product, bool has_epilogue) noexcept;
 Plan make_plan(const Planner& planner, const kernels::BandedProduct& product) noexcept;
 Plan make_plan(const Planner& planner, const kernels::MirroredProduct& update) noexcept;
 Plan make_plan(const Planner& planner, const kernels::Combination& combination) noexcept;

@@ -176,4 +176,13 @@ struct Systems {
   int rows_before = 0;  ///< For potrf, where `a` is a diagonal block of a larger matrix.
 };
 
+/// `in_tiles` keeps the reciprocals of a diagonal in that many columns.
+constexpr int columns_of_divisors = 2;
+
+/// Of the members that stay in shared memory. Each has its sides as its last columns.
+constexpr TileShape shape_in_tile(const Systems& systems, int lanes) {
+  const int more = systems.task == Systems::Task::gels || systems.b.cols == 0 ? 0 : columns_of_divisors;
+  return {static_cast<int>(systems.a.rows), static_cast<int>(systems.a.cols + systems.b.cols) + more, lanes};
+}
+
 }  // namespace cudaxx::cublas::kernels

@@ -46,8 +46,8 @@ struct Table {
   double least_tensor_work = 0x1p23;
   IndexLimits limits{};
   SplitLimits split{};
-  /// Within a larger solve, `strip_solve` takes triangles whose rows have this many bytes.
-  std::int64_t strips_bytes = 4096;
+  /// Within a larger solve, `strip_solve` takes triangles of up to this order, or twice that for few columns.
+  std::int64_t strips_order = 1024;
 };
 
 }  // namespace cudaxx::cublas::detail

@@ -16,6 +16,12 @@ using PanelProduct = FunctionRef<Result<void>(const kernels::DenseProduct& panel
 /// Tells whether it has served the call. If not, it has changed no operand.
 Result<bool> try_padded(const Call& call, const kernels::DenseProduct& product, PanelProduct multiply);
 
+using EdgeProduct = FunctionRef<Result<void>(const kernels::DenseProduct& edge)>;
+
+/// The same with no copy of the result, which must be in columns. Its edges are computed apart, and in part a second
+/// time, so `beta` must be 0.
+Result<bool> try_staggered(const Call& call, const kernels::DenseProduct& product, EdgeProduct multiply_edge);
+
 /// For a step of `try_padded`. If `from` has no data, it writes zeros.
 Result<void> copy_for_padding(const Call& call, const Strided& to, const Strided& from);
 

@@ -153,30 +153,33 @@ __device__ void expand(const Expansion& given) {
 template <class T, bool is_mirrored>
 __device__ void rank_one(const RankOne& update) {
   const auto [strip, row] = divide(thread_number(), update.a.rows);
-  const int left = strip * rank_one_strip;
+  // Neighbouring threads take neighbouring addresses, so the strips of short columns are interleaved.
+  const int spacing = rank_one_spacing(update.a.rows, update.a.cols);
+  const int left = (strip & -spacing) * rank_one_strip + (strip & (spacing - 1));
   const Range stored = stored_cols(update.a, row);
   const T alpha = value_of<T>(update.alpha);
-  if (stored.end <= left || stored.first >= left + rank_one_strip || is_zero(alpha)) return;
+  if (stored.end <= left || stored.first >= left + spacing * rank_one_strip || is_zero(alpha)) return;
 
   const T scaled = alpha * read<T>(update.x, row);
-  Line<T> y = along_row<T>(update.y.transposed(), 0, left);
+  Line<T> y = along_row<T>(update.y.transposed(), 0, left, 0, spacing);
   // The mirrored term is the transpose or the adjoint of the first.
   const T mirrored = is_mirrored ? conjugate_if(update.has_real_diagonal, alpha * read<T>(update.y, row)) : T{};
-  Line<T> x = along_row<T>(update.x.transposed(), 0, left);
+  Line<T> x = along_row<T>(update.x.transposed(), 0, left, 0, spacing);
   x.conjugated = x.conjugated != update.has_real_diagonal;
-  RowWalk<T> walk(update.a, row, left);
+  RowWalk<T> walk(update.a, row, left, spacing);
   T* places[rank_one_strip];
   T results[rank_one_strip];
 #pragma unroll
   for (unsigned j = 0; j < rank_one_strip; ++j) {
     places[j] = walk.next();
-    results[j] = multiply_add(scaled, y.next(stored.has(left + j)), stored.has(left + j) ? *places[j] : T{});
-    if (is_mirrored) results[j] = multiply_add(mirrored, x.next(stored.has(left + j)), results[j]);
+    results[j] =
+        multiply_add(scaled, y.next(stored.has(left + j * spacing)), stored.has(left + j * spacing) ? *places[j] : T{});
+    if (is_mirrored) results[j] = multiply_add(mirrored, x.next(stored.has(left + j * spacing)), results[j]);
   }
 #pragma unroll
   for (unsigned j = 0; j < rank_one_strip; ++j) {
-    if (stored.has(left + j))
-      *places[j] = update.has_real_diagonal && row == left + j ? real_part(results[j]) : results[j];
+    if (stored.has(left + j * spacing))
+      *places[j] = update.has_real_diagonal && row == left + j * spacing ? real_part(results[j]) : results[j];
   }
 }
 

@@ -116,6 +116,8 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const DenseProduct& pr
   const DenseProduct turned = product.by_columns();
   if (plan.kernel == Kernel::tensor_sums) return try_tensor_sums(call, {product});
   if (plan.way == Plan::Way::split) return try_split(call, turned);
+  if (plan.way == Plan::Way::staggered)
+    return try_staggered(call, turned, [&](const DenseProduct& edge) { return multiply(call, edge); });
   if (plan.way == Plan::Way::padded)
     return try_padded(call, product, [&](const DenseProduct& panel, std::int64_t, std::int64_t) {
       return heeding_zero_alpha(call, {panel.c}, [&] { return multiply_on_cublas(call, panel); });

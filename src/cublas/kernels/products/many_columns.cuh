@@ -104,9 +104,16 @@ __device__ void short_columns(const StructuredColumns& given) {
   const T alpha = value_of<T>(product.y.alpha);
   const Store<T> store(product.y);
   __syncthreads();
-  if (!has_col) return;
 
-  T* place = address<T>(product.y.place, index(0), col);
+  // Contiguous columns go out through shared memory, so that neighbouring threads store neighbouring results.
+  __shared__ T results[product_block][Order + 1];
+  const Strided& y = product.y.place;
+  const bool is_staged = y.row_step == 1 && order * sizeof(T) > 8;
+  const auto put = [&](T& place, T result) {
+    if (!given.solves) return store.at(place, result);
+    place = is_zero(alpha) ? T{} : result;
+  };
+  T* place = address<T>(y, index(0), col);
 #pragma unroll
   for (int i = 0; i < Order; ++i) {
     if (i >= order) break;
@@ -114,15 +121,30 @@ __device__ void short_columns(const StructuredColumns& given) {
 #pragma unroll
     for (int k = 0; k < i; ++k) sum = multiply_add(rows[i].element[k], x[k], sum);
     if (given.solves) {
-      x[i] = divisors[i].divide(multiply_add(alpha, x[i], -sum));
-      *place = is_zero(alpha) ? T{} : x[i];
+      sum = x[i] = divisors[i].divide(multiply_add(alpha, x[i], -sum));
     } else {
       sum = multiply_add(rows[i].element[i], x[i], sum);
 #pragma unroll
       for (int k = i + 1; k < Order && !is_triangular; ++k) sum = multiply_add(rows[i].element[k], x[k], sum);
-      store.at(*place, sum);
     }
-    move_by(place, is_reversed ? -product.y.place.row_step : product.y.place.row_step);
+    if (is_staged) {
+      results[threadIdx.x][index(i)] = sum;
+    } else if (has_col) {
+      put(*place, sum);
+    }
+    move_by(place, is_reversed ? -y.row_step : y.row_step);
+  }
+  if (!is_staged) return;
+
+  __syncwarp();
+  const unsigned first_of_warp = threadIdx.x / warp_size * warp_size;
+  const unsigned reciprocal = (1U << 16U) / order + 1;  // It divides what is below 2^11.
+#pragma unroll 4
+  for (unsigned i = threadIdx.x % warp_size; i < order * warp_size; i += warp_size) {
+    const unsigned later = i * reciprocal >> 16U;
+    const unsigned row = i - later * order;
+    const unsigned own_col = blockIdx.x * product_block + first_of_warp + later;
+    if (own_col < y.cols) put(*address<T>(y, row, own_col), results[first_of_warp + later][row]);
   }
 }
 

@@ -24,15 +24,26 @@ class Post {
     for (int i = 0; i < parts.count; ++i) at(row, col)[i] = 1ULL << 32U | parts.word[i];
   }
 
-  /// Tells whether it has come.
-  __device__ bool receive(int row, int col, T& value) const {
+  /// The words of an unknown, as they were at some time.
+  struct Letter {
+    unsigned long long word[Words<T>::count];
+  };
+
+  __device__ Letter collect(int row, int col) const {
+    Letter letter;
+#pragma unroll
+    for (int i = 0; i < Words<T>::count; ++i) letter.word[i] = at(row, col)[i];
+    return letter;
+  }
+
+  /// Tells whether it had come.
+  __device__ bool open(const Letter& letter, T& value) const {
     Words<T> parts;
     bool has_come = true;
 #pragma unroll
     for (int i = 0; i < parts.count; ++i) {
-      const unsigned long long word = at(row, col)[i];
-      parts.word[i] = static_cast<unsigned>(word);
-      has_come &= word >> 32U != 0;
+      parts.word[i] = static_cast<unsigned>(letter.word[i]);
+      has_come &= letter.word[i] >> 32U != 0;
     }
     value = parts.value();
     return has_come;
@@ -148,17 +159,26 @@ __device__ void strip_solve(const StripSolve& given) {
   const RealOf<T> largest = last.largest_operand();
 
   const Post<T> post(given);
+  typename Post<T>::Letter letters[Own::cols_of_thread]{};
+  const auto collect = [&](int tile) {
+    Own::each_col([&](int n, int g) {
+      if (g < width) letters[n] = post.collect(tile * Side + Own::own_row(), left + g);
+    });
+  };
   const auto wait_for_x = [&](int tile) {
     std::array<T, Own::cols_of_thread> values{};
-    for (bool have_come = false; !have_come;) {
-      have_come = true;
+    for (;; collect(tile)) {
+      bool have_come = true;
       Own::each_col([&](int n, int g) {
-        if (g < width) have_come &= post.receive(tile * Side + Own::own_row(), left + g, values[n]);
+        if (g < width) have_come &= post.open(letters[n], values[n]);
       });
+      if (have_come) break;
       // A block whose turn is far off leaves the cache to those that are next.
-      if (!have_come && number - tile > 4) __nanosleep(400);
+      if (number - tile > 4) __nanosleep(400);
     }
     Own::each_col([&](int n, int g) { memory.x[tile % 2][Own::own_row()].element[g] = values[n]; });
+    // A block that is behind finds the next ones there already, and they travel while it multiplies.
+    if (tile + 1 < number) collect(tile + 1);
     return values;
   };
   const int first = max(strip.top - max(product.a.lower, product.a.upper), 0) / Side;
@@ -180,17 +200,21 @@ __device__ void strip_solve(const StripSolve& given) {
     Own::each_col([&](int, int g) { are_safe &= magnitude(own_rest(g)) < largest; });
     strip.multiply(last.tile, rests, width);
     // Only one more product stands between the unknowns of the strip before and its own.
+    const auto before = Own::hold(last.before);
     const auto earlier = wait_for_x(number - 1);
     Own::each_col([&](int n, int) { are_safe &= magnitude(earlier[n]) < largest; });
     is_inverted = __syncthreads_and(are_safe);
-    if (!is_inverted) {  // It starts again from the tiles as they are stored.
+    if (is_inverted) {
+      strip.multiply(before, unknowns, width);
+      strip.share_sums(width);
+    } else {  // It starts again from the tiles as they are stored.
       strip.forget_sums();
       fetch_last();
       wait_for_staged();
+      strip.multiply(last.before, unknowns, width);
+      strip.share_sums(width);
+      subtract_sums([&](int, int g) { return own_rest(g); });
     }
-    strip.multiply(last.before, unknowns, width);
-    strip.share_sums(width);
-    if (!is_inverted) subtract_sums([&](int, int g) { return own_rest(g); });
   }
   if (!is_inverted) {
     if (static_cast<int>(threadIdx.x / warp_size * warp_size) < width * substitution_lanes) {

@@ -74,22 +74,33 @@ class Strip {
     }
   }
 
-  /// Adds the thread's terms, for that many columns of `x`.
-  __device__ void multiply(const Tile& tile, const Columns& x, int width) {
+  /// A thread's elements of a tile.
+  struct Held {
+    T at[side / warps][rows_of_lane];
+  };
+  __device__ static Held hold(const Tile& tile) {
+    Held held;
+#pragma unroll
+    for (int n = 0; n < side / warps * rows_of_lane; ++n)
+      held.at[n / rows_of_lane][n % rows_of_lane] = element(tile, n / rows_of_lane, n % rows_of_lane);
+    return held;
+  }
+
+  /// Adds the thread's terms of a `Tile` or a `Held` one, for that many columns of `x`.
+  template <class Factors>
+  __device__ void multiply(const Factors& tile, const Columns& x, int width) {
     at_least(width, [&](auto known) { multiply_where<known()>(tile, x, [](int, int) { return true; }); });
   }
   /// The same for those elements of the tile that it `has(row, col)`. A zero would turn an infinity into NaN.
-  template <int Width = group, class Has>
-  __device__ void multiply_where(const Tile& tile, const Columns& x, Has has) {
+  template <int Width = group, class Factors, class Has>
+  __device__ void multiply_where(const Factors& tile, const Columns& x, Has has) {
 #pragma unroll
     for (int k = 0; k < side / warps; ++k) {
-      const int col = threadIdx.x / warp_size * (side / warps) + k;
-      const auto terms = reinterpret_cast<const Pack<T, Width>&>(x[col]);
+      const auto terms = reinterpret_cast<const Pack<T, Width>&>(x[col_of(k)]);
 #pragma unroll
       for (int r = 0; r < rows_of_lane; ++r) {
-        const int row = threadIdx.x % warp_size + r * warp_size;
-        const T factor = conjugate_if(conjugates, tile[col][row]);
-        if (!has(row, col)) continue;
+        const T factor = conjugate_if(conjugates, element(tile, k, r));
+        if (!has(row_of(r), col_of(k))) continue;
 #pragma unroll
         for (int g = 0; g < Width; ++g) sums_[r][g] = multiply_add(factor, terms.element[g], sums_[r][g]);
       }
@@ -106,9 +117,8 @@ class Strip {
     at_least(width, [&](auto known) {
 #pragma unroll
       for (int n = 0; n < rows_of_lane * known(); ++n) {
-        const int row = threadIdx.x % warp_size + n % rows_of_lane * warp_size;
         T& own = sums_[n % rows_of_lane][n / rows_of_lane];
-        memory_.sums[threadIdx.x / warp_size][n / rows_of_lane][row] = std::exchange(own, T{});
+        memory_.sums[threadIdx.x / warp_size][n / rows_of_lane][row_of(n % rows_of_lane)] = std::exchange(own, T{});
       }
     });
     __syncthreads();
@@ -154,6 +164,12 @@ class Strip {
   const bool conjugates;
 
  private:
+  // The rows and columns of a tile that the thread multiplies.
+  __device__ static int row_of(int r) { return threadIdx.x % warp_size + r * warp_size; }
+  __device__ static int col_of(int k) { return threadIdx.x / warp_size * (side / warps) + k; }
+  __device__ static T element(const Tile& tile, int k, int r) { return tile[col_of(k)][row_of(r)]; }
+  __device__ static T element(const Held& held, int k, int r) { return held.at[k][r]; }
+
   /// Calls `work` with one of three widths that the compiler knows.
   template <class Work>
   __device__ static void at_least(int width, Work work) {

@@ -78,8 +78,8 @@ Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const ke
   const Strided& x = product.x;
   const int side = kernels::strip_side(x.element_size) * (is_tall ? 2 : 1);
   const std::int64_t strips = count_of(x.rows, side);
-  // Fewer columns of the wider types shorten each strip's turn, which pays while the device has room for most blocks.
-  const int few = x.element_size == 4 ? kernels::strip_group : kernels::narrow_strip_group(x.element_size);
+  // Fewer columns shorten each strip's turn, which pays while the device has room for most blocks.
+  const int few = kernels::narrow_strip_group(x.element_size);
   const int group =
       2 * strips * count_of(x.cols, few) <= std::int64_t{3} * kernel.resident_blocks ? few : kernels::strip_group;
   const std::int64_t groups = count_of(x.cols, group);
@@ -200,7 +200,7 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::BandedP
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::RankOne& update) {
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, product_kernels, plan.kernel, update.x.type));
   if (kernel == nullptr) return false;
-  const std::int64_t threads = std::int64_t{update.a.rows} * count_of(update.a.cols, kernels::rank_one_strip);
+  const std::int64_t threads = kernels::rank_one_threads(update.a.rows, update.a.cols);
   return serve(call, [&] { return enqueue_product(call, *kernel, blocks_for(threads), update); });
 }
 

@@ -22,7 +22,7 @@ constexpr bool is_plain(const Strided& a, int order) {
 struct SystemsLaunch {
   Systems systems;
   int lanes;              ///< How many share a member.
-  Lookahead ahead[2]{};   ///< For `a`, and for `b` or the pivots of an inverse.
+  Lookahead ahead[3]{};   ///< For `a`, `b` and the pivots, where those are read.
   unsigned distance = 0;  ///< How much later that block is.
   /// For `a` and `b`: how many blocks have all their members, if the batch `is_plain`, and otherwise 0.
   unsigned plain_blocks[2]{};

@@ -53,6 +53,21 @@ __device__ auto rank_of(Complex<R> x) {
   return rank_of(magnitude(x));
 }
 
+/// Each lane offers a rank, with a label that no other has. This gives the label of the highest, or of equal ones the
+/// smallest, as LAPACK gives a tie to the first. A lane with nothing to offer has the rank -1.
+template <class Rank>
+__device__ int label_of_highest(const Team& team, Rank rank, int label) {
+  constexpr int labels = most_held_order * warp_size;
+  // The leading bits nearly always decide, and then one pass over the lanes will do. Some teams' passes are too quick
+  // for that to pay.
+  if (team.lanes > 2 && (team.lanes < warp_size || sizeof(Rank) > sizeof(int))) {
+    const int rough = (static_cast<int>(rank >> 8 * (sizeof(Rank) - sizeof(int))) & -labels) | (label & (labels - 1));
+    const int highest = team.largest(rough);
+    if (!__any_sync(~0U, rough != highest && (rough & -labels) == (highest & -labels))) return highest & (labels - 1);
+  }
+  return team.smallest(rank == team.largest(rank) ? label : labels);
+}
+
 /// Gives all of a team's lanes one row of a window, an element at a time and in order.
 template <class T, int Order>
 struct ChosenRow {
@@ -102,17 +117,14 @@ __device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int
   const auto choose_pivot = [&](int k) {
     auto& column = rest.at[0];
     Rank ranks[team.rows];
-    Rank best = 0;
+    Rank best = -1;
     team.each_row([&](int r, int) {
       ranks[r] = places.of[r] >= k ? rank_of(column[r]) : -1;
       best = max(best, ranks[r]);
     });
-    best = team.largest(best);
-    if (best == 0 && info == 0) info = k + 1;
-    int first = INT_MAX;  // As in LAPACK, a tie goes to the first.
-    team.each_row(
-        [&](int r, int) { first = min(first, ranks[r] == best ? places.of[r] * warp_size + team.lane : first); });
-    const unsigned chosen = team.smallest(first);
+    int first = INT_MAX;
+    team.each_row([&](int r, int) { first = min(first, ranks[r] == best ? places.of[r] : INT_MAX); });
+    const unsigned chosen = label_of_highest(team, best, first * warp_size + team.lane);
     const int place = chosen / warp_size;
     pivot_row.holder = chosen % warp_size;
     team.each_row([&](int r, int) { pivot_row.weights[r] = places.of[r] == place ? RealOf<T>{1} : RealOf<T>{0}; });
@@ -120,7 +132,8 @@ __device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int
     if (team.lane == 0) pivots[k] = place + 1;
 
     const T diagonal = of_pivot_row(k, 0);
-    const Divisor<T> pivot(best == 0 ? from_real<T>(1) : diagonal);
+    if (is_zero(diagonal) && info == 0) info = k + 1;
+    const Divisor<T> pivot(is_zero(diagonal) ? from_real<T>(1) : diagonal);
     team.each_row([&](int r, int row) {
       const bool is_below = places.of[r] > k;
       const T factor = is_below ? pivot.divide(column[r]) : T{};

@@ -33,24 +33,26 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
   const cudaxx::detail::StreamState& queue = call.state().queue;
   const auto& [a, b] = std::tie(systems.a, systems.b);
   kernels::SystemsLaunch launch{systems, static_cast<int>(plan.lanes)};
-  const int order = static_cast<int>(plan.stretch);
-  const bool is_gels = systems.task == Task::gels;
-  const TileShape shape = is_gels ? TileShape(static_cast<int>(a.rows), static_cast<int>(a.cols + b.cols), launch.lanes)
-                                  : TileShape(order, order, launch.lanes);
+  const bool is_in_tile = plan.kernel == Kernel::least_squares || plan.kernel == Kernel::in_tiles;
+  const int order = static_cast<int>(is_in_tile ? a.rows : plan.stretch);
+  const TileShape shape =
+      is_in_tile ? kernels::shape_in_tile(systems, launch.lanes) : TileShape(order, order, launch.lanes);
   const int elements =
-      shape.elements() + (is_gels ? 0 : kernels::shape_of_sides(b.cols, order, launch.lanes).elements());
+      shape.elements() + (is_in_tile ? 0 : kernels::shape_of_sides(b.cols, order, launch.lanes).elements());
   launch.distance = kernel.resident_blocks * 3 / 4;  // That counts blocks of two warps.
   // Of a large triangle, half would be wasted.
   if ((systems.task != Task::potrf && systems.part == kernels::Written::all) || a.rows * a.element_size <= 64)
     launch.ahead[0] = lookahead(a, shape.members);
-  if (is_gels || b.cols <= order)
-    launch.ahead[1] = lookahead(systems.task == Task::getri ? pivots_of(systems) : b, shape.members);
-  const std::size_t pivot_bytes = is_gels ? 0 : static_cast<std::size_t>(shape.members * order) * sizeof(int);
+  if (systems.task != Task::getri && (is_in_tile || b.cols <= order)) launch.ahead[1] = lookahead(b, shape.members);
+  const bool reads_pivots = systems.task == Task::getrs || systems.task == Task::getri;
+  if (reads_pivots) launch.ahead[2] = lookahead(pivots_of(systems), shape.members);
+  const std::size_t pivot_bytes =
+      systems.task == Task::gels ? 0 : static_cast<std::size_t>(shape.members * order) * sizeof(int);
   const unsigned full_blocks = narrow(a.members / shape.members);
   if (kernels::is_plain(a, order) && systems.part == kernels::Written::all) launch.plain_blocks[0] = full_blocks;
   if (kernels::is_plain(b, order)) launch.plain_blocks[1] = full_blocks;
   const LaunchConfig config{.grid = {narrow(count_of(a.members, shape.members)),
-                                     !is_gels && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
+                                     !is_in_tile && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
                             .block = {32},
                             .shared_memory = static_cast<std::size_t>(elements) * a.element_size + pivot_bytes,
                             .overlap_previous = true};
@@ -59,7 +61,7 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
     launch.message = report.message;
     return kernel.enqueue(queue.handle, config, launch);
   };
-  if (systems.task != Task::getrs && systems.task != Task::getri) return enqueue({});
+  if (!reads_pivots) return enqueue({});
   return cudaxx::detail::with_index_report(queue, bad_pivot_complaint(systems.task), enqueue);
 }
 

@@ -177,14 +177,15 @@ __device__ void least_squares(const SystemsLaunch& given) {
   const int unknowns = systems.a.cols;
   const int cols = unknowns + systems.b.cols;
   const Team team(given.lanes);
-  const TileShape shape(rows, cols, team.lanes);
-  const Tile<T> a(team, shape, reinterpret_cast<T*>(warps_memory));
-  const Tile<T> b(team, shape, reinterpret_cast<T*>(warps_memory) + unknowns * shape.pitch);
+  const TileShape shape = shape_in_tile(systems, team.lanes);
+  T* const memory = reinterpret_cast<T*>(warps_memory);
+  const Tile<T> a(team, shape, memory);
+  const Tile<T> b(team, shape, memory + unknowns * shape.pitch);
   a.clear_around(systems.a, 0);
   a.start_load(systems.a);
   b.start_load(systems.b);
   wait_for_members(given);
-  LeastSquares<T, Tile<T>>{team, systems, team.member(), a, rows, unknowns, cols}.solve();
+  LeastSquares<T, TileMember<T>>{team, systems, team.member(), TileMember<T>(a), rows, unknowns, cols}.solve();
   a.store(systems.a);
   b.store(systems.b);
 }

@@ -194,6 +194,24 @@ class Tile {
   T* const own_;
 };
 
+/// The team's member of a tile whose shape the compiler does not know. With pointers, it would make each address in a
+/// loop from scratch, and even find the memory's start afresh.
+template <class T>
+class TileMember {
+ public:
+  __device__ explicit TileMember(const Tile<T>& tile)
+      : origin_(__shfl_sync(~0U, static_cast<unsigned>(__cvta_generic_to_shared(&tile(0, 0))), threadIdx.x)),
+        line_bytes_(tile.pitch() * sizeof(T)) {}
+
+  __device__ T& operator()(int row, int col) const {
+    return *static_cast<T*>(__cvta_shared_to_generic(origin_ + col * line_bytes_ + row * unsigned{sizeof(T)}));
+  }
+
+ private:
+  unsigned origin_;
+  unsigned line_bytes_;
+};
+
 /// Asks the cache for that block's members.
 __device__ inline void ask_for_members(const SystemsLaunch& given, unsigned block) {
   const unsigned at = threadIdx.x * 128;  // A cache line for each lane covers all but the largest members.
@@ -214,6 +232,10 @@ __device__ inline void begin_with_members(const SystemsLaunch& given) {
 __device__ inline void wait_for_members(const SystemsLaunch& given) {
   wait_for_staged();
   ask_for_members(given, blockIdx.x + given.distance);
+}
+
+__device__ inline void report_bad_pivot(const SystemsLaunch& given) {
+  *const_cast<const char* volatile*>(given.flag) = given.message;
 }
 
 /// The place, from 1, of the first zero on the diagonal; or 0.

@@ -75,7 +75,7 @@ __device__ void follow_pivots(const RowTeam<T, Order>& team, const SystemsLaunch
     are_rows &= row < order;
     places.exchange(k, row < order ? row : k);
   }
-  if (!are_rows) *const_cast<const char* volatile*>(given.flag) = given.message;
+  if (!are_rows) report_bad_pivot(given);
 }
 
 /// Block (x, y) takes group y of the sides of some members.

@@ -1,5 +1,6 @@
 // The entry points for batches of small systems. Each is named by its work and element type, like `solve_8_f32`.
 
+#include "cublas/kernels/systems/in_tiles.cuh"
 #include "cublas/kernels/systems/least_squares.cuh"
 #include "cublas/kernels/systems/redo_factors.cuh"
 #include "cublas/kernels/systems/redo_solves.cuh"
@@ -38,6 +39,7 @@ __device__ void copy_members(const MemberCopy& given) {
   CUDAXX_DEFINE_ORDER(T, 8)                                             \
   CUDAXX_DEFINE_ORDER(T, 16)                                            \
   CUDAXX_DEFINE_ORDER(T, 32)                                            \
+  CUDAXX_DEFINE_ON_MEMBERS(in_tiles_##T, T, systems_in_tiles<T>)        \
   CUDAXX_DEFINE_ON_MEMBERS(least_squares_##T, T, least_squares<T>)      \
   CUDAXX_DEFINE_KERNEL(redo_factors_##T, SavedSystems, redo_factors<T>) \
   CUDAXX_DEFINE_KERNEL(redo_solves_##T, DoubtfulSolves, redo_solves<T>) \
