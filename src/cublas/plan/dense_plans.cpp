@@ -43,7 +43,9 @@ Plan by_rows(const DenseProduct& product) {
   // The lanes of a scattered row share no cache line. It gets only as many as fill the device, or a warp's load.
   const std::int64_t wanted = std::max((may_cut ? 1 << 10 : 1 << 16) / sums, 32 / product.rows());
   const std::int64_t most_lanes = product.a.col_step == 1 ? 32 : terms <= short_terms ? 1 : wanted;
-  const unsigned lanes = lanes_for(terms, static_cast<unsigned>(std::clamp<std::int64_t>(most_lanes, 1, 32)));
+  unsigned lanes = lanes_for(terms, static_cast<unsigned>(std::clamp<std::int64_t>(most_lanes, 1, 32)));
+  // A thread takes as long to start as to add ten terms. So where there are threads to spare, each gets up to 64 bytes.
+  while (lanes > 1 && sums * lanes > 1 << 19 && terms * product.a.element_size <= 32 * std::int64_t{lanes}) lanes /= 2;
 
   const std::int64_t parts = std::min({(1 << 19) / (sums * lanes), terms / (short_terms * lanes), most_parts});
   const std::int64_t stretch = may_cut && parts > 2 ? cudaxx::detail::round_up(count_of(terms, parts), 64) : terms;
