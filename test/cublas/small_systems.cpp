@@ -250,6 +250,24 @@ TEMPLATE_LIST_TEST_CASE("members that leave registers idle give the same results
   }
 }
 
+TEST_CASE("a system is solved with as many sides as shared memory can hold, or more", "[cublas]") {
+  Systems<float> gpu;
+  if (!gpu.is_tuned()) return;
+  constexpr Index order = 31;
+  OnDevice<float> a(gpu, {gpu.graded(order, order, 0.5)}, Layout::column_major);
+  auto info = gpu.numbers(1);
+  for (const Index count : {360, 361, 363}) {
+    OnDevice<float> b(gpu, {gpu.random(order, count)}, Layout::column_major);
+    const Dense sides = b.members()[0];
+    CAPTURE(count);
+
+    REQUIRE_OK(cublas::solve_batched(gpu.blas, a.batch(), b.batch(), info));
+
+    gpu.check_solved(a.members()[0], b.members()[0], sides);
+  }
+  gpu.check_served();
+}
+
 TEMPLATE_LIST_TEST_CASE("gaps around the members change no bit of the own solvers' results", "[cublas][racecheck]",
                         Elements) {
   Systems<TestType> gpu;

@@ -24,7 +24,8 @@ Plan in_tiles(const Systems& systems) {
   };
   int lanes = 1;
   while (lanes < 32 && bytes(lanes) > small_bytes(lanes)) lanes *= 2;
-  if (bytes(lanes) > kernels::most_shared_bytes) return {};
+  const std::int64_t of_pivots = systems.task == Task::gels ? 0 : a.rows * std::int64_t{sizeof(int)};
+  if (bytes(lanes) + of_pivots > kernels::most_shared_bytes) return {};
   return {Plan::Way::kernel, systems.task == Task::gels ? Kernel::least_squares : Kernel::in_tiles,
           static_cast<unsigned>(lanes)};
 }

@@ -27,8 +27,11 @@ struct Table {
   /// With the built-in wins, which were measured at compute capability 9.0.
   static Table of(ComputeCapability capability) {
     const auto [major, minor] = capability;
-    return {&Wins::of_h100(), major == 9 && minor == 0 ? Win::some : Win::fivefold,
-            (major == 8 && minor == 0) || major == 9 || major == 10, major == 9};
+    return {.wins = &Wins::of_h100(),
+            .least_win = major == 9 && minor == 0 ? Win::some : Win::fivefold,
+            .has_fast_tensor_cores = (major == 8 && minor == 0) || major == 9 || major == 10,
+            .has_tensor_sums = major == 9,
+            .light_systems_bytes = major == 9 ? 10496U : 0U};
   }
 
   [[nodiscard]] bool has_win(Contest contest, const Traits& traits) const noexcept {
@@ -48,6 +51,9 @@ struct Table {
   SplitLimits split{};
   /// Within a larger solve, `strip_solve` takes triangles of up to this order, or twice that for few columns.
   std::int64_t strips_order = 1024;
+  /// The least shared memory of a block of small systems that only the memory holds back. An H100's memory is
+  /// about 1.5% faster if each multiprocessor has 20 of those than if it has 32.
+  std::size_t light_systems_bytes = 0;
 };
 
 }  // namespace cudaxx::cublas::detail

@@ -1,8 +1,7 @@
 #pragma once
 
-// The square systems that would leave much of a `RowTeam` idle. They stay in shared memory, with the sides as their
-// last columns, so each takes only the steps of its own order. An element is finished in one go, which spares most
-// stores.
+// The square systems that would leave much of a `RowTeam` idle, or have more sides than it holds. They stay in shared
+// memory, with the sides as their last columns, so each takes only the steps of its own order.
 
 #include "cublas/kernels/systems/factors.cuh"
 

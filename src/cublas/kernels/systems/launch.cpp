@@ -28,6 +28,13 @@ Strided pivots_of(const Systems& systems) {
   return pivots;
 }
 
+/// Whether a warp has so little to compute for its floats that the memory alone sets the pace.
+bool is_light(const Systems& systems, int order) {
+  if (systems.a.type != DataType::f32 || !kernels::is_plain(systems.a, order)) return false;
+  if (systems.task == Task::getrs) return order <= 16 && systems.b.cols == 1;
+  return order == 4 && systems.task != Task::solve && systems.task != Task::potrf;
+}
+
 Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Plan& plan, const Systems& systems) {
   using cudaxx::detail::count_of;
   const cudaxx::detail::StreamState& queue = call.state().queue;
@@ -39,23 +46,28 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
       is_in_tile ? kernels::shape_in_tile(systems, launch.lanes) : TileShape(order, order, launch.lanes);
   const int elements =
       shape.elements() + (is_in_tile ? 0 : kernels::shape_of_sides(b.cols, order, launch.lanes).elements());
+  const int pivots = systems.task == Task::gels ? 0 : shape.members * order;
+  LaunchConfig config{.grid = {narrow(count_of(a.members, shape.members)),
+                               !is_in_tile && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
+                      .block = {32},
+                      .shared_memory = static_cast<std::size_t>(elements) * a.element_size +
+                                       static_cast<std::size_t>(pivots) * sizeof(int),
+                      .overlap_previous = true};
   launch.distance = kernel.resident_blocks * 3 / 4;  // That counts blocks of two warps.
+  if (!is_in_tile && is_light(systems, order)) {
+    config.shared_memory = std::max(config.shared_memory, call.state().planner.table.light_systems_bytes);
+    launch.distance = kernel.resident_blocks;
+  }
+
   // Of a large triangle, half would be wasted.
   if ((systems.task != Task::potrf && systems.part == kernels::Written::all) || a.rows * a.element_size <= 64)
     launch.ahead[0] = lookahead(a, shape.members);
   if (systems.task != Task::getri && (is_in_tile || b.cols <= order)) launch.ahead[1] = lookahead(b, shape.members);
   const bool reads_pivots = systems.task == Task::getrs || systems.task == Task::getri;
   if (reads_pivots) launch.ahead[2] = lookahead(pivots_of(systems), shape.members);
-  const std::size_t pivot_bytes =
-      systems.task == Task::gels ? 0 : static_cast<std::size_t>(shape.members * order) * sizeof(int);
   const unsigned full_blocks = narrow(a.members / shape.members);
   if (kernels::is_plain(a, order) && systems.part == kernels::Written::all) launch.plain_blocks[0] = full_blocks;
   if (kernels::is_plain(b, order)) launch.plain_blocks[1] = full_blocks;
-  const LaunchConfig config{.grid = {narrow(count_of(a.members, shape.members)),
-                                     !is_in_tile && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
-                            .block = {32},
-                            .shared_memory = static_cast<std::size_t>(elements) * a.element_size + pivot_bytes,
-                            .overlap_previous = true};
   const auto enqueue = [&](cudaxx::detail::BadIndexReport report) {
     launch.flag = report.flag;
     launch.message = report.message;
