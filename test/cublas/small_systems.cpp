@@ -227,11 +227,10 @@ TEMPLATE_LIST_TEST_CASE("members that leave registers idle give the same results
     const Layout layout = gpu.draw.layout();
     auto info = gpu.numbers(matrices.size());
     auto pivots = gpu.numbers(matrices.size() * static_cast<std::size_t>(n));
-    const auto results = [&](const std::array<Contest, 5>& ways) {
+    const auto results = [&] {
       OnDevice<TestType> a(gpu, matrices, layout);
       OnDevice<TestType> b(gpu, sides, Layout::row_major);
       OnDevice<TestType> inverses(gpu, matrices, Layout::column_major);
-      favour(gpu.blas, ways);
       REQUIRE_OK(cublas::solve_batched(gpu.blas, a.batch(), b.batch(), info));
       REQUIRE_OK(cublas::getrf_batched(gpu.blas, a.batch(), pivots, info));
       REQUIRE_OK(cublas::getrs_batched(gpu.blas, a.batch().adjoint(), pivots, b.batch()));
@@ -240,14 +239,17 @@ TEMPLATE_LIST_TEST_CASE("members that leave registers idle give the same results
                                       cublas::as_triangular(a.batch(), Triangle::upper), b.batch()));
       return std::array{b.members(), inverses.members()};
     };
-    const auto in_registers = results({getrf, getrs, getri, solve, trsm_batched});
-    const auto in_tiles = results({getrf_tiles, getrs_tiles, getri_tiles, solve_tiles, trsm_tiles});
+    favour(gpu.blas, std::array{getrf, getrs, getri, solve, trsm_batched});
+    const auto in_registers = results();
+    gpu.use_own_kernels(true);  // The tuned engine takes tiles wherever they are offered.
+    const auto in_tiles = results();
     for (std::size_t i = 0; i < 2 * matrices.size(); ++i) {
       CAPTURE(n, i);
       const Dense& expected = in_registers[i % 2][i / 2];
       CHECK((in_tiles[i % 2][i / 2] - expected).norm() / (expected.norm() * gpu.eps) < threshold);
     }
   }
+  gpu.check_served();
 }
 
 TEST_CASE("a system is solved with as many sides as shared memory can hold, or more", "[cublas]") {
