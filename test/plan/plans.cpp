@@ -193,6 +193,7 @@ TEST_CASE("the lanes that share a row of a gemv follow its layout and length", "
     return make_plan(h100(Engine::tuned), gemm(rows, 1, terms, DataType::f32, layout));
   };
   CHECK(gemv(1 << 20, 8, Layout::column_major) == Plan{Way::kernel, Kernel::row_sums_8, 1, 8});
+  CHECK(gemv(1 << 20, 8, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_8, 1, 8});
   CHECK(gemv(1 << 10, 32, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_4, 8, 32});
   CHECK(gemv(1 << 20, 32, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_8, 2, 32});
   CHECK(gemv(3, 1 << 23, Layout::row_major) == Plan{Way::kernel, Kernel::row_sums_8, 32, 1 << 12});
