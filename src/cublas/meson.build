@@ -16,6 +16,7 @@ cudaxx_sources += files(
   'kernels/level1/mend_norm.cpp',
   'kernels/padded/launch.cpp',
   'kernels/products/dense_launches.cpp',
+  'kernels/products/solve_launches.cpp',
   'kernels/products/structured_launches.cpp',
   'kernels/products/steps.cpp',
   'kernels/products/tensor_launch.cpp',

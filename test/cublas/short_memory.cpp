@@ -69,7 +69,7 @@ struct Crowded : Gpu {
 TEST_CASE_METHOD(Crowded, "an own way succeeds wherever cuBLAS has room, and otherwise changes nothing", "[cublas]") {
   const Case each = GENERATE(Case{Contest::expanding, 40, 40, symm}, Case{Contest::square, 40, 40, syrk},
                              Case{Contest::mirroring, 40, 40, syr2k}, Case{Contest::panel_halves, 130, 9, trsm},
-                             Case{Contest::strip_halves, 260, 9, trsm});
+                             Case{Contest::solving_tensor, 130, 9, trsm});
   const bool is_captured = GENERATE(false, true);
   const auto a = upload(heavy_diagonal(each.order, each.order));
   const std::vector before = heavy_diagonal(each.order, each.cols);
@@ -80,7 +80,6 @@ TEST_CASE_METHOD(Crowded, "an own way succeeds wherever cuBLAS has room, and oth
   const auto outcome = [&](Contest way, std::size_t room) {
     auto fresh = REQUIRE_OK(cublas::Context::create(stream));
     favour(fresh, way);
-    cudaxx::detail::Access::state(fresh)->planner.table.strips_order = 128;
     REQUIRE_OK(out.copy_from(before));
     return with_room(room, is_captured, [&] {
       return each.call(fresh, alpha, cublas::as_matrix(a, each.order, each.order).value(),
@@ -106,14 +105,14 @@ TEST_CASE_METHOD(Crowded, "an own way succeeds wherever cuBLAS has room, and oth
   }
 }
 
-TEST_CASE_METHOD(Crowded, "a solve by halves is whole, whenever another thread takes the memory", "[cublas]") {
+TEST_CASE_METHOD(Crowded, "a solve on the tensor cores is whole, whenever another thread takes the memory",
+                 "[cublas]") {
   namespace emulator = cudaxx::testing::emulator;
   constexpr std::int64_t order = 256;
   constexpr int out_of_memory = 2;  // CUDA_ERROR_OUT_OF_MEMORY
   // A borrowed handle lends no workspace as scratch memory.
   auto borrowed = REQUIRE_OK(cublas::Context::borrow(blas.native_handle()));
-  favour(borrowed, Contest::strip_halves);
-  cudaxx::detail::Access::state(borrowed)->planner.table.strips_order = order / 4;
+  favour(borrowed, Contest::solving_tensor);
   const auto a = upload(heavy_diagonal(order, order));
   const std::vector before = heavy_diagonal(order, 9);
   auto b = upload(before);

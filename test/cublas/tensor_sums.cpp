@@ -83,6 +83,25 @@ TEST_CASE_METHOD(Tuned, "on the tensor cores, an infinity reaches only the rows 
   CHECK(blas.engine_counts().vendor == 0);
 }
 
+TEST_CASE_METHOD(Tuned, "on the tensor cores, a symmetric matrix keeps an infinity from becoming NaN", "[cublas]") {
+  constexpr Index order = 40;
+  favour(blas, Contest::triangular_tensor);
+  const auto ones = upload(std::vector(order * order, 1.F));
+  std::vector values(2 * order, 1.F);
+  values[21] = infinity_of<float>;
+  const auto b = upload(values);
+  auto c = upload(std::vector(2 * order, 1.F));
+  const auto a =
+      cublas::as_symmetric(cublas::as_matrix(ones, order, order), GENERATE(Triangle::lower, Triangle::upper));
+
+  REQUIRE_OK(cublas::symm(blas, Side::left, 1, a, cublas::as_matrix(b, order, 2), 2, cublas::as_matrix(c, order, 2)));
+
+  std::vector expected(order, infinity_of<float>);
+  expected.resize(2 * order, order + 2);
+  CHECK_THAT(c, holds(expected));
+  CHECK(blas.engine_counts().vendor == 0);
+}
+
 TEST_CASE_METHOD(Tuned, "an update of rank 2k with a complex alpha is exact, on the tensor cores or not", "[cublas]") {
   using T = std::complex<double>;
   constexpr Index order = 260;

@@ -84,18 +84,17 @@ void check_herk(Trial<T>& t, Shape shape) {
           alpha.value * (a.value * adjoint(a.value)) + beta.value * c.value, !t.is_complex);
 }
 
-/// If it `has_like_terms`, its operands have one pitch, and its factors are real and on the host.
+/// If it `has_like_terms`, its factors are real and on the host.
 template <class T, bool has_like_terms = false>
 void check_her2k(Trial<T>& t, Shape shape) {
   const auto c = t.template mirrored<Structure::hermitian, Storage::dense>(shape.rows, t.written);
-  const auto draw_until = [&](auto suits) {
+  const auto operand = [&] {
     for (;;) {
-      if (auto a = t.matrix(shape.rows, shape.terms); a.view.layout() == c.view.layout() && suits(a.view)) return a;
+      if (auto a = t.matrix(shape.rows, shape.terms); a.view.layout() == c.view.layout()) return a;
     }
   };
-  const auto a = draw_until([](const auto& /*view*/) { return true; });
-  const auto b = draw_until(
-      [&](const auto& view) { return !has_like_terms || view.leading_dimension() == a.view.leading_dimension(); });
+  const auto a = operand();
+  const auto b = operand();
   const Factor<T> alpha = has_like_terms ? Factor<T>{T(-1.5), -1.5L} : scale(t);
   using Real = cublas::Real<T>;
   const Real on_host = t.draw.coin() ? 0 : 2;

@@ -51,17 +51,14 @@ TEMPLATE_LIST_TEST_CASE("own triangular solves are right", "[cublas][racecheck]"
   const auto check_trsm = [](Trial<T>& t, Columns size) { check_in_place(t, size, Applies::inverse, ROUTINE(trsm)); };
   at_sizes<T, Columns>("trsm", sizes, check_trsm);
   at_sizes<T, Columns>("trsm in panels", {{33, 70}, {57, 9}, {64, 300}}, check_trsm, Contest::panel_halves);
+  at_sizes<T, Columns>("trsm on the tensor cores", {{33, 70}, {64, 9}, {65, 2}, {200, 19}, {70, 803}}, check_trsm,
+                       Contest::solving_tensor);
   SECTION("trsm by halves") {
-    const auto [way, size] =
-        GENERATE(std::pair{Contest::panel_halves, Columns{131, 19}}, std::pair{Contest::strip_halves, Columns{259, 9}},
-                 std::pair{Contest::tall_halves, Columns{259, 5}});
+    const Columns size{131, 19};
     Tuned gpu;
-    const int room = gpu.device.get_attribute(cudaxx::DeviceAttribute::max_shared_memory_per_block_optin).value();
-    if (way == Contest::tall_halves && (sizeof(T) != 8 || room < 128 << 10)) return;
-    favour(gpu.blas, way);
-    cudaxx::detail::Access::state(gpu.blas)->planner.table.strips_order = 128;
+    favour(gpu.blas, Contest::panel_halves);
     // Only a factor on the host is taken.
-    for (unsigned seed = sizeof(T); gpu.blas.engine_counts().tuned < (size.order < 200 ? 8 : 3); ++seed) {
+    for (unsigned seed = sizeof(T); gpu.blas.engine_counts().tuned < 8; ++seed) {
       REQUIRE(seed < 50);
       Trial<T> trial(gpu, seed);
       check_trsm(trial, size);
@@ -93,6 +90,8 @@ TEMPLATE_LIST_TEST_CASE("own products of a triangle and columns are right", "[cu
             b.view.layout() == c.view.layout() && (!t.is_complex || a.view.layout() == c.view.layout()));
   };
   at_sizes<T, Columns>("hemm", sizes, check_hemm);
+  at_sizes<T, Columns>("hemm on the tensor cores", {{9, 70}, {33, 1}, {73, 41}, {290, 3}}, check_hemm,
+                       Contest::triangular_tensor);
   SECTION("hemm by way of gemm") {
     Tuned gpu;
     favour(gpu.blas, Contest::expanding);

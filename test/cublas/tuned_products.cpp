@@ -36,6 +36,11 @@ TEMPLATE_LIST_TEST_CASE("own products of thin matrices are right", "[cublas][rac
                      check_gemm<T>, Contest::row_sums);
   at_sizes<T, Shape>("short sums", {{700, 8, 8}, {3, 500, 5}, {300, 13, 128 / sizeof(T)}, {5, 40, 7}, {70, 270, 3}},
                      check_gemm<T>, Contest::short_sums);
+  if constexpr (sizeof(T) == 4) {
+    at_sizes<T, Shape>("tiny sums", {{1, 1, 1}, {2100, 1, 3}, {3, 701, 16}, {130, 16, 2}}, check_gemm<T>,
+                       Contest::tiny_sums);
+    at_sizes<T, Shape>("tiny sums of a batch", {{700, 1, 5}, {7, 3, 2}}, check_gemm_batched<T>, Contest::tiny_sums);
+  }
   at_sizes<T, Shape>("few columns", {{300, 2, 40}, {5, 270, 33}, {8, 8, 900}, {3, 2, 4500}, {17, 15, 70}},
                      check_gemm<T>, Contest::few_columns);
   at_sizes<T, Shape>("panels",

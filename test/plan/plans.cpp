@@ -1,5 +1,6 @@
 // The planner's choices for several GPUs. This program holds the planner itself, and needs no driver.
 
+#include "cublas/kernels/quick_divisor.hpp"
 #include "cublas/plan/plan.hpp"
 #include "cublas/plan/tiling.hpp"
 #include "cublas/plan/types.hpp"
@@ -135,6 +136,7 @@ TEST_CASE("a product is offered to the ways that suit its shape, the most specia
   using enum Contest;
   CHECK(offered(gemm(100, 1, 64, DataType::f16, Layout::row_major)) == std::vector{narrow_rows, row_sums});
   CHECK(offered(gemm(100, 1, 64)) == std::vector{row_sums, panels});
+  CHECK(offered(gemm(100, 1, 3)) == std::vector{row_sums, tiny_sums});
   CHECK(offered(gemm(100, 7, 32)) == std::vector{short_sums, few_columns, panels});
   CHECK(offered(gemm(100, 7, 32, DataType::f64)) == std::vector{few_columns, panels});
   CHECK(offered(gemm(1001, 1000, 1000, DataType::f16)) == std::vector{padding});
@@ -178,13 +180,30 @@ TEST_CASE("a tiling covers the result with tiles that its warps can hold", "[pla
     const auto product = trial % 2 == 0 ? gemm(rows, size(), terms, type) : syrk(rows, terms, type);
     CAPTURE(rows, product.cols(), terms);
 
-    const auto [warps, height, width, down, across, parts] = cudaxx::cublas::detail::best_tiling({product}, 132);
+    const auto tiling = cudaxx::cublas::detail::best_tiling({product}, 132);
 
-    REQUIRE((warps.count() >= 1 && warps.count() <= kernels::most_tensor_warps));
-    REQUIRE((height <= 32 * warps.down && width <= (type == DataType::c64 ? 16 : 32) * warps.across));
-    REQUIRE(((down - 1) * height < rows && rows <= down * height));
-    REQUIRE(((across - 1) * width < product.cols() && product.cols() <= across * width));
-    REQUIRE((parts >= 1 && parts <= terms));
+    const auto covers = [](std::int64_t count, int side, std::int64_t whole) {
+      return (count - 1) * side < whole && whole <= count * side;
+    };
+    REQUIRE(covers(tiling.tiles_down, tiling.height, rows));
+    REQUIRE(covers(tiling.tiles_across, tiling.width, product.cols()));
+    REQUIRE(tiling.cell_width <= (type == DataType::c64 ? 16 : 32));
+    if (trial % 2 == 0) REQUIRE(tiling.warps * tiling.cell_width * 32 >= tiling.height * tiling.width);
+    REQUIRE(tiling.warps * tiling.layers <= kernels::most_tensor_warps);
+    REQUIRE(tiling.shared_bytes <= kernels::tensor_shared_bytes);
+    REQUIRE((tiling.parts >= 1 && tiling.parts <= terms));
+  }
+}
+
+TEST_CASE("a quick divisor divides every number under 2^31", "[plan]") {
+  constexpr unsigned largest = (1U << 31U) - 1;
+  std::mt19937 engine(1);
+  const auto draw = [&] { return static_cast<unsigned>(engine() % largest >> engine() % 31); };
+  for (int trial = 0; trial < 2000; ++trial) {
+    const unsigned divisor = draw() + 1;
+    const unsigned multiple = largest / divisor * divisor;
+    for (const unsigned number : {0U, divisor - 1, divisor, multiple - 1, multiple, largest, draw()})
+      REQUIRE(kernels::QuickDivisor(divisor).into(number) == number / divisor);
   }
 }
 
@@ -221,6 +240,7 @@ TEST_CASE("no table gives cuBLAS a long band, for which it takes quadratic time"
       CHECK(make_plan(h100(), product).way == Way::kernel);
       CHECK(make_plan(a100(), product).way == Way::kernel);
     }
+    CHECK(kernel_for(h100(), kernels::StructuredColumns{triangular, true}) == Kernel::strip_solve);
   }
 }
 

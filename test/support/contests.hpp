@@ -16,6 +16,7 @@ inline void require_tensor_sums(cudaxx::cublas::Context& blas) {
     SKIP("needs compute capability 9.0, and a build for it");
   auto& table = cudaxx::detail::Access::state(blas)->planner.table;
   table.has_tensor_sums = true;
+  table.strips_of_cluster = 8;
   table.least_tensor_work = 0;
 }
 

@@ -6,6 +6,7 @@
 #include "cublas/kernels/merge.cuh"
 #include "cublas/kernels/narrow.cuh"
 #include "cublas/kernels/number.cuh"
+#include "cublas/kernels/quick_divisor.hpp"
 #include "cublas/plan/problem.hpp"
 
 #include <cuda_pipeline_primitives.h>
@@ -26,6 +27,11 @@ __device__ inline Division divide(unsigned number, unsigned divisor) {
   if (divisor == 1) return {number, 0};
   if (number < divisor) return {0, number};
   return {number / divisor, number % divisor};
+}
+
+__device__ inline Division divide(unsigned number, const QuickDivisor& divisor) {
+  const unsigned quotient = divisor.into(number);
+  return {quotient, number - quotient * divisor.value};
 }
 
 template <class T>
@@ -87,6 +93,9 @@ struct Range {
   int end;
 };
 
+/// That many low bits, or none or all.
+__device__ inline unsigned bits_below(int count) { return __funnelshift_lc(~0U, 0, max(count, 0)); }
+
 __device__ inline Range stored_rows(const Banded& a, int col) {
   return {max(col - a.upper, 0), col < a.cols ? min(col + a.lower + 1, a.rows) : 0};
 }
@@ -127,6 +136,26 @@ template <class Narrow>
   requires(sizeof(Narrow) == 2)
 __device__ void stage(float& place, const Narrow* source) {
   place = widen(*source);
+}
+
+/// For a place in shared memory that is kept as a number. With a pointer, the compiler finds the memory's start afresh
+/// for each access.
+template <class T>
+__device__ T& shared_at(unsigned place) {
+  return *static_cast<T*>(__cvta_shared_to_generic(place));
+}
+
+/// As `stage`, to a place that is kept as a number. An element that is not stored is not read, and becomes 0.
+template <class T>
+__device__ void stage_or_zero(unsigned place, const T* source, unsigned is_stored) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, absent; }"
+               :
+               : "r"(place), "l"(__cvta_generic_to_global(source)), "r"(is_stored), "n"(sizeof(T))
+               : "memory");
+#else
+  shared_at<T>(place) = is_stored ? *source : T{};
+#endif
 }
 
 /// Waits until all that the block has staged is there.
@@ -209,6 +238,7 @@ class Store {
   }
 
   __device__ bool reads_old() const { return !is_zero(beta_); }
+  __device__ bool only_scales() const { return is_zero(beta_) && !is_zero(alpha_); }
   __device__ int element_size() const { return sizeof(Input) == 2 ? c_.place.element_size : sizeof(T); }
   __device__ void* place_of(Index row, Index col, Index member) const {
     if (element_size() == sizeof(T)) return address<T>(c_.place, row, col, member);
@@ -222,7 +252,8 @@ class Store {
   }
   __device__ void at(T& place, T sum, bool is_real = false) const { add(place, scaled(sum), is_real); }
 
-  __device__ T scaled(T sum) const { return is_zero(alpha_) ? T{} : alpha_ * sum; }
+  __device__ T times_alpha(T sum) const { return alpha_ * sum; }
+  __device__ T scaled(T sum) const { return is_zero(alpha_) ? T{} : times_alpha(sum); }
   /// For a term that is `scaled` already.
   __device__ void add(T& place, T term, bool is_real) const {
     const auto settle = [&](T value) { return is_real ? real_part(value) : value; };

@@ -14,17 +14,18 @@
 // clang-format off
 #define CUDAXX_CONTESTS(X)                                                                     \
   X(axpy) X(scal) X(copy) X(swap) X(asum) X(dot) X(iamax) X(iamin) X(scalars)                  \
-  X(narrow_rows) X(row_sums) X(short_sums) X(few_columns) X(panels) X(padding) X(staggering)   \
-  X(tensor) X(triangle_tensor) X(mirrored_tensor) X(triangular_tensor)                         \
+  X(narrow_rows) X(row_sums) X(short_sums) X(tiny_sums) X(few_columns) X(panels)               \
+  X(padding) X(staggering)                                                                     \
+  X(tensor) X(triangle_tensor) X(mirrored_tensor) X(triangular_tensor) X(solving_tensor)       \
   X(triangle_short_sums) X(triangle_panels) X(square) X(mirroring) X(combining) X(rank_one)    \
   X(band) X(triangle) X(band_tiles) X(short_columns) X(strip_sums) X(strip_solve) X(expanding) \
-  X(tall_strips) X(panel_halves) X(tall_halves) X(strip_halves)                                \
+  X(panel_halves)                                                                              \
   X(getrf) X(getrs) X(getri) X(solve) X(trsm_batched) X(gels)                                  \
   X(getrf_tiles) X(getrs_tiles) X(getri_tiles) X(solve_tiles) X(trsm_tiles)
-/// Those up to `odd` follow from the sizes, and the rest are 0 or 1.
+/// Those up to `terms_grain` follow from the sizes, and the rest are 0 or 1.
 #define CUDAXX_TRAITS(X)                                                                            \
   X(rows) X(cols) X(terms) X(members) X(thin_side) X(results) X(inputs) X(work) X(reuse)            \
-  X(fill) X(octave) X(odd)                                                                          \
+  X(fill) X(octave) X(rows_grain) X(cols_grain) X(terms_grain)                                      \
   X(aligned) X(a_in_rows) X(b_in_rows) X(both_ways) X(band) X(packed) X(half) X(in_place) X(waits)
 // clang-format on
 
@@ -64,6 +65,8 @@ struct Traits {
   constexpr double operator[](Trait trait) const noexcept {
     using cudaxx::detail::round_up;
     const auto real = [](std::int64_t size) { return static_cast<double>(size); };
+    // The largest power of two that divides it, up to 64. cuBLAS has kernels for round sizes alone.
+    const auto grain = [&](std::int64_t size) { return real((size | 64) & -(size | 64)); };
     switch (trait) {
       case Trait::rows: return real(rows);
       case Trait::cols: return real(cols);
@@ -79,7 +82,9 @@ struct Traits {
       // How many of a hundred rows there are, of the next power of two.
       case Trait::octave:
         return 100 * real(rows) / static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(rows)));
-      case Trait::odd: return real((rows | cols | terms) & 1);
+      case Trait::rows_grain: return grain(rows);
+      case Trait::cols_grain: return grain(cols);
+      case Trait::terms_grain: return grain(terms);
       default: return marks >> static_cast<unsigned>(trait) & 1U;
     }
   }

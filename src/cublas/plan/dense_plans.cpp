@@ -68,6 +68,17 @@ Plan by_narrow_rows(const DenseProduct& product) {
   return product.rows() * lanes > most_threads ? Plan{} : Plan{Way::kernel, Kernel::narrow_rows, lanes};
 }
 
+Plan by_tiny_sums(const DenseProduct& product) {
+  // The kernel finds each element by 32 bits.
+  const auto is_near = [](const Strided& a) {
+    return a.rows * std::abs(a.row_step) + a.cols * std::abs(a.col_step) + a.members * std::abs(a.member_step) <
+           most_threads;
+  };
+  const bool suits = product.a.element_size <= 4 && product.terms() <= 16 && is_near(product.a) && is_near(product.b) &&
+                     is_near(product.c.place);
+  return suits ? Plan{Way::kernel, Kernel::tiny_sums} : Plan{};
+}
+
 Plan by_short_sums(const DenseProduct& product) {
   const std::int64_t terms = product.terms();
   const std::int64_t tiles = product.members() * kernels::ShortTiles(product.rows(), product.cols()).count();
@@ -113,7 +124,7 @@ Plan on_tensor_cores(const Planner& planner, const DenseProduct& product, const 
   // With three larger sizes, cuBLAS's tiles are full, and its kernels the faster.
   const bool is_narrow = product.a.element_size == 2;
   const std::int64_t most_side = is_narrow ? 64 : product.c.part == kernels::Written::all ? 512 : 2048;
-  const bool suits = fewer <= most_side || (!is_narrow && product.terms() <= 256);
+  const bool suits = fewer <= most_side || product.terms() <= (is_narrow ? 128 : 256);
   return suits && allows_tensor_sums(planner, {&product.a, &product.b, &product.c.place}, traits)
              ? Plan{Way::kernel, Kernel::tensor_sums}
              : Plan{};
@@ -137,13 +148,19 @@ class Offer {
   const Planner& planner_;
 };
 
+/// For cuBLAS's fast 16-bit kernels.
+void offer_alignment(Offer& offer, const DenseProduct& product, bool may_stagger) {
+  if (!may_stagger || !offer(Contest::staggering, by_staggering(product))) offer(Contest::padding, by_padding(product));
+}
+
 Plan times_vector(const Planner& planner, const DenseProduct& product) {
   Offer offer(planner, product);
   if (offer(Contest::narrow_rows, by_narrow_rows(product))) return offer.taken;
   const bool has_long_narrow_sums = product.a.element_size == 2 && product.terms() > thin_side;
   if (has_long_narrow_sums && offer(Contest::tensor, on_tensor_cores(planner, product, offer.traits)))
     return offer.taken;
-  if (offer(Contest::row_sums, by_rows(product))) return offer.taken;
+  if (offer(Contest::row_sums, by_rows(product)) || offer(Contest::tiny_sums, by_tiny_sums(product)))
+    return offer.taken;
   if (product.a.col_step != 1 && product.terms() > thin_side) offer(Contest::panels, by_panels(product));
   return offer.taken;
 }
@@ -157,10 +174,11 @@ Plan times_matrix(const Planner& planner, const DenseProduct& product) {
   if (offer(Contest::tensor, on_tensor_cores(planner, product, offer.traits))) return offer.taken;
   if (is_tf32 && (product.members() > 1 || more > thin_side)) return {};
   if (fewer <= thin_side / 2 && offer(Contest::few_columns, by_rows(product.with_fewer_cols()))) return offer.taken;
+  if (fewer <= thin_side / 2 && offer(Contest::tiny_sums, by_tiny_sums(product))) return offer.taken;
   // Beyond these, arithmetic sets the time, and no kernel of plain instructions comes near cuBLAS's.
   const bool suits_panels = fewer <= thin_side || more <= 2 * thin_side || offer.traits[Trait::work] <= 0x1p26;
   if (suits_panels && offer(Contest::panels, by_panels(product))) return offer.taken;
-  if (!offer(Contest::staggering, by_staggering(product))) offer(Contest::padding, by_padding(product));
+  offer_alignment(offer, product, true);
   return offer.taken;
 }
 
@@ -182,13 +200,13 @@ bool splits(const Planner& planner, const DenseProduct& product) {
          std::min({product.rows(), product.cols(), product.terms()}) >= planner.table.split.least_side;
 }
 
-/// Whether its two products differ only in the order of their operands. A complex `alpha` of an adjoint is conjugated.
+/// Whether its two products have the same factor. A complex `alpha` of an adjoint is conjugated.
 bool has_like_terms(const kernels::MirroredProduct& update) {
-  const auto& [a, b, c] = update.product;
-  const auto imaginary_part = std::span(c.alpha.on_host).subspan(a.element_size / 2, a.element_size / 2);
+  const kernels::Output& c = update.product.c;
+  const auto imaginary_part = std::span(c.alpha.on_host).subspan(c.place.element_size / 2, c.place.element_size / 2);
   const bool is_real = c.alpha.on_device == nullptr &&
                        std::ranges::all_of(imaginary_part, [](std::byte part) { return part == std::byte{0}; });
-  return a.row_step == b.col_step && a.col_step == b.row_step && (!c.has_real_diagonal || is_real);
+  return !c.has_real_diagonal || is_real;
 }
 
 /// With an alpha of 0, the inputs must stay unread.
@@ -201,9 +219,10 @@ bool allows_tensor_sums(const Planner& planner, std::initializer_list<const Stri
   if (!planner.table.has_tensor_sums || traits[Trait::work] < planner.table.least_tensor_work) return false;
   const bool has_floats = traits.family == Family::f32 || traits.family == Family::c32;
   if (planner.math == MathMode::tf32 && has_floats && traits[Trait::thin_side] > thin_side) return false;
-  // The kernel has 32 bits for each size and step, and for the number of a block.
+  // The kernel has 32 bits for each size, for each step in bytes, and for the number of a block.
   const auto fits = [](const Strided* a) {
-    return std::max({a->rows, a->cols, std::abs(a->row_step), std::abs(a->col_step)}) < most_threads / 2;
+    return std::max(a->rows, a->cols) < most_threads / 2 &&
+           std::max(std::abs(a->row_step), std::abs(a->col_step)) * a->element_size < most_threads;
   };
   const std::int64_t fragments =
       count_of(traits.rows, kernels::fragment_cols) * count_of(traits.cols, kernels::fragment_cols);
@@ -222,8 +241,7 @@ Plan make_plan(const Planner& planner, const DenseProduct& product) noexcept {
 Plan make_padding_plan(const Planner& planner, const DenseProduct& product, bool has_epilogue) noexcept {
   const DenseProduct turned = product.by_columns();
   Offer offer(planner, turned);
-  if (has_terms(product) && (has_epilogue || !offer(Contest::staggering, by_staggering(turned))))
-    offer(Contest::padding, by_padding(turned));
+  if (has_terms(product)) offer_alignment(offer, turned, !has_epilogue);
   return offer.taken;
 }
 

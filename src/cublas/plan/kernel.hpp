@@ -9,10 +9,11 @@
 /// An entry point has this name, and then that of its element type if it has one, as in `axpy_f32`.
 #define CUDAXX_KERNELS(X)                                                                                    \
   X(axpy) X(scal) X(copy) X(swap) X(divide) X(negate) X(asum) X(nrm2) X(dot) X(dotc) X(iamax) X(iamin)       \
-  X(row_sums_4) X(row_sums_8) X(few_columns)                                                                 \
+  X(row_sums_4) X(row_sums_8) X(few_columns) X(tiny_sums)                                                    \
   X(short_sums_4) X(short_sums_8) X(short_sums_16) X(short_sums_32)                                          \
-  X(panel_sums_4) X(panel_sums_8) X(add_partials) X(add_mirrored) X(narrow_rows) X(combine) X(tensor_sums)   \
-  X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve) X(tall_strip_solve)     \
+  X(panel_sums_4) X(panel_sums_8) X(add_partials) X(add_mirrored) X(narrow_rows) X(combine)                  \
+  X(tensor_sums) X(triangular_sums) X(invert_tiles) X(tensor_solve_8) X(tensor_solve_16) X(tensor_solve_32)  \
+  X(band_sums) X(triangle_sums) X(rank_one) X(rank_two) X(strip_sums) X(strip_solve)                         \
   X(short_columns_8) X(short_columns_16) X(short_columns_32) X(panel_solve) X(expand)                        \
   X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                            \
   X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)                \
@@ -49,21 +50,32 @@ constexpr std::int64_t rank_one_threads(int rows, int cols) {
 }
 /// How many columns a thread of `few_columns` takes.
 constexpr int column_group = 4;
+/// How many results a thread of `tiny_sums` takes.
+constexpr int tiny_sums_of_thread = 8;
 /// `panel_sums` cuts a long sum into at most this many, which `add_partials` then loads in one go.
 constexpr int most_partials = 512;
 
 /// 16-bit elements are summed as floats.
 constexpr std::int64_t summed_size(std::size_t size) { return size == 2 ? 4 : static_cast<std::int64_t>(size); }
 
-/// The rows of a block of `strip_sums` or `strip_solve`, for elements of that size. `tall_strip_solve`, which is for 8
-/// bytes, has twice as many, and so needs more shared memory than many GPUs have.
+/// The rows of a block of `strip_sums`, for elements of that size.
 constexpr int strip_side(std::size_t size) { return size == 4 ? 64 : 32; }
 /// The most columns that such a block takes; and a number at which it is quicker.
 constexpr int strip_group = 8;
 constexpr int narrow_strip_group(std::size_t size) { return size == 16 ? 2 : 4; }
-/// The shared memory of a block that solves that many rows: some tiles, two groups of unknowns, and the diagonal.
-constexpr std::size_t strip_solve_bytes(std::size_t size, int side, bool inverts) {
-  return size * static_cast<std::size_t>(side * ((inverts ? 4 : 3) * (side + 1) + 2 * strip_group + 3)) + 128;
+/// The rows of a block of `strip_solve` or `tensor_solve`.
+constexpr int solve_side(std::size_t size) { return size == 16 ? 32 : 64; }
+/// The shared memory for a tile of that side; with its diagonal's reciprocals; and with the tile before it too.
+constexpr int solve_tile_bytes(std::size_t size) {
+  return static_cast<int>(size) * solve_side(size) * (solve_side(size) + 1);
+}
+constexpr int diagonal_tile_bytes(std::size_t size) {
+  return solve_tile_bytes(size) + 3 * static_cast<int>(size) * solve_side(size);
+}
+constexpr int last_tiles_bytes(std::size_t size) { return diagonal_tile_bytes(size) + solve_tile_bytes(size) + 16; }
+/// `strip_solve` also has its warps' sums there.
+constexpr int strip_solve_bytes(std::size_t size, bool inverts) {
+  return 8 * static_cast<int>(size) * solve_side(size) + (inverts ? last_tiles_bytes(size) : diagonal_tile_bytes(size));
 }
 /// How many lanes share the rows of a substitution.
 constexpr int substitution_lanes = 8;
@@ -76,14 +88,27 @@ constexpr std::size_t panel_solve_bytes(std::size_t size) {
 /// How many elements of that size a thread of `combine` takes.
 constexpr int combined_by_thread(std::size_t size) { return size == 4 ? 8 : size == 8 ? 4 : 2; }
 
-/// In `tensor_sums`, one instruction adds that many terms to a fragment of 16 x 8 results.
+/// On the tensor cores, one instruction adds a few terms to a fragment of 16 x 8 results.
 constexpr int fragment_rows = 16;
 constexpr int fragment_cols = 8;
-constexpr int fragment_terms(std::size_t size) { return size == 2 ? 16 : 4; }
-/// A warp keeps up to two rows of that many fragments.
+/// A warp of `tensor_sums` keeps a cell of up to two rows of that many fragments.
 constexpr int fragments_across(bool is_complex) { return is_complex ? 2 : 4; }
-/// A multiprocessor has the registers for that many of its warps.
+constexpr int cell_rows = 2 * fragment_rows;
+/// The shared memory through which a cell's results leave.
+constexpr int cell_bytes(std::size_t size, bool is_complex) {
+  return cell_rows * (fragments_across(is_complex) * fragment_cols * static_cast<int>(summed_size(size)) + 16);
+}
+/// A stage in shared memory has that many terms of each row, in that many bytes. A block has one or two such.
+constexpr int stage_terms(std::size_t size) { return 128 / static_cast<int>(size); }
+constexpr int stage_pitch(std::size_t size) { return 128 + static_cast<int>(summed_size(size)); }
+/// A warp fetches a slab of it at a time: as many rows as a cell has, and that many terms.
+constexpr int slab_terms(std::size_t size) { return 128 / static_cast<int>(summed_size(size)); }
+constexpr int stage_buffers(std::size_t size) { return size == 2 ? 1 : 2; }
+/// The most warps of a block, and those for which a multiprocessor has the registers.
 constexpr int most_tensor_warps = 16;
+constexpr int resident_tensor_warps(std::size_t size) { return size == 2 ? 32 : 16; }
+/// The most shared memory of a block.
+constexpr int tensor_shared_bytes = 200 << 10;
 
 /// The largest order of a system that a few lanes hold in their registers.
 constexpr int most_held_order = 32;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -17,7 +18,8 @@ using kernels::most_threads;
 
 /// Up to this order, the launches set the time of a triangle or band.
 constexpr std::int64_t small_order = 800;
-/// cuBLAS's band products take quadratic time, so a table, which knows only short bands, has no say about longer ones.
+/// cuBLAS's band products take quadratic time, and its band solves ten times as long as they need. A table knows only
+/// short bands, so it has no say about longer ones.
 constexpr std::int64_t longest_band_on_cublas = 1 << 15;
 /// The scratch memory for both halves of a symmetric matrix is bounded.
 constexpr std::int64_t largest_expanded = 4096;
@@ -69,13 +71,39 @@ unsigned lanes_of_band(const BandedProduct& product) {
 /// For a product with columns. In place it needs a second pass, which only long sums make up for.
 bool suits_tensor_cores(const Planner& planner, const BandedProduct& product, const Traits& traits) {
   const Strided& x = product.x;
-  return traits[Trait::both_ways] == 0 && !product.y.alpha.is_host_zero && product.a.pitch < most_threads / 2 &&
+  return !product.y.alpha.is_host_zero && product.a.pitch * x.element_size < most_threads &&
          std::min(x.rows, x.cols) <= 2048 && x.rows > (product.is_in_place() ? 512 : kernels::fragment_cols) &&
          allows_tensor_sums(planner, {&x, &product.y.place}, traits);
 }
 
 Kernel short_columns_for(std::int64_t order) {
   return order <= 8 ? Kernel::short_columns_8 : order <= 16 ? Kernel::short_columns_16 : Kernel::short_columns_32;
+}
+
+/// Fewer columns to a block shorten each strip's turn, and more load the triangle less often.
+Kernel tensor_solve_for(const Strided& x) {
+  if (x.cols <= 64) return Kernel::tensor_solve_8;
+  const bool is_wide = x.type == DataType::c64 || (x.type != DataType::c32 && x.cols > 800);
+  return is_wide ? Kernel::tensor_solve_32 : Kernel::tensor_solve_16;
+}
+
+/// For a triangle that is too large for `short_columns`.
+Plan solving(const Planner& planner, const BandedProduct& product, const Traits& traits) {
+  const Strided& x = product.x;
+  const std::int64_t panel_order = kernels::panel_order(x.element_size);
+  // gemm takes `alpha` beside a number from the host.
+  const bool suits_panels =
+      x.rows <= panel_order || (product.y.alpha.on_device == nullptr && planner.math != MathMode::tf32);
+  // Its scratch memory has the unknowns once more, and two tiles for each strip.
+  const bool has_room = std::cmp_less((x.rows + 64) * (x.cols + 160) * x.element_size, planner.table.limits.copy_bytes);
+  const bool suits_tensor =
+      has_room && product.a.pitch * x.element_size < most_threads && allows_tensor_sums(planner, {&x}, traits);
+  const bool suits_strips = x.cols <= 16 || (!suits_panels && !suits_tensor && x.rows * x.cols < most_threads);
+  if (suits_strips && planner.takes(Contest::strip_solve, traits)) return {Plan::Way::kernel, Kernel::strip_solve};
+  if (x.cols == 1) return x.rows > longest_band_on_cublas ? Plan{Plan::Way::kernel, Kernel::strip_solve} : Plan{};
+  if (suits_tensor && planner.takes(Contest::solving_tensor, traits)) return {Plan::Way::kernel, tensor_solve_for(x)};
+  if (!suits_panels || !planner.takes(Contest::panel_halves, traits)) return {};
+  return {x.rows <= panel_order ? Plan::Way::kernel : Plan::Way::halves, Kernel::panel_solve};
 }
 
 }  // namespace
@@ -125,23 +153,10 @@ Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) n
     return {Plan::Way::kernel, Kernel::tensor_sums};
   if (x.rows <= short_order) {
     if (planner.takes(Contest::short_columns, traits)) return {Plan::Way::kernel, short_columns_for(x.rows)};
-  } else if (planner.takes(work.solves ? Contest::strip_solve : Contest::strip_sums, traits)) {
-    return {Plan::Way::kernel, work.solves ? Kernel::strip_solve : Kernel::strip_sums};
-  } else if (work.solves && x.element_size == 8 && planner.takes(Contest::tall_strips, traits)) {
-    return {Plan::Way::kernel, Kernel::tall_strip_solve};
-  } else if (work.solves && x.cols > kernels::narrow_strip_group(x.element_size)) {
-    // gemm takes `alpha` beside a number from the host.
-    const bool may_halve = work.product.y.alpha.on_device == nullptr && planner.math != MathMode::tf32;
-    const std::int64_t panel_order = kernels::panel_order(x.element_size);
-    if ((may_halve || x.rows <= panel_order) && planner.takes(Contest::panel_halves, traits))
-      return {x.rows <= panel_order ? Plan::Way::kernel : Plan::Way::halves, Kernel::panel_solve, 0, panel_order};
-    // Fewer columns leave the device room for more strips. The parts are of one size, in whole strips.
-    const std::int64_t most = planner.table.strips_order * (x.cols <= 128 && x.element_size < 16 ? 2 : 1);
-    const std::int64_t order = cudaxx::detail::round_up(count_of(x.rows, count_of(x.rows, most)), 64);
-    if (may_halve && x.rows > most && x.element_size == 8 && planner.takes(Contest::tall_halves, traits))
-      return {Plan::Way::halves, Kernel::tall_strip_solve, 0, order};
-    if (may_halve && x.rows > most && planner.takes(Contest::strip_halves, traits))
-      return {Plan::Way::halves, Kernel::strip_solve, 0, order};
+  } else if (work.solves) {
+    return solving(planner, work.product, traits);
+  } else if (planner.takes(Contest::strip_sums, traits)) {
+    return {Plan::Way::kernel, Kernel::strip_sums};
   }
   // The zeros of a whole triangle would turn an infinity into NaN.
   const bool may_expand = traits[Trait::both_ways] > 0 && x.rows <= largest_expanded && planner.math != MathMode::split;

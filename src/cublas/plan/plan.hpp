@@ -49,7 +49,7 @@ struct Plan {
   Way way = Way::cublas;
   Kernel kernel = Kernel::none;
   unsigned lanes = 0;        ///< How many neighbouring threads share each sum, in a kernel that lets them.
-  std::int64_t stretch = 0;  ///< Longer sums, or larger triangles, are cut into parts of this size.
+  std::int64_t stretch = 0;  ///< Longer sums are cut into parts of this size.
 
   friend bool operator==(const Plan&, const Plan&) = default;
 };
@@ -57,7 +57,7 @@ struct Plan {
 /// How many lanes share a sum of that many terms, so that each has one batch of them to load.
 unsigned lanes_for(std::int64_t terms, unsigned most = 32) noexcept;
 
-/// Whether the GPU, the math mode and the sizes let `tensor_sums` serve.
+/// Whether the GPU, the math mode and the sizes let the kernels for tensor cores serve.
 bool allows_tensor_sums(const Planner& planner, std::initializer_list<const Strided*> operands,
                         const Traits& traits) noexcept;
 

@@ -84,18 +84,6 @@ struct MirroredProduct {
   DenseProduct product;
 };
 
-/// What `tensor_sums` takes: a product, a mirrored one, or one in which only a triangle of `a` counts.
-struct TensorWork {
-  /// Whether `b` is the transpose or the adjoint of `a`.
-  [[nodiscard]] constexpr bool is_square_of_a() const { return product.c.part != Written::all && !is_mirrored; }
-  [[nodiscard]] constexpr bool is_in_place() const { return product.c.place.data == product.b.data; }
-
-  DenseProduct product;
-  bool is_mirrored = false;
-  Written triangle = Written::all;
-  bool has_unit_diagonal = false;
-};
-
 /// `c = alpha * a + beta * b`; or if it `multiplies`, the product of each two elements, for which `alpha` is 1.
 struct Combination {
   /// The same turned over, if that makes the result's columns contiguous.
@@ -149,6 +137,20 @@ struct BandedProduct {
 struct StructuredColumns {
   BandedProduct product;
   bool solves;
+};
+
+/// What `tensor_sums` takes: a product, a mirrored one, or one in which only a triangle of `a` is stored.
+struct TensorWork {
+  /// Whether `b` is the transpose or the adjoint of `a`.
+  [[nodiscard]] constexpr bool is_square_of_a() const { return product.c.part != Written::all && !is_mirrored; }
+  [[nodiscard]] constexpr bool is_in_place() const { return product.c.place.data == product.b.data; }
+  [[nodiscard]] constexpr int rounds() const { return is_mirrored || other_triangle != Entry::absent ? 2 : 1; }
+
+  DenseProduct product;
+  bool is_mirrored = false;
+  Written triangle = Written::all;
+  Entry diagonal = Entry::plain;
+  Entry other_triangle = Entry::absent;  ///< How the stored one enters once more, transposed.
 };
 
 /// `a += alpha * x * transpose(y)`, where `a` is stored.

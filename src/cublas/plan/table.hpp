@@ -31,6 +31,7 @@ struct Table {
             .least_win = major == 9 && minor == 0 ? Win::some : Win::fivefold,
             .has_fast_tensor_cores = (major == 8 && minor == 0) || major == 9 || major == 10,
             .has_tensor_sums = major == 9,
+            .strips_of_cluster = major == 9 ? 8 : 1,
             .light_systems_bytes = major == 9 ? 10496U : 0U};
   }
 
@@ -43,14 +44,14 @@ struct Table {
   std::optional<Win> least_win;
   /// If not, they are at most a few times as fast as the float units, so a split product would lose.
   bool has_fast_tensor_cores = false;
-  /// That kernel needs an H100's tensor cores for double, and a build for it.
+  /// That kernel and `tensor_solve` need an H100's tensor cores for double, and a build for it.
   bool has_tensor_sums = false;
+  /// How many blocks of `strip_solve` may share their shared memory.
+  int strips_of_cluster = 1;
   /// With fewer multiplications, the launch sets the time, and `tensor_sums` is the dearest to set up.
   double least_tensor_work = 0x1p23;
   IndexLimits limits{};
   SplitLimits split{};
-  /// Within a larger solve, `strip_solve` takes triangles of up to this order, or twice that for few columns.
-  std::int64_t strips_order = 1024;
   /// The least shared memory of a block of small systems that only the memory holds back. An H100's memory is
   /// about 1.5% faster if each multiprocessor has 20 of those than if it has 32.
   std::size_t light_systems_bytes = 0;

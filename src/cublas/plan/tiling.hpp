@@ -6,24 +6,19 @@
 
 namespace cudaxx::cublas::detail {
 
-/// The warps of a block. Those in different layers take the same results, and other terms.
-struct WarpGrid {
-  [[nodiscard]] constexpr int count() const { return down * across * layers; }
-  /// How many such blocks a multiprocessor runs at once.
-  [[nodiscard]] constexpr int resident_blocks() const { return kernels::most_tensor_warps / count(); }
-
-  int down;
-  int across;
-  int layers;
-};
-
 struct Tiling {
-  WarpGrid warps;
   int height;
   int width;
+  int cell_width;
+  int warps;   ///< Of each layer.
+  int layers;  ///< These take the same results, and other terms.
   std::int64_t tiles_down;
   std::int64_t tiles_across;
-  std::int64_t parts;  ///< The stretches into which each sum is cut.
+  std::int64_t parts;  ///< The stretches into which each sum is cut, for a block each.
+  int slabs;           ///< How many times `cell_rows` a stage has, for both operands.
+  // Of shared memory.
+  int layer_bytes;
+  int shared_bytes;
 };
 
 /// The tiling that would take the least time on that many multiprocessors, by an estimate that was fitted to an H100.

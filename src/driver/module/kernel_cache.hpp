@@ -39,7 +39,7 @@ class KernelCache {
 
   /// A place to note a kernel that has been found, for a caller that numbers its kernels. It takes no lock.
   std::atomic<const OwnKernel*>& numbered(std::size_t number) noexcept { return numbered_[number]; }
-  static constexpr std::size_t numbers = 2048;
+  static constexpr std::size_t numbers = 2560;
 
  private:
   DeviceContext context_;

@@ -2,6 +2,7 @@
 
 // What the kernels of levels 2 and 3 and the code that launches them agree on.
 
+#include "cublas/kernels/quick_divisor.hpp"
 #include "cublas/plan/problem.hpp"
 
 namespace cudaxx::cublas::kernels {
@@ -20,6 +21,14 @@ struct TiledProduct {
   unsigned tiles_down;
   unsigned tiles_across;
   unsigned tiles_of_block;
+};
+
+/// A product whose results are numbered by rows, then columns, and then members.
+struct NumberedProduct {
+  DenseProduct product;
+  QuickDivisor rows;
+  QuickDivisor cols;
+  unsigned last;
 };
 
 /// 16-bit weights in rows, times a vector, both in packs of 16 bytes. In a chain, each further line of arguments shows.
@@ -52,17 +61,15 @@ struct StripProduct {
 };
 
 /// The strips before it have no time to make an inverse.
-constexpr int first_inverted_strip = 3;
+constexpr int first_inverted_strip = 2;
 
-/// The scratch memory is zeros at first. A triangle of one tile has none.
 struct StripSolve {
   BandedProduct product;
-  unsigned groups;
-  int group;             ///< How many columns a block takes.
+  unsigned cols;
   float most_condition;  ///< Of a diagonal tile that may be inverted; or 0 if the blocks have no memory for that.
-  int posted_rows;       ///< Those of all strips but the last.
+  // These are all ones at first. A triangle of one tile has neither.
   unsigned* tickets;
-  unsigned long long* words;
+  void* post;
 };
 
 /// The matrix of `product`, as it enters, goes to `whole`.

@@ -36,6 +36,15 @@ Result<bool> run_by_rows(const Call& call, const OwnKernel& kernel, const Plan& 
   });
 }
 
+Result<bool> run_tiny_sums(const Call& call, const OwnKernel& kernel, const DenseProduct& product) {
+  const std::int64_t results = product.rows() * product.cols() * product.members();
+  const kernels::NumberedProduct numbered{product, kernels::QuickDivisor(product.rows()),
+                                          kernels::QuickDivisor(product.cols()), narrow(results - 1)};
+  return serve(call, [&] {
+    return enqueue_product(call, kernel, blocks_for(count_of(results, kernels::tiny_sums_of_thread)), numbered);
+  });
+}
+
 Result<bool> run_short_sums(const Call& call, const OwnKernel& kernel, const DenseProduct& product) {
   const kernels::ShortTiles tiles(product.rows(), product.cols());
   const kernels::TiledProduct tiled{product,
@@ -127,6 +136,7 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const DenseProduct& pr
   switch (plan.kernel) {
     case Kernel::add_partials: return run_square(call, product);
     case Kernel::narrow_rows: return run_narrow_rows(call, *kernel, plan.lanes, turned);
+    case Kernel::tiny_sums: return run_tiny_sums(call, *kernel, turned);
     case Kernel::panel_sums_4:
     case Kernel::panel_sums_8: return run_panel_sums(call, *kernel, plan, turned);
     case Kernel::row_sums_4:

@@ -75,6 +75,57 @@ __device__ void few_columns(const SharedByLanes<CutProduct>& given) {
   }
 }
 
+/// For results with so few terms that a thread would take longer to start than to sum one. Each takes several, and
+/// finds their elements by 32 bits.
+template <class Input>
+__device__ void tiny_sums(const NumberedProduct& given) {
+  constexpr int count = tiny_sums_of_thread;
+  const auto& [a, b, c] = given.product;
+  const unsigned first = blockIdx.x * count * product_block + threadIdx.x;
+  int of_a[count];
+  int of_b[count];
+  int of_c[count];
+#pragma unroll
+  for (int n = 0; n < count; ++n) {
+    const auto [rest, row] = divide(min(first + n * product_block, given.last), given.rows);
+    const auto [member, col] = divide(rest, given.cols);
+    of_a[n] = static_cast<int>(member * a.member_step + row * a.row_step);
+    of_b[n] = static_cast<int>(member * b.member_step + col * b.col_step);
+    of_c[n] = static_cast<int>(member * c.place.member_step + row * c.place.row_step + col * c.place.col_step);
+  }
+  float sums[count]{};
+  const auto* column = static_cast<const Input*>(a.data);
+  const auto* row = static_cast<const Input*>(b.data);
+#pragma unroll 1
+  for (int left = a.cols; left > 0; --left, move_by(column, a.col_step), move_by(row, b.row_step)) {
+    Input loaded[count][2];
+#pragma unroll
+    for (int n = 0; n < count; ++n) {
+      loaded[n][0] = column[of_a[n]];
+      loaded[n][1] = row[of_b[n]];
+    }
+#pragma unroll
+    for (int n = 0; n < count; ++n) sums[n] = fma(widen(loaded[n][0]), widen(loaded[n][1]), sums[n]);
+  }
+  const Store<Input> store(c);
+  const auto store_as = [&]<class Stored>(Stored* results) {
+    float values[count]{};
+#pragma unroll
+    for (int n = 0; n < count && store.reads_old(); ++n) {
+      if (first + n * product_block <= given.last) values[n] = widen(results[of_c[n]]);
+    }
+#pragma unroll
+    for (int n = 0; n < count; ++n) {
+      store.at(values[n], sums[n]);
+      Stored value;
+      narrow(value, values[n]);
+      if (first + n * product_block <= given.last) results[of_c[n]] = value;
+    }
+  };
+  store.element_size() == sizeof(float) ? store_as(static_cast<float*>(c.place.data))
+                                        : store_as(static_cast<Input*>(c.place.data));
+}
+
 /// For several columns of results with at most `Terms` terms each. A block takes as many tiles of the result as it has
 /// threads for their rows. A thread keeps its row of a in registers, and a tile's threads share its columns of b.
 template <class Input, int Terms>

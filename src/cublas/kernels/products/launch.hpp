@@ -15,6 +15,8 @@ Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::Structu
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::RankOne& update);
 /// The same for `tensor_sums`, which is a way for several of those problems.
 Result<bool> try_tensor_sums(const Call& call, const kernels::TensorWork& given);
+/// The same for a solve that is too large for `short_columns`.
+Result<bool> try_solve(const Call& call, const Plan& plan, const kernels::BandedProduct& product);
 
 /// Plans and runs a product that is a step of another way.
 Result<void> multiply(const Call& call, const kernels::DenseProduct& product);

@@ -8,6 +8,7 @@
 #include "cublas/kernels/products/narrow_rows.cuh"
 #include "cublas/kernels/products/panel_sums.cuh"
 #include "cublas/kernels/products/strip_solve.cuh"
+#include "cublas/kernels/products/strips.cuh"
 
 namespace cudaxx::cublas::kernels {
 
@@ -41,7 +42,7 @@ constexpr int blocks_holding(std::size_t bytes) { return bytes < 128 ? 0 : stati
   CUDAXX_DEFINE_KERNEL(rank_one_##T, 0, RankOne, rank_one<T, false>)                                             \
   CUDAXX_DEFINE_KERNEL(rank_two_##T, 0, RankOne, rank_one<T, true>)                                              \
   CUDAXX_DEFINE_KERNEL(strip_sums_##T, sizeof(T) < 16 ? 4 : 2, StripProduct, strip_sums<T>)                      \
-  CUDAXX_DEFINE_KERNEL(strip_solve_##T, 2, StripSolve, strip_solve<T, strip_side(sizeof(T))>)                    \
+  CUDAXX_DEFINE_KERNEL(strip_solve_##T, 1, StripSolve, strip_solve<T>)                                           \
   CUDAXX_DEFINE_KERNEL(panel_solve_##T, 2, Systems, panel_solve<T>)                                              \
   CUDAXX_DEFINE_SHORT_COLUMNS(T, 8)                                                                              \
   CUDAXX_DEFINE_KERNEL(combine_##T, 4, Combination, combine<T>)                                                  \
@@ -68,8 +69,9 @@ CUDAXX_DEFINE_SHORT_COLUMNS(f64, 16)
 CUDAXX_DEFINE_SHORT_COLUMNS(c32, 16)
 CUDAXX_DEFINE_SHORT_COLUMNS(f32, 32)
 
-CUDAXX_DEFINE_KERNEL(tall_strip_solve_f64, 2, StripSolve, strip_solve<f64, 2 * strip_side(sizeof(f64))>)
-CUDAXX_DEFINE_KERNEL(tall_strip_solve_c32, 2, StripSolve, strip_solve<c32, 2 * strip_side(sizeof(c32))>)
+CUDAXX_DEFINE_KERNEL(tiny_sums_f32, 4, NumberedProduct, tiny_sums<f32>)
+CUDAXX_DEFINE_KERNEL(tiny_sums_f16, 4, NumberedProduct, tiny_sums<f16>)
+CUDAXX_DEFINE_KERNEL(tiny_sums_bf16, 4, NumberedProduct, tiny_sums<bf16>)
 
 // A tile of 8 x 8 wider numbers would take too many registers.
 CUDAXX_DEFINE_KERNEL(panel_sums_8_f32, 2, CutProduct, panel_sums<f32, 8>)

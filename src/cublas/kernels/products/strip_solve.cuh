@@ -1,238 +1,290 @@
 #pragma once
 
-// Solves with a large triangle and a few columns. An upper triangle is a lower one whose rows and columns count from
-// the end.
+// Solves with a large triangle, a column at a time. A block subtracts from its strip each earlier strip's unknowns as
+// they come, and then solves its diagonal tile.
 
-#include "cublas/kernels/products/strips.cuh"
-#include "cublas/kernels/products/substitution.cuh"
-
-#include <array>
-#include <limits>
+#include "cublas/kernels/products/last_tiles.cuh"
+#include "cublas/kernels/products/post.cuh"
 
 namespace cudaxx::cublas::kernels {
 
-/// Unknowns on their way from the block that found them to the blocks below. Each 32 bits have a word of their own,
-/// whose upper half says that they have come. A word arrives whole, so no fence is needed.
+/// Sums each of the lanes' values over the warp. The lanes get those sums in order, and neighbours the same one. It is
+/// quicker for values that are `crossed`, so that value i belongs to the sum numbered `own ^ i`.
+template <bool crossed, int Distance = warp_size / 2, class T, int Count>
+__device__ T sums_over_warp(const T (&values)[Count], int lane) {
+  const bool keeps_later = !crossed && (lane & Distance) != 0;
+  T halved[(Count + 1) / 2];
+#pragma unroll
+  for (int i = 0; i < (Count + 1) / 2; ++i) {
+    const T early = values[i];
+    const T later = values[i + Count / 2];
+    halved[i] = (keeps_later ? later : early) + from_lane(keeps_later ? early : later, lane ^ Distance, warp_size);
+  }
+  if constexpr (Distance > 1) {
+    return sums_over_warp<crossed, Distance / 2>(halved, lane);
+  } else {
+    return halved[0];
+  }
+}
+
+/// A block's strip of one column.
 template <class T>
-class Post {
+class StripSolver {
  public:
-  __device__ explicit Post(const StripSolve& given) : words_(given.words), rows_(given.posted_rows) {}
-
-  __device__ void send(int row, int col, T value) const {
-    const Words<T> parts(value);
-#pragma unroll
-    for (int i = 0; i < parts.count; ++i) at(row, col)[i] = 1ULL << 32U | parts.word[i];
+  /// The blocks of a cluster take neighbouring strips of one column.
+  __device__ explicit StripSolver(const StripSolve& given)
+      : given_(given), triangle_(given.product), thread_(__shfl_sync(~0U, threadIdx.x, threadIdx.x)) {
+    if (thread_ < neighbours * side) Letter<T>::empty(&near_boxes()[thread_]);
+    const auto [cluster, col] = divide(take_ticket(given.tickets), given.cols);
+    number_ = cluster * Cluster::size() + Cluster::rank();
+    col_ = col;
   }
 
-  /// The words of an unknown, as they were at some time.
-  struct Letter {
-    unsigned long long word[Words<T>::count];
-  };
-
-  __device__ Letter collect(int row, int col) const {
-    Letter letter;
+  __device__ void run() {
+    if (!exists(number_)) return;
+    const int first = max(number_ - reach(), 0);
 #pragma unroll
-    for (int i = 0; i < Words<T>::count; ++i) letter.word[i] = at(row, col)[i];
-    return letter;
-  }
-
-  /// Tells whether it had come.
-  __device__ bool open(const Letter& letter, T& value) const {
-    Words<T> parts;
-    bool has_come = true;
-#pragma unroll
-    for (int i = 0; i < parts.count; ++i) {
-      parts.word[i] = static_cast<unsigned>(letter.word[i]);
-      has_come &= letter.word[i] >> 32U != 0;
+    for (int r = 0; r < rows_of_lane; ++r) {
+      const int row = row_in_turn(lane() + r * warp_size);
+      rests_[r] = row < triangle_.order() ? *address<T>(given_.product.x, row, col_) : T{};
     }
-    value = parts.value();
-    return has_come;
+    LastTiles<T>& last = memory().last;
+    const bool may_invert = number_ >= first_inverted_strip && given_.most_condition > 0;
+    may_invert ? last.fetch_both(triangle_, number_) : last.fetch(triangle_, number_);
+    // The memory has nothing else to do while the tiles are inverted.
+#pragma unroll 1
+    for (int tile = first + warp() / slices; tile < min(first + 2 * crews, number_); tile += crews) ask_for(tile);
+    bool is_inverted = may_invert && last.invert(given_.most_condition);
+#pragma unroll
+    for (T& rest : rests_) rest = triangle_.as_rest(rest);
+    const Factors factors = is_inverted ? hold(last) : Factors{};
+    // Each team of a substitution, or each of the lanes that get the same sum, serves one distance.
+    const int distance = is_inverted ? lane() % (warp_size / rows) : lane() / substitution_lanes;
+    T* outboxes = found_now(boxes_to(distance));
+    const T* const inbox = found_now(boxes_from(number_ - 1) + lane());
+    // If the inverse overflows, a second pass takes the tiles as they are stored.
+#pragma unroll 1
+    for (Range tiles{first, number_ - is_inverted};; tiles = {number_ - 1, number_}, is_inverted = false) {
+      triangle_.is_transposed ? subtract<true>(tiles) : subtract<false>(tiles);
+      if (!is_inverted) return substitute(outboxes);
+      if (multiply_by_inverse(factors, inbox, outboxes)) return;
+      outboxes = boxes_to(lane() / substitution_lanes);
+      last.fetch(triangle_, number_);
+    }
   }
 
  private:
-  __device__ volatile unsigned long long* at(int row, int col) const {
-    return words_ + (Index{col} * rows_ + row) * Words<T>::count;
+  static constexpr int side = TiledTriangle<T>::side;
+  static constexpr int warps = product_block / warp_size;
+  static constexpr int rows_of_lane = side / warp_size;
+  /// A warp takes that part of a tile's stored columns, and some crews of warps take the tiles in turn.
+  static constexpr int slices = 4;
+  static constexpr int slice = side / slices;
+  static constexpr int crews = warps / slices;
+
+  struct Memory {
+    T sums[warps][side];
+    LastTiles<T> last;
+  };
+  static_assert(sizeof(Memory) <= strip_solve_bytes(sizeof(T), true));
+
+  __device__ static Memory& memory() { return *reinterpret_cast<Memory*>(solves_memory); }
+  __device__ int lane() const { return thread_ % warp_size; }
+  __device__ int warp() const { return thread_ / warp_size; }
+  __device__ int row_in_turn(int turn) const { return triangle_.corner(number_) + triangle_.in_turn(turn); }
+  __device__ bool exists(int strip) const { return strip * side < triangle_.order(); }
+  /// How many earlier strips have a part in each.
+  __device__ int reach() const { return (max(given_.product.a.lower, given_.product.a.upper) + side - 1) / side; }
+
+  // A strip posts its unknowns in the order of their rows. The next blocks of its cluster get them in their shared
+  // memory too, which is quicker.
+  static constexpr int neighbours = 3;
+  __device__ T* far_boxes(int strip) const {
+    return static_cast<T*>(given_.post) + (Index{strip} * given_.cols + col_) * side;
+  }
+  __device__ static T* near_boxes() {
+    __shared__ T boxes[neighbours * side];
+    return boxes;
+  }
+  __device__ const T* boxes_from(int strip) const {
+    const int distance = number_ - strip;
+    return distance <= min(neighbours, Cluster::rank()) ? near_boxes() + (distance - 1) * side : far_boxes(strip);
+  }
+  /// For the neighbour at that distance, or with 0 for all others. Null if nobody would look there.
+  __device__ T* boxes_to(int distance) const {
+    if (distance == 0) return exists(number_ + 1) ? far_boxes(number_) : nullptr;
+    const int rank = Cluster::rank() + distance;
+    if (distance > min(neighbours, reach()) || rank >= Cluster::size() || !exists(number_ + distance)) return nullptr;
+    return Cluster::in_block(rank, near_boxes() + (distance - 1) * side);
   }
 
-  volatile unsigned long long* words_;
-  int rows_;
-};
-
-/// The last two tiles of a strip, as they are stored. Its unknowns are `inverse(tile) * (rests - before * earlier)`,
-/// where `earlier` are those of the strip before.
-template <class T, int Side>
-struct LastTiles {
-  template <int Cols>
-  __device__ void solve(Substitution<T, Side, Cols>& sides) const {
-    sides.run(0, [&](int round, int turn) { return tile[round * substitution_lanes + turn]; }, divisors);
+  // Where the warp's slice of a tile is stored.
+  __device__ int top_of(int tile) const { return triangle_.corner(triangle_.is_transposed ? tile : number_); }
+  __device__ int left_of(int tile) const {
+    return triangle_.corner(triangle_.is_transposed ? number_ : tile) + warp() % slices * slice;
   }
 
-  /// Replaces `tile` by its inverse, and `before` by minus the product of the two. It declines if the condition number
-  /// is above `limit`, or if those could overflow or underflow. The whole block must call it.
-  __device__ bool invert(float limit) {
-    constexpr int cols = Side * substitution_lanes / product_block;
-    Substitution<T, Side, 2 * cols> both;
-    const int left = both.team() * cols;
-    RealOf<T> sums[3][cols]{};
-    both.each([&](T& value, int row, int c) {
-      const int col = left + c % cols;
-      value = c < cols ? from_real<T>(row == col) : -before[col][row];
-      sums[c / cols][c % cols] += c >= cols    ? magnitude(value)
-                                  : row == col ? magnitudes[row]
-                                               : magnitude(tile[col][row]);
-    });
-    solve(both);
-    both.each([&](T value, int, int c) {
-      if (c < cols) sums[2][c] += magnitude(value);
-    });
+  struct Slice {
+    RowWalk<T> walk;
+    bool is_whole;
+  };
+  __device__ Slice slice_of(int tile) const {
+    const Banded& a = given_.product.a;
+    const int top = top_of(tile);
+    const int left = left_of(tile);
+    return {{a, top + lane(), left},
+            stored_cols(a, top).has(left + slice - 1) && stored_cols(a, top + side - 1).has(left)};
+  }
+
+  /// Asks the cache for the warp's slice. A wait for unknowns queues behind the loads before it, so those must be
+  /// quick.
+  __device__ void ask_for(int tile) const {
+    constexpr int of_line = 128 / sizeof(T);
+    const int col = left_of(tile) + lane() % slice;
+    const Range stored = stored_rows(given_.product.a, col);
 #pragma unroll
-    for (int n = 0; n < 3 * cols; ++n) {
-      const RealOf<T> sum = sum_over_lanes(sums[n / cols][n % cols], substitution_lanes);
-      // NaN ranks highest. A tiny column counts as that, since its unknown may be as huge.
-      const bool is_tiny = sum > 0 && sum < 1 / largest_moderate<T>;
-      if (both.lane() == 0) atomicMax(&norms[n / cols], is_tiny ? ~0U : __float_as_uint(static_cast<float>(sum)));
+    for (int n = 0; n < side / of_line; n += warp_size / slice) {
+      const int row = top_of(tile) + (n + lane() / slice) * of_line;
+      if (stored.has(row) && col_ == 0) prefetch(address<T>(given_.product.a, row, col));
     }
-    __syncthreads();
-    const auto [of_tile, of_before, of_inverse] = reinterpret_cast<const float(&)[3]>(norms);
-    constexpr float most = largest_moderate<float>;
-    if (!(of_tile > 1 / most && of_tile < most && of_before < most && of_tile * of_inverse <= limit)) return false;
-    both.each([&](T value, int row, int c) { (c < cols ? tile : before)[left + c % cols][row] = value; });
+  }
+
+  /// Takes the terms of some tiles from the rests. The warps need no barrier until the end.
+  template <bool is_transposed>
+  __device__ void subtract(Range tiles) {
+    const Banded& a = given_.product.a;
+    T sums[is_transposed ? slice : rows_of_lane]{};
+    // What a turn can find out ahead, it does while it waits for its loads.
+    int tile = tiles.first + warp() / slices;
+    Slice next = slice_of(tile);
+#pragma unroll 1
+    for (; tile < tiles.end; tile += crews) {
+      T elements[slice][rows_of_lane];
+      const auto load = [&](auto is_stored) {
+#pragma unroll
+        for (int c = 0; c < slice; ++c) {
+          const T* const source = next.walk.next();
+#pragma unroll
+          for (int r = 0; r < rows_of_lane; ++r) elements[c][r] = is_stored(r, c) ? source[r * warp_size] : T{};
+        }
+      };
+      if (next.is_whole) {
+        load([](int, int) { return true; });
+      } else {
+        unsigned stored[rows_of_lane];  // A bit for each column.
+#pragma unroll
+        for (int r = 0; r < rows_of_lane; ++r) {
+          const auto [first, end] = stored_cols(a, top_of(tile) + lane() + r * warp_size);
+          stored[r] = bits_below(end - left_of(tile)) & ~bits_below(first - left_of(tile));
+        }
+        load([&](int r, int c) { return stored[r] & 1U << c; });
+      }
+      Letter<T> letters[is_transposed ? rows_of_lane : 1];
+      const T* const box = boxes_from(tile) + (is_transposed ? lane() : warp() % slices * slice + lane() % slice);
+      collect(box, letters);
+      next = slice_of(tile + crews);
+      if (tile + crews < tiles.end) ask_for(tile + crews);
+      for (; !have_come(letters); collect(box, letters)) {
+        if (number_ - tile > 8) wait_at_leisure(far_boxes(tile));
+      }
+#pragma unroll
+      for (int c = 0; c < slice; ++c) {
+        const T of_column = is_transposed ? T{} : from_lane(letters[0].unknown(), c, warp_size);
+#pragma unroll
+        for (int r = 0; r < rows_of_lane; ++r) {
+          T& sum = sums[is_transposed ? c : r];
+          sum = multiply_add(elements[c][r], is_transposed ? letters[r].unknown() : of_column, sum);
+        }
+      }
+    }
+
+    auto& shared = memory().sums;
+    if constexpr (is_transposed) {
+      const T sum = sums_over_warp<false>(sums, lane());
+      if (lane() % (warp_size / slice) == 0)
+        shared[warp() / slices][warp() % slices * slice + lane() * slice / warp_size] = sum;
+    } else {
+#pragma unroll
+      for (int r = 0; r < rows_of_lane; ++r) shared[warp()][lane() + r * warp_size] = sums[r];
+    }
+    wait_for_staged();
+#pragma unroll
+    for (int n = 0; n < (is_transposed ? crews : warps) * rows_of_lane; ++n) {
+      T& rest = rests_[n % rows_of_lane];
+      rest = rest + -shared[n / rows_of_lane][triangle_.in_turn(lane() + n % rows_of_lane * warp_size)];
+    }
+  }
+
+  /// The warp's rows of the inverted tiles, crossed for `sums_over_warp`. To load them would hold up the next strip.
+  static constexpr int rows = side / warps;
+  struct Factors {
+    T of_rests[rows_of_lane][rows];
+    T of_earlier[rows_of_lane][rows];
+  };
+  __device__ int own_row() const { return warp() * rows + lane() * rows / warp_size; }
+  __device__ Factors hold(const LastTiles<T>& last) const {
+    Factors factors;
+#pragma unroll
+    for (int n = 0; n < rows * rows_of_lane; ++n) {
+      const int col = lane() + n / rows * warp_size;
+      factors.of_rests[n / rows][n % rows] = last.tile[col][own_row() ^ n % rows];
+      factors.of_earlier[n / rows][n % rows] = last.before[triangle_.in_turn(col)][own_row() ^ n % rows];
+    }
+    return factors;
+  }
+
+  /// Tells whether all unknowns are finite, and so final.
+  __device__ bool multiply_by_inverse(const Factors& factors, const T* inbox, T* outboxes) const {
+    T sums[rows]{};
+    const auto add = [&](const T(&column)[rows], T term) {
+#pragma unroll
+      for (int i = 0; i < rows; ++i) sums[i] = multiply_add(column[i], term, sums[i]);
+    };
+#pragma unroll
+    for (int r = 0; r < rows_of_lane; ++r) add(factors.of_rests[r], rests_[r]);
+    // Only one more product stands between the unknowns of the strip before and its own.
+    Letter<T> earlier[rows_of_lane];
+    do collect(inbox, earlier);
+    while (!have_come(earlier));
+#pragma unroll
+    for (int r = 0; r < rows_of_lane; ++r) add(factors.of_earlier[r], earlier[r].unknown());
+    const T unknown = sums_over_warp<true>(sums, lane());
+    if (!__syncthreads_and(isfinite(magnitude(unknown)))) return false;
+    if (outboxes != nullptr) Letter<T>::send(outboxes + triangle_.in_turn(own_row()), unknown);
+    if (lane() % (warp_size / rows) == 0) store(unknown, own_row());
     return true;
   }
 
-  /// Once they are inverted, their products with numbers below this add up with no overflow.
-  __device__ RealOf<T> largest_operand() const {
-    const auto [of_tile, of_before, of_inverse] = reinterpret_cast<const float(&)[3]>(norms);
-    return std::numeric_limits<RealOf<T>>::max() / (4 * Side) * reciprocal_in_range(of_inverse * fmax(of_before, 1.F));
+  __device__ void substitute(T* outboxes) const {
+    if (warp() > 0) return;
+    Substitution<T, side, 1> own;
+#pragma unroll
+    for (int round = 0; round < own.rounds; ++round) {
+      const int row = round * substitution_lanes;
+      own.values[round][0] = from_lane(rests_[row / warp_size], row + own.lane(), warp_size);
+    }
+    memory().last.solve(own);
+    if (outboxes != nullptr)
+      own.each([&](T unknown, int turn, int) { Letter<T>::send(outboxes + triangle_.in_turn(turn), unknown); });
+    if (own.team() == 0) own.each([&](T unknown, int turn, int) { store(unknown, turn); });
   }
 
-  unsigned norms[3];  ///< The largest sums of a column's magnitudes, as the bits of floats.
-  Divisor<T> divisors[Side];
-  RealOf<T> magnitudes[Side];
-  typename Strip<T, Side>::Tile tile;    ///< Until it is inverted, only `divisors` and `magnitudes` have its diagonal.
-  typename Strip<T, Side>::Tile before;  ///< A launch that inverts none has no memory for it.
+  __device__ void store(T unknown, int turn) const {
+    if (const int row = row_in_turn(turn); row < triangle_.order())
+      *address<T>(given_.product.x, row, col_) = triangle_.as_result(unknown);
+  }
+
+  const StripSolve& given_;
+  const TiledTriangle<T> triangle_;
+  const unsigned thread_;  ///< From a shuffle, since the compiler would read a slow special register for each use.
+  int number_;
+  int col_;
+  T rests_[rows_of_lane];  ///< Each warp has them all, in the order of their unknowns.
 };
 
-/// A block subtracts from its strip each earlier strip's unknowns as they come, and then solves its diagonal tile.
-/// Blocks take their strips in the order in which they start, so each waits only for ones that run.
-template <class T, int Side>
+template <class T>
 __device__ void strip_solve(const StripSolve& given) {
-  using Own = Strip<T, Side>;
-  struct Memory {
-    typename Own::Memory strip;
-    unsigned ticket;
-    LastTiles<T, Side> last;
-  };
-  static_assert(sizeof(Memory) <= strip_solve_bytes(sizeof(T), Side, true));
-  auto& [memory, ticket, last] = *reinterpret_cast<Memory*>(solves_memory);
-  const BandedProduct& product = given.product;
-  const int order = product.a.rows;
-  if (threadIdx.x == 0) ticket = given.tickets != nullptr ? atomicAdd(given.tickets, 1) : blockIdx.x;
-  if (threadIdx.x < 3) last.norms[threadIdx.x] = 0;
-  __syncthreads();
-  const auto [strip_number, group] = divide(ticket, given.groups);
-  const int number = strip_number;
-  const int left = group * given.group;
-  const int width = min(static_cast<int>(product.x.cols) - left, given.group);
-  Own strip(product, memory, number, product.as_stored == Entry::absent, product.is_upper());
-  // To multiply by an inverse is much quicker than to substitute.
-  const bool may_invert = number >= first_inverted_strip && given.most_condition > 0;
-  const auto fetch_last = [&] {
-#pragma unroll 1
-    for (int back = 0; back <= may_invert; ++back) strip.fetch(number - back, back == 0 ? last.tile : last.before);
-  };
-  fetch_last();
-
-  const int own_row = strip.top + Own::own_row();
-  const T alpha = value_of<T>(product.y.alpha);
-  T sides[Own::cols_of_thread];
-  Own::each_col([&](int n, int g) {
-    sides[n] = own_row < order && g < width ? alpha * read<T>(product.x, strip.index(own_row), left + g) : T{};
-  });
-  if (threadIdx.x < Side) {
-    const T element = own_row < order ? diagonal_of<T>(product, strip.index(own_row)) : from_real<T>(1);
-    last.divisors[threadIdx.x] = Divisor<T>(conjugate_if(strip.conjugates, element));
-    last.magnitudes[threadIdx.x] = magnitude(element);
-  }
-  wait_for_staged();
-  bool is_inverted = may_invert && last.invert(given.most_condition);
-  const RealOf<T> largest = last.largest_operand();
-
-  const Post<T> post(given);
-  typename Post<T>::Letter letters[Own::cols_of_thread]{};
-  const auto collect = [&](int tile) {
-    Own::each_col([&](int n, int g) {
-      if (g < width) letters[n] = post.collect(tile * Side + Own::own_row(), left + g);
-    });
-  };
-  const auto wait_for_x = [&](int tile) {
-    std::array<T, Own::cols_of_thread> values{};
-    for (;; collect(tile)) {
-      bool have_come = true;
-      Own::each_col([&](int n, int g) {
-        if (g < width) have_come &= post.open(letters[n], values[n]);
-      });
-      if (have_come) break;
-      // A block whose turn is far off leaves the cache to those that are next.
-      if (number - tile > 4) __nanosleep(400);
-    }
-    Own::each_col([&](int n, int g) { memory.x[tile % 2][Own::own_row()].element[g] = values[n]; });
-    // A block that is behind finds the next ones there already, and they travel while it multiplies.
-    if (tile + 1 < number) collect(tile + 1);
-    return values;
-  };
-  const int first = max(strip.top - max(product.a.lower, product.a.upper), 0) / Side;
-  strip.stream(
-      {first, number - is_inverted}, [](int) {}, wait_for_x,
-      [&](int tile) { strip.multiply(memory.tiles[tile % 2], memory.x[tile % 2], width); });
-  strip.share_sums(width);
-  auto& rests = memory.x[number % 2];
-  auto& unknowns = memory.x[1 - number % 2];
-  const auto own_rest = [&](int g) -> T& { return rests[Own::own_row()].element[g]; };
-  const auto subtract_sums = [&](auto from) {
-    Own::each_col([&](int n, int g) { own_rest(g) = g < width ? from(n, g) + -strip.sum(Own::own_row(), g) : T{}; });
-    __syncthreads();
-  };
-  subtract_sums([&](int n, int) { return sides[n]; });
-
-  if (is_inverted) {
-    bool are_safe = true;
-    Own::each_col([&](int, int g) { are_safe &= magnitude(own_rest(g)) < largest; });
-    strip.multiply(last.tile, rests, width);
-    // Only one more product stands between the unknowns of the strip before and its own.
-    const auto before = Own::hold(last.before);
-    const auto earlier = wait_for_x(number - 1);
-    Own::each_col([&](int n, int) { are_safe &= magnitude(earlier[n]) < largest; });
-    is_inverted = __syncthreads_and(are_safe);
-    if (is_inverted) {
-      strip.multiply(before, unknowns, width);
-      strip.share_sums(width);
-    } else {  // It starts again from the tiles as they are stored.
-      strip.forget_sums();
-      fetch_last();
-      wait_for_staged();
-      strip.multiply(last.before, unknowns, width);
-      strip.share_sums(width);
-      subtract_sums([&](int, int g) { return own_rest(g); });
-    }
-  }
-  if (!is_inverted) {
-    if (static_cast<int>(threadIdx.x / warp_size * warp_size) < width * substitution_lanes) {
-      // To solve with the conjugate is to conjugate the sides and the results.
-      Substitution<T, Side, 1> own;
-      own.each([&](T& value, int row, int) { value = conjugate_if(strip.conjugates, rests[row].element[own.team()]); });
-      last.solve(own);
-      own.each(
-          [&](T value, int row, int) { unknowns[row].element[own.team()] = conjugate_if(strip.conjugates, value); });
-    }
-    __syncthreads();
-  }
-  Own::each_col([&](int, int g) {
-    if (own_row >= order || g >= width) return;
-    const T unknown = is_inverted ? strip.sum(Own::own_row(), g) : unknowns[Own::own_row()].element[g];
-    if (strip.top < given.posted_rows) post.send(own_row, left + g, unknown);
-    *address<T>(product.y.place, strip.index(own_row), left + g) = is_zero(alpha) ? T{} : unknown;
-  });
+  StripSolver<T>(given).run();
 }
 
 }  // namespace cudaxx::cublas::kernels

@@ -5,23 +5,20 @@
 
 #include "cublas/kernels/products/banded.cuh"
 
-#include <utility>
+#include <type_traits>
 
 namespace cudaxx::cublas::kernels {
 
-template <class T, int Side = strip_side(sizeof(T))>
+template <class T>
 class Strip {
  public:
-  static constexpr int side = Side;
+  static constexpr int side = strip_side(sizeof(T));
   static constexpr int group = strip_group;
   /// That many threads share the loads and stores of each row.
   static constexpr int parts = product_block / side;
   /// In a product, each warp takes some columns of a tile, and each lane some rows.
   static constexpr int warps = product_block / warp_size;
   static constexpr int rows_of_lane = side / warp_size;
-
-  /// That many of the group's columns are a thread's to load or store, in its row.
-  static constexpr int cols_of_thread = (group + parts - 1) / parts;
 
   using Tile = T[side][side + 1];  ///< By columns. The odd pitch suits either layout's fetch.
   using Columns = Pack<T, group>[side];
@@ -33,32 +30,20 @@ class Strip {
     };
   };
 
-  /// Of what is stored off the diagonal, as it is or transposed. With `is_reversed`, rows and columns count from the
-  /// end.
-  __device__ Strip(const BandedProduct& product, Memory& memory, int number, bool is_transposed, bool is_reversed)
+  /// Of what is stored off the diagonal, as it is or transposed.
+  __device__ Strip(const BandedProduct& product, Memory& memory, int number, bool is_transposed)
       : top(number * side),
         conjugates((is_transposed ? product.transposed : product.as_stored) == Entry::conjugated),
         a_(product.a),
         memory_(memory),
-        is_transposed_(is_transposed),
-        is_reversed_(is_reversed) {}
+        is_transposed_(is_transposed) {}
 
   __device__ static int own_row() { return threadIdx.x % side; }
   __device__ static int own_part() { return threadIdx.x / side; }
-  __device__ int index(int i) const { return is_reversed_ ? a_.rows - 1 - i : i; }
-  /// Calls `visit(n, g)` for each column of the group that is the thread's.
-  template <class Visit>
-  __device__ static void each_col(Visit visit) {
-#pragma unroll
-    for (int n = 0; n < cols_of_thread; ++n) {
-      if (own_part() + n * parts < group) visit(n, own_part() + n * parts);
-    }
-  }
 
-  /// Brings each tile into shared memory while the one before is used. `start_x(tile)` may add to that fetch, and
-  /// `finish_x(tile)` runs while it is under way.
-  template <class StartX, class FinishX, class Use>
-  __device__ void stream(Range tiles, StartX start_x, FinishX finish_x, Use use) const {
+  /// Brings each tile into shared memory while the one before is used. `start_x(tile)` adds to that fetch.
+  template <class StartX, class Use>
+  __device__ void stream(Range tiles, StartX start_x, Use use) const {
     for (int tile = tiles.first - 1; tile < tiles.end; ++tile) {
       if (tile + 1 < tiles.end) {
         fetch(tile + 1, memory_.tiles[(tile + 1) % 2]);
@@ -66,7 +51,6 @@ class Strip {
       }
       __pipeline_commit();
       if (tile < tiles.first) continue;
-      finish_x(tile);
       __pipeline_wait_prior(1);
       __syncthreads();
       use(tile);
@@ -74,32 +58,19 @@ class Strip {
     }
   }
 
-  /// A thread's elements of a tile.
-  struct Held {
-    T at[side / warps][rows_of_lane];
-  };
-  __device__ static Held hold(const Tile& tile) {
-    Held held;
-#pragma unroll
-    for (int n = 0; n < side / warps * rows_of_lane; ++n)
-      held.at[n / rows_of_lane][n % rows_of_lane] = element(tile, n / rows_of_lane, n % rows_of_lane);
-    return held;
-  }
-
-  /// Adds the thread's terms of a `Tile` or a `Held` one, for that many columns of `x`.
-  template <class Factors>
-  __device__ void multiply(const Factors& tile, const Columns& x, int width) {
+  /// Adds the thread's terms of a tile, for that many columns of `x`.
+  __device__ void multiply(const Tile& tile, const Columns& x, int width) {
     at_least(width, [&](auto known) { multiply_where<known()>(tile, x, [](int, int) { return true; }); });
   }
   /// The same for those elements of the tile that it `has(row, col)`. A zero would turn an infinity into NaN.
-  template <int Width = group, class Factors, class Has>
-  __device__ void multiply_where(const Factors& tile, const Columns& x, Has has) {
+  template <int Width = group, class Has>
+  __device__ void multiply_where(const Tile& tile, const Columns& x, Has has) {
 #pragma unroll
     for (int k = 0; k < side / warps; ++k) {
       const auto terms = reinterpret_cast<const Pack<T, Width>&>(x[col_of(k)]);
 #pragma unroll
       for (int r = 0; r < rows_of_lane; ++r) {
-        const T factor = conjugate_if(conjugates, element(tile, k, r));
+        const T factor = conjugate_if(conjugates, tile[col_of(k)][row_of(r)]);
         if (!has(row_of(r), col_of(k))) continue;
 #pragma unroll
         for (int g = 0; g < Width; ++g) sums_[r][g] = multiply_add(factor, terms.element[g], sums_[r][g]);
@@ -107,19 +78,13 @@ class Strip {
     }
   }
 
-  __device__ void forget_sums() {
-#pragma unroll
-    for (int n = 0; n < rows_of_lane * group; ++n) sums_[n % rows_of_lane][n / rows_of_lane] = T{};
-  }
-
-  /// After this, any thread may ask for the `sum` of any of that many columns, and new sums begin. It spoils the tiles.
+  /// After this, any thread may ask for the `sum` of any of that many columns. It spoils the tiles.
   __device__ void share_sums(int width) {
     at_least(width, [&](auto known) {
 #pragma unroll
-      for (int n = 0; n < rows_of_lane * known(); ++n) {
-        T& own = sums_[n % rows_of_lane][n / rows_of_lane];
-        memory_.sums[threadIdx.x / warp_size][n / rows_of_lane][row_of(n % rows_of_lane)] = std::exchange(own, T{});
-      }
+      for (int n = 0; n < rows_of_lane * known(); ++n)
+        memory_.sums[threadIdx.x / warp_size][n / rows_of_lane][row_of(n % rows_of_lane)] =
+            sums_[n % rows_of_lane][n / rows_of_lane];
     });
     __syncthreads();
   }
@@ -132,24 +97,23 @@ class Strip {
 
   /// Starts to fetch a tile. Neighbouring threads take neighbouring addresses. What is not stored becomes 0.
   __device__ void fetch(int tile, Tile& to) const {
-    const int row = index((is_transposed_ ? tile * side : top) + own_row());
+    const int row = (is_transposed_ ? tile * side : top) + own_row();
     const int first = is_transposed_ ? top : tile * side;
-    const Range stored = row >= 0 ? stored_cols(a_, row) : Range{};
+    const Range stored = stored_cols(a_, row);
     T* const places = is_transposed_ ? &to[own_row()][0] : &to[0][own_row()];
     const int spacing = is_transposed_ ? 1 : side + 1;
-    const int cols_apart = is_reversed_ ? -parts : parts;
-    if (a_.curve == 0 && stored.has(index(first)) && stored.has(index(first + side - 1))) {  // As in most tiles.
-      const T* source = address<T>(a_, row, index(first + own_part()));
-      const Index step = cols_apart * a_.pitch;
+    if (a_.curve == 0 && stored.has(first) && stored.has(first + side - 1)) {  // As in most tiles.
+      const T* source = address<T>(a_, row, first + own_part());
+      const Index step = parts * a_.pitch;
 #pragma unroll 16
       for (int k = 0; k < side / parts; ++k, move_by(source, step))
         stage(places[(own_part() + k * parts) * spacing], source);
       return;
     }
-    int col = index(first + own_part());
-    RowWalk<T> walk(a_, row, col, cols_apart);
+    int col = first + own_part();
+    RowWalk<T> walk(a_, row, col, parts);
 #pragma unroll 4
-    for (int k = 0; k < side / parts; ++k, col += cols_apart) {
+    for (int k = 0; k < side / parts; ++k, col += parts) {
       T& place = places[(own_part() + k * parts) * spacing];
       const T* const source = walk.next();
       if (stored.has(col)) {
@@ -167,8 +131,6 @@ class Strip {
   // The rows and columns of a tile that the thread multiplies.
   __device__ static int row_of(int r) { return threadIdx.x % warp_size + r * warp_size; }
   __device__ static int col_of(int k) { return threadIdx.x / warp_size * (side / warps) + k; }
-  __device__ static T element(const Tile& tile, int k, int r) { return tile[col_of(k)][row_of(r)]; }
-  __device__ static T element(const Held& held, int k, int r) { return held.at[k][r]; }
 
   /// Calls `work` with one of three widths that the compiler knows.
   template <class Work>
@@ -181,7 +143,6 @@ class Strip {
   const Banded& a_;
   Memory& memory_;
   const bool is_transposed_;
-  const bool is_reversed_;
   T sums_[rows_of_lane][group]{};
 };
 
@@ -200,7 +161,7 @@ __device__ void strip_sums(const StripProduct& given) {
   const int width = min(static_cast<int>(product.x.cols) - left, Own::group);
 
   __shared__ typename Own::Memory memory;
-  Own strip(product, memory, number, is_transposed, false);
+  Own strip(product, memory, number, is_transposed);
   const auto start_x = [&](int tile) {
     const int i = tile * Own::side + Own::own_row();
     for (int g = Own::own_part(); g < Own::group; g += Own::parts) {
@@ -213,15 +174,13 @@ __device__ void strip_sums(const StripProduct& given) {
     }
   };
   const int first = run * given.tiles_of_run;
-  strip.stream(
-      {max(first, is_lower ? 0 : number),
-       min(first + given.tiles_of_run, is_lower ? number + 1 : static_cast<int>(gridDim.x))},
-      start_x, [](int) {},
-      [&](int tile) {
-        if (tile != number) return strip.multiply(memory.tiles[tile % 2], memory.x[tile % 2], width);
-        strip.multiply_where(memory.tiles[tile % 2], memory.x[tile % 2],
-                             [&](int row, int col) { return is_lower ? col < row : col > row; });
-      });
+  strip.stream({max(first, is_lower ? 0 : number),
+                min(first + given.tiles_of_run, is_lower ? number + 1 : static_cast<int>(gridDim.x))},
+               start_x, [&](int tile) {
+                 if (tile != number) return strip.multiply(memory.tiles[tile % 2], memory.x[tile % 2], width);
+                 strip.multiply_where(memory.tiles[tile % 2], memory.x[tile % 2],
+                                      [&](int row, int col) { return is_lower ? col < row : col > row; });
+               });
   strip.share_sums(width);
 
   const int i = strip.top + Own::own_row();

@@ -63,123 +63,28 @@ Result<bool> run_strip_sums(const Call& call, const OwnKernel& kernel, const ker
   });
 }
 
-Result<bool> run_panel_solve(const Call& call, const OwnKernel& kernel, const kernels::BandedProduct& product) {
-  const Strided& x = product.x;
-  const std::size_t shared = kernels::panel_solve_bytes(x.element_size);
-  if (!CUDAXX_TRY(kernel.allow_shared_memory(shared))) return false;
-  const auto blocks =
-      std::min<std::int64_t>(count_of(x.cols, kernels::panel_width(x.element_size)), kernel.resident_blocks);
-  return serve(call, [&] { return enqueue_product(call, kernel, {narrow(blocks)}, systems_of(product), shared); });
-}
-
-/// Borrows `memory`, unless a solve that was no smaller has.
-Result<bool> run_strip_solve(const Call& call, const OwnKernel& kernel, const kernels::BandedProduct& product,
-                             bool is_tall, CallMemory& memory) {
-  const Strided& x = product.x;
-  const int side = kernels::strip_side(x.element_size) * (is_tall ? 2 : 1);
-  const std::int64_t strips = count_of(x.rows, side);
-  // Fewer columns shorten each strip's turn, which pays while the device has room for most blocks.
-  const int few = kernels::narrow_strip_group(x.element_size);
-  const int group =
-      2 * strips * count_of(x.cols, few) <= std::int64_t{3} * kernel.resident_blocks ? few : kernels::strip_group;
-  const std::int64_t groups = count_of(x.cols, group);
-  // With many groups, the blocks have no time to spare for an inverse.
-  constexpr std::int64_t most_inverting_groups = 24;
-  const bool inverts = groups <= most_inverting_groups && strips > kernels::first_inverted_strip &&
-                       CUDAXX_TRY(kernel.allow_shared_memory(kernels::strip_solve_bytes(x.element_size, side, true)));
-  const std::size_t shared = kernels::strip_solve_bytes(x.element_size, side, inverts);
-  if (!CUDAXX_TRY(kernel.allow_shared_memory(shared))) return false;
-  // Within this condition, an inverse adds about as much to the residual as the rounding of a row's sum may.
-  const int condition = inverts ? std::clamp(std::max(product.a.lower, product.a.upper), 16, 2048) : 0;
-  kernels::StripSolve solve{
-      product, narrow(groups), group, static_cast<float>(condition), static_cast<int>(strips - 1) * side,
-      nullptr, nullptr};
-  const auto enqueue = [&] { return enqueue_product(call, kernel, {narrow(strips * groups)}, solve, shared); };
-  if (strips == 1) return serve(call, enqueue);
-  constexpr std::int64_t ticket_bytes = 128;
-  const std::int64_t bytes = ticket_bytes + 2 * std::int64_t{solve.posted_rows} * x.cols * x.element_size;
-  if (std::cmp_greater(bytes, call.limits().copy_bytes)) return false;
-  if (memory.data == nullptr) memory = CUDAXX_TRY(planned_memory(call, bytes));
-  if (memory.data == nullptr) return false;
-  solve.tickets = reinterpret_cast<unsigned*>(memory.data);
-  solve.words = reinterpret_cast<unsigned long long*>(memory.data + ticket_bytes);
-  return serve(call, [&] { return enqueue_zeros(call, memory.data, bytes).and_then(enqueue); });
-}
-
-Result<bool> run_on_columns(const Call& call, const OwnKernel& kernel, Kernel name,
-                            const kernels::StructuredColumns& work, CallMemory& for_strips) {
-  if (name == Kernel::strip_sums) return run_strip_sums(call, kernel, work.product);
-  if (name == Kernel::panel_solve) return run_panel_solve(call, kernel, work.product);
-  if (name == Kernel::expand) return run_expanded(call, kernel, work.product);
-  if (name == Kernel::strip_solve || name == Kernel::tall_strip_solve)
-    return run_strip_solve(call, kernel, work.product, name == Kernel::tall_strip_solve, for_strips);
-  return serve(call, [&] { return enqueue_product(call, kernel, blocks_for(work.product.x.cols), work); });
-}
-
-/// A solve with a dense triangle. The unknowns of its first half are taken from the second half's sides by gemm.
-class Halving {
- public:
-  Halving(const Call& call, const OwnKernel& kernel, const Plan& plan, const kernels::BandedProduct& whole)
-      : call_(call), kernel_(kernel), plan_(plan), whole_(whole), triangle_(systems_of(whole).a) {}
-
-  [[nodiscard]] bool needs_copies() const {
-    return is_far_apart(call_.limits(), triangle_) || is_far_apart(call_.limits(), whole_.x);
-  }
-
-  /// Solves for that many unknowns from `first` on. Only the first kernel can decline: it needs most, and the others
-  /// use its memory.
-  Result<bool> solve(std::int64_t first, std::int64_t count, const kernels::Factor& alpha) {
-    if (count <= plan_.stretch) {
-      kernels::BandedProduct part = whole_;
-      part.a.data = block(first, first, count, count).data;
-      part.a.rows = part.a.cols = static_cast<int>(count);
-      part.x = part.y.place = unknowns(first, count);
-      part.y.alpha = alpha;
-      return run_on_columns(call_, kernel_, plan_.kernel, {part, true}, memory_);
-    }
-    const std::int64_t earlier = cudaxx::detail::round_up(count / 2, plan_.stretch);
-    const std::int64_t later = count - earlier;
-    const std::int64_t known = whole_.is_upper() ? first + later : first;
-    const std::int64_t rest = whole_.is_upper() ? first : first + earlier;
-    if (!CUDAXX_TRY(solve(known, earlier, alpha))) return false;
-    const DataType type = triangle_.type;
-    CUDAXX_TRY(multiply_on_cublas(call_, {block(rest, known, later, earlier),
-                                          unknowns(known, earlier),
-                                          {unknowns(rest, later), host_factor(type, -1), alpha}}));
-    return solve(rest, later, host_factor(type, 1));
-  }
-
- private:
-  [[nodiscard]] Strided block(std::int64_t top, std::int64_t left, std::int64_t rows, std::int64_t cols) const {
-    return block_of(triangle_, top, left, rows, cols);
-  }
-  [[nodiscard]] Strided unknowns(std::int64_t first, std::int64_t count) const {
-    return block_of(whole_.x, first, 0, count, whole_.x.cols);
-  }
-
-  const Call& call_;
-  const OwnKernel& kernel_;
-  const Plan& plan_;
-  const kernels::BandedProduct& whole_;
-  const Strided triangle_;
-  CallMemory memory_;
-};
-
 }  // namespace
 
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::StructuredColumns& work) {
   if (plan.kernel == Kernel::tensor_sums) {
-    const kernels::Systems triangle = systems_of(work.product);
-    return try_tensor_sums(
-        call, {{triangle.a, work.product.x, work.product.y}, false, triangle.part, triangle.has_unit_diagonal});
+    const kernels::BandedProduct& product = work.product;
+    const kernels::Systems triangle = systems_of(product);
+    using kernels::Entry;
+    const bool is_changed =
+        product.diagonal == Entry::one || (product.diagonal == Entry::real && is_complex(product.x.type));
+    return try_tensor_sums(call,
+                           {.product = {triangle.a, product.x, product.y},
+                            .triangle = triangle.part,
+                            .diagonal = is_changed ? product.diagonal : Entry::plain,
+                            .other_triangle = product.as_stored == Entry::absent ? Entry::absent : product.transposed});
   }
+  const bool is_short = work.product.x.rows * work.product.x.element_size <= kernels::most_short_bytes;
+  if (work.solves && !is_short) return try_solve(call, plan, work.product);
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, product_kernels, plan.kernel, work.product.x.type));
   if (kernel == nullptr) return false;
-  if (CallMemory memory; plan.way != Plan::Way::halves) return run_on_columns(call, *kernel, plan.kernel, work, memory);
-  Halving halving(call, *kernel, plan, work.product);
-  if (halving.needs_copies()) return false;
-  CUDAXX_TRY(reserve_workspace(call));
-  return halving.solve(0, work.product.x.rows, work.product.y.alpha);
+  if (plan.kernel == Kernel::strip_sums) return run_strip_sums(call, *kernel, work.product);
+  if (plan.kernel == Kernel::expand) return run_expanded(call, *kernel, work.product);
+  return serve(call, [&] { return enqueue_product(call, *kernel, blocks_for(work.product.x.cols), work); });
 }
 
 Result<bool> try_plan(const Call& call, const Plan& plan, const kernels::BandedProduct& product) {

@@ -8,14 +8,14 @@
 namespace cudaxx::cublas::kernels {
 
 /// How many terms are fetched at once, and how many such stages shared memory holds.
-constexpr int stage_terms = 8;
+constexpr int staged_terms = 8;
 constexpr int tile_stages = 4;
 
 using Four = Pack<float, 4>;
 
 /// Some terms of a tile's rows of one operand. The spare pack of each spreads the terms over the banks.
 struct Stage {
-  Four terms[stage_terms][redo_tile / 4 + 1];
+  Four terms[staged_terms][redo_tile / 4 + 1];
 };
 
 /// Fetches a tile's rows of one operand, a stage at a time. It goes backwards, so that a stage that is cut short
@@ -26,14 +26,14 @@ class StageFeed {
   __device__ StageFeed(const Strided& a, Range rows, Range terms, int stages, Stage (&ring)[tile_stages])
       : ring_(reinterpret_cast<float*>(ring)), terms_(terms.end - terms.first) {
     const bool is_row_major = a.col_step < a.row_step;
-    const int row = is_row_major ? threadIdx.x / stage_terms : threadIdx.x % spacing;
-    const int term = is_row_major ? threadIdx.x % stage_terms : threadIdx.x / warp_size + (threadIdx.x & spacing) / 4;
-    place_ = term * (stage_floats / stage_terms) + row;
-    term_ = (stages - 1) * stage_terms + term;
+    const int row = is_row_major ? threadIdx.x / staged_terms : threadIdx.x % spacing;
+    const int term = is_row_major ? threadIdx.x % staged_terms : threadIdx.x / warp_size + (threadIdx.x & spacing) / 4;
+    place_ = term * (stage_floats / staged_terms) + row;
+    term_ = (stages - 1) * staged_terms + term;
     rows_left_ = rows.end - rows.first - row;
     source_ = address<float>(a, rows.first + row, terms.first + term_);
     down_ = spacing * a.row_step * Index{sizeof(float)};
-    back_ = -stage_terms * a.col_step * Index{sizeof(float)};
+    back_ = -staged_terms * a.col_step * Index{sizeof(float)};
   }
 
   /// Starts to fetch the next stage, if there is one, into the ring's next place.
@@ -50,12 +50,12 @@ class StageFeed {
       for (int row = 0; row < rows; row += spacing, move_by_bytes(source, down_)) stage(place[row], source);
     }
     move_by_bytes(source_, back_);
-    term_ -= stage_terms;
+    term_ -= staged_terms;
     place_ += place_ < (tile_stages - 1) * stage_floats ? stage_floats : (1 - tile_stages) * stage_floats;
   }
 
  private:
-  static constexpr int spacing = redo_block / stage_terms;
+  static constexpr int spacing = redo_block / staged_terms;
   static constexpr int stage_floats = sizeof(Stage) / sizeof(float);
 
   float* ring_;
@@ -85,7 +85,7 @@ __device__ inline void sum_plain_tile(const DenseProduct& product, Range rows, R
     reinterpret_cast<Four*>(memory)[i] = {};
   __syncthreads();
 
-  const int stages = (terms.end - terms.first + stage_terms - 1) / stage_terms;
+  const int stages = (terms.end - terms.first + staged_terms - 1) / staged_terms;
   StageFeed a(product.a, rows, terms, stages, memory[0]);
   StageFeed b(product.b.transposed(), cols, terms, stages, memory[1]);
   const auto fetch = [&] {
@@ -105,7 +105,7 @@ __device__ inline void sum_plain_tile(const DenseProduct& product, Range rows, R
     const Stage& of_a = memory[0][number % tile_stages];
     const Stage& of_b = memory[1][number % tile_stages];
 #pragma unroll
-    for (int term = 0; term < stage_terms; ++term) {
+    for (int term = 0; term < staged_terms; ++term) {
       Four left[own_rows / 4];
       Four right[own_cols / 4];
 #pragma unroll

@@ -149,7 +149,7 @@ class Tile {
            rest = {rest.first - batch, rest.end - batch}) {
 #pragma unroll
         for (int i = 0; i < batch; ++i, cursor.step(inner)) {
-          if (rest.has(i)) visit(*static_cast<T*>(__cvta_shared_to_generic(cursor.place)), cursor.element);
+          if (rest.has(i)) visit(shared_at<T>(cursor.place), cursor.element);
         }
       }
     }
@@ -204,7 +204,7 @@ class TileMember {
         line_bytes_(tile.pitch() * sizeof(T)) {}
 
   __device__ T& operator()(int row, int col) const {
-    return *static_cast<T*>(__cvta_shared_to_generic(origin_ + col * line_bytes_ + row * unsigned{sizeof(T)}));
+    return shared_at<T>(origin_ + col * line_bytes_ + row * unsigned{sizeof(T)});
   }
 
  private:

@@ -1,170 +1,129 @@
 #pragma once
 
-// Brings a tile's operands into shared memory, an element at a time, so that any address and any steps will do.
+// Brings operands into shared memory, an element at a time, so that any address and any pitch will do.
 
 #include "cublas/kernels/operands.cuh"
-#include "cublas/kernels/tensor/arguments.hpp"
+#include "cublas/kernels/products/tensor_arguments.hpp"
 
 namespace cudaxx::cublas::kernels {
 
 extern __shared__ __align__(16) unsigned char tensor_memory[];
 
-// Places in shared memory are numbers here. With pointers, the compiler finds the memory's start afresh for each
-// access.
 __device__ inline int shared_start() { return static_cast<int>(__cvta_generic_to_shared(tensor_memory)); }
+__device__ inline int own_lane() { return threadIdx.x % warp_size; }
+/// With the shuffle, the compiler knows that the lanes agree.
+__device__ inline int own_warp() { return __shfl_sync(~0U, threadIdx.x / warp_size, 0); }
+
 template <class T>
-__device__ T& shared_at(int place) {
-  return *static_cast<T*>(__cvta_shared_to_generic(static_cast<unsigned>(place)));
+__device__ const T* element_at(const FedMatrix& a, int row, int term, unsigned member = 0) {
+  return reinterpret_cast<const T*>(a.data +
+                                    (member * a.member_step + Index{row} * a.row_step + Index{term} * a.col_step));
 }
 
-__device__ inline Index offset_of(const StagedMatrix& a, int row, int col, unsigned member = 0) {
-  return Index{row} * a.row_step + Index{col} * a.col_step + member * a.member_step;
-}
+/// A lane's elements of a piece of a matrix, whose lines have `Length` elements. It keeps to one place along them.
+template <int Length>
+struct LaneOfLines {
+  static constexpr int spacing = warp_size / Length;
 
-/// A thread's elements of a tile's part of a matrix.
-struct OwnElements {
-  __device__ explicit OwnElements(const StagedMatrix& matrix) : a(matrix) {
-    const int line = a.length.into(threadIdx.x);
-    // A thread that is left over lies beyond every line's end.
-    const int along = line < a.spacing.value ? threadIdx.x - line * a.length.value : 32 * most_tensor_warps;
-    row = a.by_columns ? along : line;
-    col = a.by_columns ? line : along;
+  __device__ static int along() { return own_lane() % Length; }
+  __device__ static int line(int n = 0) { return own_lane() / Length + n * spacing; }
+  /// A bit for each of them that comes before that line.
+  __device__ static unsigned before(int end) {
+    return bits_below((end - line() + spacing - 1) >> std::countr_zero(unsigned{spacing}));
   }
-
-  __device__ int row_of(int n) const { return row + (a.by_columns ? 0 : n * a.spacing.value); }
-  __device__ int col_of(int n) const { return col + (a.by_columns ? n * a.spacing.value : 0); }
-  __device__ int offset() const { return a.shared.start + row * a.shared.row_step + col * a.shared.col_step; }
-
-  /// How many lie in that many rows and columns.
-  __device__ int count(int rows, int cols) const {
-    if (row >= rows || col >= cols) return 0;
-    return a.spacing.into((a.by_columns ? cols - col : rows - row) - 1) + 1;
-  }
-  /// Those of them that are in a triangle, whose diagonal lies that many columns to the right of the corner.
-  __device__ Range within(int rows, int cols, Written part, int shift) const {
-    const int all = count(rows, cols);
-    if (part == Written::all) return {0, all};
-    const int ends_with_diagonal = (part == Written::lower) == a.by_columns;
-    const int before = a.by_columns ? count(rows, min(row + shift + ends_with_diagonal, cols))
-                                    : count(min(col - shift + ends_with_diagonal, rows), cols);
-    return ends_with_diagonal ? Range{0, before} : Range{before, all};
-  }
-
-  const StagedMatrix& a;
-  // Of the first.
-  int row;
-  int col;
 };
 
-/// Calls `visit(place, shared_place)` for some of a thread's elements, given the places of its first.
-template <class T, class Visit>
-__device__ void each_own(const StagedMatrix& a, T* place, int shared_place, Range some, Visit visit) {
-  constexpr int group = 4;
-  if (some.first > 0) move_by_bytes(place, some.first * a.own_step);
-  shared_place += some.first * a.shared.own_step;
-  const auto next = [&] {
-    visit(place, shared_place);
-    move_by_bytes(place, a.own_step);
-    shared_place += a.shared.own_step;
-  };
-  int count = some.end - some.first;
-#pragma unroll 1
-  for (; count >= group; count -= group) {
-#pragma unroll
-    for (int n = 0; n < group; ++n) next();
-  }
-#pragma unroll 1
-  for (; count > 0; --count) next();
-}
-
-/// The part of a triangular operand that a stage holds.
-struct StageOfTriangle {
-  Written part = Written::all;  ///< All, unless the diagonal crosses the stage.
-  int shift = 0;                ///< Of the diagonal.
-  bool has_unit_diagonal = false;
+/// What counts of a slab of an operand.
+struct SlabShape {
+  int rows;
+  int terms;
+  Written triangle = Written::all;
+  Entry diagonal = Entry::plain;
+  int below = 0;  ///< How far its corner is below the triangle's diagonal.
 };
 
-/// Some rows of one operand, a stage of terms at a time. What is beyond the last row stays unwritten, and enters only
-/// results that do not exist.
-template <class T, int Held>
-class Feed {
+/// A warp's fetch of a slab, into rows that are `Pitch` bytes apart, whatever the operand's layout.
+template <class T, int Pitch, bool by_columns>
+class SlabFetch {
  public:
-  __device__ Feed(const StagedMatrix& a, const T* corner, int rows, int stage_terms) : a_(a), rows_(rows) {
-    const OwnElements own(a);
-    source_ = corner + (Index{own.row} * a.row_step + Index{own.col} * a.col_step);
-    offset_ = own.offset();
-    count_ = own.count(rows, stage_terms);
+  __device__ SlabFetch(const T* corner, int pitch, int place)
+      : source_(corner + Lane::along()), step_(Index{Lane::spacing} * pitch) {
+    if (Lane::spacing > 1) move_by_bytes(source_, Index{Lane::line()} * pitch);
+    place_ = place + (by_columns ? Lane::along() * Pitch : Lane::line() * Pitch + Lane::along() * int{sizeof(T)});
   }
 
-  /// Starts to fetch the next terms, which fill a stage.
-  __device__ void start(int stage_place, int terms) { fetch(stage_place, {0, count_}, terms); }
-
-  /// The same for any stage. Zeros stand for what is not stored, up to the end of a fragment.
-  __device__ void start_edge(int stage_place, int terms, StageOfTriangle triangle = {}) {
-    const OwnElements own(a_);
-    const int strictly = !triangle.has_unit_diagonal ? 0 : triangle.part == Written::lower ? -1 : 1;
-    const Range stored = own.within(rows_, terms, triangle.part, triangle.shift + strictly);
-    fetch(stage_place, stored, terms);
-    const int padded = own.count(rows_, (terms + fragment_terms(sizeof(T)) - 1) & -fragment_terms(sizeof(T)));
-    const auto fill = [&](Range absent) {
-#pragma unroll 1
-      for (int n = absent.first; n < absent.end; ++n) element(stage_place, n) = T{};
-    };
-    fill({0, stored.first});
-    fill({stored.end, padded});
-    if constexpr (sizeof(T) == 2) {
-      count_ = stored.end;
-    } else if (triangle.has_unit_diagonal) {
-      const int n = stored.first > 0 ? stored.first - 1 : stored.end;
-      if (n < padded && own.row_of(n) + triangle.shift == own.col_of(n)) element(stage_place, n) = from_real<T>(1);
+  __device__ void start(const SlabShape& shape, bool fills_all) {
+    const int lines = by_columns ? shape.terms : shape.rows;
+    stored_ = Lane::along() < (by_columns ? shape.rows : shape.terms) ? Lane::before(lines) : 0;
+    if constexpr (sizeof(T) > 2) {
+      if (shape.triangle != Written::all) {
+        const int on_diagonal = by_columns ? Lane::along() + shape.below : Lane::along() - shape.below;
+        const unsigned before = Lane::before(on_diagonal);
+        const unsigned through = Lane::before(on_diagonal + 1);
+        const unsigned diagonal = shape.diagonal == Entry::absent ? 0 : stored_ & through & ~before;
+        stored_ &= by_columns == (shape.triangle == Written::lower) ? before : ~through;
+        if (shape.diagonal != Entry::plain && __any_sync(~0U, diagonal != 0))
+          return change_diagonal(diagonal, shape.diagonal);
+        stored_ |= diagonal;
+      }
     }
-  }
-
-  /// Stores what is left in registers.
-  __device__ void finish(int stage_place) {
-    if constexpr (sizeof(T) == 2) {
-      each_held(count_, [&](unsigned held, int n) {
-        if (n < count_) element(stage_place, n).bits = static_cast<unsigned short>(held);
-      });
-    }
+    copy(fills_all ? warp_size : lines);
   }
 
  private:
-  __device__ T& element(int stage_place, int n) const {
-    return shared_at<T>(stage_place + offset_ + n * a_.shared.own_step);
-  }
+  static constexpr int count = slab_terms(sizeof(T));
+  using Lane = LaneOfLines<by_columns ? cell_rows : count>;
+  static constexpr int shared_step = by_columns ? sizeof(T) : Lane::spacing * Pitch;
 
-  __device__ void fetch(int stage_place, Range some, int terms) {
-    if constexpr (sizeof(T) == 2) {
-      const T* source = source_;
-      each_held(some.end, [&](unsigned& held, int n) {
-        if (n < some.end) held = source->bits;
-        move_by_bytes(source, a_.own_step);
-      });
-    } else {
-      each_own(a_, source_, stage_place + offset_, some,
-               [](const T* source, int place) { stage(shared_at<T>(place), source); });
-    }
-    move_by(source_, Index{terms} * a_.col_step);
-  }
-
-  /// Leaves out those groups of registers that no lane needs.
-  template <class Visit>
-  __device__ void each_held(int count, Visit visit) {
-    constexpr int group = 8;
+  /// It leaves out those batches that are beyond the last line.
+  __device__ void copy(int lines) {
+    constexpr int batch = sizeof(T) == 2 ? 16 : 8;
 #pragma unroll
-    for (int n = 0; n < Held; ++n) {
-      if (n % group == 0 && !__any_sync(~0U, n < count)) break;
-      visit(held_[n], n);
+    for (int first = 0; first < count; first += batch) {
+      if (first > 0 && first * Lane::spacing >= lines) break;
+      if constexpr (sizeof(T) == 2) {  // These are too small to be copied in the background.
+        unsigned short held[batch];
+#pragma unroll
+        for (int i = 0; i < batch; ++i, move_by_bytes(source_, step_))
+          held[i] = stored_ & 1U << (first + i) ? source_->bits : 0;
+#pragma unroll
+        for (int i = 0; i < batch; ++i) shared_at<unsigned short>(place_ + (first + i) * shared_step) = held[i];
+      } else {
+#pragma unroll
+        for (int n = first; n < first + batch; ++n, move_by_bytes(source_, step_)) copy_or_zero(n);
+      }
     }
   }
 
-  const StagedMatrix& a_;
-  const int rows_;
+  /// Makes it ones, or keeps only its real parts.
+  __device__ void change_diagonal(unsigned diagonal, Entry entry) {
+#pragma unroll 1
+    for (int n = 0; n < count; ++n, move_by_bytes(source_, step_)) {
+      T& place = shared_at<T>(place_ + n * shared_step);
+      if ((diagonal & 1U << n) == 0) {
+        copy_or_zero(n);
+      } else if (RealNumber<T> || entry == Entry::one) {
+        place = from_real<T>(1);
+      } else {
+        __pipeline_memcpy_async(&place, source_, sizeof(T), sizeof(T) / 2);
+      }
+    }
+  }
+
+  __device__ void copy_or_zero(int n) const { stage_or_zero(place_ + n * shared_step, source_, stored_ & 1U << n); }
+
   const T* source_;
-  int offset_;
-  int count_;  ///< Of the thread's elements in a stage.
-  unsigned held_[Held];
+  const Index step_;
+  int place_;
+  unsigned stored_;  ///< A bit for each of the lane's elements.
 };
+
+/// The warp starts to fetch a slab of an operand, and `wait_for_staged` ends it. Zeros stand for the other triangle,
+/// and fill the last step of the terms. Unless it `fills_all`, the rest may stay unwritten.
+template <int Pitch, bool fills_all = false, class T>
+__device__ void fetch_slab(bool by_columns, int pitch, const T* corner, int place, const SlabShape& shape) {
+  if (by_columns) return SlabFetch<T, Pitch, true>(corner, pitch, place).start(shape, fills_all);
+  SlabFetch<T, Pitch, false>(corner, pitch, place).start(shape, fills_all);
+}
 
 }  // namespace cudaxx::cublas::kernels
