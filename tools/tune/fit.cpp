@@ -20,11 +20,11 @@ using plan::Win;
 /// A loss counts this many times as much as a gain of the same ratio.
 constexpr double weight_of_losses = 3;
 /// What a split must gain, so that noise makes none.
-constexpr double price_of_a_split = 1;
+constexpr double price_of_a_split = 0.7;
 constexpr std::size_t least_leaf = 2;
 /// A later way must be this much faster to count. The earlier is the more special, and so gains where a launch hides
 /// it.
-constexpr double clear_lead = 1.1;
+constexpr double clear_lead = 1.05;
 
 struct Point {
   Traits traits;
@@ -38,13 +38,15 @@ Point point_for(const Sample& sample, Win win) {
 }
 
 /// The upper side of the cut that best parts wins from losses, by least squares.
-std::optional<Bound> best_cut(std::vector<Point>& points) {
-  const auto verdict = [](const Point& point) { return std::clamp(point.gain, -0.15 * weight_of_losses, 0.15); };
+std::optional<Bound> best_cut(std::vector<Point>& points, Contest contest) {
+  const auto verdict = [](const Point& point) { return std::clamp(point.gain, -0.1 * weight_of_losses, 0.1); };
   const double total = std::transform_reduce(points.begin(), points.end(), 0., std::plus(), verdict);
   std::optional<Bound> best;
   double best_score = 0;
   for (std::size_t index = 0; index < plan::trait_names.size(); ++index) {
     const auto trait = static_cast<Trait>(index);
+    // Only small systems are held by powers of two. For other ways, that trait would fit noise.
+    if (trait == Trait::octave && contest < Contest::getrf) continue;
     std::ranges::sort(points, {}, [&](const Point& point) { return point.traits[trait]; });
     double below = 0;
     for (std::size_t count = 1; count + least_leaf <= points.size(); ++count) {
@@ -79,11 +81,11 @@ struct Fit {
 };
 
 /// For the points within `rule`: a leaf, or two trees if they are worth the split.
-Fit fit(std::vector<Point> points, const Rule& rule) {
+Fit fit(std::vector<Point> points, Contest contest, const Rule& rule) {
   const double sum = std::transform_reduce(points.begin(), points.end(), 0., std::plus(), std::mem_fn(&Point::gain));
   Fit leaf = sum > 0 ? Fit{sum, {rule}} : Fit{};
   const bool all_agree = std::ranges::all_of(points, [&](const Point& point) { return (point.gain > 0) == (sum > 0); });
-  const auto cut = all_agree ? std::nullopt : best_cut(points);
+  const auto cut = all_agree ? std::nullopt : best_cut(points, contest);
   if (!cut) return leaf;
   Fit split{-price_of_a_split};
   for (const bool is_above : {false, true}) {
@@ -91,7 +93,7 @@ Fit fit(std::vector<Point> points, const Rule& rule) {
     if (!side) return leaf;
     std::vector<Point> within;
     std::ranges::copy_if(points, std::back_inserter(within), [&](const Point& p) { return side->holds(p.traits); });
-    const Fit part = fit(std::move(within), *side);
+    const Fit part = fit(std::move(within), contest, *side);
     split.gain += part.gain;
     split.rules.insert(split.rules.end(), part.rules.begin(), part.rules.end());
   }
@@ -118,7 +120,7 @@ std::string table_for(const std::string& heading, const std::vector<Sample>& sam
   std::string text = heading;
   for (const auto& [tree, points] : trees) {
     const auto [contest, family, win] = tree;
-    for (const Rule& rule : fit(points, {win}).rules)
+    for (const Rule& rule : fit(points, contest, {win}).rules)
       text += word(plan::contest_names, contest) + ' ' + word(plan::family_names, family) + ' ' + text_of(rule) + '\n';
   }
   return text + "check " + std::to_string(plan::checksum(text)) + '\n';
