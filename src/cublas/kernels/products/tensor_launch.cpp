@@ -66,7 +66,7 @@ Result<void> enqueue_sums(const Call& call, const OwnKernel& kernel, const Tenso
       .shares = QuickDivisor(tiling.parts * tiling.layers),
       .layer_bytes = tiling.layer_bytes};
   const LaunchConfig config{.grid = {narrow(near * far * c.place.members)},
-                            .block = {narrow(32 * tiling.warps * tiling.layers)},
+                            .block = {narrow(std::int64_t{32} * tiling.warps * tiling.layers)},
                             .shared_memory = static_cast<std::size_t>(tiling.shared_bytes),
                             .overlap_previous = true};
   return kernel.enqueue(call.state().queue.handle, config, arguments);
