@@ -26,12 +26,12 @@ struct Products : Gpu {
       return cublas::gemv(blas, 1, cublas::as_matrix(ones, 4, 2), cublas::as_vector(ones, 2), 0, y);
     });
   }
-  /// An own kernel can, but would lose to the tensor cores.
+  /// An own kernel can, but would lose to cuBLAS's.
   bool serves_a_wide_panel() {
     const auto halves = upload(std::vector(std::size_t{2048} * 2048, __half(1.F)));
-    return serves(std::size_t{2048} * 32, 2048, [&](auto y) {
-      return cublas::gemm(blas, 1, cublas::as_matrix(halves, 2048, 2048), cublas::as_matrix(halves, 2048, 32), 0,
-                          cublas::as_matrix(y, 2048, 32));
+    return serves(std::size_t{2048} * 64, 2048, [&](auto y) {
+      return cublas::gemm(blas, 1, cublas::as_matrix(halves, 2048, 2048), cublas::as_matrix(halves, 2048, 64), 0,
+                          cublas::as_matrix(y, 2048, 64));
     });
   }
   bool serves_a_small_square() {
