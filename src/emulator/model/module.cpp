@@ -40,9 +40,12 @@ const char* with_own_twins(const char* image) {
     std::uint64_t size = 0;
     constexpr std::size_t header_size = 16;  // It ends with the size of the rest.
     std::memcpy(&size, whole.data() + header_size - sizeof size, sizeof size);
-    // It stops at the first difference, so it reads nothing beyond another image's end.
+    // Another image may be shorter, so the header is compared only up to its first difference. Equal ones tell one
+    // size.
     const std::string_view fatbin = whole.substr(0, header_size + size);
-    if (std::ranges::mismatch(fatbin, std::ranges::subrange(image, std::unreachable_sentinel)).in1 == fatbin.end())
+    const std::string_view header = fatbin.substr(0, header_size);
+    if (std::ranges::mismatch(header, std::ranges::subrange(image, std::unreachable_sentinel)).in1 == header.end() &&
+        fatbin == std::string_view(image, fatbin.size()))
       return whole.data() + whole.find(twins_marker, fatbin.size());
   }
   return image;
