@@ -41,7 +41,7 @@ Result<void> enqueue_sums(const Call& call, const OwnKernel& kernel, const Tenso
   const auto [near, far] = c.part != Written::all ? std::pair{tiling.tiles_down | 1, (tiling.tiles_down + 1) / 2}
                            : goes_down            ? std::pair{tiling.tiles_down, tiling.tiles_across}
                                                   : std::pair{tiling.tiles_across, tiling.tiles_down};
-  const bool by_columns = c.place.row_step == 1 && (c.place.rows > 1 || c.place.col_step != 1);
+  const kernels::FedMatrix results(c.place);
   const kernels::TensorProduct arguments{
       .rounds = {first, second},
       .round_count = work.rounds(),
@@ -51,8 +51,8 @@ Result<void> enqueue_sums(const Call& call, const OwnKernel& kernel, const Tenso
       .cols = static_cast<int>(product.cols()),
       .terms = static_cast<int>(product.terms()),
       .c = c,
-      .has_results_by_columns = by_columns,
-      .pitch_of_results = static_cast<int>((by_columns ? c.place.col_step : c.place.row_step) * c.place.element_size),
+      .has_results_by_columns = results.by_columns,
+      .pitch_of_results = results.by_columns ? results.col_step : results.row_step,
       .height = tiling.height,
       .width = tiling.width,
       .cell_width = tiling.cell_width,
