@@ -22,6 +22,7 @@ cudaxx_sources += files(
   'kernels/products/tensor_launch.cpp',
   'kernels/split/launch.cpp',
   'kernels/systems/launch.cpp',
+  'kernels/systems/transfers.cpp',
   'kernels/zero_alpha/launch.cpp',
   'matmul/lt_product.cpp',
   'matmul/matmul.cpp',

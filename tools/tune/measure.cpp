@@ -92,6 +92,7 @@ class Races {
       return (now() - start) / calls;
     };
     const double once = each_of(1);  // It may have had to load a kernel.
+    if (!way && once > turn_seconds) return once;  // cuBLAS has run the job before.
     const int calls = static_cast<int>(std::ceil(turn_seconds / once));
     const double first = each_of(calls);
     return first > turn_seconds ? std::min(once, first)

@@ -2,6 +2,7 @@
 
 #include "core/rounding.hpp"
 #include "cublas/plan/plan.hpp"
+#include "cublas/plan/tiling.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -120,7 +121,7 @@ Plan by_staggering(const DenseProduct& product) {
 
 Plan on_tensor_cores(const Planner& planner, const DenseProduct& product, const Traits& traits) {
   const auto [fewer, more] = std::minmax({product.rows(), product.cols()});
-  if (more <= kernels::fragment_cols / 2) return {};
+  if (more * terms_as_one(product) <= kernels::fragment_cols / 2) return {};
   // With three larger sizes, cuBLAS's tiles are full, and its kernels the faster.
   const bool is_narrow = product.a.element_size == 2;
   const std::int64_t most_side = is_narrow ? 64 : product.c.part == kernels::Written::all ? 512 : 2048;

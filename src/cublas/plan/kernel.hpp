@@ -18,7 +18,7 @@
   X(measure_terms) X(measure_rows) X(split_into_halves) X(redo_sums) X(join_sums)                            \
   X(fill_words) X(copy_words) X(transpose_words) X(list_members) X(check_pivots) X(mend_norm)                \
   X(without_terms) X(solve_2) X(solve_4) X(solve_8) X(solve_16) X(solve_32) X(least_squares) X(copy_members) \
-  X(redo_factors) X(redo_solves) X(cholesky_4) X(cholesky_8) X(cholesky_16) X(cholesky_32) X(in_tiles)
+  X(redo_factors) X(redo_solves) X(cholesky_16) X(cholesky_32) X(cholesky_in_tiles) X(in_tiles)
 // clang-format on
 
 namespace cudaxx::cublas::kernels {
@@ -54,6 +54,9 @@ constexpr int column_group = 4;
 constexpr int tiny_sums_of_thread = 8;
 /// `panel_sums` cuts a long sum into at most this many, which `add_partials` then loads in one go.
 constexpr int most_partials = 512;
+
+/// How many partial results a thread of `add_partials` loads at once.
+constexpr int partials_of_batch(std::size_t size) { return 64 / static_cast<int>(size); }
 
 /// 16-bit elements are summed as floats.
 constexpr std::int64_t summed_size(std::size_t size) { return size == 2 ? 4 : static_cast<std::int64_t>(size); }
@@ -94,9 +97,13 @@ constexpr int fragment_cols = 8;
 /// A warp of `tensor_sums` keeps a cell of up to two rows of that many fragments.
 constexpr int fragments_across(bool is_complex) { return is_complex ? 2 : 4; }
 constexpr int cell_rows = 2 * fragment_rows;
-/// The shared memory through which a cell's results leave.
+/// A cell's results leave through shared memory. This gap after each line keeps the lanes in different banks.
+constexpr int cell_gap(std::size_t size, bool by_columns) {
+  return by_columns || size == 16 ? 16 : fragment_cols * static_cast<int>(summed_size(size));
+}
 constexpr int cell_bytes(std::size_t size, bool is_complex) {
-  return cell_rows * (fragments_across(is_complex) * fragment_cols * static_cast<int>(summed_size(size)) + 16);
+  return cell_rows *
+         (fragments_across(is_complex) * fragment_cols * static_cast<int>(summed_size(size)) + cell_gap(size, false));
 }
 /// A stage in shared memory has that many terms of each row, in that many bytes. A block has one or two such.
 constexpr int stage_terms(std::size_t size) { return 128 / static_cast<int>(size); }
@@ -112,6 +119,8 @@ constexpr int tensor_shared_bytes = 200 << 10;
 
 /// The largest order of a system that a few lanes hold in their registers.
 constexpr int most_held_order = 32;
+/// A block takes that many warps' worth of such systems in turn, since the GPU starts blocks no faster.
+constexpr int turns_of_block(std::size_t size, int order) { return size == 4 && order == 2 ? 4 : 1; }
 /// The shared memory that a block gets with no special request.
 constexpr int most_shared_bytes = 48 << 10;
 
@@ -121,14 +130,22 @@ constexpr int rows_of_lane(std::size_t size, int order) {
   return fitting < 1 ? 1 : fitting > order ? order : fitting;
 }
 
+/// Shared memory serves that many lanes at once; or twice as many, if neighbours ask for the same element.
+constexpr int lanes_of_banks(std::size_t size) { return 128 / static_cast<int>(size); }
+/// Whether two such groups of lanes take members in turn, so that their teams never ask one bank.
+constexpr bool alternates_members(std::size_t size, int lanes) {
+  return size > 4 && lanes > 1 && lanes <= lanes_of_banks(size);
+}
+
 /// How a warp's members lie in shared memory, each by columns. The odd steps keep its lanes in different banks.
 struct TileShape {
-  constexpr TileShape(int rows, int cols, int lanes_of_member)
-      : members(32 / lanes_of_member),
+  constexpr TileShape(std::size_t size, int rows, int cols, int lanes_of_member, int members_of_team = 1)
+      : members(32 / lanes_of_member * members_of_team),
         pitch(rows | 1),
-        spacing(((pitch * cols + lanes_of_member - 1) / lanes_of_member | 1) * lanes_of_member) {}
+        spacing(odd_multiple(pitch * cols, lanes_of_member / (alternates_members(size, lanes_of_member) ? 2 : 1))) {}
+  static constexpr int odd_multiple(int least, int unit) { return ((least + unit - 1) / unit | 1) * unit; }
   /// Whole packs of 16 bytes, with a margin into which a walk along a column may read on.
-  [[nodiscard]] constexpr int elements() const { return (members * spacing + 3) / 4 * 4 + most_held_order / 4; }
+  [[nodiscard]] constexpr int elements() const { return ((members * spacing + 3) & -4) + most_held_order / 4; }
 
   int members;
   int pitch;

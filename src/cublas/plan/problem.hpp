@@ -181,10 +181,17 @@ struct Systems {
 /// `in_tiles` keeps the reciprocals of a diagonal in that many columns.
 constexpr int columns_of_divisors = 2;
 
+/// The shared memory for the pivots of that many members, with room for that order.
+constexpr std::int64_t pivots_bytes(const Systems& systems, int members, std::int64_t order) {
+  const bool has_none = systems.task == Systems::Task::gels || systems.task == Systems::Task::potrf;
+  return has_none ? 0 : members * order * std::int64_t{sizeof(int)};
+}
+
 /// Of the members that stay in shared memory. Each has its sides as its last columns.
-constexpr TileShape shape_in_tile(const Systems& systems, int lanes) {
+constexpr TileShape shape_in_tile(const Systems& systems, int lanes, int members_of_team = 1) {
   const int more = systems.task == Systems::Task::gels || systems.b.cols == 0 ? 0 : columns_of_divisors;
-  return {static_cast<int>(systems.a.rows), static_cast<int>(systems.a.cols + systems.b.cols) + more, lanes};
+  return {systems.a.element_size, static_cast<int>(systems.a.rows),
+          static_cast<int>(systems.a.cols + systems.b.cols) + more, lanes, members_of_team};
 }
 
 }  // namespace cudaxx::cublas::kernels

@@ -50,6 +50,8 @@ struct Table {
   int strips_of_cluster = 1;
   /// With fewer multiplications, the launch sets the time, and `tensor_sums` is the dearest to set up.
   double least_tensor_work = 0x1p23;
+  /// A batch of small systems gets more lanes to a member until it has that many, which fill the device.
+  std::int64_t enough_lanes = 1 << 15;
   IndexLimits limits{};
   SplitLimits split{};
   /// The least shared memory of a block of small systems that only the memory holds back. An H100's memory is

@@ -154,6 +154,16 @@ double microseconds_for(const TensorWork& work, const Tiling& tiling, int multip
 
 }  // namespace
 
+std::int64_t terms_as_one(const kernels::DenseProduct& product) noexcept {
+  constexpr std::int64_t least_terms = 1 << 16;  // It takes another launch.
+  const auto is_dense = [](const Strided& a) { return (a.row_step == 1 || a.rows == 1) && a.col_step == a.rows; };
+  if (product.members() > 1 || product.terms() < least_terms || !is_dense(product.a) ||
+      !is_dense(product.b.transposed()))
+    return 1;
+  const int side = kernels::fragments_across(is_complex(product.a.type)) * fragment_cols;
+  return std::max<std::int64_t>(side / std::max(product.rows(), product.cols()), 1);
+}
+
 Tiling best_tiling(const TensorWork& work, int multiprocessors) noexcept {
   constexpr std::int64_t most_parts = 1056;
   Tiling best{};

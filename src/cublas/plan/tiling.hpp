@@ -21,6 +21,10 @@ struct Tiling {
   int shared_bytes;
 };
 
+/// If both operands have a term's few elements together, and no gaps, then that many terms may stand as one, with as
+/// many times the rows and columns. Otherwise it gives 1.
+std::int64_t terms_as_one(const kernels::DenseProduct& product) noexcept;
+
 /// The tiling that would take the least time on that many multiprocessors, by an estimate that was fitted to an H100.
 Tiling best_tiling(const kernels::TensorWork& work, int multiprocessors) noexcept;
 

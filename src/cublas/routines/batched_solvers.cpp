@@ -225,7 +225,9 @@ Result<void> getri_batched(Context& context, BatchInput<MatrixView<const T>> as,
   CUDAXX_TRY(require_small(call, inverse));
   auto& entry =
       pick<T>(api::cublasSgetriBatched, api::cublasDgetriBatched, api::cublasCgetriBatched, api::cublasZgetriBatched);
-  const Systems systems{Task::getri, as, inverses, const_cast<int*>(pivots.data()), info.data()};
+  // The factors in a row-major matrix are those of its transpose, whose inverse is that of `a` transposed.
+  const auto as_stored = [&](const Strided& batch) { return a.layout() == by_columns ? batch : batch.transposed(); };
+  const Systems systems{Task::getri, as_stored(as), as_stored(inverses), const_cast<int*>(pivots.data()), info.data()};
   return run(call, systems, [&]() -> Result<void> {
     const auto made = CUDAXX_TRY(StandIn::create(call, inverses, a.layout()));
     CUDAXX_TRY(with_pointers(call, as, made.batch(), [&](auto handle, auto factors, auto outputs) -> Result<void> {

@@ -52,11 +52,12 @@ struct TriangleProduct {
   Strided partials;
 };
 
-/// Each way in which the matrix enters is cut into `runs` of tiles, and each of those leaves one of the `partials`.
+/// Each strip is cut into runs of tiles, and each of those leaves one of the `partials`. If the matrix enters in two
+/// `ways`, then the run on the diagonal leaves another, as the last.
 struct StripProduct {
   BandedProduct product;
   Strided partials;
-  unsigned runs;
+  unsigned ways;
   int tiles_of_run;
 };
 

@@ -183,14 +183,17 @@ __device__ void short_sums(const TiledProduct& given) {
   }
 }
 
-/// Adds partial results in a fixed order, so that the whole repeats bit for bit.
+/// Adds partial results in a fixed order, so that the whole repeats bit for bit. Neighbouring threads take neighbouring
+/// results, so the `lanes` of one result meet in shared memory.
 template <class Stored>
 __device__ void add_partials(const SharedByLanes<PartialSums>& given) {
   using T = Wide<Stored>;
-  constexpr int batch = 64 / sizeof(T);
+  constexpr int batch = partials_of_batch(sizeof(T));
   const auto& [sums, lanes] = given;
-  const unsigned lane = threadIdx.x & (lanes - 1);
-  const auto [col, row] = divide(thread_number() >> (__ffs(lanes) - 1), static_cast<unsigned>(sums.partials.rows));
+  const unsigned apart = product_block >> (__ffs(lanes) - 1);
+  const unsigned lane = threadIdx.x >> (__ffs(apart) - 1);
+  const auto [col, row] =
+      divide(blockIdx.x * apart + (threadIdx.x & (apart - 1)), static_cast<unsigned>(sums.partials.rows));
   const Store<Stored> store(sums.c);
   Line<T> parts{address<T>(sums.partials, row, col, lane), sums.partials.member_step * lanes, false};
   const bool has_result = col < sums.partials.cols && is_in(sums.c.part, row, col);
@@ -205,7 +208,13 @@ __device__ void add_partials(const SharedByLanes<PartialSums>& given) {
 #pragma unroll
     for (const T& part : loaded) sum = sum + part;
   }
-  sum = sum_over_lanes(sum, lanes);
+  __shared__ T shared[product_block];
+#pragma unroll 1
+  for (unsigned half = product_block / 2; half >= apart; half /= 2) {
+    if (threadIdx.x >= half && threadIdx.x < 2 * half) shared[threadIdx.x] = sum;
+    __syncthreads();
+    if (threadIdx.x < half) sum = sum + shared[threadIdx.x + half];
+  }
   if (lane == 0 && has_result) store(sum, row, col);
 }
 

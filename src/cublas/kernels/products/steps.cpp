@@ -1,5 +1,8 @@
 #include "cublas/kernels/products/steps.hpp"
 
+#include <algorithm>
+#include <bit>
+
 namespace cudaxx::cublas::detail {
 
 Result<bool> serve(const Call& call, FunctionRef<Result<void>()> enqueue) {
@@ -7,23 +10,31 @@ Result<bool> serve(const Call& call, FunctionRef<Result<void>()> enqueue) {
 }
 
 Result<void> enqueue_partial_sums(const Call& call, const Strided& partials, const kernels::Output& c) {
-  // Many results fill the device by themselves, and are read best by few lanes each.
+  // A result gets the lanes that load its parts in one batch, as far as the device has room for them.
   const std::int64_t results = partials.rows * partials.cols;
-  const unsigned lanes = lanes_for(partials.members, results > 1024 ? 4 : 32);
+  const std::int64_t wanted = std::min<std::int64_t>(
+      cudaxx::detail::count_of(partials.members, kernels::partials_of_batch(partials.element_size)),
+      (1 << 17) / results);
+  const unsigned lanes = std::bit_ceil(narrow(std::clamp<std::int64_t>(wanted, 1, kernels::product_block)));
   const auto* kernel = CUDAXX_TRY(find_kernel(call.state(), product_kernels, Kernel::add_partials, c.place.type));
   return enqueue_product(call, *kernel, blocks_for(results * lanes),
                          kernels::SharedByLanes<kernels::PartialSums>{{partials, c}, lanes});
 }
 
-Result<bool> through_partials(const Call& call, const kernels::Output& c, std::int64_t count,
-                              FunctionRef<Result<void>(const Strided&)> enqueue) {
+Strided partials_for(const kernels::Output& c, std::int64_t count) {
   Strided sums = c.place;
   if (sums.element_size == 2) sums.type = DataType::f32;
   sums.element_size = size_of(sums.type);
   sums.members = count;
-  const auto memory = CUDAXX_TRY(planned_memory(call, count * sums.rows * sums.cols * sums.element_size));
+  return packed_like(sums, nullptr, Layout::column_major);
+}
+
+Result<bool> through_partials(const Call& call, const kernels::Output& c, std::int64_t count,
+                              FunctionRef<Result<void>(const Strided&)> enqueue) {
+  Strided partials = partials_for(c, count);
+  const auto memory = CUDAXX_TRY(planned_memory(call, count * partials.member_step * partials.element_size));
   if (memory.data == nullptr) return false;
-  const Strided partials = packed_like(sums, memory.data, Layout::column_major);
+  partials.data = memory.data;
   return serve(call,
                [&] { return enqueue(partials).and_then([&] { return enqueue_partial_sums(call, partials, c); }); });
 }

@@ -25,6 +25,9 @@ Result<void> enqueue_product(const Call& call, const OwnKernel& kernel, Dim3 gri
 /// Runs `enqueue` as the whole of the call, and so gives true.
 Result<bool> serve(const Call& call, FunctionRef<Result<void>()> enqueue);
 
+/// That many partial results for `c`, with no gaps and as yet no memory.
+Strided partials_for(const kernels::Output& c, std::int64_t count);
+
 /// Adds the members of `partials` into `c`.
 Result<void> enqueue_partial_sums(const Call& call, const Strided& partials, const kernels::Output& c);
 

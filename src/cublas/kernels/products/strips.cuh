@@ -146,18 +146,24 @@ class Strip {
   T sums_[rows_of_lane][group]{};
 };
 
-/// Block (x, y, z) takes strip x for group y, and leaves partial result z. That comes from one run of the tiles of the
-/// matrix as it is stored, or else transposed. The first has the diagonal too.
+/// A block takes a run of the tiles of one strip, for a group of the columns. Those with the same y and z take the same
+/// square of the stored matrix, as it is or transposed, so that the cache has it for all but the first.
 template <class T>
 __device__ void strip_sums(const StripProduct& given) {
   using Own = Strip<T>;
   const BandedProduct& product = given.product;
   const int order = product.a.rows;
-  const int number = blockIdx.x;
-  const auto [way, run] = divide(blockIdx.z, given.runs);
+  const int strips = (order + Own::side - 1) / Own::side;
+  const auto [rest, strip_of_square] = divide(blockIdx.x, given.tiles_of_run);
+  const auto [group, way] = divide(rest, given.ways);
   const bool is_transposed = way > 0 || product.as_stored == Entry::absent;
   const bool is_lower = (product.a.upper < 0) != is_transposed;
-  const int left = blockIdx.y * Own::group;
+  const unsigned down = way > 0 ? blockIdx.z : blockIdx.y;
+  const unsigned run = way > 0 ? blockIdx.y : blockIdx.z;
+  const int number = down * given.tiles_of_run + strip_of_square;
+  if (number >= strips || (given.ways > 1 && (is_lower ? run > down : run < down))) return;
+  const unsigned partial = way > 0 && run == down ? gridDim.z : run;
+  const int left = group * Own::group;
   const int width = min(static_cast<int>(product.x.cols) - left, Own::group);
 
   __shared__ typename Own::Memory memory;
@@ -174,8 +180,7 @@ __device__ void strip_sums(const StripProduct& given) {
     }
   };
   const int first = run * given.tiles_of_run;
-  strip.stream({max(first, is_lower ? 0 : number),
-                min(first + given.tiles_of_run, is_lower ? number + 1 : static_cast<int>(gridDim.x))},
+  strip.stream({max(first, is_lower ? 0 : number), min(first + given.tiles_of_run, is_lower ? number + 1 : strips)},
                start_x, [&](int tile) {
                  if (tile != number) return strip.multiply(memory.tiles[tile % 2], memory.x[tile % 2], width);
                  strip.multiply_where(memory.tiles[tile % 2], memory.x[tile % 2],
@@ -185,8 +190,8 @@ __device__ void strip_sums(const StripProduct& given) {
 
   const int i = strip.top + Own::own_row();
   for (int g = Own::own_part(); g < width && i < order; g += Own::parts) {
-    const T diagonal = blockIdx.z == 0 ? diagonal_term<T>(product, i, left + g) : T{};
-    *address<T>(given.partials, i, left + g, blockIdx.z) = strip.sum(Own::own_row(), g) + diagonal;
+    const T diagonal = partial == 0 ? diagonal_term<T>(product, i, left + g) : T{};
+    *address<T>(given.partials, i, left + g, partial) = strip.sum(Own::own_row(), g) + diagonal;
   }
 }
 

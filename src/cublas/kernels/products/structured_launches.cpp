@@ -51,15 +51,15 @@ Result<bool> run_strip_sums(const Call& call, const OwnKernel& kernel, const ker
   const std::int64_t groups = count_of(x.cols, kernels::strip_group);
   const std::int64_t ways =
       product.as_stored != kernels::Entry::absent && product.transposed != kernels::Entry::absent ? 2 : 1;
-  const std::int64_t wanted = count_of(std::int64_t{4} * kernel.resident_blocks, strips * groups * ways);
+  const std::int64_t wanted = count_of(std::int64_t{4} * kernel.resident_blocks, strips * groups);
   const std::int64_t tiles_of_run = std::max<std::int64_t>(count_of(strips, wanted), 2);
   const std::int64_t runs = count_of(strips, tiles_of_run);
-  if (groups > most_groups ||
-      std::cmp_greater(ways * runs * x.rows * x.cols * x.element_size, call.limits().copy_bytes))
+  const std::int64_t count = runs + ways - 1;
+  if (groups > most_groups || std::cmp_greater(count * x.rows * x.cols * x.element_size, call.limits().copy_bytes))
     return false;
-  return through_partials(call, product.y, ways * runs, [&](const Strided& partials) {
-    return enqueue_product(call, kernel, {narrow(strips), narrow(groups), narrow(ways * runs)},
-                           kernels::StripProduct{product, partials, narrow(runs), static_cast<int>(tiles_of_run)});
+  return through_partials(call, product.y, count, [&](const Strided& partials) {
+    return enqueue_product(call, kernel, {narrow(tiles_of_run * ways * groups), narrow(runs), narrow(runs)},
+                           kernels::StripProduct{product, partials, narrow(ways), static_cast<int>(tiles_of_run)});
   });
 }
 

@@ -40,6 +40,7 @@ struct TensorProduct {
   int round_count;
   bool shares_rows;  ///< Whether a tile on the diagonal finds its part of `b` in that of `a`.
   bool goes_down;    ///< Whether the next block takes the tile below, and not the one beside.
+  bool asks_first;   ///< Whether a warp asks the cache for a whole slab before it loads its first part.
   int rows;
   int cols;
   int terms;

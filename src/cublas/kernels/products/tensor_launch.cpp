@@ -32,6 +32,18 @@ std::array<kernels::TensorRound, 2> rounds_of(const TensorWork& work) {
   return {first, round(other, b, work.triangle == Written::lower ? Written::upper : Written::lower, Entry::absent)};
 }
 
+/// 16-bit terms go through registers, half a slab at a time. With one slab, the second wait for memory is a large part
+/// of the time, unless the operands are so small that the cache has them.
+bool has_short_cold_sums(const kernels::DenseProduct& product) {
+  const std::int64_t inputs = (product.rows() + product.cols()) * product.terms() * product.members();
+  return product.terms() <= kernels::slab_terms(product.a.element_size) && inputs > 1 << 21;
+}
+
+Tiling tiling_on(const OwnKernel& kernel, const TensorWork& work) {
+  return best_tiling(work, static_cast<int>(kernel.resident_blocks) * kernels::most_tensor_warps /
+                               kernels::resident_tensor_warps(work.product.a.element_size));
+}
+
 Result<void> enqueue_sums(const Call& call, const OwnKernel& kernel, const TensorWork& work, const Tiling& tiling,
                           const kernels::Output& c) {
   const kernels::DenseProduct& product = work.product;
@@ -47,6 +59,7 @@ Result<void> enqueue_sums(const Call& call, const OwnKernel& kernel, const Tenso
       .round_count = work.rounds(),
       .shares_rows = work.is_square_of_a(),
       .goes_down = goes_down,
+      .asks_first = has_short_cold_sums(product),
       .rows = static_cast<int>(product.rows()),
       .cols = static_cast<int>(product.cols()),
       .terms = static_cast<int>(product.terms()),
@@ -72,6 +85,57 @@ Result<void> enqueue_sums(const Call& call, const OwnKernel& kernel, const Tenso
   return kernel.enqueue(call.state().queue.handle, config, arguments);
 }
 
+/// Leaves the plain sums of each part as a member of `partials`.
+Result<void> enqueue_parts(const Call& call, const OwnKernel& kernel, const TensorWork& work, const Tiling& tiling,
+                           const Strided& partials) {
+  kernels::Output sums = plain_output(partials);
+  sums.part = work.product.c.part;
+  return enqueue_sums(call, kernel, work, tiling, sums);
+}
+
+/// With that many terms as one, a few rows fill the lanes that fetch them. Each block on the diagonal of that larger
+/// product is a partial result, and the terms that are left over make one more.
+Result<bool> run_with_terms_as_one(const Call& call, const OwnKernel& kernel, const kernels::DenseProduct& product,
+                                   std::int64_t count) {
+  const auto& [a, b, c] = product;
+  const std::int64_t terms = product.terms() / count;
+  const auto joined = [&](Strided operand) {
+    operand.rows *= count;
+    operand.cols = terms;
+    operand.layout = Layout::column_major;
+    operand.set_pitch(operand.rows);
+    return operand;
+  };
+  TensorWork larger{{joined(a), joined(b.transposed()).transposed(), c}};
+  larger.product.c.place.rows *= count;
+  larger.product.c.place.cols *= count;
+  const TensorWork rest{
+      {block_of(a, 0, count * terms, a.rows, count), block_of(b, count * terms, 0, count, b.cols), c}};
+  const Tiling tiling = tiling_on(kernel, larger);
+
+  // The parts lie so that each block is as far from the next.
+  Strided parts = partials_for(larger.product.c, tiling.parts);
+  Strided blocks = block_of(parts, 0, 0, product.rows(), product.cols());
+  blocks.members = count * parts.members + (rest.product.terms() > 0 ? 1 : 0);
+  blocks.member_step = blocks.rows + blocks.cols * blocks.col_step;
+  parts.member_step = count * blocks.member_step;
+  const std::int64_t bytes = blocks.members * blocks.member_step * blocks.element_size;
+  if (std::cmp_greater(bytes, call.limits().copy_bytes)) return false;
+  const auto memory = CUDAXX_TRY(planned_memory(call, bytes));
+  if (memory.data == nullptr) return false;
+  parts.data = blocks.data = memory.data;
+  return serve(call, [&]() -> Result<void> {
+    CUDAXX_TRY(enqueue_parts(call, kernel, larger, tiling, parts));
+    if (rest.product.terms() > 0) {
+      Strided last = blocks;
+      last.data = memory.data + parts.members * parts.member_step * parts.element_size;
+      last.members = 1;
+      CUDAXX_TRY(enqueue_parts(call, kernel, rest, tiling_on(kernel, rest), last));
+    }
+    return enqueue_partial_sums(call, blocks, c);
+  });
+}
+
 /// The kernel writes no upper triangle, and takes columns in smaller steps than rows.
 TensorWork turned_to_suit(TensorWork work) {
   const kernels::DenseProduct& product = work.product;
@@ -89,18 +153,16 @@ Result<bool> try_tensor_sums(const Call& call, const TensorWork& given) {
   const Kernel name = work.triangle == Written::all ? Kernel::tensor_sums : Kernel::triangular_sums;
   const OwnKernel* const kernel = CUDAXX_TRY(planned_kernel(call, tensor_kernels, name, type));
   if (kernel == nullptr || !CUDAXX_TRY(kernel->allow_shared_memory(kernels::tensor_shared_bytes))) return false;
-  const int multiprocessors = static_cast<int>(kernel->resident_blocks) * kernels::most_tensor_warps /
-                              kernels::resident_tensor_warps(work.product.a.element_size);
-  const Tiling tiling = best_tiling(work, multiprocessors);
+  if (const std::int64_t count = terms_as_one(work.product); count > 1)
+    return run_with_terms_as_one(call, *kernel, work.product, count);
+  const Tiling tiling = tiling_on(*kernel, work);
   if (tiling.parts == 1 && !work.is_in_place())
     return serve(call, [&] { return enqueue_sums(call, *kernel, work, tiling, c); });
   if (std::cmp_greater(tiling.parts * c.place.rows * c.place.cols * kernels::summed_size(c.place.element_size),
                        call.limits().copy_bytes))
     return false;
   return through_partials(call, c, tiling.parts, [&](const Strided& partials) {
-    kernels::Output sums = plain_output(partials);
-    sums.part = c.part;
-    return enqueue_sums(call, *kernel, work, tiling, sums);
+    return enqueue_parts(call, *kernel, work, tiling, partials);
   });
 }
 

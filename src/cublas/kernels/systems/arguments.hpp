@@ -2,6 +2,7 @@
 
 // What the kernels for small systems and the code that launches them agree on. A block is one warp.
 
+#include "cublas/kernels/systems/transfers.hpp"
 #include "cublas/plan/problem.hpp"
 
 namespace cudaxx::cublas::kernels {
@@ -21,9 +22,13 @@ constexpr bool is_plain(const Strided& a, int order) {
 
 struct SystemsLaunch {
   Systems systems;
-  int lanes;              ///< How many share a member.
-  Lookahead ahead[3]{};   ///< For `a`, `b` and the pivots, where those are read.
-  unsigned distance = 0;  ///< How much later that block is.
+  int lanes;        ///< How many share a member.
+  TileShape shape;  ///< Of the tile of `a`.
+  Transfer a{};
+  Transfer b{};
+  TriangleTransfer triangle{};  ///< In place of `a`, if only a part of that counts.
+  Lookahead ahead[3]{};         ///< For `a`, `b` and the pivots, where those are read.
+  unsigned distance = 0;        ///< How much later that block is.
   /// For `a` and `b`: how many blocks have all their members, if the batch `is_plain`, and otherwise 0.
   unsigned plain_blocks[2]{};
   /// A bad pivot stores the message in the flag; see driver/bad_index.hpp.
@@ -35,8 +40,8 @@ struct SystemsLaunch {
 constexpr bool has_few_sides(std::int64_t sides, int order) { return sides <= 1 || 4 * sides <= order; }
 
 /// Of the sides that one block takes, for systems of at most that order.
-constexpr TileShape shape_of_sides(std::int64_t sides, int order, int lanes) {
-  return {order, has_few_sides(sides, order) ? static_cast<int>(sides) : order, lanes};
+constexpr TileShape shape_of_sides(std::size_t size, std::int64_t sides, int order, int lanes) {
+  return {size, order, has_few_sides(sides, order) ? static_cast<int>(sides) : order, lanes};
 }
 
 /// Copies each member whose number in `skips` is 0, or all if there are none.

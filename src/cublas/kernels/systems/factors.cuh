@@ -1,8 +1,8 @@
 #pragma once
 
-// LU and Cholesky, by rows in registers.
+// LU, by rows in registers.
 
-#include "cublas/kernels/systems/members.cuh"
+#include "cublas/kernels/systems/rows.cuh"
 
 #include <climits>
 
@@ -43,6 +43,15 @@ __device__ void permute(const RowTeam<T, Order>& team, const Tile<T>& tile, int 
     team.each_row([&](int r, int) { to[r][col * tile.pitch()] = moved[r]; });
   }
   __syncwarp();
+}
+
+/// Those of a tile's members follow each other in shared memory, so that they can go out in order.
+template <class T>
+__device__ void store_pivots(const Systems& systems, const Tile<T>& tile, const int* pivots) {
+  const int order = systems.a.rows;
+  int* const to = systems.pivots + tile.first_member() * order;
+#pragma unroll 1
+  for (int i = threadIdx.x; i < tile.count(systems) * order; i += warp_size) to[i] = pivots[i];
 }
 
 /// An integer that orders magnitudes, with NaN above all.
@@ -144,38 +153,6 @@ __device__ int factor_lu(const RowTeam<T, Order>& team, const Tile<T>& tile, int
   rest.eliminate(order, choose_pivot, of_pivot_row);
   permute(team, tile, order, places, false, [](T element) { return element; });
   return info;
-}
-
-/// Of the lower triangle. It goes on past a minor that is not positive, whose order `info` gets.
-template <class T, int Order>
-__device__ void cholesky(const SystemsLaunch& given) {
-  const Systems& systems = given.systems;
-  const RowTeam<T, Order> team;
-  const Tile<T> tile(team, {Order, Order, team.size}, reinterpret_cast<T*>(warps_memory));
-  tile.clear_around(systems.a, 0);
-  tile.start_load(systems.a, Written::lower);
-  wait_for_members(given);
-
-  Window<T, Order> rest([&](int r, int col) { return tile(team.row(r), col); });
-  int info = 0;
-  const auto finish_column = [&](int k) {
-    auto& column = rest.at[0];
-    RealOf<T> square = as_real(column[0]);
-    team.each_row([&](int r, int row) { square = row == k ? as_real(column[r]) : square; });
-    square = team.of_lane(square, k % team.size);
-    if (info == 0 && !(square > 0)) info = systems.rows_before + k + 1;
-    const auto root = sqrt(square > 0 ? square : 1);
-    const auto reciprocal = reciprocal_in_range(root);
-    team.each_row([&](int r, int row) {
-      column[r] = scaled(column[r], reciprocal);
-      if (row >= k) tile(row, k) = row == k ? from_real<T>(root) : column[r];
-    });
-    __syncwarp();
-  };
-  rest.eliminate(systems.a.rows, finish_column, [&](int k, int i) { return conjugate(tile(k + i, k)); });
-  tile.store(systems.a, Written::lower);
-  if (team.lane != 0 || team.member() >= systems.a.members) return;
-  if (systems.rows_before == 0 || systems.info[team.member()] == 0) systems.info[team.member()] = info;
 }
 
 }  // namespace cudaxx::cublas::kernels

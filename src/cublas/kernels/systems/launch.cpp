@@ -10,8 +10,10 @@
 namespace cudaxx::cublas::detail {
 namespace {
 
+using cudaxx::detail::count_of;
 using kernels::Systems;
 using kernels::TileShape;
+using kernels::Written;
 using Task = Systems::Task;
 
 /// For blocks that take that many members each. A batch with wide gaps gets none.
@@ -31,42 +33,50 @@ Strided pivots_of(const Systems& systems) {
 /// Whether a warp has so little to compute for its floats that the memory alone sets the pace.
 bool is_light(const Systems& systems, int order) {
   if (systems.a.type != DataType::f32 || !kernels::is_plain(systems.a, order)) return false;
-  if (systems.task == Task::getrs) return order <= 16 && systems.b.cols == 1;
-  return order == 4 && systems.task != Task::solve && systems.task != Task::potrf;
+  if (systems.task == Task::getrs) return order >= 4 && order <= 16 && systems.b.cols == 1;
+  return order == 4 && systems.task != Task::solve;
 }
 
 Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Plan& plan, const Systems& systems) {
-  using cudaxx::detail::count_of;
   const cudaxx::detail::StreamState& queue = call.state().queue;
   const auto& [a, b] = std::tie(systems.a, systems.b);
-  kernels::SystemsLaunch launch{systems, static_cast<int>(plan.lanes)};
-  const bool is_in_tile = plan.kernel == Kernel::least_squares || plan.kernel == Kernel::in_tiles;
+  const int lanes = static_cast<int>(plan.lanes);
+  const bool is_in_tile = plan.kernel == Kernel::least_squares || plan.kernel == Kernel::in_tiles ||
+                          plan.kernel == Kernel::cholesky_in_tiles;
   const int order = static_cast<int>(is_in_tile ? a.rows : plan.stretch);
-  const TileShape shape =
-      is_in_tile ? kernels::shape_in_tile(systems, launch.lanes) : TileShape(order, order, launch.lanes);
-  const int elements =
-      shape.elements() + (is_in_tile ? 0 : kernels::shape_of_sides(b.cols, order, launch.lanes).elements());
-  const int pivots = systems.task == Task::gels ? 0 : shape.members * order;
-  LaunchConfig config{.grid = {narrow(count_of(a.members, shape.members)),
-                               !is_in_tile && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
-                      .block = {32},
-                      .shared_memory = static_cast<std::size_t>(elements) * a.element_size +
-                                       static_cast<std::size_t>(pivots) * sizeof(int),
-                      .overlap_previous = true};
-  launch.distance = kernel.resident_blocks * 3 / 4;  // That counts blocks of two warps.
+  const TileShape shape = is_in_tile ? kernels::shape_in_tile(systems, lanes, static_cast<int>(plan.stretch))
+                                     : TileShape(a.element_size, order, order, lanes);
+  const TileShape of_sides = is_in_tile ? shape : kernels::shape_of_sides(a.element_size, b.cols, order, lanes);
+  kernels::SystemsLaunch launch{systems, lanes, shape};
+  if (systems.part == Written::all) {
+    launch.a = transfer_of(a, shape);
+  } else {
+    launch.triangle = transfer_of(a, systems.part, shape);
+  }
+  launch.b = transfer_of(is_in_tile ? b : block_of(b, 0, 0, order, order), of_sides);
+  const int elements = shape.elements() + (is_in_tile ? 0 : of_sides.elements());
+  const int of_block = shape.members * (is_in_tile ? 1 : kernels::turns_of_block(a.element_size, order));
+  LaunchConfig config{
+      .grid = {narrow(count_of(a.members, of_block)), !is_in_tile && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
+      .block = {32},
+      .shared_memory = static_cast<std::size_t>(std::int64_t{elements} * a.element_size +
+                                                kernels::pivots_bytes(systems, shape.members, order)),
+      .overlap_previous = true};
+  launch.distance =
+      kernel.resident_blocks * 3 / (of_block > shape.members ? 8 : 4);  // That counts blocks of two warps.
   if (!is_in_tile && is_light(systems, order)) {
     config.shared_memory = std::max(config.shared_memory, call.state().planner.table.light_systems_bytes);
     launch.distance = kernel.resident_blocks;
   }
 
-  // Of a large triangle, half would be wasted.
-  if ((systems.task != Task::potrf && systems.part == kernels::Written::all) || a.rows * a.element_size <= 64)
-    launch.ahead[0] = lookahead(a, shape.members);
-  if (systems.task != Task::getri && (is_in_tile || b.cols <= order)) launch.ahead[1] = lookahead(b, shape.members);
+  // Of a large triangle, half would be wasted. That pays only where the arithmetic sets the time.
+  if (systems.part == Written::all || a.rows * a.element_size <= 64 || plan.kernel == Kernel::cholesky_32)
+    launch.ahead[0] = lookahead(a, of_block);
+  if (systems.task != Task::getri && (is_in_tile || b.cols <= order)) launch.ahead[1] = lookahead(b, of_block);
   const bool reads_pivots = systems.task == Task::getrs || systems.task == Task::getri;
-  if (reads_pivots) launch.ahead[2] = lookahead(pivots_of(systems), shape.members);
+  if (reads_pivots) launch.ahead[2] = lookahead(pivots_of(systems), of_block);
   const unsigned full_blocks = narrow(a.members / shape.members);
-  if (kernels::is_plain(a, order) && systems.part == kernels::Written::all) launch.plain_blocks[0] = full_blocks;
+  if (kernels::is_plain(a, order) && systems.part == Written::all) launch.plain_blocks[0] = full_blocks;
   if (kernels::is_plain(b, order)) launch.plain_blocks[1] = full_blocks;
   const auto enqueue = [&](cudaxx::detail::BadIndexReport report) {
     launch.flag = report.flag;
@@ -78,7 +88,7 @@ Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Pl
 }
 
 Result<void> run_own(const Call& call, const Systems& systems) {
-  const Plan plan = own_plan(systems);
+  const Plan plan = own_plan(call.state().planner.table, systems);
   return call.tuned([&]() -> Result<void> {
     const auto* kernel = CUDAXX_TRY(find_kernel(call.state(), system_kernels, plan.kernel, systems.a.type));
     return enqueue_systems(call, *kernel, plan, systems);
@@ -124,17 +134,21 @@ Result<void> factor_cholesky(const Call& call, const Strided& a, int* info) {
       const Strided beside = block_of(a, k, 0, width, k);
       const Strided adjoint = conjugated_if(is_complex(a.type), beside.transposed());
       // No routine of cuBLAS's takes a batch and leaves the other triangle alone.
-      const kernels::DenseProduct square{beside, adjoint, {diagonal, minus_one, one, kernels::Written::lower, true}};
+      const kernels::DenseProduct square{beside, adjoint, {diagonal, minus_one, one, Written::lower, true}};
       CUDAXX_TRY(multiply_by_panels(call, square));
       const kernels::DenseProduct rest{block_of(a, k + width, 0, a.rows, k), adjoint, {below, minus_one, one}};
       if (below.rows > 0) CUDAXX_TRY(avoids_cublas ? multiply_by_panels(call, rest) : multiply(call, rest));
     }
-    CUDAXX_TRY(run_own(call, {.task = Task::potrf, .a = diagonal, .info = info, .rows_before = static_cast<int>(k)}));
+    CUDAXX_TRY(run_own(call, {.task = Task::potrf,
+                              .a = diagonal,
+                              .info = info,
+                              .part = Written::lower,
+                              .rows_before = static_cast<int>(k)}));
     if (below.rows == 0) break;
     CUDAXX_TRY(run_own(call, {.task = Task::trsm,
                               .a = conjugated_if(is_complex(a.type), diagonal),
                               .b = below.transposed(),
-                              .part = kernels::Written::lower,
+                              .part = Written::lower,
                               .alpha = one}));
   }
   return {};

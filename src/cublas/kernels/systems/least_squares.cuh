@@ -3,7 +3,7 @@
 // Householder's QR, on a tile that has the sides as its last columns. It works in shared memory, so the members may be
 // tall.
 
-#include "cublas/kernels/systems/members.cuh"
+#include "cublas/kernels/systems/panels.cuh"
 
 namespace cudaxx::cublas::kernels {
 
@@ -57,72 +57,88 @@ __device__ T make_reflector(const Team& team, T* column, int length) {
   return is_reduced ? T{} : scaled(difference, -reciprocal_in_range(beta));
 }
 
-/// Applies the reflector's adjoint. Its first element stands for 1.
-template <class T>
-__device__ void reflect(const T* __restrict__ reflector, T tau, T* __restrict__ column, int length) {
-  T along = column[0];
+/// Applies the reflector's adjoint to a lane's columns. Its first element stands for 1.
+template <class T, int Cols, class View>
+__device__ void reflect(View reflector, T tau, View own, Columns<Cols>, int length) {
+  const auto each_column = [](auto visit) {
+#pragma unroll
+    for (int c = 0; c < Cols; ++c) visit(c);
+  };
+  T tops[Cols];
+  T along[Cols];
+  each_column([&](int c) { along[c] = tops[c] = own(0, c); });
 #pragma unroll 4
-  for (int i = 1; i < length; ++i) along = multiply_add(conjugate(reflector[i]), column[i], along);
-  along = -(conjugate(tau) * along);
-  column[0] = column[0] + along;
-#pragma unroll 4
-  for (int i = 1; i < length; ++i) column[i] = multiply_add(reflector[i], along, column[i]);
+  for (int i = 1; i < length; ++i)
+    each_column([&](int c) { along[c] = multiply_add(conjugate(reflector(i, 0)), own(i, c), along[c]); });
+  each_column([&](int c) {
+    along[c] = -(conjugate(tau) * along[c]);
+    own(0, c) = tops[c] + along[c];
+  });
+  // All that a batch of rows loads comes before its stores, which might change that for all the compiler knows.
+  const auto update = [&]<int Rows>(int first, Columns<Rows>) {
+    T results[Rows][Cols];
+#pragma unroll
+    for (int r = 0; r < Rows; ++r) {
+      each_column([&](int c) {
+        results[r][c] = multiply_add(reflector.from(first, 0)(r, 0), along[c], own.from(first, 0)(r, c));
+      });
+    }
+#pragma unroll
+    for (int r = 0; r < Rows; ++r) each_column([&](int c) { own.from(first, 0)(r, c) = results[r][c]; });
+  };
+  int i = 1;
+#pragma unroll 1
+  for (; i + panel <= length; i += panel) update(i, Columns<panel>());
+#pragma unroll 1
+  for (; i < length; ++i) update(i, Columns<1>());
 }
 
 /// A team's member, with the sides as its last columns.
-template <class T, class Matrix>
+template <class T, class View>
 struct LeastSquares {
   using Real = RealOf<T>;
   /// Columns within this factor of overflow are scaled down by it, if they have overflowed.
   static constexpr Real headroom = sizeof(Real) == 4 ? 0x1p32 : 0x1p64;
 
-  /// Overflow is rare, so nothing looks for it beforehand. If a member has had one, the warp starts again.
-  __device__ void solve() const {
-    int info = factor();
-    const bool has_overflowed = !substitute() && info == 0;
-    if (__any_sync(~0U, has_overflowed)) {
+  /// Gives `info`. Overflow is rare, so nothing looks for it beforehand. If a member has had one, the warp starts
+  /// again.
+  __device__ int solve() const {
+    bool has_overflowed = false;
+#pragma unroll 1
+    for (bool is_last = false;; is_last = true) {
+      const int info = factor();
+      const bool is_finite = find_unknowns();
+      if (!is_last) has_overflowed = !is_finite && info == 0;
+      if (is_last || !__any_sync(~0U, has_overflowed)) {
+        if (has_overflowed && team.lane == 0) undo_scales();
+        return info;
+      }
       load_again(has_overflowed);
-      info = factor();
-      substitute();
     }
-    if (team.lane == 0 && member < systems.a.members) systems.info[member] = info;
-    if (has_overflowed && team.lane == 0) undo_scales();
   }
 
   /// Gives `info`.
   __device__ int factor() const {
+#pragma unroll 1
     for (int k = 0; k < unknowns; ++k) {
       const T tau = make_reflector(team, &a(k, k), rows - k);
-      for (int col = k + 1 + team.lane; col < cols; col += team.lanes) reflect(&a(k, k), tau, &a(k, col), rows - k);
+      share_columns(team, a.from(k, k + 1), cols - k - 1,
+                    [&](View own, auto count) { reflect(a.from(k, k), tau, own, count, rows - k); });
       __syncwarp();
     }
     return first_zero(team, a, unknowns);
   }
 
-  /// Tells whether the diagonal and the solutions are finite. Any overflow on the way shows in those.
-  __device__ bool substitute() const {
-    // The lanes stand across the sides, and the rest of them down each side.
-    const int side_bits = min(32 - __clz(cols - unknowns - 1), __ffs(team.lanes) - 1);
-    const int own_side = team.lane & ((1 << side_bits) - 1);
-    const int own_row = team.lane >> side_bits;
+  /// Tells whether the diagonal and the solutions are finite. Any overflow on the way shows in those, and a side's
+  /// first unknown has a term of each other one.
+  __device__ bool find_unknowns() const {
+    substitute<true, T>(team, a, unknowns, a.from(0, unknowns), cols - unknowns, false,
+                        [&](int k) { return Divisor<T>(a(k, k)); });
+    __syncwarp();
     bool is_finite = true;
-    for (int k = unknowns - 1; k >= 0; --k) {
-      const Divisor<T> divisor(a(k, k));
-      is_finite &= isfinite(magnitude(a(k, k)));
-#pragma unroll 1
-      for (int first = unknowns; first < cols; first += 1 << side_bits) {
-        const int col = min(first + own_side, cols - 1);
-        const T known = divisor.divide(a(k, col));
-        is_finite &= isfinite(magnitude(known));
-        __syncwarp();
-        if (col != first + own_side) continue;
-#pragma unroll 1
-        for (int i = own_row; i < k; i += team.lanes >> side_bits) a(i, col) = multiply_add(-a(i, k), known, a(i, col));
-        if (own_row == 0) a(k, col) = known;
-      }
-      __syncwarp();
-    }
-    return side_bits == 0 ? is_finite : team.smallest(is_finite);
+    team.share(0, cols, [&](int col) { is_finite &= isfinite(magnitude(a(col < unknowns ? col : 0, col))); });
+    __syncwarp();
+    return team.smallest(is_finite);
   }
 
   /// From memory, which has not changed yet.
@@ -164,7 +180,7 @@ struct LeastSquares {
   const Team& team;
   const Systems& systems;
   Index member;  ///< Its number, which may be past the end.
-  const Matrix& a;
+  View a;
   int rows;
   int unknowns;
   int cols;
@@ -176,18 +192,17 @@ __device__ void least_squares(const SystemsLaunch& given) {
   const int rows = systems.a.rows;
   const int unknowns = systems.a.cols;
   const int cols = unknowns + systems.b.cols;
-  const Team team(given.lanes);
-  const TileShape shape = shape_in_tile(systems, team.lanes);
-  T* const memory = reinterpret_cast<T*>(warps_memory);
-  const Tile<T> a(team, shape, memory);
-  const Tile<T> b(team, shape, memory + unknowns * shape.pitch);
-  a.clear_around(systems.a, 0);
-  a.start_load(systems.a);
-  b.start_load(systems.b);
+  const SystemsTile<T> tile(given);
+  tile.a.start_load(given.a, tile.members);
+  tile.b.start_load(given.b, tile.members);
   wait_for_members(given);
-  LeastSquares<T, TileMember<T>>{team, systems, team.member(), TileMember<T>(a), rows, unknowns, cols}.solve();
-  a.store(systems.a);
-  b.store(systems.b);
+  tile.each_member([&](MemberView<T> a, int number) {
+    const Index member = tile.a.first_member() + number;
+    const int found = LeastSquares<T, MemberView<T>>{tile.team, systems, member, a, rows, unknowns, cols}.solve();
+    if (int* const info = tile.a.info_of(systems, tile.team, number)) *info = found;
+  });
+  tile.a.store(given.a, tile.members);
+  tile.b.store(given.b, tile.members);
 }
 
 }  // namespace cudaxx::cublas::kernels

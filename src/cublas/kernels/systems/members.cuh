@@ -7,16 +7,31 @@
 #include "cublas/kernels/operands.cuh"
 #include "cublas/kernels/systems/arguments.hpp"
 
+#include <bit>
+#include <type_traits>
+
 namespace cudaxx::cublas::kernels {
 
 extern __shared__ uint4 warps_memory[];
 
 /// The whole warp must call its functions.
 struct Team {
-  __device__ explicit Team(int size) : lanes(size), lane(threadIdx.x & (size - 1)), number(threadIdx.x / size) {}
+  /// For a size that is a power of two, and elements of that size.
+  __device__ Team(int size, std::size_t element_size) : lanes(size), lane(threadIdx.x & (size - 1)) {
+    const unsigned group = lanes_of_banks(element_size);
+    const int bits = __ffs(size) - 1;
+    number = threadIdx.x >> bits;
+    if (alternates_members(element_size, size))
+      number = ((threadIdx.x / (2 * group) * (2 * group)) >> bits) + (threadIdx.x % group >> bits) * 2 +
+               threadIdx.x / group % 2;
+  }
 
-  /// The number of its member in the batch, which may be past the end.
-  __device__ Index member() const { return Index{blockIdx.x} * (warp_size / lanes) + number; }
+  /// Calls `visit(i)` for the lane's share of a range.
+  template <class Visit>
+  __device__ void share(int first, int end, Visit visit) const {
+#pragma unroll 1
+    for (int i = first + lane; i < end; i += lanes) visit(i);
+  }
 
   template <class V>
   __device__ V of_lane(V own, int source) const {
@@ -26,8 +41,9 @@ struct Team {
   template <class V, class Merge>
   __device__ V merged(V own, Merge merge) const {
 #pragma unroll
-    for (int distance = warp_size / 2; distance > 0; distance /= 2) {
-      if (distance < lanes) own = merge(own, __shfl_xor_sync(~0U, own, distance));
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      if (distance >= lanes) break;
+      own = merge(own, __shfl_xor_sync(~0U, own, distance));
     }
     return own;
   }
@@ -49,16 +65,18 @@ struct Team {
 
   const int lanes;
   const int lane;
-  const int number;
+  int number;  ///< That of its member in the warp.
 };
 
-/// The team's member, or those of the whole warp, in shared memory.
+/// The warp's members in shared memory.
 template <class T>
 class Tile {
  public:
-  __device__ Tile(const Team& team, TileShape shape, T* memory)
-      : shape_(shape), memory_(memory), own_(memory + team.number * shape.spacing) {}
+  /// The batch fills one tile after another, and this has that `number`.
+  __device__ Tile(const Team& team, TileShape shape, T* memory, unsigned number)
+      : number_(number), shape_(shape), memory_(memory), own_(memory + team.number * shape.spacing) {}
 
+  /// Of the team's first member.
   __device__ T& operator()(int row, int col) const { return own_[row + col * shape_.pitch]; }
   __device__ int pitch() const { return shape_.pitch; }
   __device__ T* end() const { return memory_ + shape_.elements(); }
@@ -69,17 +87,34 @@ class Tile {
     for (int i = threadIdx.x; i < packs; i += warp_size) reinterpret_cast<uint4*>(memory_)[i] = {};
     __syncwarp();
   }
-  /// Clears it unless every team has a member of `a`, with that many rows.
-  __device__ void clear_around(const Strided& a, int rows) const {
-    if (a.rows < rows || (blockIdx.x + Index{1}) * shape_.members > a.members) clear();
+  /// The number in the batch of its first member; and how many of its members exist.
+  __device__ unsigned first_member() const { return number_ * shape_.members; }
+  __device__ int count(const Systems& systems) const {
+    return min(static_cast<unsigned>(systems.a.members) - first_member(), shape_.members);
+  }
+  /// Where one lane of a team stores the `info` of that member of the tile; and null for the others.
+  __device__ int* info_of(const Systems& systems, const Team& team, int number) const {
+    const bool stores = systems.info != nullptr && team.lane == 0 && number < count(systems);
+    return stores ? systems.info + (first_member() + number) : nullptr;
   }
   /// `wait_for_members` ends it.
-  __device__ void start_load(const Strided& a, Written part = Written::all) const { sweep(a, part, Load()); }
-  __device__ void store(const Strided& a, Written part = Written::all) const {
-    __syncwarp();
-    sweep(a, part, Unload());
+  template <class AnyTransfer>
+  __device__ void start_load(const AnyTransfer& transfer, int members) const {
+    sweep(transfer, members, Load());
   }
-  /// As those, but in a quarter of the instructions, for a batch that `is_plain` at that order.
+  __device__ void store(const Transfer& transfer, int members) const {
+    __syncwarp();
+    sweep(transfer, members, Unload());
+  }
+  /// A triangle fills only part of many sectors, and the cache must read those again if it has dropped them. So what is
+  /// stored is dropped first.
+  __device__ void store(const TriangleTransfer& transfer, int members) const {
+    using Word = std::conditional_t<sizeof(T) == 4, float, std::conditional_t<sizeof(T) == 8, double, double2>>;
+    __syncwarp();
+    sweep(transfer, members,
+          [](const T& place, T* element) { __stcs(reinterpret_cast<Word*>(element), std::bit_cast<Word>(place)); });
+  }
+  /// As those, but in far fewer instructions, for a batch that `is_plain` at that order.
   template <int Order>
   __device__ void start_plain_load(const Strided& a) const {
     stream<Order>(a, Load());
@@ -107,7 +142,7 @@ class Tile {
   /// The warp's members are one run of memory. Each size is a power of two, so the steps within the tile are constants.
   template <int Order, int Lines, bool by_columns, class Visit>
   __device__ void stream(void* batch, Visit visit) const {
-    constexpr TileShape shape(Order, Lines, Order / rows_of_lane(sizeof(T), Order));
+    constexpr TileShape shape(sizeof(T), Order, Lines, Order / rows_of_lane(sizeof(T), Order));
     constexpr unsigned count = shape.members * Order * Lines;
     const auto place_of = [&](unsigned i) {
       const unsigned at = i % Order;
@@ -115,101 +150,107 @@ class Tile {
       return i / (Order * Lines) * shape.spacing + (by_columns ? at + line * shape.pitch : line + at * shape.pitch);
     };
     T* const places = memory_ + place_of(threadIdx.x);
-    T* const elements = static_cast<T*>(batch) + Index{blockIdx.x} * count + threadIdx.x;
+    T* const elements = static_cast<T*>(batch) + Index{number_} * count + threadIdx.x;
 #pragma unroll
     for (unsigned i = 0; i < count; i += warp_size) visit(places[place_of(i)], elements + i);
   }
 
-  /// A lane's way across lines or members. It visits those of its steps, which are that many bytes long.
-  struct Way {
-    Range steps;
-    int in_tile;
-    Index in_memory;
-  };
-
   /// An element, and its place in shared memory. Left to itself, the compiler makes each from scratch.
   struct Cursor {
-    __device__ void step(const Way& way) {
-      asm("add.u32 %0, %0, %1;" : "+r"(place) : "r"(way.in_tile));
-      move_by_bytes(element, way.in_memory);
+    __device__ void take(const Step& step) {
+      asm("add.u32 %0, %0, %1;" : "+r"(place) : "r"(step.in_tile));
+      move_by_bytes(element, step.in_memory);
     }
 
     unsigned place;
     T* element;
   };
 
+  /// At the first element of that member of the tile.
+  __device__ Cursor start_of(void* data, unsigned member, const Step& step) const {
+    return {static_cast<unsigned>(__cvta_generic_to_shared(memory_)) + member * step.in_tile,
+            reinterpret_cast<T*>(static_cast<char*>(data) + (first_member() + member) * step.in_memory)};
+  }
+
   template <class Visit>
-  __device__ static void walk(Cursor start, const Way& outer, const Way& inner, Visit visit) {
-    constexpr int batch = 8;
+  __device__ static void walk(const Transfer& transfer, Cursor start, Range outer, Range inner, Visit visit) {
+    constexpr int batch = 4;
 #pragma unroll 1
-    for (int turn = 0; turn < outer.steps.end; ++turn, start.step(outer)) {
+    for (; outer.first < outer.end; outer.first += transfer.outer.count, start.take(transfer.outer)) {
       Cursor cursor = start;
 #pragma unroll 1
-      for (Range rest = inner.steps; rest.end > 0 && outer.steps.has(turn);
-           rest = {rest.first - batch, rest.end - batch}) {
+      for (int left = inner.end - inner.first; left > 0; left -= batch * transfer.inner.count) {
 #pragma unroll
-        for (int i = 0; i < batch; ++i, cursor.step(inner)) {
-          if (rest.has(i)) visit(shared_at<T>(cursor.place), cursor.element);
+        for (int i = 0; i < batch; ++i, cursor.take(transfer.inner)) {
+          if (left > i * transfer.inner.count) visit(shared_at<T>(cursor.place), cursor.element);
         }
       }
     }
   }
 
-  /// The lanes stand along a line, then across lines, and then across members.
   template <class Visit>
-  __device__ void sweep(const Strided& a, Written part, Visit visit) const {
-    constexpr int size = sizeof(T);
-    const auto bits_for = [](int count) { return 32 - __clz(count - 1); };
-    const auto steps = [](int count, int first, int bits) { return (count - first + (1 << bits) - 1) >> bits; };
-    const int width = a.width();
-    const int pitch = a.pitch();
-    const int width_bits = min(bits_for(width), 5);
-    const int line_bits = min(bits_for(a.lines()), 5 - width_bits);
-    const int member_bits = 5 - width_bits - line_bits;
-    const int line = threadIdx.x >> width_bits & ((1 << line_bits) - 1);
-    const int member = threadIdx.x >> (5 - member_bits);
-    const int along = a.by_columns() ? 1 : shape_.pitch;
-    const int across = a.by_columns() ? shape_.pitch : 1;
-    const int before = blockIdx.x * shape_.members;
-    const Way members{{0, steps(min(static_cast<int>(a.members) - before, shape_.members), member, member_bits)},
-                      size * shape_.spacing << member_bits,
-                      size * a.member_step << member_bits};
-    const bool ends_at_diagonal = part != Written::all && (part == Written::lower) == a.by_columns();
+  __device__ void sweep(const Transfer& transfer, int members, Visit visit) const {
+    const auto [rest, first] = divide(threadIdx.x, transfer.lanes_along);
+    const auto [member, line] = divide(rest, transfer.lanes_across);
+    const Range of_members{static_cast<int>(member), member < transfer.members_at_once ? members : 0};
+    const Range of_lines{static_cast<int>(line), transfer.lines};
+    const bool swaps = transfer.has_members_inside;
+    Cursor start = start_of(transfer.data, member, transfer.member);
+    start.place += line * transfer.line.in_tile;
+    move_by_bytes(start.element, line * transfer.line.in_memory);
 #pragma unroll 1
-    for (int at = threadIdx.x & ((1 << width_bits) - 1); at < width; at += warp_size) {
-      const Way lines{{part == Written::all || ends_at_diagonal ? 0 : steps(at, line, line_bits),
-                       steps(ends_at_diagonal ? at + 1 : a.lines(), line, line_bits)},
-                      size * across << line_bits,
-                      Index{size} * pitch << line_bits};
-      const Cursor start{static_cast<unsigned>(
-                             __cvta_generic_to_shared(memory_ + member * shape_.spacing + at * along + line * across)),
-                         static_cast<T*>(a.data) + ((before + member) * a.member_step + (at + line * pitch))};
-      // The inner way is the longer one.
-      shape_.members > 4 ? walk(start, lines, members, visit) : walk(start, members, lines, visit);
+    for (int at = first; at < transfer.width; at += warp_size) {
+      walk(transfer, {start.place + at * transfer.along, start.element + at}, swaps ? of_lines : of_members,
+           swaps ? of_members : of_lines, visit);
     }
   }
 
+  template <class Visit>
+  __device__ void sweep(const TriangleTransfer& transfer, int members, Visit visit) const {
+    if (shape_.members == 1) return sweep_alone(transfer, visit);
+    const auto [member, first] = divide(threadIdx.x, transfer.lanes);
+    const Cursor start = start_of(transfer.corner, member, transfer.member);
+    const unsigned elements = member < min(transfer.members.count, members) ? transfer.elements : 0;
+#pragma unroll 1
+    for (unsigned n = first; n < elements; n += warp_size) {
+      const auto [pair, rest] = divide(n, transfer.pair);
+      const int line = rest <= pair ? pair : transfer.pair.value - 2 - pair;
+      const int at = rest <= pair ? rest : rest - pair - 1;
+      const auto offset = [&](const TriangleTransfer::Steps& steps) { return line * steps.line + at * steps.along; };
+      Cursor cursor{start.place + transfer.corner_in_tile + offset(transfer.in_tile),
+                    start.element + offset(transfer.in_memory)};
+      int own = member;
+#pragma unroll 1
+      do {
+        visit(shared_at<T>(cursor.place), cursor.element);
+        cursor.take(transfer.members);
+      } while ((own += transfer.members.count) < members);
+    }
+  }
+
+  /// With no other member to share the search for an element, a line at a time is quicker.
+  template <class Visit>
+  __device__ void sweep_alone(const TriangleTransfer& transfer, Visit visit) const {
+    constexpr int batch = 8;
+    const int at = threadIdx.x;
+    const int order = transfer.pair.value - 1;
+    const Step line{1, static_cast<unsigned>(transfer.in_tile.line), Index{transfer.in_memory.line} * Index{sizeof(T)}};
+    Cursor cursor = start_of(transfer.corner, 0, transfer.member);
+    cursor.place += transfer.corner_in_tile + at * transfer.in_tile.along;
+    cursor.element += at * transfer.in_memory.along;
+#pragma unroll 1
+    for (unsigned lines = bits_below(order) & ~bits_below(at); lines != 0; lines >>= batch) {
+#pragma unroll
+      for (int i = 0; i < batch; ++i, cursor.take(line)) {
+        if (lines & 1U << i) visit(shared_at<T>(cursor.place), cursor.element);
+      }
+    }
+  }
+
+  const unsigned number_;
   const TileShape shape_;
   T* const memory_;
   T* const own_;
-};
-
-/// The team's member of a tile whose shape the compiler does not know. With pointers, it would make each address in a
-/// loop from scratch, and even find the memory's start afresh.
-template <class T>
-class TileMember {
- public:
-  __device__ explicit TileMember(const Tile<T>& tile)
-      : origin_(__shfl_sync(~0U, static_cast<unsigned>(__cvta_generic_to_shared(&tile(0, 0))), threadIdx.x)),
-        line_bytes_(tile.pitch() * sizeof(T)) {}
-
-  __device__ T& operator()(int row, int col) const {
-    return shared_at<T>(origin_ + col * line_bytes_ + row * unsigned{sizeof(T)});
-  }
-
- private:
-  unsigned origin_;
-  unsigned line_bytes_;
 };
 
 /// Asks the cache for that block's members.
@@ -229,9 +270,9 @@ __device__ inline void begin_with_members(const SystemsLaunch& given) {
 }
 
 /// Ends the loads of the tiles.
-__device__ inline void wait_for_members(const SystemsLaunch& given) {
+__device__ inline void wait_for_members(const SystemsLaunch& given, bool looks_ahead = true) {
   wait_for_staged();
-  ask_for_members(given, blockIdx.x + given.distance);
+  if (looks_ahead) ask_for_members(given, blockIdx.x + given.distance);
 }
 
 __device__ inline void report_bad_pivot(const SystemsLaunch& given) {
@@ -242,65 +283,9 @@ __device__ inline void report_bad_pivot(const SystemsLaunch& given) {
 template <class Matrix>
 __device__ int first_zero(const Team& team, const Matrix& a, int order) {
   int first = order;
-#pragma unroll 1
-  for (int i = team.lane; i < order; i += team.lanes) first = is_zero(a(i, i)) ? min(first, i) : first;
+  team.share(0, order, [&](int i) { first = is_zero(a(i, i)) ? min(first, i) : first; });
   first = team.smallest(first);
   return first < order ? first + 1 : 0;
 }
-
-/// A team for systems of order `Order` at most. Each lane has some of the rows, dealt in turn, in its registers.
-template <class T, int Order>
-struct RowTeam : Team {
-  static constexpr int rows = rows_of_lane(sizeof(T), Order);
-  static constexpr int size = Order / rows;
-
-  __device__ RowTeam() : Team(size) {}
-
-  __device__ int row(int r) const { return r * size + lane; }
-  /// Calls `visit(r, row)` for each of the lane's rows, where `r` counts those from 0.
-  template <class Visit>
-  __device__ void each_row(Visit visit) const {
-#pragma unroll
-    for (int r = 0; r < rows; ++r) visit(r, row(r));
-  }
-};
-
-/// What an elimination has yet to reach of each of a lane's rows, or of its sides. Each step drops the first element
-/// and moves the others up, so that one loop serves for many steps, though registers cannot be indexed.
-template <class T, int Order>
-struct Window {
-  static constexpr int lines = RowTeam<T, Order>::rows;
-  /// After that many steps, a narrower loop takes over.
-  static constexpr int shrink = Order <= 8 ? Order / 2 : Order / 4;
-
-  /// Starts as `element(r, i)`.
-  template <class Element>
-  __device__ explicit Window(Element element) {
-#pragma unroll
-    for (int n = 0; n < Order * lines; ++n) at[n / lines][n % lines] = element(n % lines, n / lines);
-  }
-
-  /// Runs `order` steps. Step k calls `begin(k)`, which may change the first elements. It then takes those, times
-  /// `across(k, i)`, from each later element i. The last few i may be beyond the order.
-  template <int Width = Order, class Begin, class Across>
-  __device__ void eliminate(int order, Begin begin, Across across, int k = 0) {
-#pragma unroll 1
-    for (; order - k > Width - shrink; ++k) {
-      begin(k);
-      T factors[lines];
-#pragma unroll
-      for (int r = 0; r < lines; ++r) factors[r] = -at[0][r];
-#pragma unroll
-      for (int i = 1; i < Width; ++i) {
-        const T term = across(k, i);
-#pragma unroll
-        for (int r = 0; r < lines; ++r) at[i - 1][r] = multiply_add(factors[r], term, at[i][r]);
-      }
-    }
-    if constexpr (Width > shrink) eliminate<Width - shrink>(order, begin, across, k);
-  }
-
-  T at[Order][lines];
-};
 
 }  // namespace cudaxx::cublas::kernels

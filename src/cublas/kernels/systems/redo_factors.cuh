@@ -10,25 +10,19 @@ namespace cudaxx::cublas::kernels {
 
 /// One member of a batch that lies by columns.
 template <class T>
-class Member {
- public:
-  __device__ Member(const Strided& batch, Index number)
-      : first_(address<T>(batch, 0, 0, number)), pitch_(batch.col_step) {}
-
-  __device__ T& operator()(int row, int col) const { return first_[row + col * pitch_]; }
-
- private:
-  T* first_;
-  Index pitch_;
-};
+using Member = MemberView<T, char*>;
+template <class T>
+__device__ Member<T> member_of(const Strided& batch, Index number) {
+  return {reinterpret_cast<char*>(address<T>(batch, 0, 0, number)), sizeof(T), batch.col_step * Index{sizeof(T)}};
+}
 
 /// Each pivot, and each column's norm, ends on the diagonal. Any other overflow shows in the solutions.
 template <class T>
 __device__ bool is_trustworthy(const Team& warp, const Systems& systems, Index member) {
   const bool is_squared = !RealNumber<T> || systems.task == Systems::Task::gels;
   const RealOf<T> limit = is_squared ? largest_moderate<T> : largest_moderate<T> * largest_moderate<T>;
-  const Member<T> a(systems.a, member);
-  const Member<T> b(systems.b, member);
+  const Member<T> a = member_of<T>(systems.a, member);
+  const Member<T> b = member_of<T>(systems.b, member);
   bool is_moderate = true;
 #pragma unroll 1
   for (int i = warp.lane; i < systems.a.cols; i += warp_size) {
@@ -73,32 +67,30 @@ __device__ int factor_lu_in_memory(const Team& warp, const Member<T>& a, int ord
 template <class T>
 __device__ void redo_factors(const SavedSystems& given) {
   const Systems& systems = given.systems;
-  const Team warp(warp_size);
+  const Team warp(warp_size, sizeof(T));
   const Index member = Index{blockIdx.x} * (product_block / warp_size) + warp.number;
   if (member >= systems.a.members || is_trustworthy<T>(warp, systems, member)) return;
 
   const int rows = systems.a.rows;
   const int unknowns = systems.a.cols;
   const int cols = given.saved.cols;
-  const Member<T> saved(given.saved, member);
+  const Member<T> saved = member_of<T>(given.saved, member);
   const auto write_operands = [&] {
     __syncwarp();
 #pragma unroll 1
     for (int col = 0; col < cols; ++col) {
-      const Member<T> operand(col < unknowns ? systems.a : systems.b, member);
+      const Member<T> operand = member_of<T>(col < unknowns ? systems.a : systems.b, member);
 #pragma unroll 1
       for (int row = warp.lane; row < rows; row += warp_size)
         operand(row, col < unknowns ? col : col - unknowns) = saved(row, col);
     }
     __syncwarp();
   };
-  if (systems.task == Systems::Task::gels) {
-    write_operands();  // It may have to start again from those.
-    LeastSquares<T, Member<T>>{warp, systems, member, saved, rows, unknowns, cols}.solve();
-  } else {
-    const int info = factor_lu_in_memory(warp, saved, rows, systems.pivots + member * rows);
-    if (warp.lane == 0) systems.info[member] = info;
-  }
+  const bool is_gels = systems.task == Systems::Task::gels;
+  if (is_gels) write_operands();  // It may have to start again from those.
+  const int info = is_gels ? LeastSquares<T, Member<T>>{warp, systems, member, saved, rows, unknowns, cols}.solve()
+                           : factor_lu_in_memory(warp, saved, rows, systems.pivots + member * rows);
+  if (warp.lane == 0) systems.info[member] = info;
   write_operands();
 }
 

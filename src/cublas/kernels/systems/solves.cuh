@@ -65,9 +65,10 @@ struct TileSolve {
 
 /// Makes the exchanges that the member's pivots list. A pivot that is no row exchanges nothing, and is reported.
 template <class T, int Order>
-__device__ void follow_pivots(const RowTeam<T, Order>& team, const SystemsLaunch& given, Places<T, Order>& places) {
+__device__ void follow_pivots(const RowTeam<T, Order>& team, const SystemsLaunch& given, Index member,
+                              Places<T, Order>& places) {
   const int order = given.systems.a.rows;
-  const int* const pivots = given.systems.pivots + min(team.member(), given.systems.a.members - 1) * order;
+  const int* const pivots = given.systems.pivots + min(member, given.systems.a.members - 1) * order;
   bool are_rows = true;
 #pragma unroll 4
   for (int k = 0; k < order; ++k) {
@@ -78,51 +79,50 @@ __device__ void follow_pivots(const RowTeam<T, Order>& team, const SystemsLaunch
   if (!are_rows) report_bad_pivot(given);
 }
 
-/// Block (x, y) takes group y of the sides of some members.
+/// For the tile of that number, and the block's group of the sides.
 template <class T, int Order>
-__device__ void solve_systems(const SystemsLaunch& given) {
+__device__ void solve_tile(const SystemsLaunch& given, unsigned number) {
   using Task = Systems::Task;
   const Systems& systems = given.systems;
   const Task task = systems.task;
   const int order = systems.a.rows;
   const RowTeam<T, Order> team;
-  // The warp's pivots follow each other, so that they can go out in order.
   int* const pivots = reinterpret_cast<int*>(warps_memory);
-  const Tile<T> a(team, {Order, Order, team.size}, reinterpret_cast<T*>(pivots + warp_size * team.rows));
-  const Tile<T> b(team, shape_of_sides(systems.b.cols, Order, team.size), a.end());
+  const Tile<T> a(team, {sizeof(T), Order, Order, team.size}, reinterpret_cast<T*>(pivots + warp_size * team.rows),
+                  number);
+  const Tile<T> b(team, shape_of_sides(sizeof(T), systems.b.cols, Order, team.size), a.end(), number);
   const Strided sides = block_of(systems.b, 0, Index{blockIdx.y} * Order, order, Order);
-  const bool is_a_plain = blockIdx.x < given.plain_blocks[0];
-  const bool is_b_plain = blockIdx.x < given.plain_blocks[1];
+  const int members = a.count(systems);
+  const Index member = a.first_member() + team.number;
+  const bool is_a_plain = number < given.plain_blocks[0];
+  const bool is_b_plain = number < given.plain_blocks[1];
   if (is_a_plain) {
     a.template start_plain_load<Order>(systems.a);
   } else {
-    a.clear_around(systems.a, Order);
-    a.start_load(systems.a, systems.part);
+    if (order < Order || members < warp_size / team.size) a.clear();
+    task == Task::trsm ? a.start_load(given.triangle, members) : a.start_load(given.a, members);
   }
   if (task == Task::getri) b.clear();
   if (task != Task::getrf && task != Task::getri)
-    is_b_plain ? b.template start_plain_load<Order>(systems.b) : b.start_load(sides);
+    is_b_plain ? b.template start_plain_load<Order>(systems.b) : b.start_load(given.b.of_group(sides), members);
   Places<T, Order> places(team, order);
-  if (task == Task::getrs || task == Task::getri) follow_pivots(team, given, places);
-  wait_for_members(given);
+  if (task == Task::getrs || task == Task::getri) follow_pivots(team, given, member, places);
+  wait_for_members(given, number % turns_of_block(sizeof(T), Order) == 0);
 
   int info = 0;
   if (task == Task::getrf || task == Task::solve)
     info = factor_lu(team, a, order, places, pivots + team.number * order);
   if (task == Task::getri) info = first_zero(team, a, order);
-  if (systems.info != nullptr && team.lane == 0 && team.member() < systems.a.members && blockIdx.y == 0)
-    systems.info[team.member()] = info;
+  if (systems.info != nullptr && team.lane == 0 && team.number < members && blockIdx.y == 0)
+    systems.info[member] = info;
   if (task == Task::getrf) {
-    is_a_plain ? a.template store_plain<Order>(systems.a) : a.store(systems.a);
-    const Index before = team.member() - team.number;
-    const int count = min(systems.a.members - before, Index{warp_size / team.size}) * order;
-#pragma unroll 1
-    for (int i = threadIdx.x; i < count; i += warp_size) systems.pivots[before * order + i] = pivots[i];
+    is_a_plain ? a.template store_plain<Order>(systems.a) : a.store(given.a, members);
+    store_pivots(systems, a, pivots);
     return;
   }
 
   // The factors in a row-major matrix are those of its transpose, so their parts come in the other order.
-  const bool is_transposed = task != Task::solve && !systems.a.by_columns();
+  const bool is_transposed = task == Task::getrs && !systems.a.by_columns();
   // To solve with the conjugate is to conjugate the sides and the results.
   const bool conjugates = !RealNumber<T> && systems.a.conjugated;
   const T alpha = task == Task::trsm ? value_of<T>(systems.alpha) : from_real<T>(1);
@@ -148,12 +148,23 @@ __device__ void solve_systems(const SystemsLaunch& given) {
             [&](T x) { return is_zero(alpha) ? T{} : conjugate_if(conjugates, x); });
   }
   __syncwarp();
-  if (task == Task::solve && info != 0 && team.member() < systems.a.members) {  // As in LAPACK, its sides stay.
+  if (task == Task::solve && info != 0 && team.number < members) {  // As in LAPACK, its sides stay.
 #pragma unroll 1
     for (int i = team.lane; i < order * sides.cols; i += team.size)
-      b(i % order, i / order) = read<T>(sides, i % order, i / order, team.member());
+      b(i % order, i / order) = read<T>(sides, i % order, i / order, member);
   }
-  is_b_plain ? b.template store_plain<Order>(systems.b) : b.store(sides);
+  is_b_plain ? b.template store_plain<Order>(systems.b) : b.store(given.b.of_group(sides), members);
+}
+
+/// Block (x, y) takes group y of the sides of some members.
+template <class T, int Order>
+__device__ void solve_systems(const SystemsLaunch& given) {
+  constexpr unsigned turns = turns_of_block(sizeof(T), Order);
+#pragma unroll 1
+  for (unsigned number = blockIdx.x * turns;; __syncwarp()) {
+    solve_tile<T, Order>(given, number);
+    if (++number % turns == 0 || number * given.shape.members >= given.systems.a.members) return;
+  }
 }
 
 }  // namespace cudaxx::cublas::kernels

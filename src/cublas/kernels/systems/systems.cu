@@ -1,5 +1,6 @@
 // The entry points for batches of small systems. Each is named by its work and element type, like `solve_8_f32`.
 
+#include "cublas/kernels/systems/cholesky.cuh"
 #include "cublas/kernels/systems/in_tiles.cuh"
 #include "cublas/kernels/systems/least_squares.cuh"
 #include "cublas/kernels/systems/redo_factors.cuh"
@@ -21,26 +22,30 @@ __device__ void copy_members(const MemberCopy& given) {
     follow_previous_kernel();                                                               \
     __VA_ARGS__(given);                                                                     \
   }
-/// A block is one warp. In float it gets 64 registers, so that 32 fit. Not all GPUs take that number as a bound, so the
-/// bound is on 16 blocks of two warps.
-#define CUDAXX_DEFINE_ON_MEMBERS(name, T, ...)                                         \
-  extern "C" __global__ void __launch_bounds__(2 * warp_size, sizeof(T) == 4 ? 16 : 0) \
-      name(const SystemsLaunch given) {                                                \
-    __builtin_assume(threadIdx.x < warp_size);                                         \
-    begin_with_members(given);                                                         \
-    __VA_ARGS__(given);                                                                \
+/// A block is one warp, and the registers leave room for at least that many. Not all GPUs take 32 blocks as a bound, so
+/// the bound is on half as many blocks of two warps.
+#define CUDAXX_DEFINE_ON_MEMBERS(name, blocks, ...)                                                           \
+  extern "C" __global__ void __launch_bounds__(2 * warp_size, (blocks) / 2) name(const SystemsLaunch given) { \
+    __builtin_assume(threadIdx.x < warp_size);                                                                \
+    begin_with_members(given);                                                                                \
+    __VA_ARGS__(given);                                                                                       \
   }
-#define CUDAXX_DEFINE_ORDER(T, order)                                       \
-  CUDAXX_DEFINE_ON_MEMBERS(solve_##order##_##T, T, solve_systems<T, order>) \
-  CUDAXX_DEFINE_ON_MEMBERS(cholesky_##order##_##T, T, cholesky<T, order>)
+#define CUDAXX_DEFINE_IN_REGISTERS(name, T, work, order) \
+  CUDAXX_DEFINE_ON_MEMBERS(name##_##order##_##T, sizeof(T) == 4 ? 32 : 0, work<T, order>)
+/// Shared memory limits these, so they may as well have the registers to load ahead.
+#define CUDAXX_DEFINE_IN_TILES(name, T, work) \
+  CUDAXX_DEFINE_ON_MEMBERS(name##_##T, sizeof(T) == 4 ? 32 : sizeof(T) == 8 ? 24 : 16, work<T>)
 #define CUDAXX_DEFINE_KERNELS(T)                                        \
-  CUDAXX_DEFINE_ON_MEMBERS(solve_2_##T, T, solve_systems<T, 2>)         \
-  CUDAXX_DEFINE_ORDER(T, 4)                                             \
-  CUDAXX_DEFINE_ORDER(T, 8)                                             \
-  CUDAXX_DEFINE_ORDER(T, 16)                                            \
-  CUDAXX_DEFINE_ORDER(T, 32)                                            \
-  CUDAXX_DEFINE_ON_MEMBERS(in_tiles_##T, T, systems_in_tiles<T>)        \
-  CUDAXX_DEFINE_ON_MEMBERS(least_squares_##T, T, least_squares<T>)      \
+  CUDAXX_DEFINE_IN_REGISTERS(solve, T, solve_systems, 2)                \
+  CUDAXX_DEFINE_IN_REGISTERS(solve, T, solve_systems, 4)                \
+  CUDAXX_DEFINE_IN_REGISTERS(solve, T, solve_systems, 8)                \
+  CUDAXX_DEFINE_IN_REGISTERS(solve, T, solve_systems, 16)               \
+  CUDAXX_DEFINE_IN_REGISTERS(solve, T, solve_systems, 32)               \
+  CUDAXX_DEFINE_IN_TILES(in_tiles, T, systems_in_tiles)                 \
+  CUDAXX_DEFINE_IN_REGISTERS(cholesky, T, cholesky, 16)                 \
+  CUDAXX_DEFINE_IN_REGISTERS(cholesky, T, cholesky, 32)                 \
+  CUDAXX_DEFINE_IN_TILES(cholesky_in_tiles, T, cholesky_in_tiles)       \
+  CUDAXX_DEFINE_IN_TILES(least_squares, T, least_squares)               \
   CUDAXX_DEFINE_KERNEL(redo_factors_##T, SavedSystems, redo_factors<T>) \
   CUDAXX_DEFINE_KERNEL(redo_solves_##T, DoubtfulSolves, redo_solves<T>) \
   CUDAXX_DEFINE_KERNEL(copy_members_##T, MemberCopy, copy_members<T>)

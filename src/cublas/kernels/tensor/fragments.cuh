@@ -111,15 +111,17 @@ class Fragments {
     add_if_shaped<across>(round, of_a + offset + top_of_last_ * pitch, of_b + offset, steps);
   }
 
-  /// Calls `visit(sum, row, col)` for each of the lane's. Some may be beyond the cell's results.
+  /// Calls `visit(sum, beside, row, col)` for each two neighbours of the lane's. Some may be beyond the cell's results.
   template <class Visit>
-  __device__ void each(Visit visit) const {
+  __device__ void each_pair(Visit visit) const {
 #pragma unroll
     for (int i = 0; i < 2 && i * fragment_rows <= top_of_last_; ++i) {
 #pragma unroll
-      for (int n = 0; n < 4 * across; ++n)
-        visit(rounded<Wide<T>>(fragments_[i][n / 4].sums[n % 4]), top_of_last_ - i * fragment_rows + One::row_of(n % 4),
-              n / 4 * fragment_cols + One::col_of(n % 4));
+      for (int n = 0; n < 4 * across; n += 2) {
+        const auto& sums = fragments_[i][n / 4].sums;
+        visit(rounded<Wide<T>>(sums[n % 4]), rounded<Wide<T>>(sums[n % 4 + 1]),
+              top_of_last_ - i * fragment_rows + One::row_of(n % 4), n / 4 * fragment_cols + One::col_of(n % 4));
+      }
     }
   }
 

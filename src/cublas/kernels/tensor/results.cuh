@@ -23,7 +23,14 @@ class CellResults {
   /// The whole warp must call it.
   __device__ CellResults(const Fragments<Input>& sums, Area cell, Written part, int place)
       : cell_(cell), place_(place + place_of(row_of(0), col_of(0))) {
-    sums.each([&](T sum, int row, int col) { shared_at<T>(place + place_of(row, col)) = sum; });
+    sums.each_pair([&](T sum, T beside, int row, int col) {
+      if constexpr (by_columns || sizeof(T) == 16) {
+        shared_at<T>(place + place_of(row, col)) = sum;
+        shared_at<T>(place + place_of(row, col + 1)) = beside;
+      } else {
+        shared_at<Pack<T, 2>>(place + place_of(row, col)) = {sum, beside};
+      }
+    });
     __syncwarp();
     written_ =
         Lane::along() < (by_columns ? cell.rows : cell.cols) ? Lane::before(by_columns ? cell.cols : cell.rows) : 0;
@@ -95,12 +102,42 @@ class CellResults {
     }
   }
 
+  /// As `store`, but for two 16-bit results at a time. It declines unless they all pair up in whole words.
+  __device__ bool store_pairs(const Store<Input>& output, int pitch_in_memory, unsigned member) const {
+    if constexpr (sizeof(Input) == 2) {
+      using Pairs = LaneOfLines<length / 2>;
+      const int along = by_columns ? cell_.rows : cell_.cols;
+      auto* result = static_cast<unsigned*>(output.place_of(cell_.top, cell_.left, member));
+      if (!output.only_scales() || along % 2 != 0 || (reinterpret_cast<Index>(result) | pitch_in_memory) % 4 != 0)
+        return false;
+      move_by_bytes(result, Index{Pairs::line()} * pitch_in_memory + Pairs::along() * 4);
+      int place = place_ + Pairs::line() * pitch + (2 * Pairs::along() - Lane::along()) * int{sizeof(T)};
+      constexpr int batch = 4;
+#pragma unroll 1
+      for (int lines = 2 * Pairs::along() < along ? (by_columns ? cell_.cols : cell_.rows) - Pairs::line() : 0;
+           lines > 0; lines -= batch * Pairs::spacing) {
+#pragma unroll
+        for (int i = 0; i < batch; ++i) {
+          const Pack<T, 2> sums = shared_at<Pack<T, 2>>(place);
+          Input first;
+          Input second;
+          narrow(first, output.times_alpha(sums.element[0]));
+          narrow(second, output.times_alpha(sums.element[1]));
+          if (i * Pairs::spacing < lines) *result = first.bits | unsigned{second.bits} << 16U;
+          place += Pairs::spacing * pitch;
+          move_by_bytes(result, Index{Pairs::spacing} * pitch_in_memory);
+        }
+      }
+    }
+    return sizeof(Input) == 2;
+  }
+
  private:
   static constexpr int width = Fragments<Input>::across * fragment_cols;
   static constexpr int length = by_columns ? cell_rows : width;
   using Lane = LaneOfLines<length>;
   static constexpr int count = cell_rows * width / warp_size;
-  static constexpr int pitch = length * sizeof(T) + 16;
+  static constexpr int pitch = length * sizeof(T) + cell_gap(sizeof(Input), by_columns);
   static constexpr int step = Lane::spacing * pitch;
   static_assert(count * step <= cell_bytes(sizeof(Input), !RealNumber<T>));
 

@@ -134,6 +134,12 @@ class TileSums {
                       shape);
   }
 
+  /// For sums of one slab. Each lane asks the cache for one of its lines.
+  __device__ void ask_for(const Slab& slab) const {
+    if (slab.rows > 0 && own_lane() < (slab.by_columns ? given_.terms : slab.rows))
+      prefetch(slab.corner + Index{own_lane()} * slab.pitch);
+  }
+
   /// One stage of terms is on its way while the one before is used, unless they are of 16 bits.
   __device__ void stream_round(const TensorRound& round, int layer, int own, Area cell, Fragments<T>& sums) const {
     constexpr int ahead = (stage_buffers(sizeof(T)) - 1) * full_stage;
@@ -153,6 +159,7 @@ class TileSums {
       Slab slab = RealNumber<Wide<T>> ? first_slab : slab_of(round, own);
 #pragma unroll 1
       for (int n = own; n < slabs && next < terms.end;) {
+        if (sizeof(T) == 2 && given_.asks_first) ask_for(slab);
         fetch(round, slab, filled, {next, terms.end});
         n += given_.warps_of_layer.value;
         if (n >= slabs) break;
@@ -211,6 +218,7 @@ class TileSums {
       if (layer > 0) return;
 #pragma unroll 1
       for (unsigned other = 1; other < given_.layers; ++other) results.add(other * given_.warps_of_layer.value * bytes);
+      __syncwarp();
     }
 
     const Store<T> output(given_.c);
@@ -218,7 +226,7 @@ class TileSums {
         !RealNumber<Wide<T>> && given_.c.has_real_diagonal && cell.top < cell.left + cell.cols;
     if (output.element_size() == sizeof(Wide<T>)) {
       results.template store<Wide<T>>(output, given_.pitch_of_results, result_, has_real_diagonal);
-    } else {
+    } else if (!results.store_pairs(output, given_.pitch_of_results, result_)) {
       results.template store<T>(output, given_.pitch_of_results, result_, false);
     }
   }
