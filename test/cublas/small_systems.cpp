@@ -28,6 +28,11 @@ struct Systems : EachEngine {
   Systems() {
     skip_without_own_kernels();
     use_own_kernels(is_tuned());
+    plan_as_many(true);
+  }
+  /// If so, these few members get the small teams of a large batch. If not, they get teams that fill the device.
+  void plan_as_many(bool does) {
+    cudaxx::detail::Access::state(blas)->planner.table.enough_lanes = does ? 1 : cublas::detail::Table().enough_lanes;
   }
   /// If not, cuBLAS serves on the default engine.
   void use_own_kernels(bool uses) {
@@ -252,6 +257,70 @@ TEMPLATE_LIST_TEST_CASE("members that leave registers idle give the same results
   gpu.check_served();
 }
 
+TEMPLATE_LIST_TEST_CASE("teams of any size give the same factors and solutions", "[cublas][racecheck]", Elements) {
+  Systems<TestType> gpu;
+  if (!gpu.is_tuned()) return;
+  for (const auto& [n, count] : {std::pair<Index, Index>{2, 3}, {7, 9}, {10, 13}, {19, 2}}) {
+    const Members matrices = gpu.members(n, [&, order = n](Kind) {
+      const Dense root = gpu.graded(order, order, 0.5);
+      return root * root.adjoint();
+    });
+    const Members sides = gpu.members(n, [&, order = n, cols = count](Kind) { return gpu.random(order, cols); });
+    auto info = gpu.numbers(matrices.size());
+    const auto results = [&](bool as_many) {
+      gpu.plan_as_many(as_many);
+      OnDevice<TestType> a(gpu, matrices, Layout::row_major);
+      OnDevice<TestType> qr(gpu, matrices, Layout::column_major);
+      OnDevice<TestType> b(gpu, sides, Layout::column_major);
+      REQUIRE_OK(cublas::solve_batched(gpu.blas, a.batch(), b.batch(), info));
+      REQUIRE_OK(cublas::gels_batched(gpu.blas, qr.batch(), b.batch(), info));
+      REQUIRE_OK(cublas::potrf_batched(gpu.blas, cublas::as_hermitian(a.batch(), Triangle::upper), info));
+      REQUIRE_OK(cublas::trsm_batched(gpu.blas, cublas::Side::left, 1,
+                                      cublas::as_triangular(a.batch(), Triangle::upper), b.batch()));
+      return std::array{a.members(), b.members()};
+    };
+    const auto of_small_teams = results(true);
+    const auto of_large_teams = results(false);
+    for (std::size_t i = 0; i < 2 * matrices.size(); ++i) {
+      CAPTURE(n, i);
+      const Dense& expected = of_small_teams[i % 2][i / 2];
+      CHECK((of_large_teams[i % 2][i / 2] - expected).norm() / (expected.norm() * gpu.eps) < 2 * threshold);
+    }
+  }
+}
+
+TEST_CASE("a block of the smallest systems reaches each of its members, and no more", "[cublas][racecheck]") {
+  Systems<float> gpu;
+  if (!gpu.is_tuned()) return;
+  const std::size_t count = GENERATE(128U, 131U, 229U);
+  Members matrices;
+  Members sides;
+  for (std::size_t m = 0; m < count; ++m) {
+    const Dense root = gpu.graded(2, 2, 0.5);
+    matrices.push_back(root * root.adjoint());
+    sides.push_back(gpu.random(2, 1));
+  }
+  const bool has_gaps = count == 229;
+  OnDevice<float> a(gpu, matrices, Layout::column_major, has_gaps);
+  OnDevice<float> b(gpu, sides, Layout::column_major, has_gaps);
+  auto info = gpu.numbers(count + 1);
+  std::vector expected(count, 0);
+  expected.push_back(-7);
+
+  REQUIRE_OK(cublas::solve_batched(gpu.blas, a.batch(), b.batch(), info.subspan(0, count)));
+  REQUIRE_OK(cublas::potrf_batched(gpu.blas, cublas::as_hermitian(a.batch(), Triangle::lower), info.subspan(0, count)));
+
+  CHECK_THAT(info, holds(expected));
+  const Members factors = a.members();
+  for (std::size_t m = 0; const Dense& x : b.members()) {
+    CAPTURE(m);
+    gpu.check_solved(matrices[m], x, sides[m]);
+    const Dense lower = factors[m].half(Triangle::lower);
+    CHECK((lower * lower.adjoint() - matrices[m]).norm() / gpu.eps < threshold);
+    ++m;
+  }
+}
+
 TEST_CASE("a system is solved with as many sides as shared memory can hold, or more", "[cublas]") {
   Systems<float> gpu;
   if (!gpu.is_tuned()) return;
@@ -298,7 +367,7 @@ TEMPLATE_LIST_TEST_CASE("gaps around the members change no bit of the own solver
 TEMPLATE_LIST_TEST_CASE("Cholesky and the solves with its factor have LAPACK's residuals", "[cublas][racecheck]",
                         Elements) {
   Systems<TestType> gpu;
-  for (const Index n : {1, 2, 4, 5, 8, 11, 16, 19, 32, 33, 70}) {
+  for (const Index n : {1, 2, 4, 5, 8, 11, 13, 16, 19, 27, 32, 33, 70}) {
     const Triangle half = gpu.draw.coin() ? Triangle::lower : Triangle::upper;
     const Triangle other = half == Triangle::lower ? Triangle::upper : Triangle::lower;
     CAPTURE(n, half == Triangle::lower);

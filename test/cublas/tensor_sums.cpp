@@ -51,6 +51,47 @@ TEMPLATE_LIST_TEST_CASE("products on the tensor cores are right at random sizes"
   }
 }
 
+TEMPLATE_TEST_CASE("long sums of a few rows with no gaps are exact, however many terms are left over",
+                   "[cublas][racecheck]", float, std::complex<double>) {
+  using T = TestType;
+  constexpr Index rows = 3;
+  constexpr Index cols = 2;
+  Tuned gpu;
+  favour(gpu.blas, std::array{Contest::tensor, Contest::triangle_tensor});
+  const Index terms = GENERATE(65540, 65543);
+  const auto element = [](Index i, Index k) { return T(static_cast<float>((k * (i + 2) + k / 7) % 5 - 2)); };
+  const auto operand = [&](Index count, Index first) {
+    std::vector<T> values;
+    for (Index n = 0; n < count * terms; ++n) values.push_back(element(first + n % count, n / count));
+    return gpu.upload(values);
+  };
+  const auto sum = [&](Index i, Index j) {
+    T total = 0;
+    for (Index k = 0; k < terms; ++k) total += element(i, k) * element(j, k);
+    return total;
+  };
+  const auto left = operand(rows, 0);
+  const auto right = operand(cols, 1);
+  const auto a = cublas::as_matrix(left, rows, terms).value();
+  auto c = gpu.upload(std::vector(rows * cols, T(1)));
+  auto square = gpu.upload(std::vector(rows * rows, T(1)));
+  std::vector<T> products;
+  std::vector<T> squares;
+  for (Index n = 0; n < rows * rows; ++n) {
+    if (n < rows * cols) products.push_back(T(2) * sum(n % rows, 1 + n / rows) + T(3));
+    squares.push_back(n % rows <= n / rows ? sum(n % rows, n / rows) : T(1));
+  }
+
+  REQUIRE_OK(cublas::gemm(gpu.blas, 2, a, cublas::as_matrix(right, terms, cols, cublas::Layout::row_major), 3,
+                          cublas::as_matrix(c, rows, cols)));
+  REQUIRE_OK(
+      cublas::syrk(gpu.blas, 1, a, 0, cublas::as_symmetric(cublas::as_matrix(square, rows, rows), Triangle::upper)));
+
+  CHECK_THAT(c, holds(products));
+  CHECK_THAT(square, holds(squares));
+  CHECK(gpu.blas.engine_counts().vendor == 0);
+}
+
 TEST_CASE("a long her2k and a trmm in place on the tensor cores go through partial sums", "[cublas]") {
   using T = std::complex<float>;
   at_sizes<T, Shape>("her2k", {{257, 257, 200}}, check_her2k<T, true>, Contest::mirrored_tensor);

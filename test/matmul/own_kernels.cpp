@@ -100,6 +100,37 @@ TEMPLATE_LIST_TEST_CASE("own thin 16-bit products agree with plain loops", "[mix
   CHECK(gpu.blas.engine_counts().vendor == 0);
 }
 
+TEMPLATE_LIST_TEST_CASE("own 16-bit products are right whether or not their results pair up in words",
+                        "[mixed][racecheck]", NarrowTypes) {
+  using In = typename TestType::first_type;
+  using Out = typename TestType::second_type;
+  OnTunedEngine gpu;
+  favour(gpu.blas, Contest::tensor);
+  const auto layout = GENERATE(cublas::Layout::column_major, cublas::Layout::row_major);
+  const auto [m, n, first] = GENERATE(std::array{38, 12, 0}, std::array{38, 12, 1}, std::array{37, 13, 0});
+  std::vector<In> left;
+  std::vector<In> right;
+  for (int i = 0; i < 2 * m; ++i) left.push_back(static_cast<In>(static_cast<float>(i % 7)));
+  for (int j = 0; j < 2 * n; ++j) right.push_back(static_cast<In>(static_cast<float>(j % 5)));
+  const auto a = gpu.upload(left);
+  const auto b = gpu.upload(right);
+  const auto size = static_cast<std::size_t>(m) * static_cast<std::size_t>(n);
+  std::vector expected(size + 2, -1.F);
+  auto c = gpu.upload(std::vector(size + 2, static_cast<Out>(-1.F)));
+  for (int at = 0; at < m * n; ++at) {
+    const auto [i, j] = layout == cublas::Layout::column_major ? std::pair(at % m, at / m) : std::pair(at / n, at % n);
+    const int sum = i % 7 * (2 * j % 5) + (i + m) % 7 * ((2 * j + 1) % 5);
+    expected[static_cast<std::size_t>(first) + static_cast<std::size_t>(at)] = static_cast<float>(2 * sum);
+  }
+
+  REQUIRE_OK(cublas::gemm(gpu.blas, 2.F, cublas::as_matrix(a, m, 2), cublas::as_matrix(b, 2, n), 0.F,
+                          cublas::as_matrix(c.subspan(static_cast<std::size_t>(first), size), m, n, layout)));
+
+  const std::vector<Out> found = c.to_vector().value();
+  CHECK(std::vector<float>(found.begin(), found.end()) == expected);
+  CHECK(gpu.blas.engine_counts().vendor == 0);
+}
+
 TEMPLATE_LIST_TEST_CASE("a product through aligned copies agrees with plain loops, whole or in panels", "[mixed]",
                         NarrowTypes) {
   using In = typename TestType::first_type;

@@ -20,24 +20,34 @@ __device__ inline unsigned take_ticket(unsigned* counter) {
   return ticket;
 }
 
-/// An unknown on its way. A word is all ones until it has come. It arrives whole, so no fence is needed.
+/// An unknown on its way. A word is all ones until it has come. It arrives whole, so no fence is needed. A box that may
+/// be `near`, in shared memory, is used by atomic operations, since compute-sanitizer takes any others there for a
+/// race.
 template <class T>
 class Letter {
  public:
   Letter() = default;
   /// As it is at this time.
-  __device__ explicit Letter(const T* box) {
+  __device__ explicit Letter(const T* box, bool is_near = false) {
+    Word* const words = reinterpret_cast<Word*>(const_cast<T*>(box));
 #pragma unroll
-    for (int i = 0; i < count; ++i) words_[i] = reinterpret_cast<const volatile Word*>(box)[i];
+    for (int i = 0; i < count; ++i)
+      words_[i] = is_near ? atomicCAS(words + i, absent, absent) : *const_cast<volatile Word*>(words + i);
   }
 
   __device__ static void empty(T* box) { memset(box, 0xff, sizeof(T)); }
-  __device__ static void send(T* box, T unknown) {
+  __device__ static void send(T* box, T unknown, bool may_be_near = false) {
     Word words[count];
     memcpy(words, &unknown, sizeof(T));
 #pragma unroll
-    for (int i = 0; i < count; ++i)  // Another NaN stands for that one.
-      reinterpret_cast<volatile Word*>(box)[i] = words[i] == absent ? absent / 2 : words[i];
+    for (int i = 0; i < count; ++i) {
+      const Word word = words[i] == absent ? absent / 2 : words[i];  // Another NaN stands for that one.
+      if (may_be_near) {
+        atomicExch(reinterpret_cast<Word*>(box) + i, word);
+      } else {
+        reinterpret_cast<volatile Word*>(box)[i] = word;
+      }
+    }
   }
 
   __device__ bool has_come() const { return words_[0] != absent && words_[count - 1] != absent; }
@@ -70,9 +80,9 @@ __device__ void wait_at_leisure(const T* box) {
 
 /// Reads boxes that lie a warp apart.
 template <class T, int Count>
-__device__ void collect(const T* box, Letter<T> (&letters)[Count]) {
+__device__ void collect(const T* box, Letter<T> (&letters)[Count], bool are_near = false) {
 #pragma unroll
-  for (int i = 0; i < Count; ++i) letters[i] = Letter<T>(box + i * warp_size);
+  for (int i = 0; i < Count; ++i) letters[i] = Letter<T>(box + i * warp_size, are_near);
 }
 
 /// Whether all of the warp's have.

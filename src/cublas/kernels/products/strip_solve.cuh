@@ -106,9 +106,9 @@ class StripSolver {
     __shared__ T boxes[neighbours * side];
     return boxes;
   }
+  __device__ bool is_near(int strip) const { return number_ - strip <= min(neighbours, Cluster::rank()); }
   __device__ const T* boxes_from(int strip) const {
-    const int distance = number_ - strip;
-    return distance <= min(neighbours, Cluster::rank()) ? near_boxes() + (distance - 1) * side : far_boxes(strip);
+    return is_near(strip) ? near_boxes() + (number_ - strip - 1) * side : far_boxes(strip);
   }
   /// For the neighbour at that distance, or with 0 for all others. Null if nobody would look there.
   __device__ T* boxes_to(int distance) const {
@@ -181,10 +181,10 @@ class StripSolver {
       }
       Letter<T> letters[is_transposed ? rows_of_lane : 1];
       const T* const box = boxes_from(tile) + (is_transposed ? lane() : warp() % slices * slice + lane() % slice);
-      collect(box, letters);
+      collect(box, letters, is_near(tile));
       next = slice_of(tile + crews);
       if (tile + crews < tiles.end) ask_for(tile + crews);
-      for (; !have_come(letters); collect(box, letters)) {
+      for (; !have_come(letters); collect(box, letters, is_near(tile))) {
         if (number_ - tile > 8) wait_at_leisure(far_boxes(tile));
       }
 #pragma unroll
@@ -244,13 +244,13 @@ class StripSolver {
     for (int r = 0; r < rows_of_lane; ++r) add(factors.of_rests[r], rests_[r]);
     // Only one more product stands between the unknowns of the strip before and its own.
     Letter<T> earlier[rows_of_lane];
-    do collect(inbox, earlier);
+    do collect(inbox, earlier, is_near(number_ - 1));
     while (!have_come(earlier));
 #pragma unroll
     for (int r = 0; r < rows_of_lane; ++r) add(factors.of_earlier[r], earlier[r].unknown());
     const T unknown = sums_over_warp<true>(sums, lane());
     if (!__syncthreads_and(isfinite(magnitude(unknown)))) return false;
-    if (outboxes != nullptr) Letter<T>::send(outboxes + triangle_.in_turn(own_row()), unknown);
+    if (outboxes != nullptr) Letter<T>::send(outboxes + triangle_.in_turn(own_row()), unknown, Cluster::size() > 1);
     if (lane() % (warp_size / rows) == 0) store(unknown, own_row());
     return true;
   }
@@ -265,7 +265,9 @@ class StripSolver {
     }
     memory().last.solve(own);
     if (outboxes != nullptr)
-      own.each([&](T unknown, int turn, int) { Letter<T>::send(outboxes + triangle_.in_turn(turn), unknown); });
+      own.each([&](T unknown, int turn, int) {
+        Letter<T>::send(outboxes + triangle_.in_turn(turn), unknown, Cluster::size() > 1);
+      });
     if (own.team() == 0) own.each([&](T unknown, int turn, int) { store(unknown, turn); });
   }
 
@@ -285,6 +287,7 @@ class StripSolver {
 template <class T>
 __device__ void strip_solve(const StripSolve& given) {
   StripSolver<T>(given).run();
+  if (Cluster::size() > 1) Cluster::synchronize();  // No block ends while another may send to it.
 }
 
 }  // namespace cudaxx::cublas::kernels
