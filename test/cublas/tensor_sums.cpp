@@ -61,8 +61,11 @@ TEMPLATE_TEST_CASE("long sums of a few rows with no gaps are exact, however many
   const Index terms = GENERATE(65540, 65543);
   const auto element = [](Index i, Index k) { return T(static_cast<float>((k * (i + 2) + k / 7) % 5 - 2)); };
   const auto operand = [&](Index count, Index first) {
-    std::vector<T> values;
-    for (Index n = 0; n < count * terms; ++n) values.push_back(element(first + n % count, n / count));
+    std::vector<T> values(static_cast<std::size_t>(count * terms));
+    for (Index n = 0; T & value : values) {
+      value = element(first + n % count, n / count);
+      ++n;
+    }
     return gpu.upload(values);
   };
   const auto sum = [&](Index i, Index j) {

@@ -108,12 +108,13 @@ TEMPLATE_LIST_TEST_CASE("own 16-bit products are right whether or not their resu
   favour(gpu.blas, Contest::tensor);
   const auto layout = GENERATE(cublas::Layout::column_major, cublas::Layout::row_major);
   const auto [m, n, first] = GENERATE(std::array{38, 12, 0}, std::array{38, 12, 1}, std::array{37, 13, 0});
-  std::vector<In> left;
-  std::vector<In> right;
-  for (int i = 0; i < 2 * m; ++i) left.push_back(static_cast<In>(static_cast<float>(i % 7)));
-  for (int j = 0; j < 2 * n; ++j) right.push_back(static_cast<In>(static_cast<float>(j % 5)));
-  const auto a = gpu.upload(left);
-  const auto b = gpu.upload(right);
+  const auto remainders = [&](int count, int divisor) {
+    std::vector<In> values(static_cast<std::size_t>(count));
+    for (int i = 0; In & value : values) value = static_cast<In>(static_cast<float>(i++ % divisor));
+    return gpu.upload(values);
+  };
+  const auto a = remainders(2 * m, 7);
+  const auto b = remainders(2 * n, 5);
   const auto size = static_cast<std::size_t>(m) * static_cast<std::size_t>(n);
   std::vector expected(size + 2, -1.F);
   auto c = gpu.upload(std::vector(size + 2, static_cast<Out>(-1.F)));
