@@ -91,7 +91,7 @@ class Races {
       stream_.synchronize().value();
       return (now() - start) / calls;
     };
-    const double once = each_of(1);  // It may have had to load a kernel.
+    const double once = each_of(1);                // It may have had to load a kernel.
     if (!way && once > turn_seconds) return once;  // cuBLAS has run the job before.
     const int calls = static_cast<int>(std::ceil(turn_seconds / once));
     const double first = each_of(calls);
