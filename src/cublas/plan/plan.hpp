@@ -48,10 +48,8 @@ struct Plan {
 
   Way way = Way::cublas;
   Kernel kernel = Kernel::none;
-  unsigned lanes = 0;  ///< How many neighbouring threads share each sum, in a kernel that lets them.
-  /// Longer sums are cut into parts of this size. Small systems have here the order of their registers; or in a tile,
-  /// how many members a team takes.
-  std::int64_t stretch = 0;
+  unsigned lanes = 0;        ///< How many neighbouring threads share each sum, in a kernel that lets them.
+  std::int64_t stretch = 0;  ///< Longer sums are cut into parts of this size.
 
   friend bool operator==(const Plan&, const Plan&) = default;
 };
@@ -75,6 +73,8 @@ Plan make_plan(const Planner& planner, const kernels::Combination& combination) 
 Plan make_plan(const Planner& planner, const kernels::StructuredColumns& work) noexcept;
 Plan make_plan(const Planner& planner, const kernels::RankOne& update) noexcept;
 Plan make_plan(const Planner& planner, const kernels::Systems& systems) noexcept;
+/// The order of the registers that would hold them. A block there takes as many sides as that.
+int held_order(const kernels::Systems& systems) noexcept;
 /// The own kernel for them, whatever the engine; or cuBLAS if they are too large.
 Plan own_plan(const Table& table, const kernels::Systems& systems) noexcept;
 

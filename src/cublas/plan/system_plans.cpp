@@ -32,12 +32,10 @@ Plan plan_in_tiles(const Table& table, const Systems& systems) {
   while (lanes < 32 && bytes(lanes) > small_tile_bytes(systems, lanes)) lanes *= 2;
   while (lanes < std::min<std::int64_t>(cols, 32) && a.members * lanes < table.enough_lanes) lanes *= 2;
   if (bytes(lanes) + kernels::pivots_bytes(systems, 32 / lanes, a.rows) > kernels::most_shared_bytes) return {};
-  // The GPU would start blocks more slowly than its memory serves the smallest tiles.
-  const int members_of_team = bytes(lanes) < 1500 && a.members > 8 * table.enough_lanes ? 2 : 1;
   const Kernel kernel = systems.task == Task::gels    ? Kernel::least_squares
                         : systems.task == Task::potrf ? Kernel::cholesky_in_tiles
                                                       : Kernel::in_tiles;
-  return {Plan::Way::kernel, kernel, static_cast<unsigned>(lanes), members_of_team};
+  return {Plan::Way::kernel, kernel, static_cast<unsigned>(lanes)};
 }
 
 /// Whether registers are the faster for Cholesky. Those for 32 rows of complex doubles leave room for few warps.
@@ -47,23 +45,27 @@ bool fills_registers(const Strided& a, std::int64_t order) {
 
 }  // namespace
 
+int held_order(const Systems& systems) noexcept {
+  const std::int64_t least = systems.b.cols > 2 ? 4 : 2;
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(systems.a.rows, least))));
+}
+
 Plan own_plan(const Table& table, const Systems& systems) noexcept {
   constexpr std::int64_t most_blocks_across = 65535;
   const Strided& a = systems.a;
   if (systems.task == Task::gels) return plan_in_tiles(table, systems);
   if (a.rows > kernels::most_held_order) return {};
-  // A block takes as many sides as that order.
-  const unsigned order =
-      std::bit_ceil(static_cast<unsigned>(std::max<std::int64_t>(a.rows, systems.b.cols > 2 ? 4 : 2)));
+  const int order = held_order(systems);
   if (systems.b.cols > most_blocks_across * order) return {};
   using enum Kernel;
-  const unsigned lanes = order / static_cast<unsigned>(kernels::rows_of_lane(a.element_size, static_cast<int>(order)));
+  const auto lanes = static_cast<unsigned>(order / kernels::rows_of_lane(a.element_size, order));
   if (systems.task == Task::potrf) {
     if (!fills_registers(a, order)) return plan_in_tiles(table, systems);
-    return {Plan::Way::kernel, order == 16 ? cholesky_16 : cholesky_32, lanes, order};
+    return {Plan::Way::kernel, order == 16 ? cholesky_16 : cholesky_32, lanes};
   }
   constexpr std::array sizes{solve_2, solve_4, solve_8, solve_16, solve_32};
-  return {Plan::Way::kernel, sizes[static_cast<std::size_t>(std::countr_zero(order / 2))], lanes, order};
+  return {Plan::Way::kernel, sizes[static_cast<std::size_t>(std::countr_zero(static_cast<unsigned>(order) / 2))],
+          lanes};
 }
 
 Plan make_plan(const Planner& planner, const Systems& systems) noexcept {
@@ -78,7 +80,7 @@ Plan make_plan(const Planner& planner, const Systems& systems) noexcept {
                             .mark(Trait::a_in_rows, a.row_step != 1)
                             .mark(Trait::b_in_rows, systems.b.row_step != 1);
   // Registers are the faster for a member that fills them.
-  if (systems.task != Task::gels && (a.rows < own.stretch || systems.b.cols > own.stretch)) {
+  if (systems.task != Task::gels && (a.rows < held_order(systems) || systems.b.cols > held_order(systems))) {
     const Plan tiles = plan_in_tiles(planner.table, systems);
     if (tiles.way != Plan::Way::cublas && planner.takes(tile_contests[task], traits)) return tiles;
   }

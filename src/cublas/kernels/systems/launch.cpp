@@ -37,47 +37,74 @@ bool is_light(const Systems& systems, int order) {
   return order == 4 && systems.task != Task::solve;
 }
 
+/// What a block takes of a batch. The GPU would start blocks more slowly than its memory serves the smallest systems,
+/// so those get more members than a warp works on at once.
+struct Block {
+  int order;
+  TileShape shape;  ///< Of the tile of `a`.
+  kernels::Transfer sides;
+  int elements;  ///< In shared memory.
+  int members;
+  std::int64_t groups_of_sides = 1;  ///< Each has blocks of its own.
+};
+
+Block block_in_tile(const Table& table, const Systems& systems, int lanes) {
+  const Strided& a = systems.a;
+  const bool is_tiny = kernels::shape_in_tile(systems, lanes).elements() * a.element_size < 1500;
+  const TileShape shape = kernels::shape_in_tile(systems, lanes, is_tiny && a.members > 8 * table.enough_lanes ? 2 : 1);
+  return {static_cast<int>(a.rows), shape, transfer_of(systems.b, shape), shape.elements(), shape.members};
+}
+
+Block block_in_registers(const Systems& systems, int lanes) {
+  const std::size_t size = systems.a.element_size;
+  const int order = held_order(systems);
+  const TileShape shape(size, order, order, lanes);
+  const TileShape of_sides = kernels::shape_of_sides(size, systems.b.cols, order, lanes);
+  return {.order = order,
+          .shape = shape,
+          .sides = transfer_of(block_of(systems.b, 0, 0, order, order), of_sides),
+          .elements = shape.elements() + of_sides.elements(),
+          .members = shape.members * kernels::turns_of_block(size, order),
+          .groups_of_sides = systems.b.cols > 0 ? count_of(systems.b.cols, order) : 1};
+}
+
 Result<void> enqueue_systems(const Call& call, const OwnKernel& kernel, const Plan& plan, const Systems& systems) {
   const cudaxx::detail::StreamState& queue = call.state().queue;
+  const Table& table = call.state().planner.table;
   const auto& [a, b] = std::tie(systems.a, systems.b);
   const int lanes = static_cast<int>(plan.lanes);
   const bool is_in_tile = plan.kernel == Kernel::least_squares || plan.kernel == Kernel::in_tiles ||
                           plan.kernel == Kernel::cholesky_in_tiles;
-  const int order = static_cast<int>(is_in_tile ? a.rows : plan.stretch);
-  const TileShape shape = is_in_tile ? kernels::shape_in_tile(systems, lanes, static_cast<int>(plan.stretch))
-                                     : TileShape(a.element_size, order, order, lanes);
-  const TileShape of_sides = is_in_tile ? shape : kernels::shape_of_sides(a.element_size, b.cols, order, lanes);
-  kernels::SystemsLaunch launch{systems, lanes, shape};
+  const Block block = is_in_tile ? block_in_tile(table, systems, lanes) : block_in_registers(systems, lanes);
+  const TileShape& shape = block.shape;
+  kernels::SystemsLaunch launch{.systems = systems, .lanes = lanes, .shape = shape, .b = block.sides};
   if (systems.part == Written::all) {
     launch.a = transfer_of(a, shape);
   } else {
     launch.triangle = transfer_of(a, systems.part, shape);
   }
-  launch.b = transfer_of(is_in_tile ? b : block_of(b, 0, 0, order, order), of_sides);
-  const int elements = shape.elements() + (is_in_tile ? 0 : of_sides.elements());
-  const int of_block = shape.members * (is_in_tile ? 1 : kernels::turns_of_block(a.element_size, order));
   LaunchConfig config{
-      .grid = {narrow(count_of(a.members, of_block)), !is_in_tile && b.cols > 0 ? narrow(count_of(b.cols, order)) : 1},
+      .grid = {narrow(count_of(a.members, block.members)), narrow(block.groups_of_sides)},
       .block = {32},
-      .shared_memory = static_cast<std::size_t>(std::int64_t{elements} * a.element_size +
-                                                kernels::pivots_bytes(systems, shape.members, order)),
+      .shared_memory = static_cast<std::size_t>(std::int64_t{block.elements} * a.element_size +
+                                                kernels::pivots_bytes(systems, shape.members, block.order)),
       .overlap_previous = true};
-  launch.distance =
-      kernel.resident_blocks * 3 / (of_block > shape.members ? 8 : 4);  // That counts blocks of two warps.
-  if (!is_in_tile && is_light(systems, order)) {
-    config.shared_memory = std::max(config.shared_memory, call.state().planner.table.light_systems_bytes);
+  // `resident_blocks` counts blocks of two warps.
+  launch.distance = kernel.resident_blocks * 3 / (block.members > shape.members ? 8 : 4);
+  if (!is_in_tile && is_light(systems, block.order)) {
+    config.shared_memory = std::max(config.shared_memory, table.light_systems_bytes);
     launch.distance = kernel.resident_blocks;
   }
 
   // Of a large triangle, half would be wasted. That pays only where the arithmetic sets the time.
   if (systems.part == Written::all || a.rows * a.element_size <= 64 || plan.kernel == Kernel::cholesky_32)
-    launch.ahead[0] = lookahead(a, of_block);
-  if (systems.task != Task::getri && (is_in_tile || b.cols <= order)) launch.ahead[1] = lookahead(b, of_block);
+    launch.ahead[0] = lookahead(a, block.members);
+  if (systems.task != Task::getri && block.groups_of_sides == 1) launch.ahead[1] = lookahead(b, block.members);
   const bool reads_pivots = systems.task == Task::getrs || systems.task == Task::getri;
-  if (reads_pivots) launch.ahead[2] = lookahead(pivots_of(systems), of_block);
+  if (reads_pivots) launch.ahead[2] = lookahead(pivots_of(systems), block.members);
   const unsigned full_blocks = narrow(a.members / shape.members);
-  if (kernels::is_plain(a, order) && systems.part == Written::all) launch.plain_blocks[0] = full_blocks;
-  if (kernels::is_plain(b, order)) launch.plain_blocks[1] = full_blocks;
+  if (kernels::is_plain(a, block.order) && systems.part == Written::all) launch.plain_blocks[0] = full_blocks;
+  if (kernels::is_plain(b, block.order)) launch.plain_blocks[1] = full_blocks;
   const auto enqueue = [&](cudaxx::detail::BadIndexReport report) {
     launch.flag = report.flag;
     launch.message = report.message;
