@@ -39,10 +39,13 @@ if has_kernels and get_option('emulator').allowed()
 endif
 
 if has_kernels and get_option('emulator').allowed() and get_option('tools').allowed()
-  custom_target(input: ['emulator/launcher.cu', 'emulator/one_kernel.cu'], output: 'bench-launcher',
-    command: [cudaxx_nvcc, nvcc_flags, '-O2', '-arch=sm_80', '-DCUDAXX_RUN="@0@"'.format(cudaxx_run.full_path()), '@INPUT@', '-o', '@OUTPUT@'],
-    env: {'CUDAXX_NVCC': nvcc.full_path()},
+  compile = [cudaxx_nvcc, nvcc_flags, '-O2', '-arch=sm_80', '@INPUT@', '-o', '@OUTPUT@']
+  with_nvcc = {'env': {'CUDAXX_NVCC': nvcc.full_path()}}
+  one_kernel = custom_target(input: 'emulator/one_kernel.cu', output: 'one_kernel.o', command: [compile, '-c'], kwargs: with_nvcc)
+  custom_target(input: ['emulator/launcher.cu', one_kernel], output: 'bench-launcher',
+    command: [compile, '-DCUDAXX_RUN="@0@"'.format(cudaxx_run.full_path())],
     depends: run_libraries,
     build_by_default: true,
+    kwargs: with_nvcc,
   )
 endif

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -100,6 +101,16 @@ class Launcher(unittest.TestCase):
         twin = self.folder / "inner/elsewhere.cu"
         twin.write_text("")
         self.assertIn("have the same name", run(NVCC, self.sources[1], twin, "-o", self.folder / "twins", status=2))
+
+    def test_clang_as_the_host_compiler_takes_one_source_at_a_time(self) -> None:
+        clang = shutil.which("clang++-19")
+        if clang is None or "release 12." in run(NVCC, "--version"):
+            self.skipTest("needs Clang 19 and nvcc 13")
+        other, program = self.folder / "clang.o", self.folder / "clang"
+        self.assertIn("with -c", run(NVCC, "-ccbin", clang, *self.sources, "-o", program, status=2))
+        run(NVCC, "-ccbin", clang, "-c", self.sources[1], "-o", other)
+        run(NVCC, "-ccbin", clang, "-arch=sm_80", self.sources[0], other, "-o", program)
+        self.assertEqual(run(RUN, program, "marks"), "1 800 -1")
 
     def test_the_compiler_passes_on_what_nvcc_says(self) -> None:
         self.assertEqual(run(NVCC, "--version"), run(os.environ["CUDAXX_NVCC"], "--version"))
