@@ -1,5 +1,10 @@
 // The entry points for the tensor cores of compute capability 9.0.
 
+// cudaxx-embed also tries 8.0, and without this would keep PTX that nothing can run.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+#error "These kernels need compute capability 9.0."
+#endif
+
 #include "cublas/kernels/tensor/solve.cuh"
 #include "cublas/kernels/tensor/sums.cuh"
 
