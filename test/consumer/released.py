@@ -5,7 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from compile.blocks import blocks_of, pages_in
+from compile.blocks import Block, blocks_of, pages_in
 from consumer.checks import BUILD, OUTER_PACKAGES, Consumer
 from support.cases import ROOT, flags, main, run
 
@@ -62,14 +62,16 @@ class Released(Consumer):
             run("clang++-19", "-std=c++23", "-stdlib=libc++", *found, "-fsyntax-only", project / "standard_types.cpp")
 
     def test_programs_of_the_manual(self) -> None:
+        distinct: dict[str, Block] = {}  # Most are the same in each release.
         for source in self.sources().values():
             programs = [block for page in pages_in(source) for block in blocks_of(page) if block.is_program]
             # A kernel's test needs the header that cudaxx-embed makes.
             programs = [block for block in programs if '_image.hpp"' not in block.code]
             self.assertGreaterEqual(len(programs), 10)
-            for block in programs:
-                with self.subTest(f"{block.file}:{block.line}"):
-                    block.run(self.folder, PKG_CONFIG_PATH=self.path)
+            distinct |= {block.code: block for block in programs}
+        for block in distinct.values():
+            with self.subTest(f"{block.file}:{block.line}"):
+                block.run(self.folder, PKG_CONFIG_PATH=self.path)
 
 
 if __name__ == "__main__":

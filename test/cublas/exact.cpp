@@ -12,6 +12,19 @@ void for_each_place(const Exact& a, Visit visit) {
   }
 }
 
+/// It works on the numbers' parts, since an unoptimised build would spend its time in the calls of `std::complex`.
+void add_multiple(Exact::Element* sums, const Exact::Element* terms, const Exact::Element& factor, Index count) {
+  const long double re = factor.value.real();
+  const long double im = factor.value.imag();
+  for (Index i = 0; i < count; ++i) {
+    auto* const sum = reinterpret_cast<long double*>(&sums[i].value);
+    const auto* const term = reinterpret_cast<const long double*>(&terms[i].value);
+    sum[0] += term[0] * re - term[1] * im;
+    sum[1] += term[0] * im + term[1] * re;
+    sums[i].scale += terms[i].scale * factor.scale;
+  }
+}
+
 }  // namespace
 
 void Exact::set(Index i, Index j, Wide value) { (*this)(i, j) = {value, magnitude(value)}; }
@@ -40,13 +53,9 @@ Exact operator*(Wide factor, Exact a) {
 
 Exact operator*(const Exact& a, const Exact& b) {
   Exact product(a.rows(), b.cols());
-  for_each_place(product, [&](Index i, Index j) {
-    Exact::Element& sum = product(i, j);
-    for (Index k = 0; k < a.cols(); ++k) {
-      sum.value += a(i, k).value * b(k, j).value;
-      sum.scale += a(i, k).scale * b(k, j).scale;
-    }
-  });
+  const Index rows = a.rows();
+  if (rows == 0) return product;
+  for_each_place(b, [&](Index k, Index j) { add_multiple(&product(0, j), &a(0, k), b(k, j), rows); });
   return product;
 }
 
