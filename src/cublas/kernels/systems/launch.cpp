@@ -50,7 +50,7 @@ struct Block {
 
 Block block_in_tile(const Table& table, const Systems& systems, int lanes) {
   const Strided& a = systems.a;
-  const bool is_tiny = kernels::shape_in_tile(systems, lanes).elements() * a.element_size < 1500;
+  const bool is_tiny = std::int64_t{kernels::shape_in_tile(systems, lanes).elements()} * a.element_size < 1500;
   const TileShape shape = kernels::shape_in_tile(systems, lanes, is_tiny && a.members > 8 * table.enough_lanes ? 2 : 1);
   return {static_cast<int>(a.rows), shape, transfer_of(systems.b, shape), shape.elements(), shape.members};
 }
