@@ -78,6 +78,8 @@ class Tile {
 
   /// Of the team's first member.
   __device__ T& operator()(int row, int col) const { return own_[row + col * shape_.pitch]; }
+  /// The start of the member that comes that many after it.
+  __device__ T* later_member(int count) const { return own_ + count * shape_.spacing; }
   __device__ int pitch() const { return shape_.pitch; }
   __device__ T* end() const { return memory_ + shape_.elements(); }
 

@@ -61,7 +61,7 @@ struct SystemsTile {
     const int teams = warp_size >> (__ffs(team.lanes) - 1);
 #pragma unroll 1
     for (int earlier = 0; earlier < members; earlier += teams)
-      work(view_of(&a(earlier * given.shape.spacing, 0), given.shape.pitch), earlier + team.number);
+      work(view_of(a.later_member(earlier), given.shape.pitch), earlier + team.number);
   }
 
   const SystemsLaunch& given;

@@ -113,8 +113,7 @@ __device__ void solve_tile(const SystemsLaunch& given, unsigned number) {
   if (task == Task::getrf || task == Task::solve)
     info = factor_lu(team, a, order, places, pivots + team.number * order);
   if (task == Task::getri) info = first_zero(team, a, order);
-  if (systems.info != nullptr && team.lane == 0 && team.number < members && blockIdx.y == 0)
-    systems.info[member] = info;
+  if (int* const stored = a.info_of(systems, team, team.number); stored != nullptr && blockIdx.y == 0) *stored = info;
   if (task == Task::getrf) {
     is_a_plain ? a.template store_plain<Order>(systems.a) : a.store(given.a, members);
     store_pivots(systems, a, pivots);
