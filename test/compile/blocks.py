@@ -28,6 +28,11 @@ class Block(NamedTuple):
         return re.search(r"^(int main\(|TEST)", self.code, re.MULTILINE) is not None
 
     @property
+    def runs_alone(self) -> bool:
+        """Whether it is a program that needs neither nvcc nor a header that cudaxx-embed makes."""
+        return self.is_program and self.language != "cuda" and "_image.hpp" not in self.code
+
+    @property
     def source(self) -> str:
         return f'#line {self.line} "{self.file}"\n{self.code}'
 

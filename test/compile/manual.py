@@ -40,7 +40,7 @@ def as_functions(fragments: list[Block]) -> str:
 
 class Manual(Building):
     def test_programs_pass(self) -> None:
-        programs = [block for block in BLOCKS if block.is_program and block.language != "cuda" and "_image.hpp" not in block.code]
+        programs = [block for block in BLOCKS if block.runs_alone]
         self.assertGreaterEqual(len(programs), 10)
         for block in programs:
             with self.subTest(f"{block.file}:{block.line}"):

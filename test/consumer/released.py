@@ -31,7 +31,7 @@ class Released(Consumer):
         toolkit = shlex.split(os.environ["CUDAXX_TOOLKIT_FLAGS"])
         for version, source in self.sources().items():
             found = flags("--cflags", "--libs", f"cudaxx >= {version}", PKG_CONFIG_PATH=self.path)
-            examples = sorted(source.glob("examples/*.cpp"))
+            examples = sorted([*source.glob("examples/*.cpp"), *source.glob("examples/llama/*.cpp")])
             self.assertTrue(examples)
             for example in examples:
                 with self.subTest(f"{version} {example.name}"):
@@ -64,9 +64,7 @@ class Released(Consumer):
     def test_programs_of_the_manual(self) -> None:
         distinct: dict[str, Block] = {}  # Most are the same in each release.
         for source in self.sources().values():
-            programs = [block for page in pages_in(source) for block in blocks_of(page) if block.is_program]
-            # A kernel's test needs the header that cudaxx-embed makes.
-            programs = [block for block in programs if '_image.hpp"' not in block.code]
+            programs = [block for page in pages_in(source) for block in blocks_of(page) if block.runs_alone]
             self.assertGreaterEqual(len(programs), 10)
             distinct |= {block.code: block for block in programs}
         for block in distinct.values():
