@@ -356,6 +356,9 @@ TEST_CASE_METHOD(Formulas, "a formula's standard names have the host compiler's 
       BOTH(std::floor(i)), BOTH(ldexp(1, s)), BOTH(std::ldexp(f, i)), BOTH(std::signbit(d)), BOTH(isnan(i)),
       BOTH(std::isfinite(f)), BOTH(std::isnormal(f * FLT_MIN)), BOTH(fpclassify(f * DBL_MIN) == FP_SUBNORMAL),
       BOTH(std::max(f, 1.F)), BOTH(std::min(s, s)), BOTH(std::max<double>(f, 0)), BOTH(std::clamp(d, -1.0, 1.0)),
+      case_of("std::min<int>(9, f)", 0), case_of("std::max<short>(-9, d)", short{-2}), case_of("max<int>(-9, f)", 0),
+      case_of("min<int>(9, d)", -2), case_of("std::clamp<int>(-9, d, f)", -2), case_of("std::min<unsigned>(9, -i)", 9U),
+      case_of("std::max<float>(1, d)", 1.F), BOTH(std::isnan(std::clamp(NAN, 0.F, f))),
       BOTH(std::isnan(std::max(NAN, f))), case_of("max(f, 0)", f), case_of("min(0, d)", d), case_of("max(l, 0)", l),
       case_of("std::min(f, 0)", 0.F), case_of("max(NAN, 1)", 1.F), case_of("std::sqrtf(4)", 2.F)};
   // clang-format on

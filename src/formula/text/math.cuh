@@ -26,6 +26,19 @@ __device__ double real_for(const void*);
 template <class... Numbers>
 using Real = decltype((real_for(static_cast<Numbers*>(nullptr)) + ...));
 
+template <class Named, class Common>
+struct Choice {
+  using Type = Named;
+};
+template <class Common>
+struct Choice<void, Common> {
+  using Type = Common;
+};
+
+/// The type that a call names, as `std::min<int>` does. If that is `void`, it is the arguments' common one.
+template <class Named, class Common>
+using NamedOr = typename Choice<Named, Common>::Type;
+
 }  // namespace cudaxx::promotion
 
 namespace math {
@@ -48,6 +61,7 @@ enum { FP_NAN, FP_INFINITE, FP_ZERO, FP_SUBNORMAL, FP_NORMAL };
 
 #define CUDAXX_NUMBER ::cudaxx::promotion::Number
 #define CUDAXX_REAL ::cudaxx::promotion::Real
+#define CUDAXX_NAMED_OR ::cudaxx::promotion::NamedOr
 
 // Every argument is promoted.
 #define CUDAXX_ON_REALS(name)                                                              \
@@ -111,18 +125,13 @@ __device__ bool isnormal(A a) {
 }
 
 // CUDA's `max` and `min`, which pass over a NaN, for the pairs of types that it lacks.
-template <CUDAXX_NUMBER... A>
-__device__ auto max(A... a) -> decltype(::max(static_cast<decltype((+a + ...))>(a)...)) {
-  return ::max(static_cast<decltype((+a + ...))>(a)...);
+template <class Named = void, CUDAXX_NUMBER... A>
+__device__ auto max(A... a) -> decltype(::max(static_cast<CUDAXX_NAMED_OR<Named, decltype((+a + ...))>>(a)...)) {
+  return ::max(static_cast<CUDAXX_NAMED_OR<Named, decltype((+a + ...))>>(a)...);
 }
-template <CUDAXX_NUMBER... A>
-__device__ auto min(A... a) -> decltype(::min(static_cast<decltype((+a + ...))>(a)...)) {
-  return ::min(static_cast<decltype((+a + ...))>(a)...);
-}
-
-template <CUDAXX_NUMBER A, CUDAXX_NUMBER Low, CUDAXX_NUMBER High>
-__device__ auto clamp(A a, Low low, High high) {
-  return a < low ? low : high < a ? high : a;
+template <class Named = void, CUDAXX_NUMBER... A>
+__device__ auto min(A... a) -> decltype(::min(static_cast<CUDAXX_NAMED_OR<Named, decltype((+a + ...))>>(a)...)) {
+  return ::min(static_cast<CUDAXX_NAMED_OR<Named, decltype((+a + ...))>>(a)...);
 }
 
 namespace std {
@@ -131,14 +140,22 @@ using namespace ::math;
 using namespace ::std;
 
 // C++'s `max` and `min`, which keep a NaN in `a`.
-template <CUDAXX_NUMBER A, CUDAXX_NUMBER B>
+template <class Named = void, CUDAXX_NUMBER A, CUDAXX_NUMBER B>
 __device__ auto max(A a, B b) {
-  return a < b ? b : a;
+  using T = CUDAXX_NAMED_OR<Named, decltype(true ? A() : B())>;
+  return T(a) < T(b) ? T(b) : T(a);
 }
-template <CUDAXX_NUMBER A, CUDAXX_NUMBER B>
+template <class Named = void, CUDAXX_NUMBER A, CUDAXX_NUMBER B>
 __device__ auto min(A a, B b) {
-  return b < a ? b : a;
+  using T = CUDAXX_NAMED_OR<Named, decltype(true ? A() : B())>;
+  return T(b) < T(a) ? T(b) : T(a);
 }
 
 }  // namespace std
+
+template <class Named = void, CUDAXX_NUMBER A, CUDAXX_NUMBER Low, CUDAXX_NUMBER High>
+__device__ auto clamp(A a, Low low, High high) {
+  return std::min<Named>(std::max<Named>(a, low), high);
+}
+
 }  // namespace math
