@@ -229,6 +229,13 @@ TEST_CASE_METHOD(Gpu, "only a call is a row call", "[formula]") {
                       "x = row_max + row_min + row_sum /* ( */ (x);",
                       inout("x", x), in("row_min", 5)));
   CHECK_THAT(x, holds({1059, 1059}));
+
+  REQUIRE_OK(evaluate(blas,
+                      "x = sizeof(R\"(\")\") + sizeof(u8R\"x()\"; row_min(x); ;)x\");  // \\\r\n"
+                      "x = row_max(x);\n"
+                      "x = row_sum(x);",
+                      inout("x", x)));
+  CHECK_THAT(x, holds({40, 40}));
 }
 
 TEST_CASE_METHOD(Gpu, "a loop or a trap sees only the true value of a row call", "[formula]") {
@@ -244,6 +251,10 @@ TEST_CASE_METHOD(Gpu, "a loop or a trap sees only the true value of a row call",
        {"if (row_sum(x - 1) == 0) __trap(); x = 0;", "{ float s = row_sum(x); if (s == 1) __trap(); }"})
     CHECK_THAT(evaluate(blas, text, inout("x", x)), is_refused("depends on a row call in the same statement"));
   CHECK_THAT(x, holds({1, 2, -1, 1.5}));
+
+  // A float's cosine holds a loop, so it needs a later statement.
+  REQUIRE_OK(evaluate(blas, "float m = row_max(x); x = cos(m - 2);", inout("x", x)));
+  CHECK_THAT(x, holds({1, 1, 1, 1}));
 }
 
 TEST_CASE_METHOD(Gpu, "a row call counts where it runs, in a lambda, a macro or a block", "[formula]") {

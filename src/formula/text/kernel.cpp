@@ -197,7 +197,8 @@ Result<OwnKernel> compile_tiled(const Formula& formula, std::string_view kernel,
   if (image.ptx().find("// uses a row call too early;") != std::string_view::npos) {
     return bad_formula({"\"", formula.text,
                         "\" has a loop, trap or other effect that depends on a row call in the same statement; first "
-                        "keep the call's value in a variable, outside any braces"});
+                        "keep the call's value in a variable, outside any braces. Some math functions hold a loop, "
+                        "such as sin, cos and tan of a float"});
   }
   return OwnKernel::find(CUDAXX_TRY(Module::load(context, image.bytes())), "formula");
 }

@@ -5,15 +5,6 @@
 namespace cudaxx::detail {
 namespace {
 
-/// The line with which `rest` starts, and those that backslashes join to it.
-std::string_view joined_line(std::string_view rest) {
-  for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n', end + 1)) {
-    const std::string_view line = rest.substr(0, end);
-    if (!line.ends_with('\\') && !line.ends_with("\\\r")) return line;
-  }
-  return rest;
-}
-
 /// Follows the tokens of a text, with no blanks and no directives.
 class OuterStatements {
  public:
