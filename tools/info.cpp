@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <clocale>
+#include <cuchar>
 #include <iomanip>
 #include <iostream>
 #include <span>
@@ -76,10 +78,25 @@ void print_table(const info::Survey& survey, bool all) {
   }
 }
 
+/// JSON is UTF-8, but a path need not be. Each stray byte becomes the replacement character.
+std::string as_utf8(std::string_view bytes) {
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  std::string valid;
+  while (!bytes.empty()) {
+    std::mbstate_t state{};
+    char32_t code = 0;
+    const std::size_t length = std::mbrtoc32(&code, bytes.data(), bytes.size(), &state);
+    const bool is_character = length > 0 && length <= bytes.size() && code <= U'\U0010FFFF';
+    valid += is_character ? bytes.substr(0, length) : "\xEF\xBF\xBD";
+    bytes.remove_prefix(is_character ? length : 1);
+  }
+  return valid;
+}
+
 template <class T>
 std::string json_string(const T& value) {
   std::ostringstream out;
-  for (const char c : text(value)) {
+  for (const char c : as_utf8(text(value))) {
     if (c == '"' || c == '\\') {
       out << '\\' << c;
     } else if (static_cast<unsigned char>(c) < ' ') {

@@ -50,6 +50,7 @@ class Tune(unittest.TestCase):
         cases = [
             (b"", "is damaged"),
             (self.written[:-4], "is damaged"),
+            (self.written[: self.written.index(b" with kernels")], "is damaged"),
             (self.written.replace(b"check ", b"axpy float some\ncheck "), "is damaged"),
             (bytes(range(256)), "is damaged"),
             (self.written + bytes(1 << 20), "is too large"),
@@ -62,6 +63,11 @@ class Tune(unittest.TestCase):
                 self.table.write_bytes(content)
                 self.assertIn(f": {self.table} {reason}", self.in_use())
                 self.assertEqual(self.table.read_bytes(), content)
+
+    def test_a_cache_that_is_no_folder_is_named(self) -> None:
+        self.assertIn("cannot be read (Not a directory)", self.in_use(XDG_CACHE_HOME=str(self.table)))
+        message = run(TUNE, *BRIEFLY, status=1, XDG_CACHE_HOME=str(self.table))
+        self.assertIn(f"cannot make the cache folder {self.table}/cudaxx: Not a directory", message)
 
     def test_it_writes_through_a_link(self) -> None:
         target, link = self.cache / "target", self.cache / "link"

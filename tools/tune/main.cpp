@@ -126,7 +126,9 @@ void run(const Options& options) {
   const cublas::detail::TableFile& cached = *cudaxx::detail::Access::state(blas)->table_file;
   const fs::path path = options.output.value_or(cached.path);
   if (path.empty()) throw std::runtime_error(cached.fault);
-  if (!options.output) fs::create_directories(path.parent_path());
+  std::error_code error;
+  if (!options.output) fs::create_directories(path.parent_path(), error);
+  if (error) throw std::system_error(error, "cannot make the cache folder " + path.parent_path().string());
   const fs::path file = writable(path);
 
   const std::size_t bytes = options.kilobytes

@@ -42,13 +42,14 @@ std::string read_wins(TableFile& file) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(file.path, error);
   if (error == std::errc::no_such_file_or_directory) return "there is no " + file.path;
-  if (!error && size > most_bytes) return file.path + " is too large for a table";
-  std::string bytes(error ? 0 : size, ' ');
-  if (error || !std::ifstream(file.path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+  if (error) return file.path + " cannot be read (" + error.message() + ')';
+  if (size > most_bytes) return file.path + " is too large for a table";
+  std::string bytes(size, ' ');
+  if (!std::ifstream(file.path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
     return file.path + " cannot be read";
   std::erase(bytes, '\r');
   const std::string_view text = cudaxx::detail::without_byte_order_mark(bytes);
-  if (text.starts_with(file.heading)) {
+  if (text.starts_with(file.heading) || file.heading.starts_with(text)) {
     file.wins = Wins::parse(text);
     return file.wins ? "" : file.path + " is damaged";
   }
