@@ -358,6 +358,8 @@ TEST_CASE_METHOD(Formulas, "a formula's standard names have the host compiler's 
       BOTH(std::max(f, 1.F)), BOTH(std::min(s, s)), BOTH(std::max<double>(f, 0)), BOTH(std::clamp(d, -1.0, 1.0)),
       case_of("std::min<int>(9, f)", 0), case_of("std::max<short>(-9, d)", short{-2}), case_of("max<int>(-9, f)", 0),
       case_of("min<int>(9, d)", -2), case_of("std::clamp<int>(-9, d, f)", -2), case_of("std::min<unsigned>(9, -i)", 9U),
+      case_of("max<short>(s, s)", s), BOTH(pow(10.0, -310)), BOTH(pow(d, -1)), BOTH(pow(d, 4)),
+      BOTH([&] { int q = 0; return remquo(i + (1 << 24), 2.F, &q); }()),
       case_of("std::max<float>(1, d)", 1.F), BOTH(std::isnan(std::clamp(NAN, 0.F, f))),
       BOTH(std::isnan(std::max(NAN, f))), case_of("max(f, 0)", f), case_of("min(0, d)", d), case_of("max(l, 0)", l),
       case_of("std::min(f, 0)", 0.F), case_of("max(NAN, 1)", 1.F), case_of("std::sqrtf(4)", 2.F)};

@@ -99,13 +99,20 @@ CUDAXX_ON_REALS(sinpi) CUDAXX_ON_REALS(sqrt) CUDAXX_ON_REALS(tan) CUDAXX_ON_REAL
 CUDAXX_ON_REALS(trunc)
 CUDAXX_ON_FIRST(frexp) CUDAXX_ON_FIRST(ldexp) CUDAXX_ON_FIRST(modf) CUDAXX_ON_FIRST(scalbn)
 CUDAXX_PREDICATE(isfinite) CUDAXX_PREDICATE(isinf) CUDAXX_PREDICATE(isnan) CUDAXX_PREDICATE(signbit)
-using ::abs, ::labs, ::llabs, ::max, ::min, ::nan, ::nanf, ::remquo, ::remquof;
+using ::abs, ::labs, ::llabs, ::max, ::min, ::nan, ::nanf, ::remquof;
 // clang-format on
 
-/// A few multiplications, where the general form takes a logarithm.
+/// A small exponent takes a few multiplications, where the general form takes a logarithm. More would add up their
+/// rounding errors.
 template <CUDAXX_NUMBER A>
 __device__ double pow(A base, int exponent) {
-  return ::pow(static_cast<double>(base), exponent);
+  const double x = base;
+  return exponent >= -1 && exponent <= 4 ? ::pow(x, exponent) : ::pow(x, static_cast<double>(exponent));
+}
+
+template <CUDAXX_NUMBER A, CUDAXX_NUMBER B>
+__device__ auto remquo(A a, B b, int* quotient) {
+  return ::remquo(CUDAXX_REAL<A, B>(a), CUDAXX_REAL<A, B>(b), quotient);
 }
 
 template <CUDAXX_NUMBER A, CUDAXX_NUMBER B, CUDAXX_NUMBER C>
@@ -126,11 +133,11 @@ __device__ bool isnormal(A a) {
 
 // CUDA's `max` and `min`, which pass over a NaN, for the pairs of types that it lacks.
 template <class Named = void, CUDAXX_NUMBER... A>
-__device__ auto max(A... a) -> decltype(::max(static_cast<CUDAXX_NAMED_OR<Named, decltype((+a + ...))>>(a)...)) {
+__device__ auto max(A... a) -> CUDAXX_NAMED_OR<Named, decltype(::max(static_cast<decltype((+a + ...))>(a)...))> {
   return ::max(static_cast<CUDAXX_NAMED_OR<Named, decltype((+a + ...))>>(a)...);
 }
 template <class Named = void, CUDAXX_NUMBER... A>
-__device__ auto min(A... a) -> decltype(::min(static_cast<CUDAXX_NAMED_OR<Named, decltype((+a + ...))>>(a)...)) {
+__device__ auto min(A... a) -> CUDAXX_NAMED_OR<Named, decltype(::min(static_cast<decltype((+a + ...))>(a)...))> {
   return ::min(static_cast<CUDAXX_NAMED_OR<Named, decltype((+a + ...))>>(a)...);
 }
 
