@@ -77,11 +77,6 @@ class Info(unittest.TestCase):
             found = json.loads(run(f"{folder}/tools/cudaxx-info", "--json", **EMULATOR, LD_LIBRARY_PATH=f"{folder}/src"))
             self.assertIn(folder, found["libraries"][0]["path"])
 
-    def test_json_is_utf8_though_a_path_is_not(self) -> None:
-        for stray in (b"\xff", b"\xc3", b"\xed\xa0\x80", b"\xf4\x90\x80\x80"):
-            table = report(XDG_CACHE_HOME=os.fsdecode(b"/no " + stray + " é".encode()))["devices"][0]["table"]
-            self.assertIn("/no " + "\ufffd" * len(stray) + " é/cudaxx/", table)
-
     def test_help_and_version_need_no_device(self) -> None:
         self.assertIn("usage: cudaxx-info", run(INFO, "--help", **NO_GPU))
         self.assertEqual(run(INFO, "--version", **NO_GPU), f"cudaxx-info {os.environ['CUDAXX_VERSION']}\n")

@@ -69,6 +69,11 @@ class Tune(unittest.TestCase):
         message = run(TUNE, *BRIEFLY, status=1, XDG_CACHE_HOME=str(self.table))
         self.assertIn(f"cannot make the cache folder {self.table}/cudaxx: Not a directory", message)
 
+    def test_json_is_utf8_though_the_path_is_not(self) -> None:
+        for stray in (b"\xff", b"\xc3", b"\xed\xa0\x80", b"\xf4\x90\x80\x80"):
+            found = self.in_use(XDG_CACHE_HOME=os.fsdecode(b"/no " + stray + " é".encode()))
+            self.assertIn("/no " + "\ufffd" * len(stray) + " é/cudaxx/", found)
+
     def test_it_writes_through_a_link(self) -> None:
         target, link = self.cache / "target", self.cache / "link"
         target.write_text("stale")
