@@ -7,6 +7,7 @@ foreach name : [
   'cublas/kernels/narrow.cuh',
   'cublas/state/scratch.hpp',
   'formula/text/complex.cuh',
+  'formula/text/complex_inverses.cuh',
   'formula/text/constants.cuh',
   'formula/text/math.cuh',
   'formula/tiles/arguments.hpp',

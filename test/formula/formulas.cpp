@@ -1,6 +1,8 @@
 #include <cudaxx/formula.hpp>
 #include <cudaxx/testing/emulator.hpp>
 
+#include <catch2/catch_template_test_macros.hpp>
+
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -403,6 +405,39 @@ TEST_CASE_METHOD(Formulas, "the standard names work beside complex numbers and C
 
   CHECK_THAT(y, holds({15}));
   CHECK_THAT(z, holds<std::complex<float>>({{20, 15}}));
+}
+
+TEMPLATE_TEST_CASE("the inverse functions of complex numbers keep their digits at any size", "[formula]", float,
+                   double) {
+  using Complex = std::complex<TestType>;
+  using Exact = std::complex<long double>;
+  Gpu gpu;
+  std::vector<TestType> parts;
+  for (const TestType size : {0.F, 1e-20F, 1e-4F, 0.3F, 0.999F, 1.5F, 2e4F, 1e9F, 1e30F})
+    parts.insert(parts.end(), {size, -size});
+  std::vector<Complex> points;
+  for (const TestType x : parts) {
+    for (const TestType y : parts) points.emplace_back(x, y);
+  }
+  const auto z = gpu.upload(points);
+  auto y = gpu.upload(std::vector<Complex>(6 * points.size()));
+  const auto by_function = cublas::as_matrix(y, std::ssize(points), 6);
+
+  REQUIRE_OK(evaluate(gpu.blas,
+                      "y = j == 0 ? asin(z) : j == 1 ? std::acos(z) : j == 2 ? atan(z) :"
+                      "    j == 3 ? std::asinh(z) : j == 4 ? acosh(z) : atanh(z);",
+                      in("z", cublas::per_row(z)), position("i", "j"), out("y", by_function)));
+
+  const std::vector<Complex> found = y.to_vector().value();
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Exact point = points[i];
+    const std::array expected{asin(point), acos(point), atan(point), asinh(point), acosh(point), atanh(point)};
+    for (std::size_t j = 0; j < expected.size(); ++j) {
+      const Exact value = found[i + j * points.size()];
+      CAPTURE(point, j, value, expected[j]);
+      CHECK(abs(value - expected[j]) <= 8 * std::numeric_limits<TestType>::epsilon() * abs(expected[j]));
+    }
+  }
 }
 
 TEST_CASE_METHOD(Formulas, "the functions of complex numbers take real ones too", "[formula]") {

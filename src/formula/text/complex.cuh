@@ -4,6 +4,8 @@
 
 #include <cuda/std/complex>
 
+#include "formula/text/complex_inverses.cuh"
+
 namespace cudaxx::mixed {
 
 template <class T>
@@ -65,10 +67,9 @@ namespace math::std {
 using ::cuda::std::complex;
 
 // clang-format off
-CUDAXX_ON_COMPLEX(abs) CUDAXX_ON_COMPLEX(acos) CUDAXX_ON_COMPLEX(acosh) CUDAXX_ON_COMPLEX(asin) CUDAXX_ON_COMPLEX(asinh)
-CUDAXX_ON_COMPLEX(atan) CUDAXX_ON_COMPLEX(atanh) CUDAXX_ON_COMPLEX(cos) CUDAXX_ON_COMPLEX(cosh) CUDAXX_ON_COMPLEX(exp)
-CUDAXX_ON_COMPLEX(log) CUDAXX_ON_COMPLEX(log10) CUDAXX_ON_COMPLEX(pow) CUDAXX_ON_COMPLEX(sin) CUDAXX_ON_COMPLEX(sinh)
-CUDAXX_ON_COMPLEX(sqrt) CUDAXX_ON_COMPLEX(tan) CUDAXX_ON_COMPLEX(tanh)
+CUDAXX_ON_COMPLEX(abs) CUDAXX_ON_COMPLEX(cos) CUDAXX_ON_COMPLEX(cosh) CUDAXX_ON_COMPLEX(exp) CUDAXX_ON_COMPLEX(log)
+CUDAXX_ON_COMPLEX(log10) CUDAXX_ON_COMPLEX(pow) CUDAXX_ON_COMPLEX(sin) CUDAXX_ON_COMPLEX(sinh) CUDAXX_ON_COMPLEX(sqrt)
+CUDAXX_ON_COMPLEX(tan) CUDAXX_ON_COMPLEX(tanh)
 // clang-format on
 
 }  // namespace math::std
