@@ -28,6 +28,7 @@ cudaxx_sources += files(
   'matmul/matmul.cpp',
   'matmul/plan.cpp',
   'matmul/problem.cpp',
+  'matmul/stand_in.cpp',
   'matmul/supplies.cpp',
   'matmul/tuning.cpp',
   'plan/dense_plans.cpp',

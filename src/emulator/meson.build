@@ -6,6 +6,7 @@ emulator_sources = files(
   'cublas/level3.cpp',
   'cublas/lt.cpp',
   'cublas/lt_product.cpp',
+  'cublas/lt_transform.cpp',
   'cublas/mixed.cpp',
   'cublas/openblas.cpp',
   'cublas/solvers.cpp',

@@ -20,5 +20,9 @@ CUDAXX_ENTRY(cublas_lt, cublasLtMatmulPreferenceDestroy);
 CUDAXX_ENTRY(cublas_lt, cublasLtMatmulPreferenceSetAttribute);
 CUDAXX_ENTRY(cublas_lt, cublasLtMatrixLayoutCreate);
 CUDAXX_ENTRY(cublas_lt, cublasLtMatrixLayoutDestroy);
+CUDAXX_ENTRY(cublas_lt, cublasLtMatrixTransform);
+CUDAXX_ENTRY(cublas_lt, cublasLtMatrixTransformDescCreate);
+CUDAXX_ENTRY(cublas_lt, cublasLtMatrixTransformDescDestroy);
+CUDAXX_ENTRY(cublas_lt, cublasLtMatrixTransformDescSetAttribute);
 
 }  // namespace cudaxx::api

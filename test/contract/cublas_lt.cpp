@@ -73,6 +73,45 @@ struct Lt : Blas {
   float result = 0;
 };
 
+/// `C = alpha op(A) + beta B`, where C is 2 x 2.
+struct LtSum {
+  Floats a{1, 2, 3, 4};
+  Floats b{};  ///< Left out if empty.
+  cublasOperation_t form_of_a = CUBLAS_OP_N;
+  std::uint64_t rows_of_a = 2;
+  cudaDataType type_of_c = CUDA_R_32F;
+  float alpha = 1;
+  float beta = 0;
+};
+
+struct LtTransform : Blas {
+  cublasStatus_t run(const LtSum& sum, void* c) {
+    cublasLtMatrixTransformDesc_t operation = nullptr;
+    ok(RAW(cublasLtMatrixTransformDescCreate)(&operation, CUDA_R_32F));
+    ok(RAW(cublasLtMatrixTransformDescSetAttribute)(operation, CUBLASLT_MATRIX_TRANSFORM_DESC_TRANSA, &sum.form_of_a,
+                                                    sizeof(sum.form_of_a)));
+    std::array<cublasLtMatrixLayout_t, 3> layouts{};
+    auto& [of_a, of_b, of_c] = layouts;
+    ok(RAW(cublasLtMatrixLayoutCreate)(&of_a, CUDA_R_32F, sum.rows_of_a, 2, 2));
+    ok(RAW(cublasLtMatrixLayoutCreate)(&of_b, CUDA_R_32F, 2, 2, 2));
+    ok(RAW(cublasLtMatrixLayoutCreate)(&of_c, sum.type_of_c, 2, 2, 2));
+
+    const cublasStatus_t status = RAW(cublasLtMatrixTransform)(
+        reinterpret_cast<cublasLtHandle_t>(handle), operation, &sum.alpha, upload(sum.a), of_a, &sum.beta,
+        sum.b.empty() ? nullptr : upload(sum.b), sum.b.empty() ? nullptr : of_b, c, of_c, stream);
+    for (cublasLtMatrixLayout_t layout : layouts) ok(RAW(cublasLtMatrixLayoutDestroy)(layout));
+    ok(RAW(cublasLtMatrixTransformDescDestroy)(operation));
+    return status;
+  }
+
+  template <class Element = float>
+  std::vector<Element> result_of(const LtSum& sum) {
+    Element* const c = upload(std::vector<Element>(4, 7));
+    ok(run(sum, c));
+    return download(c, 4);
+  }
+};
+
 }  // namespace
 
 TEST_CASE_METHOD(Lt, "cuBLASLt adds the bias before the activation", "[contract]") {
@@ -118,4 +157,20 @@ TEST_CASE_METHOD(Lt, "cuBLASLt takes FP8 only with A transposed, whole 16 bytes 
         CUBLAS_STATUS_NOT_SUPPORTED);
   CHECK(run({.type_of_a = e5m2, .type_of_b = e5m2}) == CUBLAS_STATUS_NOT_SUPPORTED);
   if (emulator::active()) REQUIRE(emulator::set_compute_capability({8, 0}));
+}
+
+TEST_CASE_METHOD(LtTransform, "cuBLASLt's transform scales, transposes and adds", "[contract]") {
+  CHECK(result_of({.form_of_a = CUBLAS_OP_T}) == Floats{1, 3, 2, 4});
+  CHECK(result_of({.b = {10, 20, 30, 40}, .alpha = 2, .beta = -1}) == Floats{-8, -16, -24, -32});
+  CHECK(result_of({.b = Floats(4, std::numeric_limits<float>::quiet_NaN())}) == Floats{1, 2, 3, 4});
+  CHECK(run({.rows_of_a = 1}, upload(Floats(4))) == CUBLAS_STATUS_INVALID_VALUE);
+}
+
+TEST_CASE_METHOD(LtTransform, "cuBLASLt's transform rounds to the nearest even number", "[contract]") {
+  using Bits = std::vector<std::uint16_t>;
+  // The last two overflow half, and fall among its subnormal numbers.
+  CHECK(result_of<std::uint16_t>({.a = {2051, -0.F, 65520, 0x1p-24F}, .type_of_c = CUDA_R_16F}) ==
+        Bits{0x6802, 0x8000, 0x7c00, 1});
+  CHECK(result_of<std::uint16_t>({.a = {257, 259, -1, 0x1p-133F}, .type_of_c = CUDA_R_16BF}) ==
+        Bits{0x4380, 0x4382, 0xbf80, 1});
 }

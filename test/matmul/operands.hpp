@@ -174,8 +174,6 @@ inline void expect_product(const Mirror& a, const Mirror& b, Mirror& d, const Fo
       }
       long double error = widen(a.cols() + 4) * f.sum_spacing * magnitude +
                           f.result_spacing * (std::abs(sum) + least_half / spacing<__half>);
-      if (f.bias != nullptr)
-        error += f.result_spacing * (std::abs(old) + std::abs(bias));  // one more pass, one more rounding
       if (f.activation == Activation::gelu) error = steepest_gelu * error + hardware_tanh_error * std::abs(sum);
       d.expect(i, j, activate(f.activation, sum), error);
     }

@@ -19,6 +19,11 @@ inline bool is_host_number(AnyScalar scalar, int number) noexcept {
 /// Whether `alpha` is known to be 0, which one on the device never is.
 inline bool is_zero(AnyScalar alpha) noexcept { return is_host_number(alpha, 0); }
 
+/// Whether the caller gave a plain 0, which may since have been moved to the device.
+inline bool is_plain_zero(State& state, AnyScalar scalar) noexcept {
+  return is_zero(scalar) || scalar.address == &state.scratch.small()->constants.zero;
+}
+
 /// The address of the number 1, of any type that a scalar can have, on that side.
 inline const void* one_on(PointerMode side, State& state, DataType type) noexcept {
   static constexpr kernels::Constants on_host{{}, {1}, {1}, 1, -1};

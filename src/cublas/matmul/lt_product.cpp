@@ -27,36 +27,7 @@ cublasLtEpilogue_t epilogue_of(const Problem& problem) {
   return problem.bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
-/// Calls a function that makes a descriptor, and gives it to `owner`.
-template <class Owner, class Entry, class... Args>
-Result<void> make_descriptor(Owner& owner, Entry& entry, Args... arguments) {
-  typename Owner::pointer descriptor = nullptr;
-  CUDAXX_TRY(entry(&descriptor, arguments...));
-  owner.reset(descriptor);
-  return {};
-}
-
-template <class Owner>
-Result<void> make_layout(Owner& owner, const MatrixForm& a) {
-  return make_descriptor(owner, api::cublasLtMatrixLayoutCreate, c_type(a.type), static_cast<std::uint64_t>(a.width()),
-                         static_cast<std::uint64_t>(a.lines()), a.leading_dimension);
-}
-
-void report_descriptor(const Result<void>& destroyed) noexcept {
-  cudaxx::detail::report_release("a matmul plan", destroyed);
-}
-
 }  // namespace
-
-void LtProduct::Destroy::operator()(cublasLtMatmulDesc_t descriptor) const noexcept {
-  report_descriptor(api::cublasLtMatmulDescDestroy(descriptor));
-}
-void LtProduct::Destroy::operator()(cublasLtMatrixLayout_t descriptor) const noexcept {
-  report_descriptor(api::cublasLtMatrixLayoutDestroy(descriptor));
-}
-void LtProduct::Destroy::operator()(cublasLtMatmulPreference_t descriptor) const noexcept {
-  report_descriptor(api::cublasLtMatmulPreferenceDestroy(descriptor));
-}
 
 template <class Value>
 Result<void> LtProduct::set(cublasLtMatmulDescAttributes_t attribute, Value value) {
@@ -105,7 +76,7 @@ Result<void> LtProduct::run(const LtSite& site, const LtAddresses& addresses) {
 }
 
 Result<std::vector<LtProduct::Algorithm>> LtProduct::heuristics(const LtSite& site, int count) const {
-  Owned<cublasLtMatmulPreference_t> preference;
+  Descriptor<cublasLtMatmulPreference_t> preference;
   CUDAXX_TRY(make_descriptor(preference, api::cublasLtMatmulPreferenceCreate));
   const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
     return api::cublasLtMatmulPreferenceSetAttribute(preference.get(), attribute, &value, sizeof(value));

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cublas/matmul/problem.hpp"
-#include "loader/cublas_lt_api.hpp"
+#include "cublas/matmul/lt_descriptors.hpp"
 
 #include <vector>
 
@@ -51,14 +50,6 @@ class LtProduct {
   void use(const Algorithm& algorithm) noexcept { algorithm_ = algorithm; }
 
  private:
-  struct Destroy {
-    void operator()(cublasLtMatmulDesc_t descriptor) const noexcept;
-    void operator()(cublasLtMatrixLayout_t descriptor) const noexcept;
-    void operator()(cublasLtMatmulPreference_t descriptor) const noexcept;
-  };
-  template <class Pointer>
-  using Owned = std::unique_ptr<std::remove_pointer_t<Pointer>, Destroy>;
-
   explicit LtProduct(const Problem& problem) noexcept : problem_(problem) {}
 
   /// To cuBLASLt a row-major `d` is its transpose, which is the product of the transposes in the other order.
@@ -76,10 +67,10 @@ class LtProduct {
   Result<std::optional<Algorithm>> split(const LtSite& site, Algorithm algorithm, std::int32_t parts) const;
 
   Problem problem_;
-  Owned<cublasLtMatmulDesc_t> operation_;
-  Owned<cublasLtMatrixLayout_t> left_;
-  Owned<cublasLtMatrixLayout_t> right_;
-  Owned<cublasLtMatrixLayout_t> result_;
+  Descriptor<cublasLtMatmulDesc_t> operation_;
+  Descriptor<cublasLtMatrixLayout_t> left_;
+  Descriptor<cublasLtMatrixLayout_t> right_;
+  Descriptor<cublasLtMatrixLayout_t> result_;
   Algorithm algorithm_{};
 };
 

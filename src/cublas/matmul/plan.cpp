@@ -1,20 +1,22 @@
 #include "cublas/matmul/plan.hpp"
 
+#include "cublas/matmul/stand_in.hpp"
+
 namespace cudaxx::cublas::detail {
 namespace {
 
-/// A packed column times a packed row, added to the problem's `d`.
-Problem outer_product_into(const Problem& problem) {
+/// A packed column times a packed row of that type, added to the problem's `d`.
+Problem outer_product_into(const Problem& problem, DataType type) {
   const MatrixForm& d = problem.d;
   return {.d = d,
-          .a = MatrixForm::column(d.type, d.rows),
-          .b = MatrixForm::row(d.type, d.cols),
+          .a = MatrixForm::column(type, d.rows),
+          .b = MatrixForm::row(type, d.cols),
           .scalars = problem.scalars,
           .math = problem.math == MathMode::pedantic ? MathMode::pedantic : MathMode::full_precision};
 }
 
 Problem bias_pass_of(const Problem& problem) {
-  Problem pass = outer_product_into(problem);
+  Problem pass = outer_product_into(problem, problem.bias->values.type);
   (problem.bias->axis == BiasAxis::per_row ? pass.a : pass.b) = problem.bias->values;
   return pass;
 }
@@ -53,11 +55,19 @@ Result<std::shared_ptr<LtPlan>> LtPlan::create(const Workbench& bench, const Pro
   auto plan = std::make_shared<LtPlan>(problem, device, std::move(product));
   if (problem.bias) plan->bias_pass_ = CUDAXX_TRY(LtProduct::create(bench.site, bias_pass_of(problem), addresses));
   if (problem.activation != Activation::none && may_skip_epilogue(problem))
-    plan->scaling_ = CUDAXX_TRY(LtProduct::create(bench.site, outer_product_into(problem), addresses));
+    plan->scaling_ = CUDAXX_TRY(LtProduct::create(bench.site, outer_product_into(problem, problem.d.type), addresses));
   return plan;
 }
 
+Result<StandIn*> LtPlan::stand_in_for(const Workbench& bench, const MatmulArguments& arguments) {
+  if (passes() == 1 || problem_.d.type == problem_.accumulator() || is_plain_zero(bench.call.state(), arguments.beta))
+    return nullptr;
+  if (!stand_in_) stand_in_ = CUDAXX_TRY(StandIn::create(bench, problem_, arguments));
+  return stand_in_.get();
+}
+
 Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& arguments) {
+  if (StandIn* const stand_in = CUDAXX_TRY(stand_in_for(bench, arguments))) return stand_in->run(bench, arguments);
   LtAddresses addresses = addresses_of(arguments);
   if (problem_.scales_a) addresses.a_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.a_scale, 0));
   if (problem_.scales_b) addresses.b_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.b_scale, 1));
@@ -66,7 +76,8 @@ Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& argument
   const MatrixForm& d = problem_.d;
   const std::int64_t longest = std::max(d.rows, d.cols);
   // The vector comes before the scalar, whose address would not survive its growth.
-  const void* ones = bias_pass_ ? CUDAXX_TRY(bench.supplies.ones(bench.call, d.type, longest)) : nullptr;
+  const void* ones =
+      bias_pass_ ? CUDAXX_TRY(bench.supplies.ones(bench.call, problem_.bias->values.type, longest)) : nullptr;
   const void* one = CUDAXX_TRY(scalar_one(problem_, bench));
   // All supplies come before the first pass, so that a lack of memory changes nothing.
   const void* zeros =

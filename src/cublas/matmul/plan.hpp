@@ -12,12 +12,16 @@ struct Workbench {
   Supplies& supplies;
 };
 
+class StandIn;
+
 /// How one problem is solved: by one product, or by two if its bias cannot be fused.
 ///
 /// The first of two is `d = bias * ones + beta * d`, which the second adds to. So the sum is still wide when it meets
 /// the bias and the activation.
 ///
 /// Where cuBLASLt may skip the activation, `beta * d + bias` is negated too, and the product's `beta` is -1.
+///
+/// A 16-bit `d` could not hold `beta * d + bias`, unless `beta` is 0. A `StandIn` then runs the plan of a copy.
 class LtPlan {
  public:
   static Result<std::shared_ptr<LtPlan>> create(const Workbench& bench, const Problem& problem,
@@ -37,11 +41,15 @@ class LtPlan {
   bool beats_padding = false;  ///< Whether tuning has found it faster than the product on padded copies.
 
  private:
+  /// Null if these arguments need none. It is made when first needed.
+  Result<StandIn*> stand_in_for(const Workbench& bench, const MatmulArguments& arguments);
+
   Problem problem_;
   Device device_;
   std::optional<LtProduct> bias_pass_;
   std::optional<LtProduct> scaling_;  ///< `d = beta * d`
   LtProduct product_;
+  std::shared_ptr<StandIn> stand_in_;
 };
 
 /// The arguments' own addresses.

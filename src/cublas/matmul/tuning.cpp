@@ -2,7 +2,7 @@
 
 #include <cudaxx/event.hpp>
 
-#include "cublas/matmul/plan.hpp"
+#include "cublas/matmul/stand_in.hpp"
 
 #include <cmath>
 
@@ -60,17 +60,19 @@ Result<DeviceBuffer<std::byte>> move_to_scratch(const Call& call, const MatrixFo
 }
 
 Result<Tuning> LtPlan::tune(const Workbench& bench, const MatmulArguments& arguments) {
-  const LtProduct::Algorithm before = product_.algorithm();
+  const StandIn* const stand_in = CUDAXX_TRY(stand_in_for(bench, arguments));
+  LtProduct& product = stand_in != nullptr ? stand_in->plan().product_ : product_;
+  const LtProduct::Algorithm before = product.algorithm();
   const auto run_with = [&](const LtProduct::Algorithm& algorithm) {
-    product_.use(algorithm);
+    product.use(algorithm);
     Result<void> enqueued = run(bench, arguments);
-    product_.use(before);
+    product.use(before);
     return enqueued;
   };
 
   // cuBLASLt refuses some candidates only when it sees the addresses.
   std::vector<LtProduct::Algorithm> candidates;
-  for (const auto& candidate : CUDAXX_TRY(product_.candidates(bench.site, addresses_of(arguments)))) {
+  for (const auto& candidate : CUDAXX_TRY(product.candidates(bench.site, addresses_of(arguments)))) {
     const Result<void> tried = run_with(candidate);
     if (tried) candidates.push_back(candidate);
     if (!tried && (candidates.empty() || tried.error().code() != Errc::not_supported)) return unexpected(tried.error());
@@ -78,7 +80,7 @@ Result<Tuning> LtPlan::tune(const Workbench& bench, const MatmulArguments& argum
 
   const Verdict verdict = CUDAXX_TRY(race(bench.call.state().stream, candidates.size(),
                                           [&](std::size_t index) { return run_with(candidates[index]); }));
-  product_.use(candidates[verdict.winner]);
+  product.use(candidates[verdict.winner]);
   return verdict.among(candidates.size());
 }
 

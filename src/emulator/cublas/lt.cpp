@@ -1,4 +1,4 @@
-// cuBLASLt's descriptors, its heuristics, and the entry to its product.
+// cuBLASLt's descriptors, its heuristics, and the entries to its product and its transform.
 //
 // All algorithms compute alike. They differ only in what they demand: an alignment, and workspace for a split sum.
 #include "emulator/cublas/lt.hpp"
@@ -51,7 +51,8 @@ cublasStatus_t make_descriptor(const char* name, Native* result, const Value& va
 
 template <class Value>
 cublasStatus_t destroy_descriptor(const char* name, const void* handle) {
-  return enter_lt(name, [&] { remove_object(*lookup<Descriptor<Value>>(handle)); }, OnFault::take_effect);
+  return enter_lt(
+      name, [&] { remove_object(*lookup<Descriptor<Value>>(handle)); }, OnFault::take_effect);
 }
 
 /// The value of an attribute, whose size must be exactly right.
@@ -249,5 +250,44 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
       Call part = call;
       enqueue_matmul(part, problem, {alpha, a, b, beta, c, d}, member);
     }
+  });
+}
+
+cublasStatus_t cublasLtMatrixTransformDescCreate(cublasLtMatrixTransformDesc_t* result, cudaDataType scale_type) {
+  return make_descriptor(__func__, result, LtTransform{scale_type});
+}
+
+cublasStatus_t cublasLtMatrixTransformDescDestroy(cublasLtMatrixTransformDesc_t handle) {
+  return destroy_descriptor<LtTransform>(__func__, handle);
+}
+
+cublasStatus_t cublasLtMatrixTransformDescSetAttribute(cublasLtMatrixTransformDesc_t handle,
+                                                       cublasLtMatrixTransformDescAttributes_t which, const void* bytes,
+                                                       size_t size) {
+  return enter_lt(__func__, [&] {
+    auto& transform = described_by<LtTransform>(handle);
+    const Attribute value{bytes, size};
+    switch (which) {
+      case CUBLASLT_MATRIX_TRANSFORM_DESC_SCALE_TYPE: return value.store_in(transform.scale_type);
+      case CUBLASLT_MATRIX_TRANSFORM_DESC_POINTER_MODE: return value.store_in(transform.pointer_mode);
+      case CUBLASLT_MATRIX_TRANSFORM_DESC_TRANSA: return value.store_in(transform.op_a);
+      case CUBLASLT_MATRIX_TRANSFORM_DESC_TRANSB: return value.store_in(transform.op_b);
+      default: unknown_attribute(which);
+    }
+  });
+}
+
+cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t handle, cublasLtMatrixTransformDesc_t operation,
+                                       const void* alpha, const void* a, cublasLtMatrixLayout_t a_layout,
+                                       const void* beta, const void* b, cublasLtMatrixLayout_t b_layout, void* c,
+                                       cublasLtMatrixLayout_t c_layout, cudaStream_t stream) {
+  return enter_blas(__func__, [&] {
+    const auto [scale_type, op_a, op_b, pointer_mode] = described_by<LtTransform>(operation);
+    require_covered(pointer_mode <= CUBLASLT_POINTER_MODE_DEVICE, "a vector of factors");
+    const Call call(reinterpret_cast<cublasHandle_t>(handle), stream, static_cast<cublasPointerMode_t>(pointer_mode));
+    std::vector<LtTerm> terms;
+    if (a != nullptr) terms.push_back({"A", "alpha", alpha, a, described_by<LtLayout>(a_layout), op_a != CUBLAS_OP_N});
+    if (b != nullptr) terms.push_back({"B", "beta", beta, b, described_by<LtLayout>(b_layout), op_b != CUBLAS_OP_N});
+    enqueue_transform(call, scale_type, terms, c, described_by<LtLayout>(c_layout));
   });
 }

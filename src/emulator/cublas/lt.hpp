@@ -1,4 +1,4 @@
-// cuBLASLt's descriptors, and the product that they describe.
+// cuBLASLt's descriptors, and the products and transforms that they describe.
 #pragma once
 
 #include "emulator/cublas/call.hpp"
@@ -55,5 +55,26 @@ struct LtOperands {
 
 /// Enqueues one member of a problem that has passed its `check`.
 void enqueue_matmul(Call& call, const LtProblem& problem, LtOperands operands, Index member);
+
+struct LtTransform {
+  cudaDataType scale_type;
+  std::int32_t op_a = CUBLAS_OP_N;
+  std::int32_t op_b = CUBLAS_OP_N;
+  std::int32_t pointer_mode = CUBLASLT_POINTER_MODE_HOST;
+};
+
+/// `factor * op(matrix)`
+struct LtTerm {
+  const char* name;
+  const char* factor_name;
+  const void* factor;
+  const void* matrix;
+  LtLayout layout;
+  bool transposes;
+};
+
+/// Enqueues `C = the sum of the terms`, for a whole batch.
+void enqueue_transform(const Call& call, cudaDataType scale_type, const std::vector<LtTerm>& terms, void* c,
+                       const LtLayout& layout);
 
 }  // namespace cudaxx::emulator

@@ -1,26 +1,12 @@
 // cuBLASLt's product, for every type, with its bias, activation and scales.
 #include <cmath>
-#include <cstring>
 #include <numbers>
 
-#include "emulator/cublas/lt.hpp"
+#include "emulator/cublas/lt_operand.hpp"
 #include "emulator/cublas/openblas.hpp"
-#include "emulator/ptx/floats.hpp"
 
 namespace cudaxx::emulator {
 namespace {
-
-std::optional<ptx::Type> element_type(cudaDataType type) {
-  switch (type) {
-    case CUDA_R_64F: return ptx::f64;
-    case CUDA_R_32F: return ptx::f32;
-    case CUDA_R_16F: return ptx::f16;
-    case CUDA_R_16BF: return ptx::bf16;
-    case CUDA_R_8F_E4M3: return ptx::e4m3;
-    case CUDA_R_8F_E5M2: return ptx::e5m2;
-    default: return {};
-  }
-}
 
 bool is_fp8(const LtLayout& a) { return a.type == CUDA_R_8F_E4M3 || a.type == CUDA_R_8F_E5M2; }
 bool has_bias(const LtOperation& operation) { return (operation.epilogue & CUBLASLT_EPILOGUE_BIAS) != 0; }
@@ -28,14 +14,6 @@ bool has_bias(const LtOperation& operation) { return (operation.epilogue & CUBLA
 cudaDataType bias_type_of(const LtProblem& problem) {
   if (problem.operation.bias_type >= 0) return static_cast<cudaDataType>(problem.operation.bias_type);
   return is_fp8(problem.a) && problem.d.type == CUDA_R_32F ? CUDA_R_16BF : problem.d.type;
-}
-
-void require_valid(bool holds) {
-  if (!holds) throw BlasFailure{CUBLAS_STATUS_INVALID_VALUE};
-}
-
-void require_supported(bool holds) {
-  if (!holds) throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
 }
 
 void check_fp8(const LtProblem& problem) {
@@ -49,40 +27,6 @@ void check_fp8(const LtProblem& problem) {
   for (const LtLayout& matrix : {a, b, d})
     require_supported((matrix.rows | matrix.ld) * element_type(matrix.type).value().bytes() % 16 == 0);
 }
-
-/// A matrix whose element type is a value.
-struct AnyOperand {
-  AnyOperand(Call& call, const char* name, const void* pointer, const LtLayout& shape, bool writes)
-      : type(element_type(shape.type).value()),
-        ld(shape.ld),
-        use(call.add_array(name,
-                           {.address = address_of(pointer),
-                            .item = type.bytes(),
-                            .rows = shape.rows,
-                            .cols = shape.cols,
-                            .ld = shape.ld},
-                           writes)) {}
-
-  /// The `rows` by `cols` elements, packed, of the matrix or of its transpose.
-  template <class Sum>
-  std::vector<Sum> values(Index rows, Index cols, bool transposes = false) const {
-    const std::byte* const data = use.allocation ? use.bytes() : nullptr;
-    std::vector<Sum> found;
-    found.reserve(static_cast<std::size_t>(rows * cols));
-    for (Index j = 0; j < cols; ++j) {
-      for (Index i = 0; i < rows; ++i) {
-        ptx::Bits bits = 0;
-        std::memcpy(&bits, data + (transposes ? j + i * ld : i + j * ld) * type.bytes(), type.bytes());
-        found.push_back(static_cast<Sum>(ptx::to_double(type, bits)));
-      }
-    }
-    return found;
-  }
-
-  ptx::Type type;
-  Index ld;
-  Use use;
-};
 
 /// Both activations let a NaN through.
 template <class Sum>
@@ -130,12 +74,10 @@ void enqueue_in(Call& call, const LtProblem& problem, const LtOperands& operands
     const Sum keep = *beta;
     const auto old = c.values<Sum>(keep != 0 ? m : 0, n);
     const auto added = bias.values<Sum>(has_bias(operation) ? m : 0, 1);
-    std::byte* const result = d.use.bytes();
     for (Index at = 0; at < m * n; ++at) {
       const Sum sum = factor * product.data()[at] + (old.empty() ? 0 : keep * old.data()[at]) +
                       (added.empty() ? 0 : added.data()[at % m]);
-      const ptx::Bits bits = ptx::round_to(d.type, activated(operation.epilogue, sum));
-      std::memcpy(result + (at % m + at / m * d.ld) * d.type.bytes(), &bits, d.type.bytes());
+      d.store(at % m, at / m, activated(operation.epilogue, sum));
     }
   });
 }
@@ -168,14 +110,10 @@ void LtProblem::check() const {
 }
 
 void enqueue_matmul(Call& call, const LtProblem& problem, LtOperands operands, Index member) {
-  const auto advance = [&]<class Pointer>(Pointer& matrix, const LtLayout& layout) {
-    const Index offset = member * layout.stride * element_type(layout.type).value().bytes();
-    matrix = reinterpret_cast<Pointer>(address_of(matrix) + static_cast<Address>(offset));
-  };
-  advance(operands.a, problem.a);
-  advance(operands.b, problem.b);
-  advance(operands.c, problem.c);
-  advance(operands.d, problem.d);
+  operands.a = member_of(operands.a, problem.a, member);
+  operands.b = member_of(operands.b, problem.b, member);
+  operands.c = member_of(operands.c, problem.c, member);
+  operands.d = member_of(operands.d, problem.d, member);
   const LtOperation& operation = problem.operation;
   require_valid(!has_bias(operation) || operation.bias != nullptr);
   require_supported((address_of(operation.a_scale) | address_of(operation.b_scale)) % 16 == 0);
