@@ -104,7 +104,7 @@ suites = {
     'machine/images.cpp', 'machine/installation.cpp',
     'machine/lifetime.cpp', 'machine/mixed_builds.cpp',
     'machine/other_devices.cpp', 'machine/process.cpp', 'machine/sharing.cpp', 'machine/threads.cpp'),
-  'matmul': files('matmul/arguments.cpp', 'matmul/half_routines.cpp', 'matmul/mixed_gemm.cpp', 'matmul/own_kernels.cpp', 'matmul/plans.cpp', 'matmul/products.cpp'),
+  'matmul': files('matmul/arguments.cpp', 'matmul/half_routines.cpp', 'matmul/mixed_gemm.cpp', 'matmul/own_kernels.cpp', 'matmul/plans.cpp', 'matmul/products.cpp', 'matmul/rounding.cpp'),
   'sequences': files('sequences/call.cpp', 'sequences/composer.cpp', 'sequences/dense.cpp', 'sequences/ledger.cpp',
     'sequences/matrix_routines.cpp', 'sequences/memory.cpp', 'sequences/sequences.cpp', 'sequences/solvers.cpp',
     'sequences/vector_routines.cpp'),

@@ -1,7 +1,6 @@
 // matmul's numbers.
 
 #include "matmul/operands.hpp"
-#include "support/full_device.hpp"
 
 #include <cudaxx/testing/emulator.hpp>
 
@@ -183,87 +182,6 @@ TEMPLATE_TEST_CASE("matmul finishes a single row or column whatever its scalars 
     expect_product(a, b, d, formula);
     d.verify();
   }
-}
-
-using NarrowResults =
-    std::tuple<std::pair<__half, __half>, std::pair<__nv_bfloat16, __nv_bfloat16>, std::pair<__nv_fp8_e4m3, __half>>;
-
-TEMPLATE_LIST_TEST_CASE("a 16-bit matmul rounds once, however it adds its bias", "[matmul]", NarrowResults) {
-  using In = typename TestType::first_type;
-  using Out = typename TestType::second_type;
-  constexpr bool is_fp8 = sizeof(In) == 1;
-  Gpu gpu;
-  if (is_fp8 && cudaxx::testing::emulator::active())
-    REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability({9, 0}));
-  if (is_fp8 && gpu.device.compute_capability().value() < cudaxx::ComputeCapability{8, 9}) SKIP("needs FP8");
-  REQUIRE_OK(gpu.blas.set_engine(GENERATE(cublas::Engine::automatic, cublas::Engine::vendor)));
-  // The product cancels `beta * d`. That overflows half, or is so large that adding the bias would not change it.
-  const auto [beta, old] = GENERATE(std::array{2.F, 49152.F}, std::array{1.F, 2048.F});
-  const std::array factors{-beta * old / 16, beta};
-  const auto on_device = gpu.upload(std::vector(factors.begin(), factors.end()));
-  Draw draw(11);
-  for (int trial = 0; trial < 48; ++trial) {
-    const Layout layout = draw.layout();
-    const Index length = is_fp8 || draw.coin() ? 16 : 3, lines = std::array<Index, 3>{1, 5, 24}.at(trial % 3U);
-    const auto [m, n] = layout == Layout::column_major ? std::pair(length, lines) : std::pair(lines, length);
-    const bool by_row = draw.coin();
-    Block<In> a(gpu, draw, m, 16, Layout::row_major, 16);
-    Block<In> b(gpu, draw, 16, n, Layout::column_major, 16);
-    Block<Out> d(gpu, draw, m, n, layout, is_fp8 ? 8 : 1);
-    Block<Out> bias(gpu, draw, 1, by_row ? m : n, draw.layout());
-    a.upload(1);
-    b.upload(1);
-    d.upload(old);
-    for (Index i = 0; i < bias.cols(); ++i) bias.expect(0, i, widen(i % 7 - 2) / 8);
-    bias.upload();
-    auto options = draw.coin() ? cublas::MatmulOptions<Out>{factors[0], factors[1]}
-                               : cublas::MatmulOptions<Out>{on_device.at(0), on_device.at(1)};
-    const bool has_bias = draw.between(0, 3) != 0;
-    if (has_bias) options.bias = by_row ? cublas::per_row(bias.view().row(0)) : cublas::per_column(bias.view().row(0));
-    options.activation = Activation::relu;
-    auto plan = REQUIRE_OK(cublas::MatmulPlan::create(gpu.blas, a.view(), b.view(), d.view(), options));
-    if (trial % 16 == 1) REQUIRE_OK(plan.tune(gpu.blas, a.view(), b.view(), d.view(), options));
-    const auto multiply = [&] {
-      return trial % 2 == 0 ? cublas::matmul(gpu.blas, a.view(), b.view(), d.view(), options)
-                            : plan.run(gpu.blas, a.view(), b.view(), d.view(), options);
-    };
-    CAPTURE(trial, beta, d, bias, has_bias, by_row, options.beta.mode());
-
-    REQUIRE_OK(draw.coin() ? multiply() : REQUIRE_OK(cudaxx::Graph::capture(gpu.stream, multiply)).launch(gpu.stream));
-
-    for (Index i = 0; i < m; ++i) {
-      for (Index j = 0; j < n; ++j) d.expect(i, j, has_bias ? std::max(bias(0, by_row ? i : j), 0.L) : 0);
-    }
-    d.verify();
-  }
-}
-
-TEST_CASE("a 16-bit matmul needs room for a copy of d only where a pass would round it", "[matmul]") {
-  skip_unless_emulator("fills the device");
-  Gpu gpu;
-  constexpr std::size_t side = 64;
-  const auto ones = gpu.upload(std::vector(side * side, __half(1.F)));
-  auto result = gpu.upload(std::vector(side * side, __half(0.F)));
-  const auto a = cublas::as_matrix(ones, side, side);
-  const auto multiply = [&](float beta, const cublas::Bias<__half>& bias) {
-    return cublas::matmul(gpu.blas, a, a, cublas::as_matrix(result, side, side), {.beta = beta, .bias = bias});
-  };
-  const auto across = cublas::per_column(ones.subspan(0, side).value());
-  const auto along = cublas::per_row(ones.subspan(0, side).value());
-  REQUIRE_OK(multiply(0, across));
-  REQUIRE_OK(gpu.stream.synchronize());
-
-  SECTION("with no room") {
-    const auto hog = take_all_but(gpu.stream, 256);
-    CHECK_OK(multiply(0, across));
-    CHECK_OK(multiply(1, along));
-    CHECK_THAT(multiply(1, across), fails_with(Errc::out_of_memory, "room for a copy of the output"));
-  }
-  SECTION("with room for 16 bits") {
-    const auto hog = take_all_but(gpu.stream, result.size_bytes() + 256);
-    CHECK_OK(multiply(1, across));
-  }
-  CHECK_THAT(result, holds(std::vector(side * side, 130.F)));
 }
 
 TEST_CASE("half matmul keeps partial sums that half cannot hold, tuned or not", "[matmul]") {

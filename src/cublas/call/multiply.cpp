@@ -1,6 +1,7 @@
 #include "cublas/call/multiply.hpp"
 
 #include "core/rounding.hpp"
+#include "cublas/call/device_factors.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -93,15 +94,20 @@ Reach reach_of(const kernels::DenseProduct& product) { return product.members() 
 [[gnu::noinline, gnu::flatten]] Result<void> multiply_mixed(const Call& call, const kernels::DenseProduct& product) {
   // Unlike the plain gemm, this one would let the inputs' NaNs through an alpha of 0.
   const std::int64_t inner = product.c.alpha.is_host_zero ? 0 : product.terms();
+  const kernels::Output& output = product.c;
+  const bool moves_factors =
+      inner > 0 && rounds_before_adding(output.place.element_size, call.mode(), output.beta.address());
   const auto multiply = [&](const Piece& piece, const Strided& a, const Strided& b, const Strided& c) {
-    const auto enqueue = [&] {
-      return run_mixed(piece, {a, b, c, product.c.alpha.address(), product.c.beta.address()}, inner);
+    const auto enqueue = [&]() -> Result<void> {
+      if (!moves_factors) return run_mixed(piece, {a, b, c, output.alpha.address(), output.beta.address()}, inner);
+      const void* const alpha = CUDAXX_TRY(factor_on_device(call, output.alpha.address()));
+      return run_mixed(piece, {a, b, c, alpha, piece.one(DataType::f32)}, inner);
     };
     return c.element_size == 2 ? with_wide_sums(piece.handle, enqueue) : enqueue();
   };
   // The sums stay whole, so that each is rounded once.
-  return in_pieces(call, reach_of(product), multiply, reads(product.a, Axis::m, Axis::whole),
-                   reads(as_matrix_operand(product.b), Axis::whole, Axis::n),
+  return in_pieces(moves_factors ? call.in_mode(PointerMode::device) : call, reach_of(product), multiply,
+                   reads(product.a, Axis::m, Axis::whole), reads(as_matrix_operand(product.b), Axis::whole, Axis::n),
                    writes(as_matrix_operand(product.c.place), Axis::m, Axis::n));
 }
 

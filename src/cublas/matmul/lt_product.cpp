@@ -11,6 +11,11 @@ constexpr int heuristics_to_time = 16;
 constexpr std::int64_t shortest_part = 64;
 constexpr std::int32_t most_parts = 64;
 
+// cuBLASLt does not say which of its algorithms store the sums in `d` before they apply the epilogue. These are the ids
+// that do so on an H100, and the one that does not even when it splits its sums.
+constexpr std::array<std::int32_t, 3> ids_that_round_early{21, 23, 24};
+constexpr std::int32_t id_with_wide_parts = 66;
+
 cublasComputeType_t compute_type_of(const Problem& problem) {
   const bool pedantic = problem.math == MathMode::pedantic;
   if (problem.d.type == DataType::f64) return pedantic ? CUBLAS_COMPUTE_64F_PEDANTIC : CUBLAS_COMPUTE_64F;
@@ -39,6 +44,7 @@ Result<LtProduct> LtProduct::create(const LtSite& site, const Problem& problem, 
   CUDAXX_TRY(product.describe());
   CUDAXX_TRY(product.bind(addresses));
   product.use(CUDAXX_TRY(product.heuristics(site, 1)).front());
+  product.rounds_early_ = CUDAXX_TRY(product.would_round_early(product.algorithm()));
   return product;
 }
 
@@ -51,8 +57,6 @@ Result<void> LtProduct::describe() {
   CUDAXX_TRY(set(CUBLASLT_MATMUL_DESC_TRANSA, flag(left())));
   CUDAXX_TRY(set(CUBLASLT_MATMUL_DESC_TRANSB, flag(right())));
   CUDAXX_TRY(set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(problem_)));
-  CUDAXX_TRY(set(CUBLASLT_MATMUL_DESC_POINTER_MODE,
-                 problem_.scalars == PointerMode::host ? CUBLASLT_POINTER_MODE_HOST : CUBLASLT_POINTER_MODE_DEVICE));
   CUDAXX_TRY(make_layout(left_, left()));
   CUDAXX_TRY(make_layout(right_, right()));
   return make_layout(result_, problem_.d);
@@ -61,6 +65,9 @@ Result<void> LtProduct::describe() {
 Result<void> LtProduct::bind(const LtAddresses& addresses) {
   constexpr auto first = CUBLASLT_MATMUL_DESC_A_SCALE_POINTER;
   constexpr auto second = CUBLASLT_MATMUL_DESC_B_SCALE_POINTER;
+  const bool is_on_host = problem_.scalars == PointerMode::host && !addresses.has_moved_factors;
+  CUDAXX_TRY(
+      set(CUBLASLT_MATMUL_DESC_POINTER_MODE, is_on_host ? CUBLASLT_POINTER_MODE_HOST : CUBLASLT_POINTER_MODE_DEVICE));
   if (problem_.bias) CUDAXX_TRY(set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, addresses.bias));
   if (problem_.scales_a) CUDAXX_TRY(set(is_swapped() ? second : first, addresses.a_scale));
   if (problem_.scales_b) CUDAXX_TRY(set(is_swapped() ? first : second, addresses.b_scale));
@@ -106,6 +113,22 @@ Result<std::vector<LtProduct::Algorithm>> LtProduct::heuristics(const LtSite& si
   return unexpected(Error(Errc::not_supported, cudaxx::detail::concat({"cuBLASLt has no algorithm for ", problem_})));
 }
 
+Result<bool> LtProduct::would_round_early(const Algorithm& algorithm) const {
+  // A bias may cancel the leading digits of a sum, and GELU makes NaN of one that has overflowed half.
+  const bool matters = problem_.bias ? problem_.d.type != problem_.accumulator()
+                                     : problem_.d.type == DataType::f16 && problem_.activation == Activation::gelu;
+  if (!matters) return false;
+  const auto read = [&](cublasLtMatmulAlgoConfigAttributes_t attribute) -> Result<std::int32_t> {
+    std::int32_t value = 0;
+    std::size_t written = 0;
+    CUDAXX_TRY(api::cublasLtMatmulAlgoConfigGetAttribute(&algorithm, attribute, &value, sizeof(value), &written));
+    return value;
+  };
+  const std::int32_t id = CUDAXX_TRY(read(CUBLASLT_ALGO_CONFIG_ID));
+  if (CUDAXX_TRY(read(CUBLASLT_ALGO_CONFIG_SPLITK_NUM)) > 1) return id != id_with_wide_parts;
+  return std::ranges::count(ids_that_round_early, id) != 0;
+}
+
 Result<std::optional<LtProduct::Algorithm>> LtProduct::split(const LtSite& site, Algorithm algorithm,
                                                              std::int32_t parts) const {
   const std::uint32_t scheme = parts == 1 ? CUBLASLT_REDUCTION_SCHEME_NONE : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
@@ -124,15 +147,17 @@ Result<std::optional<LtProduct::Algorithm>> LtProduct::split(const LtSite& site,
 Result<std::vector<LtProduct::Algorithm>> LtProduct::candidates(const LtSite& site, const LtAddresses& addresses) {
   CUDAXX_TRY(bind(addresses));
   std::vector<Algorithm> algorithms = CUDAXX_TRY(heuristics(site, 1));
-  const auto add = [&](const Algorithm& algorithm) {
+  const auto add = [&](const Algorithm& algorithm) -> Result<void> {
     const auto is_it = [&](const Algorithm& known) { return std::ranges::equal(known.data, algorithm.data); };
-    if (std::ranges::none_of(algorithms, is_it)) algorithms.push_back(algorithm);
+    if (std::ranges::none_of(algorithms, is_it) && !CUDAXX_TRY(would_round_early(algorithm)))
+      algorithms.push_back(algorithm);
+    return {};
   };
   // The heuristics offer each kernel with one guess at how far to split the inner sum.
   for (const Algorithm& suggested : CUDAXX_TRY(heuristics(site, heuristics_to_time))) {
-    add(suggested);
+    CUDAXX_TRY(add(suggested));
     for (std::int32_t parts = 1; parts <= most_parts && parts * shortest_part <= problem_.a.cols; parts *= 2) {
-      if (const auto variant = CUDAXX_TRY(split(site, suggested, parts))) add(*variant);
+      if (const auto variant = CUDAXX_TRY(split(site, suggested, parts))) CUDAXX_TRY(add(*variant));
     }
   }
   return algorithms;

@@ -23,6 +23,7 @@ struct LtAddresses {
   const void* bias = nullptr;
   const float* a_scale = nullptr;
   const float* b_scale = nullptr;
+  bool has_moved_factors = false;  ///< `alpha` and `beta` are on the device, though the problem has them on the host.
 };
 
 /// The algorithms of the heuristics' results. One whose `state` is not success holds none.
@@ -44,7 +45,10 @@ class LtProduct {
 
   Result<void> run(const LtSite& site, const LtAddresses& addresses);
 
-  /// The algorithms that are worth timing, with cuBLASLt's first choice first.
+  /// Whether cuBLASLt's first choice would spoil a 16-bit result, by rounding it before the bias or the activation.
+  [[nodiscard]] bool rounds_early() const noexcept { return rounds_early_; }
+
+  /// The algorithms that are worth timing, with cuBLASLt's first choice first. No other rounds early.
   Result<std::vector<Algorithm>> candidates(const LtSite& site, const LtAddresses& addresses);
   [[nodiscard]] const Algorithm& algorithm() const noexcept { return algorithm_; }
   void use(const Algorithm& algorithm) noexcept { algorithm_ = algorithm; }
@@ -63,6 +67,7 @@ class LtProduct {
   /// Hands over the addresses that belong to the descriptor.
   Result<void> bind(const LtAddresses& addresses);
   Result<std::vector<Algorithm>> heuristics(const LtSite& site, int count) const;
+  Result<bool> would_round_early(const Algorithm& algorithm) const;
   /// `algorithm` with the inner sum split into `parts`, if that can run.
   Result<std::optional<Algorithm>> split(const LtSite& site, Algorithm algorithm, std::int32_t parts) const;
 
@@ -72,6 +77,7 @@ class LtProduct {
   Descriptor<cublasLtMatrixLayout_t> right_;
   Descriptor<cublasLtMatrixLayout_t> result_;
   Algorithm algorithm_{};
+  bool rounds_early_ = false;
 };
 
 }  // namespace cudaxx::cublas::detail

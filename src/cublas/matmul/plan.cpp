@@ -1,6 +1,7 @@
 #include "cublas/matmul/plan.hpp"
 
-#include "cublas/matmul/stand_in.hpp"
+#include "cublas/call/device_factors.hpp"
+#include "cublas/matmul/plan_on_copy.hpp"
 
 namespace cudaxx::cublas::detail {
 namespace {
@@ -46,8 +47,8 @@ Result<std::shared_ptr<LtPlan>> LtPlan::create(const Workbench& bench, const Pro
   const LtAddresses addresses = addresses_of(arguments);
   if (problem.bias && may_fuse_bias(problem, CUDAXX_TRY(device.compute_capability()))) {
     auto whole = LtProduct::create(bench.site, problem, addresses);
-    if (whole) return std::make_shared<LtPlan>(problem, device, *std::move(whole));
-    if (whole.error().code() != Errc::not_supported) return unexpected(std::move(whole).error());
+    if (whole && !whole->rounds_early()) return std::make_shared<LtPlan>(problem, device, *std::move(whole));
+    if (!whole && whole.error().code() != Errc::not_supported) return unexpected(std::move(whole).error());
   }
   Problem rest = problem;
   rest.bias.reset();
@@ -59,20 +60,31 @@ Result<std::shared_ptr<LtPlan>> LtPlan::create(const Workbench& bench, const Pro
   return plan;
 }
 
-Result<StandIn*> LtPlan::stand_in_for(const Workbench& bench, const MatmulArguments& arguments) {
-  if (passes() == 1 || problem_.d.type == problem_.accumulator() || is_plain_zero(bench.call.state(), arguments.beta))
-    return nullptr;
-  if (!stand_in_) stand_in_ = CUDAXX_TRY(StandIn::create(bench, problem_, arguments));
-  return stand_in_.get();
+Result<PlanOnCopy*> LtPlan::copy_for(const Workbench& bench, const MatmulArguments& arguments) {
+  const bool stores_a_sum =
+      passes() > 1 && problem_.d.type != problem_.accumulator() && !is_plain_zero(bench.call.state(), arguments.beta);
+  if (!stores_a_sum && !product_.rounds_early()) return nullptr;
+  if (!on_copy_) on_copy_ = CUDAXX_TRY(PlanOnCopy::create(bench, problem_, arguments));
+  return on_copy_.get();
 }
 
 Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& arguments) {
-  if (StandIn* const stand_in = CUDAXX_TRY(stand_in_for(bench, arguments))) return stand_in->run(bench, arguments);
+  if (PlanOnCopy* const on_copy = CUDAXX_TRY(copy_for(bench, arguments))) return on_copy->run(bench, arguments);
   LtAddresses addresses = addresses_of(arguments);
   if (problem_.scales_a) addresses.a_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.a_scale, 0));
   if (problem_.scales_b) addresses.b_scale = CUDAXX_TRY(bench.supplies.aligned_scale(bench.call, addresses.b_scale, 1));
-  if (passes() == 1 && !problem_.vanishes) return product_.run(bench.site, addresses);
+  const MatrixForm& d = problem_.d;
+  const void* const last_beta = bias_pass_ ? host_one(DataType::f32) : addresses.beta;
+  if (!problem_.vanishes && rounds_before_adding(size_of(d.type), problem_.scalars, last_beta)) {
+    addresses.alpha = CUDAXX_TRY(factor_on_device(bench.call, addresses.alpha));
+    addresses.has_moved_factors = true;
+  }
+  if (passes() > 1 || problem_.vanishes) CUDAXX_TRY(run_first_passes(bench, addresses));
+  if (addresses.has_moved_factors) addresses.beta = one_on(PointerMode::device, bench.call.state(), DataType::f32);
+  return product_.run(bench.site, addresses);
+}
 
+Result<void> LtPlan::run_first_passes(const Workbench& bench, LtAddresses& addresses) {
   const MatrixForm& d = problem_.d;
   const std::int64_t longest = std::max(d.rows, d.cols);
   // The vector comes before the scalar, whose address would not survive its growth.
@@ -98,7 +110,7 @@ Result<void> LtPlan::run(const Workbench& bench, const MatmulArguments& argument
     CUDAXX_TRY(scaling_->run(bench.site, {one, zeros, zeros, minus_one, addresses.d}));
     addresses.beta = minus_one;
   }
-  return product_.run(bench.site, addresses);
+  return {};
 }
 
 }  // namespace cudaxx::cublas::detail

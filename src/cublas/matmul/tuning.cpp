@@ -2,7 +2,7 @@
 
 #include <cudaxx/event.hpp>
 
-#include "cublas/matmul/stand_in.hpp"
+#include "cublas/matmul/plan_on_copy.hpp"
 
 #include <cmath>
 
@@ -60,8 +60,8 @@ Result<DeviceBuffer<std::byte>> move_to_scratch(const Call& call, const MatrixFo
 }
 
 Result<Tuning> LtPlan::tune(const Workbench& bench, const MatmulArguments& arguments) {
-  const StandIn* const stand_in = CUDAXX_TRY(stand_in_for(bench, arguments));
-  LtProduct& product = stand_in != nullptr ? stand_in->plan().product_ : product_;
+  const PlanOnCopy* const on_copy = CUDAXX_TRY(copy_for(bench, arguments));
+  LtProduct& product = on_copy != nullptr ? on_copy->plan().product_ : product_;
   const LtProduct::Algorithm before = product.algorithm();
   const auto run_with = [&](const LtProduct::Algorithm& algorithm) {
     product.use(algorithm);

@@ -89,6 +89,13 @@ struct Scalar {
   T operator*() const { return is_on_device() ? *on_device.data() : value; }
 };
 
+/// Whether a product is rounded to its result's type before it is added to that. cuBLAS does so from compute capability
+/// 9.0 on, for a `beta` of 1 on the host.
+template <class T>
+bool adds_in_place(const Scalar<T>& beta) {
+  return state().settings.architecture >= 90 && !beta.is_on_device() && beta.value == T{1};
+}
+
 /// An output on either side.
 template <class T>
 struct Output {

@@ -1,6 +1,7 @@
 // cuBLASLt's descriptors, its heuristics, and the entries to its product and its transform.
 //
-// All algorithms compute alike. They differ only in what they demand: an alignment, and workspace for a split sum.
+// The algorithms differ in what they demand: an alignment, and workspace for a split sum. As on a GPU, those for
+// matrices that are not aligned round their sums before the epilogue.
 #include "emulator/cublas/lt.hpp"
 
 #include <algorithm>
@@ -22,7 +23,10 @@ struct LtAlgorithm {
   std::int32_t parts;
   std::uint32_t reduction_scheme;
   std::array<std::uint32_t, 4> alignments;
+  std::int32_t id;
 };
+constexpr std::int32_t aligned_id = 66;
+constexpr std::int32_t unaligned_id = 24;
 constexpr std::uint32_t algorithm_count = 3;
 
 template <class Value>
@@ -191,10 +195,11 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
                                               cublasLtMatmulHeuristicResult_t results[], int* found) {
   return enter_lt(__func__, [&] {
     find_blas_handle(reinterpret_cast<cublasHandle_t>(handle));
-    checked_problem(operation, a, b, c, d);
+    const LtProblem problem = checked_problem(operation, a, b, c, d);
     require(wanted > 0 && results != nullptr);
     out(found) = std::min(wanted, static_cast<int>(algorithm_count));
-    LtAlgorithm algorithm{0, 1, CUBLASLT_REDUCTION_SCHEME_NONE, described_by<LtPreference>(preference).alignments};
+    LtAlgorithm algorithm{0, 1, CUBLASLT_REDUCTION_SCHEME_NONE, described_by<LtPreference>(preference).alignments,
+                          (problem.a.ld | problem.b.ld | problem.d.ld) % 8 == 0 ? aligned_id : unaligned_id};
     for (std::uint32_t& alignment : algorithm.alignments) alignment = std::clamp(alignment, 1U, 16U);
     for (cublasLtMatmulHeuristicResult_t& result : std::span(results, static_cast<std::size_t>(*found))) {
       ++algorithm.number;
@@ -218,6 +223,25 @@ cublasStatus_t cublasLtMatmulAlgoConfigSetAttribute(cublasLtMatmulAlgo_t* native
   });
 }
 
+cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t* native,
+                                                    cublasLtMatmulAlgoConfigAttributes_t which, void* bytes,
+                                                    size_t size, size_t* written) {
+  return enter_lt(__func__, [&] {
+    const LtAlgorithm algorithm = unpack(native);
+    const auto give = [&](auto value) {
+      require(size == 0 ? written != nullptr : bytes != nullptr && size == sizeof value);
+      if (size != 0) std::memcpy(bytes, &value, size);
+      if (written != nullptr) *written = sizeof value;
+    };
+    switch (which) {
+      case CUBLASLT_ALGO_CONFIG_ID: return give(algorithm.id);
+      case CUBLASLT_ALGO_CONFIG_SPLITK_NUM: return give(algorithm.parts);
+      case CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME: return give(algorithm.reduction_scheme);
+      default: unknown_attribute(which);
+    }
+  });
+}
+
 cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
                                        cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c,
                                        cublasLtMatrixLayout_t d, const cublasLtMatmulAlgo_t* algorithm,
@@ -235,7 +259,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
                               cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t* native, void* workspace,
                               size_t workspace_size, cudaStream_t stream) {
   return enter_blas(__func__, [&] {
-    const LtProblem problem = checked_problem(operation, a_layout, b_layout, c_layout, d_layout);
+    LtProblem problem = checked_problem(operation, a_layout, b_layout, c_layout, d_layout);
     Call call(reinterpret_cast<cublasHandle_t>(handle), stream,
               static_cast<cublasPointerMode_t>(problem.operation.pointer_mode));
     if (native != nullptr) {
@@ -244,6 +268,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
       for (std::size_t i = 0; const void* matrix : std::array<const void*, 4>{a, b, c, d})
         suits &= address_of(matrix) % algorithm.alignments[i++] == 0;
       if (!suits) throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
+      problem.rounds_early = algorithm.id == unaligned_id;
     }
     if (workspace_size > 0) call.add_array("the workspace", Region::bytes(address_of(workspace), workspace_size), true);
     for (Index member = 0; member < problem.d.batch; ++member) {

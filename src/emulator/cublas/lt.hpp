@@ -38,6 +38,7 @@ struct LtProblem {
   LtLayout b;
   LtLayout c;
   LtLayout d;
+  bool rounds_early = false;  ///< The sums are rounded to the type of D before the epilogue too.
 
   Index inner() const { return operation.op_a == CUBLAS_OP_N ? a.cols : a.rows; }
   /// Throws the status that cuBLASLt gives for a problem that it cannot run.

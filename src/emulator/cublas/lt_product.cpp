@@ -18,7 +18,7 @@ cudaDataType bias_type_of(const LtProblem& problem) {
 
 void check_fp8(const LtProblem& problem) {
   const int architecture = state().settings.architecture;
-  const auto& [operation, a, b, c, d] = problem;
+  const auto& [operation, a, b, c, d, rounds_early] = problem;
   require_supported(architecture >= 89 && (a.type == CUDA_R_8F_E4M3 || b.type == CUDA_R_8F_E4M3));
   require_supported(operation.compute != CUBLAS_COMPUTE_32F_PEDANTIC && d.type != CUDA_R_64F);
   require_covered(!is_fp8(d), "results of 8 bits");
@@ -57,6 +57,8 @@ void enqueue_in(Call& call, const LtProblem& problem, const LtOperands& operands
   const AnyOperand bias(call, "the bias", operation.bias, {bias_type, has_bias(operation) ? m : 0, 1, m}, false);
   const std::array scales{call.matrix("A's scale", operation.a_scale, operation.a_scale != nullptr ? 1 : 0, 1, 1),
                           call.matrix("B's scale", operation.b_scale, operation.b_scale != nullptr ? 1 : 0, 1, 1)};
+  const bool rounds_early = problem.rounds_early;
+  const bool rounds_product = adds_in_place(beta);
   call.enqueue([=] {
     if ((m == 1 || n == 1) && *alpha == 0 && *beta == 1) return;
     auto left = a.values<Sum>(m, k, operation.op_a != CUBLAS_OP_N);
@@ -74,9 +76,12 @@ void enqueue_in(Call& call, const LtProblem& problem, const LtOperands& operands
     const Sum keep = *beta;
     const auto old = c.values<Sum>(keep != 0 ? m : 0, n);
     const auto added = bias.values<Sum>(has_bias(operation) ? m : 0, 1);
+    const auto rounded_if = [&](bool rounds, Sum x) {
+      return rounds ? static_cast<Sum>(ptx::to_double(d.type, ptx::round_to(d.type, x))) : x;
+    };
     for (Index at = 0; at < m * n; ++at) {
-      const Sum sum = factor * product.data()[at] + (old.empty() ? 0 : keep * old.data()[at]) +
-                      (added.empty() ? 0 : added.data()[at % m]);
+      Sum sum = rounded_if(rounds_product, factor * product.data()[at]) + (old.empty() ? 0 : keep * old.data()[at]);
+      sum = rounded_if(rounds_early, sum) + (added.empty() ? 0 : added.data()[at % m]);
       d.store(at % m, at / m, activated(operation.epilogue, sum));
     }
   });

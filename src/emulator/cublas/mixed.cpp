@@ -30,7 +30,7 @@ Out narrow(Sum value) {
   }
 }
 
-/// Widens the inputs, multiplies them there, and rounds once. Doubles hold sums of int8 products exactly.
+/// Widens the inputs, multiplies them there, and rounds the results. Doubles hold sums of int8 products exactly.
 template <class Factor, class In, class Out, bool tf32 = false>
 void gemm_widened(Call& call, const GemmShape& s, const void* alpha, const void* a, const void* b, const void* beta,
                   void* c) {
@@ -44,7 +44,9 @@ void gemm_widened(Call& call, const GemmShape& s, const void* alpha, const void*
     if constexpr (tf32) std::ranges::transform(values, values.begin(), to_tf32);
     return values;
   };
-  const auto multiply = [s, widened](Factor factor, const In* left, const In* right, Factor keep, Out* to) {
+  const bool rounds_product = sizeof(Out) == 2 && adds_in_place(call.scalar("beta", static_cast<const Factor*>(beta)));
+  const auto multiply = [s, widened, rounds_product](Factor factor, const In* left, const In* right, Factor keep,
+                                                     Out* to) {
     std::vector<Sum> product(static_cast<std::size_t>(s.m * s.n));
     if (left) {
       openblas_gemm<Sum>(CUBLAS_OP_N, CUBLAS_OP_N, s.m, s.n, s.k, Sum{1}, widened(left, s.op_a, s.m, s.k, s.lda).data(),
@@ -53,7 +55,8 @@ void gemm_widened(Call& call, const GemmShape& s, const void* alpha, const void*
     for (Index j = 0; j < s.n; ++j) {
       for (Index i = 0; i < s.m; ++i) {
         Out& value = to[i + j * s.ldc];
-        const Sum added = left ? widen<Sum>(factor) * product.data()[i + j * s.m] : 0;
+        Sum added = left ? widen<Sum>(factor) * product.data()[i + j * s.m] : 0;
+        if (rounds_product) added = widen<Sum>(narrow<Out>(added));
         value = narrow<Out>(added + scaled(widen<Sum>(value), widen<Sum>(keep)));
       }
     }

@@ -8,12 +8,12 @@ namespace cudaxx::cublas::detail {
 ///
 /// The copy has the other layout, if that lets cuBLASLt fuse the bias. Otherwise it is of `float`, and so keeps the
 /// sums between passes wide.
-class StandIn {
+class PlanOnCopy {
  public:
-  static Result<std::shared_ptr<StandIn>> create(const Workbench& bench, const Problem& problem,
-                                                 const MatmulArguments& arguments);
+  static Result<std::shared_ptr<PlanOnCopy>> create(const Workbench& bench, const Problem& problem,
+                                                    const MatmulArguments& arguments);
 
-  explicit StandIn(std::shared_ptr<LtPlan> plan) noexcept : plan_(std::move(plan)) {}
+  explicit PlanOnCopy(std::shared_ptr<LtPlan> plan) noexcept : plan_(std::move(plan)) {}
 
   /// Only its last step writes `d`.
   Result<void> run(const Workbench& bench, MatmulArguments arguments);

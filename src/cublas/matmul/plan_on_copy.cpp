@@ -1,4 +1,4 @@
-#include "cublas/matmul/stand_in.hpp"
+#include "cublas/matmul/plan_on_copy.hpp"
 
 #include "core/rounding.hpp"
 #include "cublas/call/pieces.hpp"
@@ -28,8 +28,8 @@ bool is_in_reach(const IndexLimits& limits, const MatrixForm& a) {
   return (a.lines() + limits.tile) * a.leading_dimension < limits.index;
 }
 
-Result<std::shared_ptr<LtPlan>> plan_on_copy(const Workbench& bench, const Problem& problem,
-                                             const MatmulArguments& arguments) {
+Result<std::shared_ptr<LtPlan>> plan_for_copy(const Workbench& bench, const Problem& problem,
+                                              const MatmulArguments& arguments) {
   const MatrixForm& d = problem.d;
   Problem wide = with_copy(problem, d.layout, DataType::f32);
   // `d` is known to be in reach, and so is this.
@@ -38,21 +38,21 @@ Result<std::shared_ptr<LtPlan>> plan_on_copy(const Workbench& bench, const Probl
       with_copy(problem, d.layout == Layout::row_major ? Layout::column_major : Layout::row_major, d.type);
   if (bytes_in(turned.d) <= bytes_in(wide.d) && is_in_reach(bench.call.limits(), turned.d)) {
     auto plan = LtPlan::create(bench, turned, arguments);
-    if (plan ? (*plan)->passes() == 1 : plan.error().code() != Errc::not_supported) return plan;
+    if (plan ? (*plan)->is_fused() : plan.error().code() != Errc::not_supported) return plan;
   }
   return LtPlan::create(bench, wide, arguments);
 }
 
 }  // namespace
 
-Result<std::shared_ptr<StandIn>> StandIn::create(const Workbench& bench, const Problem& problem,
-                                                 const MatmulArguments& arguments) {
-  auto stand_in = std::make_shared<StandIn>(CUDAXX_TRY(plan_on_copy(bench, problem, arguments)));
-  CUDAXX_TRY(stand_in->describe(problem.d));
-  return stand_in;
+Result<std::shared_ptr<PlanOnCopy>> PlanOnCopy::create(const Workbench& bench, const Problem& problem,
+                                                       const MatmulArguments& arguments) {
+  auto on_copy = std::make_shared<PlanOnCopy>(CUDAXX_TRY(plan_for_copy(bench, problem, arguments)));
+  CUDAXX_TRY(on_copy->describe(problem.d));
+  return on_copy;
 }
 
-Result<void> StandIn::describe(const MatrixForm& d) {
+Result<void> PlanOnCopy::describe(const MatrixForm& d) {
   const MatrixForm& copy = plan_->problem().d;
   const cublasOperation_t flag = copy.layout == d.layout ? CUBLAS_OP_N : CUBLAS_OP_T;
   CUDAXX_TRY(make_descriptor(conversion_, api::cublasLtMatrixTransformDescCreate, CUDA_R_32F));
@@ -62,7 +62,7 @@ Result<void> StandIn::describe(const MatrixForm& d) {
   return make_layout(copy_, copy);
 }
 
-Result<void> StandIn::run(const Workbench& bench, MatmulArguments arguments) {
+Result<void> PlanOnCopy::run(const Workbench& bench, MatmulArguments arguments) {
   const auto convert = [&](void* to, cublasLtMatrixLayout_t to_layout, const void* from,
                            cublasLtMatrixLayout_t from_layout) {
     constexpr float one = 1;
@@ -75,7 +75,7 @@ Result<void> StandIn::run(const Workbench& bench, MatmulArguments arguments) {
       call.state().scratch.borrow(call.recording(), bytes_in(plan_->problem().d), ScratchMemory::Beside::product);
   if (!memory) return cudaxx::detail::prefixed({call.routine(), ": room for a copy of the output"}, memory.error());
   void* const d = std::exchange(arguments.d.data, memory->data);
-  CUDAXX_TRY(convert(memory->data, copy_.get(), d, original_.get()));
+  if (!is_plain_zero(call.state(), arguments.beta)) CUDAXX_TRY(convert(memory->data, copy_.get(), d, original_.get()));
   CUDAXX_TRY(plan_->run(bench, arguments));
   return convert(d, original_.get(), memory->data, copy_.get());
 }
