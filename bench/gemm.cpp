@@ -1,5 +1,5 @@
 // Matrix products against raw cuBLAS: gemm, odd sizes, chains of gemv, `MathMode::split` on easy and hard data, tuned
-// plans, and the fused epilogue.
+// plans, the fused epilogue, and products that add to their result.
 
 #include <cudaxx/cublas.hpp>
 #include <cudaxx/nvrtc.hpp>
@@ -86,23 +86,22 @@ struct Product {
         strict(handles.strict.native_handle()),
         lax(handles.lax.native_handle()) {}
 
-  void raw_gemm(cublasHandle_t handle) {
+  void raw_gemm(cublasHandle_t handle, cublas::Accumulator<T> beta = 0) {
     const cublas::Accumulator<T> one = 1;
-    const cublas::Accumulator<T> zero = 0;
     const auto [m, n, k] = shape;
     const auto [op, lda] =
         layout == cublas::Layout::column_major ? std::pair{CUBLAS_OP_N, m} : std::pair{CUBLAS_OP_T, k};
     cublasStatus_t status{};
     if constexpr (std::is_same_v<T, float>) {
       static const auto sgemm = RAW(cublas, cublasSgemm_v2);
-      status = sgemm(handle, op, CUBLAS_OP_N, m, n, k, &one, a.data(), lda, b.data(), k, &zero, c.data(), m);
+      status = sgemm(handle, op, CUBLAS_OP_N, m, n, k, &one, a.data(), lda, b.data(), k, &beta, c.data(), m);
     } else if constexpr (std::is_same_v<T, double>) {
       static const auto dgemm = RAW(cublas, cublasDgemm_v2);
-      status = dgemm(handle, op, CUBLAS_OP_N, m, n, k, &one, a.data(), lda, b.data(), k, &zero, c.data(), m);
+      status = dgemm(handle, op, CUBLAS_OP_N, m, n, k, &one, a.data(), lda, b.data(), k, &beta, c.data(), m);
     } else {
       static const auto gemm_ex = RAW(cublas, cublasGemmEx_64);
       status = gemm_ex(handle, op, CUBLAS_OP_N, m, n, k, &one, a.data(), CUDA_R_16BF, lda, b.data(), CUDA_R_16BF, k,
-                       &zero, c.data(), CUDA_R_16BF, m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+                       &beta, c.data(), CUDA_R_16BF, m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
     }
     bench::require(status == CUBLAS_STATUS_SUCCESS, "cuBLAS failed");
   }
@@ -359,6 +358,28 @@ void fused(const bench::Run& run, Handles& handles, Shape shape) {
               .timings = bench::take_turns(p.stream, {{"matmul", two_passes}}, effort)});
 }
 
+/// What it costs to round a 16-bit result only once, where `beta` is 1.
+void adding(const bench::Run& run, Handles& handles, Shape shape) {
+  using T = __nv_bfloat16;
+  Product<T> p(handles, shape);
+  const auto report = [&](const char* what, const std::vector<bench::Contender>& contenders) {
+    bench::randomize(p.stream, p.c_memory.span());
+    run.report({.group = "adding",
+                .name = label<T>(shape) + what,
+                .timings = bench::take_turns(p.stream, contenders, effort)});
+  };
+  report(", beta 1", {{"gemm", [&] { cublas::gemm(p.blas, 1, p.a, p.b, 1, p.c).value(); }},
+                      {"cuBLAS", [&] { p.raw_gemm(p.lax, 1); }}});
+
+  const auto along = random_buffer<T>(p.stream, shape.m, 1);
+  const auto across = random_buffer<T>(p.stream, shape.n, 1);
+  const auto with = [&](const cublas::Bias<T>& bias) {
+    cublas::matmul(p.blas, p.a, p.b, p.c, {.beta = 1, .bias = bias}).value();
+  };
+  report(", beta 1 and a bias", {{"across the lines", [&] { with(cublas::per_column(across)); }},
+                                 {"fused", [&] { with(cublas::per_row(along)); }}});
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -366,6 +387,9 @@ int main(int argc, char** argv) {
   Handles handles(run.stream());
   if (run.wants("fused")) {
     for (const Shape shape : fused_shapes) fused(run, handles, shape);
+  }
+  if (run.wants("adding")) {
+    for (const Shape shape : fused_shapes) adding(run, handles, shape);
   }
   if (run.wants("gemm")) {
     plain<float>(run, handles);
