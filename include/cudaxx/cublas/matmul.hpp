@@ -41,9 +41,8 @@ template <class A, class B, class Out>
 concept MatmulElements = !std::is_const_v<Out> &&
                          ((RealElement<Out> && std::same_as<const A, const Out> && std::same_as<const B, const Out>) ||
                           (HalfElement<A> && MixedGemmElements<A, B, Out>) ||
-                          (Fp8Element<A> && Fp8Element<B> &&
-                           (HalfElement<Out> || std::same_as<Out, float>)&&(cudaxx::detail::OneOf<A, __nv_fp8_e4m3> ||
-                                                                            cudaxx::detail::OneOf<B, __nv_fp8_e4m3>)));
+                          (Fp8Element<A> && Fp8Element<B> && (HalfElement<Out> || std::same_as<Out, float>) &&
+                           (cudaxx::detail::OneOf<A, __nv_fp8_e4m3> || cudaxx::detail::OneOf<B, __nv_fp8_e4m3>)));
 
 /// Three `MatrixView`s of `MatmulElements`. Each may be in a `Result`, whose error the call then gives.
 template <class A, class B, class D>
@@ -74,20 +73,21 @@ CUDAXX_EXPORT std::size_t matmul_cache_size(const Context& context) noexcept;
 /// number beside a device scalar is not 0 or 1, or `d` overlaps another operand. What the device cannot do is
 /// `Errc::not_supported`, with the reason.
 template <class A, class B, class D>
-requires MatmulOperands<A, B, D> Result<void> matmul(Context& context, A&& a, B&& b, D&& d,
-                                                     const MatmulOptions<detail::Stored<D>>& options = {}) {
+  requires MatmulOperands<A, B, D>
+Result<void> matmul(Context& context, A&& a, B&& b, D&& d, const MatmulOptions<detail::Stored<D>>& options = {}) {
   return detail::with_matmul_arguments(
       a, b, d, options, [&](const detail::MatmulArguments& given) { return detail::matmul(context, given); });
 }
 
 /// @cond
 template <class A, class B, class D, class Slip = detail::element_types_must_match>
-requires(!MatmulOperands<A, B, D> && !std::is_const_v<detail::Stored<D>> &&
-         requires {
-           typename detail::Stored<A>;
-           typename detail::Stored<B>;
-         }) void matmul(Context&, A&&, B&&, D&&, const MatmulOptions<detail::Stored<D>>& = {}) =
-    delete;  // These element types do not go together.
+  requires(!MatmulOperands<A, B, D> && !std::is_const_v<detail::Stored<D>> &&
+           requires {
+             typename detail::Stored<A>;
+             typename detail::Stored<B>;
+           })
+void matmul(Context&, A&&, B&&, D&&,
+            const MatmulOptions<detail::Stored<D>>& = {}) = delete;  // These element types do not go together.
 /// @endcond
 
 /// The algorithm for one `matmul` problem, which it can choose by timing.
@@ -100,7 +100,7 @@ class CUDAXX_EXPORT MatmulPlan {
  public:
   /// Plans the product as `matmul` would, without running it. Fails as `matmul` does, and for an empty `d`.
   template <class A, class B, class D>
-  requires MatmulOperands<A, B, D>
+    requires MatmulOperands<A, B, D>
   static Result<MatmulPlan> create(Context& context, A&& a, B&& b, D&& d,
                                    const MatmulOptions<detail::Stored<D>>& options = {}) {
     return detail::with_matmul_arguments(a, b, d, options,
@@ -115,16 +115,16 @@ class CUDAXX_EXPORT MatmulPlan {
   /// The products go to scratch memory: `d` is neither read nor written. It waits, so it is refused during a capture.
   /// Algorithms differ in their order of summation, so results may change in the last bits.
   template <class A, class B, class D>
-  requires MatmulOperands<A, B, D> Result<Tuning> tune(Context& context, A&& a, B&& b, D&& d,
-                                                       const MatmulOptions<detail::Stored<D>>& options = {}) {
+    requires MatmulOperands<A, B, D>
+  Result<Tuning> tune(Context& context, A&& a, B&& b, D&& d, const MatmulOptions<detail::Stored<D>>& options = {}) {
     return detail::with_matmul_arguments(a, b, d, options,
                                          [&](const detail::MatmulArguments& given) { return tune(context, given); });
   }
 
   /// As `matmul`, by this plan. Another problem than the plan's is `Errc::invalid_argument`, naming the difference.
   template <class A, class B, class D>
-  requires MatmulOperands<A, B, D> Result<void> run(Context& context, A&& a, B&& b, D&& d,
-                                                    const MatmulOptions<detail::Stored<D>>& options = {}) {
+    requires MatmulOperands<A, B, D>
+  Result<void> run(Context& context, A&& a, B&& b, D&& d, const MatmulOptions<detail::Stored<D>>& options = {}) {
     return detail::with_matmul_arguments(a, b, d, options,
                                          [&](const detail::MatmulArguments& given) { return run(context, given); });
   }

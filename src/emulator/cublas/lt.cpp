@@ -55,8 +55,7 @@ cublasStatus_t make_descriptor(const char* name, Native* result, const Value& va
 
 template <class Value>
 cublasStatus_t destroy_descriptor(const char* name, const void* handle) {
-  return enter_lt(
-      name, [&] { remove_object(*lookup<Descriptor<Value>>(handle)); }, OnFault::take_effect);
+  return enter_lt(name, [&] { remove_object(*lookup<Descriptor<Value>>(handle)); }, OnFault::take_effect);
 }
 
 /// The value of an attribute, whose size must be exactly right.

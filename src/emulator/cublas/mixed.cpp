@@ -45,8 +45,7 @@ void gemm_widened(Call& call, const GemmShape& s, const void* alpha, const void*
     return values;
   };
   const bool rounds_product = sizeof(Out) == 2 && adds_in_place(call.scalar("beta", static_cast<const Factor*>(beta)));
-  const auto multiply = [s, widened, rounds_product](Factor factor, const In* left, const In* right, Factor keep,
-                                                     Out* to) {
+  const auto multiply = [=](Factor factor, const In* left, const In* right, Factor keep, Out* to) {
     std::vector<Sum> product(static_cast<std::size_t>(s.m * s.n));
     if (left) {
       openblas_gemm<Sum>(CUBLAS_OP_N, CUBLAS_OP_N, s.m, s.n, s.k, Sum{1}, widened(left, s.op_a, s.m, s.k, s.lda).data(),
