@@ -9,8 +9,8 @@
 namespace cudaxx::api {
 
 CUDAXX_ENTRY(cublas_lt, cublasLtMatmul);
+CUDAXX_ENTRY(cublas_lt, cublasLtMatmulAlgoCapGetAttribute);
 CUDAXX_ENTRY(cublas_lt, cublasLtMatmulAlgoCheck);
-CUDAXX_ENTRY(cublas_lt, cublasLtMatmulAlgoConfigGetAttribute);
 CUDAXX_ENTRY(cublas_lt, cublasLtMatmulAlgoConfigSetAttribute);
 CUDAXX_ENTRY(cublas_lt, cublasLtMatmulAlgoGetHeuristic);
 CUDAXX_ENTRY(cublas_lt, cublasLtMatmulDescCreate);

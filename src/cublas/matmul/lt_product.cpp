@@ -11,11 +11,6 @@ constexpr int heuristics_to_time = 16;
 constexpr std::int64_t shortest_part = 64;
 constexpr std::int32_t most_parts = 64;
 
-// cuBLASLt does not say which of its algorithms store the sums in `d` before they apply the epilogue. These are the ids
-// that do so on an H100, and the one that does not even when it splits its sums.
-constexpr std::array<std::int32_t, 3> ids_that_round_early{21, 23, 24};
-constexpr std::int32_t id_with_wide_parts = 66;
-
 cublasComputeType_t compute_type_of(const Problem& problem) {
   const bool pedantic = problem.math == MathMode::pedantic;
   if (problem.d.type == DataType::f64) return pedantic ? CUBLAS_COMPUTE_64F_PEDANTIC : CUBLAS_COMPUTE_64F;
@@ -44,7 +39,7 @@ Result<LtProduct> LtProduct::create(const LtSite& site, const Problem& problem, 
   CUDAXX_TRY(product.describe());
   CUDAXX_TRY(product.bind(addresses));
   product.use(CUDAXX_TRY(product.heuristics(site, 1)).front());
-  product.rounds_early_ = CUDAXX_TRY(product.would_round_early(product.algorithm()));
+  product.rounds_early_ = CUDAXX_TRY(product.may_round_early(product.algorithm()));
   return product;
 }
 
@@ -113,20 +108,18 @@ Result<std::vector<LtProduct::Algorithm>> LtProduct::heuristics(const LtSite& si
   return unexpected(Error(Errc::not_supported, cudaxx::detail::concat({"cuBLASLt has no algorithm for ", problem_})));
 }
 
-Result<bool> LtProduct::would_round_early(const Algorithm& algorithm) const {
+Result<bool> LtProduct::may_round_early(const Algorithm& algorithm) const {
   // A bias may cancel the leading digits of a sum, and GELU makes NaN of one that has overflowed half.
   const bool matters = problem_.bias ? problem_.d.type != problem_.accumulator()
                                      : problem_.d.type == DataType::f16 && problem_.activation == Activation::gelu;
   if (!matters) return false;
-  const auto read = [&](cublasLtMatmulAlgoConfigAttributes_t attribute) -> Result<std::int32_t> {
-    std::int32_t value = 0;
-    std::size_t written = 0;
-    CUDAXX_TRY(api::cublasLtMatmulAlgoConfigGetAttribute(&algorithm, attribute, &value, sizeof(value), &written));
-    return value;
-  };
-  const std::int32_t id = CUDAXX_TRY(read(CUBLASLT_ALGO_CONFIG_ID));
-  if (CUDAXX_TRY(read(CUBLASLT_ALGO_CONFIG_SPLITK_NUM)) > 1) return id != id_with_wide_parts;
-  return std::ranges::count(ids_that_round_early, id) != 0;
+  // cuBLASLt does not say which algorithms do so. On an H100 they are most of those that take unaligned operands, and
+  // no other that it suggests.
+  std::uint32_t needed = 0;
+  std::size_t written = 0;
+  CUDAXX_TRY(api::cublasLtMatmulAlgoCapGetAttribute(&algorithm, CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_A_BYTES, &needed,
+                                                    sizeof(needed), &written));
+  return needed < best_alignment;
 }
 
 Result<std::optional<LtProduct::Algorithm>> LtProduct::split(const LtSite& site, Algorithm algorithm,
@@ -149,7 +142,7 @@ Result<std::vector<LtProduct::Algorithm>> LtProduct::candidates(const LtSite& si
   std::vector<Algorithm> algorithms = CUDAXX_TRY(heuristics(site, 1));
   const auto add = [&](const Algorithm& algorithm) -> Result<void> {
     const auto is_it = [&](const Algorithm& known) { return std::ranges::equal(known.data, algorithm.data); };
-    if (std::ranges::none_of(algorithms, is_it) && !CUDAXX_TRY(would_round_early(algorithm)))
+    if (std::ranges::none_of(algorithms, is_it) && !CUDAXX_TRY(may_round_early(algorithm)))
       algorithms.push_back(algorithm);
     return {};
   };

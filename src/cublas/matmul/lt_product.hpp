@@ -45,7 +45,7 @@ class LtProduct {
 
   Result<void> run(const LtSite& site, const LtAddresses& addresses);
 
-  /// Whether cuBLASLt's first choice would spoil a 16-bit result, by rounding it before the bias or the activation.
+  /// Whether cuBLASLt's first choice may spoil a 16-bit result, by rounding it before the bias or the activation.
   [[nodiscard]] bool rounds_early() const noexcept { return rounds_early_; }
 
   /// The algorithms that are worth timing, with cuBLASLt's first choice first. No other rounds early.
@@ -67,7 +67,7 @@ class LtProduct {
   /// Hands over the addresses that belong to the descriptor.
   Result<void> bind(const LtAddresses& addresses);
   Result<std::vector<Algorithm>> heuristics(const LtSite& site, int count) const;
-  Result<bool> would_round_early(const Algorithm& algorithm) const;
+  Result<bool> may_round_early(const Algorithm& algorithm) const;
   /// `algorithm` with the inner sum split into `parts`, if that can run.
   Result<std::optional<Algorithm>> split(const LtSite& site, Algorithm algorithm, std::int32_t parts) const;
 
