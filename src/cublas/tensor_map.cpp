@@ -77,7 +77,9 @@ Result<TiledTensorMap> TiledTensorMap::encode(const DeviceContext& context, cons
                                        static_cast<CUtensorMapSwizzle>(tile.swizzle),
                                        CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   }));
-  return std::bit_cast<TiledTensorMap>(native);
+  TiledTensorMap map;
+  map.bytes_ = std::bit_cast<decltype(bytes_)>(native);
+  return map;
 }
 
 }  // namespace cudaxx::cublas

@@ -74,9 +74,9 @@ inline bool may_fuse_bias(const Problem& problem, ComputeCapability capability) 
   const bool is_packed = bias.values.lines() == 1;
   // On 7.5 its heuristics overlook the bias's alignment, and choose kernels that fault.
   const bool is_aligned = bias.values.alignment == best_alignment || capability.major >= 8;
-  // For a float result of FP8, it wants the bias in bfloat16.
+  // It wants the bias in the result's type, but in bfloat16 for a float result of FP8.
   const bool has_its_type =
-      bias.values.type == problem.d.type && !(problem.is_fp8() && problem.d.type == DataType::f32);
+      bias.values.type == problem.d.type && (!problem.is_fp8() || problem.d.type != DataType::f32);
   return along_lines && is_packed && is_aligned && has_its_type && !may_skip_epilogue(problem);
 }
 
