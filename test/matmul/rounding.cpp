@@ -29,11 +29,13 @@ struct LikeHopper : Gpu {
     if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability({9, 0}));
   }
 
-  /// Makes the call directly, or through a graph.
+  /// Makes the call directly, in a graph, or in a branch of one.
   template <class Call>
   Result<void> make(Draw& draw, const Call& call) {
-    const auto launch = [&](const cudaxx::Graph& graph) { return graph.launch(stream); };
-    return draw.coin() ? call() : cudaxx::Graph::capture(stream, call).and_then(launch);
+    if (draw.coin()) return call();
+    const auto taken = CUDAXX_TRY(cudaxx::DeviceScalar<int>::create(stream, 1));
+    const auto record = [&] { return draw.coin() ? call() : cudaxx::run_if(stream, taken, call); };
+    return CUDAXX_TRY(cudaxx::Graph::capture(stream, record)).launch(stream);
   }
 };
 

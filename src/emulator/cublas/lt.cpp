@@ -23,7 +23,7 @@ struct LtAlgorithm {
   std::int32_t parts;
   std::uint32_t reduction_scheme;
   std::array<std::uint32_t, 4> alignments;
-  bool takes_odd_pitches;
+  std::uint32_t pitch_alignment;  ///< In bytes.
 };
 constexpr std::uint32_t algorithm_count = 3;
 
@@ -196,7 +196,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
     require(wanted > 0 && results != nullptr);
     out(found) = std::min(wanted, static_cast<int>(algorithm_count));
     LtAlgorithm algorithm{0, 1, CUBLASLT_REDUCTION_SCHEME_NONE, described_by<LtPreference>(preference).alignments,
-                          (problem.a.ld | problem.b.ld | problem.d.ld) % 8 != 0};
+                          (problem.a.ld | problem.b.ld | problem.d.ld) % 8 == 0 ? 16U : 2U};
     for (std::uint32_t& alignment : algorithm.alignments) alignment = std::clamp(alignment, 1U, 16U);
     for (cublasLtMatmulHeuristicResult_t& result : std::span(results, static_cast<std::size_t>(*found))) {
       ++algorithm.number;
@@ -225,7 +225,7 @@ cublasStatus_t cublasLtMatmulAlgoCapGetAttribute(const cublasLtMatmulAlgo_t* nat
                                                  size_t* written) {
   return enter_lt(__func__, [&] {
     if (which != CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_A_BYTES) unknown_attribute(which);
-    const std::uint32_t alignment = unpack(native).takes_odd_pitches ? 2 : 16;
+    const std::uint32_t alignment = unpack(native).pitch_alignment;
     require(size == 0 ? written != nullptr : bytes != nullptr && size == sizeof alignment);
     if (size != 0) std::memcpy(bytes, &alignment, size);
     if (written != nullptr) *written = sizeof alignment;
@@ -258,7 +258,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
       for (std::size_t i = 0; const void* matrix : std::array<const void*, 4>{a, b, c, d})
         suits &= address_of(matrix) % algorithm.alignments[i++] == 0;
       if (!suits) throw BlasFailure{CUBLAS_STATUS_NOT_SUPPORTED};
-      problem.rounds_early = algorithm.takes_odd_pitches;
+      problem.rounds_early = algorithm.pitch_alignment < 16;
     }
     if (workspace_size > 0) call.add_array("the workspace", Region::bytes(address_of(workspace), workspace_size), true);
     for (Index member = 0; member < problem.d.batch; ++member) {
