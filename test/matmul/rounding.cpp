@@ -29,13 +29,11 @@ struct LikeHopper : Gpu {
     if (cudaxx::testing::emulator::active()) REQUIRE_OK(cudaxx::testing::emulator::set_compute_capability({9, 0}));
   }
 
-  /// Makes the call directly, in a graph, or in a branch of one.
+  /// Makes the call directly, or through a graph.
   template <class Call>
   Result<void> make(Draw& draw, const Call& call) {
-    if (draw.coin()) return call();
-    const auto taken = CUDAXX_TRY(cudaxx::DeviceScalar<int>::create(stream, 1));
-    const auto record = [&] { return draw.coin() ? call() : cudaxx::run_if(stream, taken, call); };
-    return CUDAXX_TRY(cudaxx::Graph::capture(stream, record)).launch(stream);
+    const auto launch = [&](const cudaxx::Graph& graph) { return graph.launch(stream); };
+    return draw.coin() ? call() : cudaxx::Graph::capture(stream, call).and_then(launch);
   }
 };
 
@@ -148,6 +146,28 @@ TEST_CASE_METHOD(LikeHopper, "GELU gives 0 for a negative sum that half cannot h
                               {.alpha = p.alpha_for(-98304), .activation = Activation::gelu}));
 
     p.d.fill(0);
+    p.d.verify();
+  }
+}
+
+TEST_CASE_METHOD(LikeHopper, "a 16-bit matmul rounds once in a branch too", "[matmul][loop]") {
+  const auto taken = REQUIRE_OK(cudaxx::DeviceScalar<int>::create(stream, 1));
+  Draw draw(14);
+  for (int trial = 0; trial < 16; ++trial) {
+    Ones<__half, __half> p(*this, draw, -4096);
+    Block<__half> bias(*this, draw, 1, p.d.cols(), draw.layout());
+    bias.upload(0.5);
+    const auto multiply = [&] {
+      return cublas::matmul(blas, p.a.view(), p.b.view(), p.d.view(),
+                            {.alpha = p.alpha_for(4097), .beta = 1, .bias = cublas::per_column(bias.view().row(0))});
+    };
+    const auto graph =
+        REQUIRE_OK(cudaxx::Graph::capture(stream, [&] { return cudaxx::run_if(stream, taken, multiply); }));
+    CAPTURE(trial, p.a, p.b, p.d, bias);
+
+    REQUIRE_OK(graph.launch(stream));
+
+    p.d.fill(1.5);
     p.d.verify();
   }
 }
