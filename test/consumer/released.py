@@ -10,7 +10,7 @@ from consumer.checks import BUILD, OUTER_PACKAGES, Consumer
 from support.cases import ROOT, flags, main, run
 
 # The version that its programs ask for, and its commit.
-RELEASES = {"0.1": "8b4611d", "0.2": "1a6001f"}
+RELEASES = {"0.1": "8b4611d", "0.2": "1a6001f", "0.3": "d70c9ba"}
 # One needs MPI, and the other instructions that the emulator refuses.
 ONLY_COMPILED = {"distributed_cg_mpi.cpp", "tile_sums.cpp"}
 
